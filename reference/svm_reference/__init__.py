@@ -1,0 +1,1 @@
+"""A minimal, transparent kernel SVM."""

@@ -1,0 +1,1 @@
+"""The article's claims and SMO traces, recomputed."""

@@ -1,0 +1,1 @@
+"""The battery, running it, shrinking a failure, and the overall verdict."""

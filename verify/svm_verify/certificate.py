@@ -1,0 +1,194 @@
+"""Judge a fit from the problem alone, never solving.
+
+    r = y − Kβ        e = r − b        S = maxᵢ Σⱼ |Kᵢⱼβⱼ|        B = max|β|
+
+    optimal  ⇔  max{rᵢ : βᵢ < hiᵢ} ≤ b ≤ min{rᵢ : βᵢ > loᵢ}
+
+So a row with eᵢ > 0 belongs at hiᵢ, and one with eᵢ < 0 at loᵢ.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from svm_verify.arrays import Floats
+from svm_verify.findings import Finding, Status, within
+from svm_verify.problem import Fit, Problem
+from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT64_UNIT, RESIDUE_SHARE, Bar, rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """A fit with its freshly computed residual r, and all that follows from it."""
+
+    problem: Problem
+    fit: Fit
+    r: Floats
+    S: float
+
+    @cached_property
+    def e(self) -> Floats:
+        return self.r - self.fit.bias
+
+    @property
+    def objective(self) -> float:
+        """W = yᵀβ − ½ βᵀKβ."""
+        return float(self.fit.beta @ (self.problem.y + self.r) / 2)
+
+    @cached_property
+    def displacement(self) -> Floats:
+        """Each βᵢ minus the bound that eᵢ sends it to."""
+        return self.fit.beta - np.where(self.e > 0, self.problem.hi, self.problem.lo)
+
+    @property
+    def violation(self) -> float:
+        """V: the worst breach of the optimality condition, with the fit's own b."""
+        low, high = self.bias_interval
+        return float(np.max([low - self.fit.bias, self.fit.bias - high, 0.0]))
+
+    @property
+    def gap(self) -> float:
+        """Primal minus dual, summed without cancellation. Infinite if a hard margin is broken."""
+        pulled = self.e != 0
+        return float(np.abs(self.e[pulled] * self.displacement[pulled]).sum())
+
+    @cached_property
+    def bias_interval(self) -> tuple[float, float]:
+        """The biases that are optimal for this β. The ends cross if β is not optimal."""
+        return self._interval(0.0)
+
+    @property
+    def best_bias(self) -> float:
+        """The middle of that interval, with rounding residue in β counted as at its bound."""
+        ends = [end for end in self._interval(self.residue) if np.isfinite(end)]
+        return float(np.mean(ends)) if ends else 0.0
+
+    def _interval(self, slack: Floats | float) -> tuple[float, float]:
+        beta, problem = self.fit.beta, self.problem
+        low = self.r[beta + slack < problem.hi].max(initial=-np.inf)
+        high = self.r[beta - slack > problem.lo].min(initial=np.inf)
+        return float(low), float(high)
+
+    @cached_property
+    def B(self) -> float:
+        return float(np.abs(self.fit.beta).max())
+
+    @cached_property
+    def residue(self) -> Floats:
+        """The largest displacement of each βᵢ that may be rounding residue."""
+        C = self.problem.C
+        # A row of weight 0 has no scale of its own, so it borrows the smallest.
+        scale = np.where(C > 0, C, C[C > 0].min(initial=np.inf))
+        return RESIDUE_SHARE * np.minimum(scale, self.B)
+
+    @cached_property
+    def largest_kernel_value(self) -> float:
+        return self.problem.kernel.largest(self.problem.X)
+
+    def with_bias(self, bias: float) -> "Certificate":
+        return replace(self, fit=Fit(self.fit.beta, bias))
+
+
+def measure(problem: Problem, fit: Fit, *, single: bool = False) -> Certificate:
+    """Compute the residual: the whole cost of a certificate. See `Kernel.sums` for `single`."""
+    sums = problem.kernel.sums(problem.X, problem.X, fit.beta, single=single)
+    return Certificate(problem, fit, problem.y - sums.value, float(sums.size.max()))
+
+
+def judge_coefficients(certificate: Certificate, bar: Bar) -> list[Finding]:
+    """Rule 1: pass at the capped level; inconclusive if rounding could explain it; else fail."""
+    fit, S = certificate.fit, certificate.S
+    if not np.isfinite([*fit.beta, fit.bias, S]).all():
+        message = "a coefficient, the bias or a kernel sum is NaN or infinite"
+        return [Finding("dual.finite", Status.FAIL, message)]
+    level = bar.passing_level(S)
+    strict = _conditions(certificate, level, 1.0)
+    if not any(finding.failed for finding in strict):
+        return [*strict, *_unless_measurable(S, bar)]
+    lenient = _conditions(certificate, bar.level(S), DOUBT_FACTOR)
+    doubt = _why_in_doubt(S, bar)
+    return [
+        first if not first.failed else second if second.failed else _in_doubt(first, doubt)
+        for first, second in zip(strict, lenient, strict=True)
+    ]
+
+
+def _unless_measurable(S: float, bar: Bar) -> list[Finding]:
+    """Sums so large that float64 loses the error cannot vouch for a fit."""
+    lost = rounding(FLOAT64_UNIT, S)
+    if lost <= bar.cap / 2:
+        return []
+    message = f"the coefficients are so large that float64 rounding hides errors up to {lost:.1e}"
+    return [Finding("dual.size", Status.INCONCLUSIVE, message, lost, bar.cap / 2)]
+
+
+def _in_doubt(finding: Finding, reason: str) -> Finding:
+    return replace(finding, status=Status.INCONCLUSIVE, message=f"{finding.message}; {reason}")
+
+
+def _why_in_doubt(S: float, bar: Bar) -> str:
+    if bar.level(S) > bar.cap:
+        return "the sums are so large that the target's rounding could explain this"
+    if bar.passing_level(S) < bar.level(S):
+        return "the scores vary too little for this tolerance to tell right from wrong"
+    return "rounding residue could explain this, but it is large enough to move a score"
+
+
+def _conditions(certificate: Certificate, level: float, slack: float) -> list[Finding]:
+    return [
+        _box(certificate, slack * level),
+        _equality(certificate, level, slack),
+        _kkt(certificate, level, slack),
+    ]
+
+
+def _is_residue(certificate: Certificate, d: Floats, score_limit: float) -> bool:
+    """Whether moving β by d is small for every row and cannot move a score."""
+    if not (np.abs(d) <= certificate.residue).all():
+        return False
+    if np.abs(d).sum() * certificate.largest_kernel_value <= score_limit:
+        return True
+    problem = certificate.problem
+    return bool(np.abs(problem.kernel.sums(problem.X, problem.X, d).value).max() <= score_limit)
+
+
+def _outside_box(certificate: Certificate) -> Floats:
+    beta = certificate.fit.beta
+    return beta - np.clip(beta, certificate.problem.lo, certificate.problem.hi)
+
+
+def _box(certificate: Certificate, score_limit: float) -> Finding:
+    outside = _outside_box(certificate)
+    if not outside.any():
+        return within("dual.box", 0.0, certificate.residue.min(), "every alpha lies in [0, C]")
+    row = int(np.argmax(np.where(outside != 0, np.abs(outside) - certificate.residue, -np.inf)))
+    excess, limit = float(abs(outside[row])), float(certificate.residue[row])
+    forgiven = _is_residue(certificate, outside, score_limit)
+    if not forgiven and excess <= limit:
+        # Small for its row, yet it moves a score: show the size at which it could not.
+        limit = excess * score_limit / (np.abs(outside).sum() * certificate.largest_kernel_value)
+    message = f"an alpha lies {excess:.1e} outside [0, {certificate.problem.C[row]:g}]"
+    return within("dual.box", excess, limit, message)
+
+
+def _equality(certificate: Certificate, level: float, slack: float) -> Finding:
+    total, required = float(certificate.fit.beta.sum()), certificate.problem.total
+    largest = certificate.largest_kernel_value
+    limit = slack * min(RESIDUE_SHARE * certificate.B, level / largest if largest else np.inf)
+    message = f"sum(alpha * y) is {total:.2g}; the dual requires {required:g}"
+    return within("dual.equality", abs(total - required), limit, message)
+
+
+def _kkt(certificate: Certificate, level: float, slack: float) -> Finding:
+    breach = np.abs(certificate.e)
+    d = np.where(breach > level, certificate.displacement, _outside_box(certificate))
+    if _is_residue(certificate, d, slack * level):
+        V = breach[np.abs(certificate.displacement) > certificate.residue].max(initial=0.0)
+        return within("dual.kkt", V, level, f"the worst KKT violation is {V:.1e}")
+    beyond_residue = (breach > level) & (np.abs(d) > certificate.residue)
+    V = breach[beyond_residue if beyond_residue.any() else d != 0].max()
+    if V <= level:
+        message = "optimality is not defined outside the box"
+        return Finding("dual.kkt", Status.FAIL, message, float(V), level)
+    return within("dual.kkt", V, level, f"the worst KKT violation is {V:.1e}; an optimum has 0")

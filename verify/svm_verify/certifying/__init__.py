@@ -1,0 +1,1 @@
+"""Judge one trained model against its training data."""

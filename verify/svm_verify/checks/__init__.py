@@ -1,0 +1,1 @@
+"""Judge each kind of evidence, and name the mistake behind a failure."""

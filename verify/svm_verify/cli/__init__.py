@@ -1,0 +1,1 @@
+"""Parse, call, render. Nothing heavy is imported until a command runs."""

@@ -1,0 +1,1 @@
+"""Is RBF worth it on this data? Nested cross-validation of six models."""

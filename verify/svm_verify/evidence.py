@@ -1,0 +1,49 @@
+"""What a target is asked, and what it shows, in this package's conventions."""
+
+from dataclasses import dataclass
+
+from svm_verify.arrays import Floats, Indices, Rows
+from svm_verify.model import Model
+from svm_verify.task import Task
+
+NOT_A_CLASS = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Train on `task` (an exporter loads `model` instead), then answer at `probes`.
+
+    The first `single_rows` probes are also asked one at a time. An `earlier` task is fitted
+    first on the same object, to expose state kept between fits. `tol` goes to built-in targets.
+    """
+
+    task: Task
+    probes: Rows
+    single_rows: int = 0
+    earlier: Task | None = None
+    model: Model | None = None
+    seed: int = 0
+    tol: float = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Whatever a target showed; `None` is what it does not offer.
+
+    Arrays of floats have a column for each of `class_pairs`, positive for the later class.
+    Row s of `coef` (signed) belongs to training row `support[s]`, or to the point `vectors[s]`.
+    `w` has a row for each feature. Labels are indices into the task's classes, or `NOT_A_CLASS`.
+    `row_scores` and `row_labels` answer the first probes, asked one at a time.
+    """
+
+    coef: Floats | None = None
+    support: Indices | None = None
+    vectors: Rows | None = None
+    w: Floats | None = None
+    bias: Floats | None = None
+    scores: Floats | None = None
+    row_scores: Floats | None = None
+    labels: Indices | None = None
+    row_labels: Indices | None = None
+    single_precision: bool = False
+    changed_input: bool = False

@@ -1,0 +1,1 @@
+"""Proved golden vectors, and regression baselines."""

@@ -1,0 +1,1 @@
+"""The certified optimum at real size."""

@@ -1,0 +1,1 @@
+"""Render a result as terminal text, JSON, JUnit, HTML or figures."""

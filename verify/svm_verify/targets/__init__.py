@@ -1,0 +1,1 @@
+"""Run other people's code and translate its output, never judging it."""

@@ -1,0 +1,1 @@
+"""Every tolerance, each beside its derivation. No limit is defined anywhere else."""

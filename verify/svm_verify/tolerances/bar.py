@@ -1,0 +1,70 @@
+"""The limits of the verdict rule; docs/verdict.md derives them.
+
+S is the size of a score's sum, Σⱼ |Kᵢⱼβⱼ|. If each term has relative error u, the score is
+uncertain by uS, however small it is after cancellation.
+"""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from svm_verify.arrays import Floats
+from svm_verify.errors import InputError
+
+FLOAT32_UNIT = 2.0**-24
+FLOAT64_UNIT = 2.0**-53
+# LIBSVM's stopping tolerance, which most libraries inherit.
+DEFAULT_TOL = 1e-3
+# Margins are 1 wide; beyond a tenth of that, an untrained model starts to look optimal.
+LOOSEST_TOL = 0.1
+# Interior-point solvers leave β slightly off its bounds. A displacement under this share of β's
+# scale may be such residue; it is forgiven only if it also cannot move a score.
+RESIDUE_SHARE = 0.01
+# Residue up to this many times what a pass allows is neither cleared nor condemned.
+DOUBT_FACTOR = 10.0
+
+Size = TypeVar("Size", float, Floats)
+
+
+def rounding(unit: float, S: Size) -> Size:
+    """4uS: a violation compares two sums, each with a rounded kernel and a rounded β."""
+    return 4 * unit * S
+
+
+@dataclass(frozen=True)
+class Bar:
+    """What the user asks of a fit.
+
+    `tol` is the KKT violation allowed, and `u` the relative precision of the target's kernel
+    cache or storage. `single` says that all its arithmetic is float32.
+    """
+
+    tol: float = DEFAULT_TOL
+    u: float = FLOAT32_UNIT
+    single: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 < self.tol <= LOOSEST_TOL:
+            raise InputError(f"tol must be above 0 and at most {LOOSEST_TOL}, not {self.tol}")
+
+    @property
+    def cap(self) -> float:
+        """The most that a pass forgives, however much rounding could explain."""
+        return 2 * max(DEFAULT_TOL, self.tol)
+
+    def level(self, S: float) -> float:
+        """T: the violation that a correct solver may show. Beyond it a fit fails."""
+        return self.tol + rounding(self.u, S)
+
+    def passing_level(self, S: float) -> float:
+        """T, capped, and small beside S: under a tiny C every β would otherwise look optimal."""
+        return min(self.level(S), self.cap, S / 10)
+
+    def score_allowance(self, S: Floats, bias: Floats) -> Floats:
+        """How far a score may lie from its own coefficients' sum.
+
+        Evaluation needs no stopping tolerance, so it gets a tenth of `tol`, plus the rounding of
+        the sum in training and again in scoring.
+        """
+        return self.tol / 10 + 2 * rounding(self.u, 1 + S + np.abs(bias))
