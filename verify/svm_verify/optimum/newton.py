@@ -1,0 +1,183 @@
+"""Newton steps on a face of the box: an active-set method that lands on the optimum.
+
+The face F is the set of β that may move. Its step d solves
+
+    K_FF d + b·1 = r_F,    Σd = 0
+
+through the Cholesky factor L of A = K_FF + ρ11ᵀ + δ. The term ρ11ᵀ changes nothing where Σd = 0,
+and the tiny diagonal δ makes a singular face's step very long, so that it runs into a bound. The
+length of a step comes from K itself: W never falls, even where K is indefinite. A β that meets its
+bound leaves the face; after a full step, the worst violator joins it. Either updates L in O(|F|²).
+"""
+
+import numpy as np
+from numba import njit
+
+from svm_verify.arrays import Floats, Indices
+
+# δ, as a share of A's diagonal: just above the rounding of a pivot.
+RIDGE = 2.0**-46
+# How many rows may join a face before it is factored afresh.
+GROWTH = 512
+
+compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+
+
+def newton(
+    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, tol: float, work: float
+) -> bool:
+    """Update β and r in place, and say whether the violation reached `tol`.
+
+    `work` limits the entries of K that are read.
+    """
+    free = np.flatnonzero((lo < beta) & (beta < hi))
+    size, capacity = len(free), min(len(r), len(free) + GROWTH)
+    rho = float(np.abs(K.diagonal()).mean()) or 1.0
+    A = K[np.ix_(free, free)] + rho
+    A.flat[:: size + 1] *= 1 + RIDGE
+    L, face = np.empty((capacity, capacity)), np.empty(capacity, np.intp)
+    try:
+        L[:size, :size], face[:size] = np.linalg.cholesky(A), free
+    except np.linalg.LinAlgError:
+        size = 0  # The free rows then join one by one, each as it violates.
+    return _walk(K, r, beta, lo, hi, L, face, size, rho, tol, work, np.empty((3, len(r))))
+
+
+@compiled
+def _walk(
+    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, L: Floats, face: Indices,
+    size: int, rho: float, tol: float, work: float, scratch: Floats,
+) -> bool:  # fmt: skip
+    d, ones, Kd = scratch[0], scratch[1], scratch[2]
+    while work > 0:
+        work -= (size + 8) * len(r)
+        if size > 1:
+            _direction(L, face, size, r, d, ones)
+            blocked = _step(K, r, beta, lo, hi, face, size, d, Kd)
+            if blocked >= 0:
+                _leave(L, face, size, blocked, d, ones)
+                size -= 1
+                continue
+        row = _worst_violator(r, beta, lo, hi, face, size, tol)
+        if row < 0:
+            return True
+        is_new = True
+        for a in range(size):
+            is_new &= face[a] != row
+        if is_new:
+            if size == len(face):
+                return False
+            _join(K, L, face, size, row, rho)
+            size += 1
+    return False
+
+
+@compiled
+def _forward(L: Floats, size: int, x: Floats) -> None:
+    """x ← L⁻¹x."""
+    for a in range(size):
+        total = 0.0
+        for c in range(a):
+            total += L[a, c] * x[c]
+        x[a] = (x[a] - total) / L[a, a]
+
+
+@compiled
+def _direction(L: Floats, face: Indices, size: int, r: Floats, d: Floats, ones: Floats) -> None:
+    """d ← A⁻¹(r_F − b·1), with the b that makes Σd = 0."""
+    for a in range(size):
+        d[a], ones[a] = r[face[a]] - r[face[0]], 1.0
+    _forward(L, size, d)
+    _forward(L, size, ones)
+    overlap = length = total = 0.0
+    for a in range(size):
+        overlap += ones[a] * d[a]
+        length += ones[a] * ones[a]
+    for a in range(size):
+        d[a] -= overlap / length * ones[a]
+    for a in range(size - 1, -1, -1):
+        solved = d[a] / L[a, a]
+        d[a] = solved
+        total += solved
+        for c in range(a):
+            d[c] -= solved * L[a, c]
+    for a in range(size):
+        d[a] -= total / size
+
+
+@compiled
+def _step(
+    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, face: Indices, size: int,
+    d: Floats, Kd: Floats,
+) -> int:  # fmt: skip
+    """Move along d as far as W rises. Return the place in the face that met a bound, or -1."""
+    for k in range(len(r)):
+        Kd[k] = 0.0
+    for a in range(size):
+        row, weight = K[face[a]], d[a]
+        for k in range(len(r)):
+            Kd[k] += weight * row[k]
+    slope = curvature = 0.0
+    for a in range(size):
+        slope += d[a] * (r[face[a]] - r[face[0]])
+        curvature += d[a] * Kd[face[a]]
+    if not slope > 0:
+        return -1
+    length, blocked = slope / curvature if curvature > 0 else np.inf, -1
+    for a in range(size):
+        i = face[a]
+        room = ((hi[i] if d[a] > 0 else lo[i]) - beta[i]) / d[a]
+        if d[a] != 0 and room <= length:
+            length, blocked = room, a
+    for a in range(size):
+        i = face[a]
+        moved = d[a] * np.inf if a == blocked else beta[i] + length * d[a]
+        beta[i] = hi[i] if moved > hi[i] else lo[i] if moved < lo[i] else moved
+    for k in range(len(r)):
+        r[k] -= length * Kd[k]
+    return blocked
+
+
+@compiled
+def _worst_violator(
+    r: Floats, beta: Floats, lo: Floats, hi: Floats, face: Indices, size: int, tol: float
+) -> int:
+    """The row furthest on the wrong side of the face's b, or -1 at the optimum."""
+    rising, falling, highest, lowest = 0, 0, -np.inf, np.inf
+    for k in range(len(r)):
+        if r[k] > highest and beta[k] < hi[k]:
+            rising, highest = k, r[k]
+        if r[k] < lowest and beta[k] > lo[k]:
+            falling, lowest = k, r[k]
+    if not highest - lowest > 2 * tol:
+        return -1
+    return rising if size == 0 or highest - r[face[0]] > r[face[0]] - lowest else falling
+
+
+@compiled
+def _join(K: Floats, L: Floats, face: Indices, size: int, row: int, rho: float) -> None:
+    last = L[size]
+    for a in range(size):
+        last[a] = K[row, face[a]] + rho
+    _forward(L, size, last)
+    pivot = K[row, row] + rho
+    for a in range(size):
+        pivot -= last[a] * last[a]
+    last[size] = np.sqrt(abs(pivot) + RIDGE * (abs(K[row, row]) + rho))
+    face[size] = row
+
+
+@compiled
+def _leave(L: Floats, face: Indices, size: int, place: int, cos: Floats, sin: Floats) -> None:
+    """Delete a row of L, and rotate the rows below it back into a triangle."""
+    for a in range(place, size - 1):
+        face[a] = face[a + 1]
+        old, new = L[a + 1], L[a]
+        for c in range(place):
+            new[c] = old[c]
+        carried = old[place]
+        for c in range(place, a):
+            new[c] = cos[c] * carried + sin[c] * old[c + 1]
+            carried = cos[c] * old[c + 1] - sin[c] * carried
+        new[a] = np.sqrt(carried * carried + old[a + 1] * old[a + 1])
+        cos[a], sin[a] = carried / new[a], old[a + 1] / new[a]

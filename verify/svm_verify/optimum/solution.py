@@ -1,0 +1,74 @@
+"""What `solve` returns: the model, and the certificates that vouch for it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.arrays import Floats, Indices, as_rows
+from svm_verify.certificate import Certificate
+from svm_verify.model import Model
+from svm_verify.tolerances.optimum import HIGHEST_FLOOR, certified_limit
+
+
+def is_certified(certificate: Certificate) -> bool:
+    return certificate.violation <= certified_limit(certificate.S) <= HIGHEST_FLOOR
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """One certificate for each pair of classes, in the order of the model's columns.
+
+    With two classes, `objective` and `bias` are numbers, and `coef` and the scores are vectors.
+    With more, each gains a last axis of class pairs.
+    """
+
+    model: Model
+    certificates: list[Certificate]
+
+    @property
+    def certified(self) -> bool:
+        return all(map(is_certified, self.certificates))
+
+    @property
+    def violation(self) -> float:
+        """The worst KKT violation, on freshly computed residuals."""
+        return max(certificate.violation for certificate in self.certificates)
+
+    @property
+    def limit(self) -> float:
+        """The violation that counts as certified: 1e-9, or the rounding floor if that is higher."""
+        return max(certified_limit(certificate.S) for certificate in self.certificates)
+
+    @property
+    def objective(self) -> Any:
+        """W, the value of the dual."""
+        return self._by_pair(np.array([certificate.objective for certificate in self.certificates]))
+
+    @property
+    def bias(self) -> Any:
+        return self._by_pair(self.model.bias)
+
+    @property
+    def support(self) -> Indices:
+        """The training rows with β ≠ 0, counted from 0."""
+        assert self.model.support is not None
+        return self.model.support
+
+    @property
+    def coef(self) -> Floats:
+        """β = α·y for each row of `support`."""
+        return self._by_pair(self.model.coef)
+
+    def decision_function(self, Z: Any) -> Floats:
+        """f(z), positive for the later class of a pair."""
+        return self._by_pair(self.model.scores(as_rows(Z, "Z")))
+
+    def predict(self, Z: Any) -> NDArray[Any]:
+        return self.model.predict(as_rows(Z, "Z"))
+
+    def _by_pair(self, values: Floats) -> Any:
+        if len(self.certificates) > 1:
+            return values
+        return float(values[0]) if values.ndim == 1 else values[:, 0]

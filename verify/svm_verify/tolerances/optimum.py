@@ -1,0 +1,32 @@
+"""What "certified" means for our own solver; docs/solving.md explains it."""
+
+from svm_verify.tolerances.bar import DEFAULT_TOL, FLOAT64_UNIT, rounding
+
+CERTIFIED_VIOLATION = 1e-9
+# Where rounding alone could hide more than ordinary solvers leave, nothing is certified.
+HIGHEST_FLOOR = DEFAULT_TOL
+# A coefficient this close to a bound, as a share of the largest, differs from it by rounding.
+BOUND_RESIDUE = 16 * FLOAT64_UNIT
+
+
+def certified_limit(S: float) -> float:
+    """1e-9, or the float64 rounding floor of sums of size S where that is higher."""
+    return max(CERTIFIED_VIOLATION, rounding(FLOAT64_UNIT, S))
+
+
+def aim(S: float) -> float:
+    """The violation that the solver works towards.
+
+    A quarter of the limit leaves room for another machine's rounding. Under a tiny C the scores
+    vary by less than 1, and the aim shrinks with them until the rounding of r = ±1 stops it.
+    """
+    return max(CERTIFIED_VIOLATION * min(1.0, S) / 4, rounding(FLOAT64_UNIT, 2 + S / 4))
+
+
+def largest_hard_margin_sum(largest_kernel_value: float) -> float:
+    """The Σ|β| past which a hard margin is too thin for float64 to tell from none.
+
+    Any β with W ≥ 0 has Σ|β| ≤ 2Σ|β*|, so passing this on the way up shows that the optimum's
+    sums, if it has any, would drown in rounding.
+    """
+    return 2 * HIGHEST_FLOOR / rounding(FLOAT64_UNIT, largest_kernel_value or 1.0)
