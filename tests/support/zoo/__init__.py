@@ -1,0 +1,26 @@
+"""Faulty and sound SVMs, as scikit-learn-style classes, for trying the checks on.
+
+A faulty class names the `mistake` that a diagnosis should find, and in `reach` the weakest
+evidence in which its fault shows. A sound class names the `audit_options` that suit it.
+"""
+
+from support.zoo import faulty_fitting, faulty_outputs, faulty_smo, sound
+from support.zoo.base import Svm
+from support.zoo.hiding import labels_only, scores_only
+
+__all__ = ["FAULTY", "HANGING", "SOUND", "Svm", "labels_only", "scores_only"]
+
+
+def _classes(*modules):
+    return {
+        name: value
+        for module in modules
+        for name, value in vars(module).items()
+        if isinstance(value, type) and value.__module__ == module.__name__
+    }
+
+
+FAULTY = _classes(faulty_fitting, faulty_smo, faulty_outputs)
+# It gives no answer to judge, so it must time out rather than fail.
+HANGING = FAULTY.pop("HangsOnFlatPair")
+SOUND = {"Svm": Svm, **_classes(sound)}
