@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svm_verify.arrays import Floats
 from svm_verify.findings import Finding, Status, within
@@ -81,6 +82,12 @@ class Certificate:
         # A row of weight 0 has no scale of its own, so it borrows the smallest.
         scale = np.where(C > 0, C, C[C > 0].min(initial=np.inf))
         return RESIDUE_SHARE * np.minimum(scale, self.B)
+
+    @cached_property
+    def free(self) -> NDArray[np.bool_]:
+        """Which βᵢ lie inside their box by more than residue."""
+        beta = self.fit.beta
+        return np.minimum(beta - self.problem.lo, self.problem.hi - beta) > self.residue
 
     @cached_property
     def largest_kernel_value(self) -> float:

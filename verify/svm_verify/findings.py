@@ -100,3 +100,15 @@ def verdict_of(findings: Iterable[Finding]) -> Verdict:
     if statuses & {Status.FAIL, Status.CRASH}:
         return Verdict.FAIL
     return Verdict.PASS if statuses == {Status.PASS} else Verdict.INCONCLUSIVE
+
+
+def worst_of_each_check(findings: Iterable[Finding]) -> list[Finding]:
+    """One finding a check, where there was one for each class pair."""
+
+    def severity(finding: Finding) -> tuple[bool, bool, float]:
+        return finding.failed, finding.status is not Status.PASS, finding.measured or 0.0
+
+    by_check: dict[str, list[Finding]] = {}
+    for finding in findings:
+        by_check.setdefault(finding.check, []).append(finding)
+    return [max(group, key=severity) for group in by_check.values()]

@@ -1,0 +1,37 @@
+"""How a wrong bias was computed, given that the coefficients are right."""
+
+import numpy as np
+
+from svm_verify.certificate import Certificate
+from svm_verify.checks.mistakes import Cause
+from svm_verify.tolerances.bar import Bar, rounding
+
+
+def bias_cause(certificate: Certificate, bar: Bar) -> Cause:
+    bias, right = certificate.fit.bias, certificate.best_bias
+    text = f"the coefficients are right but the bias is {bias:.4g}, not {right:.4g}"
+    return Cause("bias", f"{text}: {_recipe(certificate, bar)}")
+
+
+def _recipe(certificate: Certificate, bar: Bar) -> str:
+    """Each recipe reads b off the residual r = y − Kβ, which is b only at a free vector."""
+    r, y, bias = certificate.r, certificate.problem.y, certificate.fit.bias
+    support = certificate.fit.beta != 0
+    low, high = certificate.bias_interval
+    level = bar.level(certificate.S)
+    if bias == 0:
+        return "it is missing" if certificate.free.any() else "is it 0 when no vector is free?"
+    if min(low, high) - level <= -bias <= max(low, high) + level:
+        return "it is negated (is f = sum - b, as with LIBSVM's rho?)"
+    recipes = {
+        "it is averaged over all support vectors, bounded ones too": r[support].mean(),
+        "it is averaged over all rows": r.mean(),
+        "it is computed from signs instead of scores": (y - np.sign(y - r)).mean(),
+        "it is taken from a support vector at its bound": r[support & ~certificate.free],
+    }
+    for recipe, values in recipes.items():
+        if (np.abs(values - bias) <= rounding(bar.u, 1 + certificate.S)).any():
+            return recipe
+    if not certificate.free.any():
+        return f"no vector is free, so it must lie in [{low:.4g}, {high:.4g}]"
+    return f"it is off by {bias - certificate.best_bias:+.2g}"

@@ -1,0 +1,71 @@
+"""Rule 4 for outputs: why scores or labels disagree with the model's own coefficients."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from svm_verify.arrays import Floats, Rows
+from svm_verify.checks.mistakes import Cause, kernel_mistakes
+from svm_verify.kernels import Kernel
+from svm_verify.model import Model
+
+Variants = Iterator[tuple[Cause, Floats]]
+
+
+def explain_outputs(
+    model: Model, X: Rows, probes: Rows, agrees: Callable[[Floats], bool], scores: Floats | None
+) -> Cause | None:
+    """The first mistake whose scores `agrees` accepts. `scores` are the target's, if any."""
+    for cause, variant in _variants(model, X, probes, scores):
+        if agrees(variant):
+            return cause
+    return None
+
+
+def _variants(model: Model, X: Rows, probes: Rows, scores: Floats | None) -> Variants:
+    own = model.scores(probes)
+    sums = own - model.bias
+    yield Cause("sign", "the outputs are negated: the classes are swapped"), -own
+    yield Cause("bias", "the bias is negated when scoring"), sums - model.bias
+    yield Cause("bias", "the bias is left out when scoring"), sums
+    yield Cause("sign", "the coefficients are negated when scoring"), model.bias - sums
+    if scores is not None:
+        yield from _fitted_variants(own, scores)
+    yield from _vector_variants(model, probes)
+
+    def under(kernel: Kernel) -> Floats:
+        return replace(model, kernel=kernel).scores(probes)
+
+    misfit = None if scores is None else lambda kernel: float(np.abs(under(kernel) - scores).max())
+    for cause, kernel in kernel_mistakes(model.kernel, X, misfit):
+        yield cause, under(kernel)
+
+
+def _fitted_variants(own: Floats, scores: Floats) -> Variants:
+    yield Cause("scores", "the scores are labels: only their sign is returned"), np.sign(own)
+    shift = np.median(scores - own, axis=0)
+    yield Cause("bias", f"the bias used for scoring is off by {shift[0]:+.2g}"), own + shift
+    if own.any():
+        factor = (own * scores).sum() / (own * own).sum()
+        text = f"the scores are multiplied by {factor:.4g}: are they distances, f / ‖w‖?"
+        yield Cause("scores", text), factor * own
+    if own.shape[1] > 1:
+        columns = np.hstack([own, -own])
+        nearest = [np.abs(columns.T - column).max(axis=1).argmin() for column in scores.T]
+        text = "the one-against-one scores are in another order, or have another sign"
+        yield Cause("layout", text), columns[:, nearest]
+
+
+def _vector_variants(model: Model, probes: Rows) -> Variants:
+    for end, row in (("last", -1), ("first", 0)) if len(model.coef) else ():
+        coef = model.coef.copy()
+        coef[row] = 0
+        cause = Cause("vectors", f"the {end} support vector is left out when scoring")
+        yield cause, replace(model, coef=coef).scores(probes)
+    for places in range(1, 5):
+        rounded = replace(model, coef=model.coef.round(places), bias=model.bias.round(places))
+        cause = Cause("digits", f"too few digits: the model is rounded to {places} decimals")
+        yield cause, rounded.scores(probes)
+        if isinstance(model.vectors, np.ndarray):
+            yield cause, replace(rounded, vectors=model.vectors.round(places)).scores(probes)
