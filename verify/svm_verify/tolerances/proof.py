@@ -1,0 +1,23 @@
+"""The precision of the proof, what it accepts as an answer, and how much it takes on."""
+
+from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
+
+# A gap of 2⁻³⁰⁰ gives scores to its square root, 45 digits; the rest is for conditioning.
+BITS = 384
+# Added to K's diagonal, relative to its size, so that a singular face still has a Newton step.
+RIDGE = 2.0**-300
+# Differences this small, relative to their scale, are the ridge's doing and are taken as 0 in
+# the search. They decide only where a proof is attempted, never whether it holds.
+NOISE = 2.0**-200
+BOUND_DIGITS = 40
+
+# An answer is a certified optimum (violation 1e-9, or the rounding of its float64 sums), with a
+# factor of ten and more in hand so that a sum taken in another order is not refused.
+ANSWER_BAR = Bar(tol=1e-8, u=64 * FLOAT64_UNIT)
+
+# Each limit keeps its part of the proof to a few minutes.
+MAX_KERNEL_VALUES = 30_000_000
+MAX_CELLS = 5_000_000
+MAX_FREE_ROWS = 1_500
+# Exact solutions and characteristic polynomials cost the fourth power of their size.
+MAX_EXACT_ROWS = 100
