@@ -1,0 +1,29 @@
+"""The sizes beyond which DATA is refused, before any time or memory is spent on it."""
+
+import zipfile
+from pathlib import Path
+
+from svm_verify.errors import InputError
+
+MAX_BYTES = 2 * 10**9
+# As float64, as many as fit in MAX_BYTES.
+MAX_NUMBERS = 250_000_000
+# Solvers keep vectors with an entry for each feature, however sparse the rows.
+MAX_FEATURE_INDEX = 20_000_000
+
+
+def check_bytes(size: int, what: str = "it has") -> None:
+    if size > MAX_BYTES:
+        raise InputError(f"{what} {size:,} bytes; the limit is {MAX_BYTES:,}")
+
+
+def check_numbers(count: int) -> None:
+    if count > MAX_NUMBERS:
+        raise InputError(f"it makes {count:,} numbers or more; the limit is {MAX_NUMBERS:,}")
+
+
+def check_archive(path: Path) -> None:
+    """Workbooks and npz files are zip archives, which can unpack to a thousand times their size."""
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            check_bytes(sum(member.file_size for member in archive.infolist()), "it unpacks to")

@@ -1,0 +1,152 @@
+"""svmlight's lines, `label index:value … # comment`, which LIBSVM's models use too."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from svm_verify.arrays import Floats
+from svm_verify.errors import InputError
+from svm_verify.formats.limits import MAX_FEATURE_INDEX
+
+BLOCK_LINES = 5000
+# Loose enough that a damaged line is still reported as svmlight, not as a table.
+_SVMLIGHT_LIKE = re.compile(r"[^\s;|]+\s+(qid|-?\d+):[^,;|]*")
+_ENTRIES = re.compile(r"(?:[0-9]+:[^\s:]+(?:\s+|$))*+")
+_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+
+
+class SparseRows(NamedTuple):
+    """The numbers that lead each line, its entries, and its `qid` ("" where it has none).
+
+    An entry's column is its index as written, so column 0 is empty in most files.
+    """
+
+    leading: Floats
+    entries: sparse.csr_array
+    qids: list[str]
+
+
+class _Line(NamedTuple):
+    number: int
+    leading: list[str]
+    qid: str
+    entries: str
+
+
+def is_svmlight(lines: Sequence[str]) -> bool:
+    """A row of zeros is a bare label, which shows nothing either way."""
+    telling = [text for text in map(_content, lines) if text and not _NUMBER.fullmatch(text)]
+    like = sum(_SVMLIGHT_LIKE.fullmatch(text) is not None for text in telling)
+    return 2 * like >= len(telling) > 0
+
+
+def parse_rows(lines: Iterable[str], *, leading: int = 1, first_line: int = 1) -> SparseRows:
+    """Errors name the line, counted from `first_line`, but not the file."""
+    contents = enumerate(map(_content, lines), first_line)
+    split = (_split(number, text, leading) for number, text in contents if text)
+    blocks = [SparseRows(np.empty((0, leading)), sparse.csr_array((0, 1)), [])]
+    while block := list(islice(split, BLOCK_LINES)):
+        blocks.append(_parse_block(block))
+    width = max(block.entries.shape[1] for block in blocks)
+    for block in blocks:
+        block.entries.resize(len(block.qids), width)
+    return SparseRows(
+        np.concatenate([block.leading for block in blocks]),
+        sparse.vstack([block.entries for block in blocks], format="csr"),
+        [qid for block in blocks for qid in block.qids],
+    )
+
+
+def gram_matrix(entries: sparse.csr_array) -> Floats | None:
+    """The Gram matrix, if the rows are in LIBSVM's precomputed form.
+
+    There entry 0 is the row's serial number, and entry j its kernel value with row number j. A
+    few rows that count features from 0 can look like that by chance; symmetry tells them apart.
+    """
+    count, width = entries.shape
+    if width <= count:
+        return None
+    serials = entries[:, [0]].toarray().ravel()
+    columns = serials.clip(1, width - 1).astype(np.intp)
+    if (columns != serials).any() or len(np.unique(columns)) < count:
+        return None
+    gram = entries[:, columns]
+    symmetric = abs(gram - gram.T).max() <= 1e-4 * abs(gram).max()
+    in_order = count >= 10 and (columns == np.arange(1, width)[:count]).all()
+    return gram.toarray() if symmetric or in_order else None
+
+
+def _content(line: str) -> str:
+    return line.partition("#")[0].strip()
+
+
+def _split(number: int, text: str, leading: int) -> _Line:
+    words = text.split(None, leading)
+    if len(words) < leading:
+        raise InputError(f"line {number} has {len(words)} of its {leading} leading numbers")
+    entries, qid = words.pop() if len(words) > leading else "", ""
+    if entries.startswith("qid:"):
+        word = entries.split(None, 1)[0]
+        entries, qid = entries[len(word) :].lstrip(), word.removeprefix("qid:")
+    return _Line(number, words, qid, entries)
+
+
+def _parse_block(lines: list[_Line]) -> SparseRows:
+    try:
+        return _parse_at_once(lines)
+    except ValueError:
+        for line in lines:
+            if fault := _fault_in(line):
+                raise InputError(f"line {line.number}: {fault}") from None
+        raise
+
+
+def _parse_at_once(lines: list[_Line]) -> SparseRows:
+    """Raises a bare ValueError for any of the faults that `_fault_in` puts into words."""
+    if not all(_ENTRIES.fullmatch(line.entries) for line in lines):
+        raise ValueError
+    leading = _floats(" ".join(word for line in lines for word in line.leading))
+    pairs = _floats(" ".join(line.entries for line in lines).replace(":", " "))
+    indices, values = pairs[::2], pairs[1::2].copy()
+    if indices.max(initial=0) > MAX_FEATURE_INDEX:
+        raise ValueError
+    starts = np.cumsum([0, *(line.entries.count(":") for line in lines)], dtype=np.int32)
+    shape = (len(lines), int(indices.max(initial=0)) + 1)
+    entries = sparse.csr_array((values, indices.astype(np.int32), starts), shape=shape)
+    entries.sum_duplicates()
+    if entries.nnz < len(indices):
+        raise ValueError
+    return SparseRows(leading.reshape(len(lines), -1), entries, [line.qid for line in lines])
+
+
+def _floats(text: str) -> Floats:
+    values = np.loadtxt([text], comments=None, ndmin=1) if text.strip() else np.empty(0)
+    if not np.isfinite(values).all():
+        raise ValueError
+    return values
+
+
+def _fault_in(line: _Line) -> str | None:
+    for word in line.leading:
+        if not _is_finite(word):
+            return f"it must start with a finite number, not {word[:40]!r}"
+    seen = set()
+    for entry in line.entries.split():
+        index, _, value = entry.partition(":")
+        if not (index.isascii() and index.isdigit() and _is_finite(value)):
+            return f"{entry[:40]!r} is not index:value, a whole number and a finite one"
+        if float(index) > MAX_FEATURE_INDEX:
+            return f"index {index[:40]} is beyond the limit of {MAX_FEATURE_INDEX:,}"
+        if float(index) in seen:
+            return f"index {index[:40]} stands twice"
+        seen.add(float(index))
+    return None
+
+
+def _is_finite(word: str) -> bool:
+    return _NUMBER.fullmatch(word) is not None and math.isfinite(float(word))
