@@ -1,0 +1,135 @@
+import io
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.metrics import pairwise
+
+from svm_verify.errors import InputError
+from svm_verify.kernels import Kernel
+from svm_verify.mercer import check_gram, check_kernel
+
+
+def expanded(A, B):
+    return np.maximum((A * A).sum(1)[:, None] + (B * B).sum(1) - 2 * A @ B.T, 0)
+
+
+VALID = {
+    "rbf": lambda A, B: np.exp(-0.7 * expanded(A, B)),
+    "rbf on scaled points": lambda A, B: np.exp(-expanded(A / 0.3, B / 0.3)),
+    "laplacian": pairwise.laplacian_kernel,
+    "euclidean laplacian": lambda A, B: np.exp(-np.sqrt(expanded(A / 1.7, B / 1.7))),
+    "linear": lambda A, B: A @ B.T,
+    "cubic": lambda A, B: (0.3 * A @ B.T + 1) ** 3,
+    "homogeneous ninth power": lambda A, B: (0.1 * A @ B.T) ** 9,
+}
+INVALID = {
+    "sigmoid": Kernel("sigmoid", gamma=0.01).matrix,
+    "sigmoid with an offset": Kernel("sigmoid", coef0=1.0).matrix,
+    "cubed distance": lambda A, B: np.exp(-(cdist(A, B) ** 3)),
+    "barely too steep": lambda A, B: np.exp(-(cdist(A, B) ** 2.1)),
+    "distance": cdist,
+    "negative coef0": Kernel("poly", degree=2, coef0=-0.01).matrix,
+}
+
+
+def in_precision(function, dtype):
+    return lambda A, B: function(A.astype(dtype), B.astype(dtype)).astype(dtype)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", VALID)
+def test_a_kernel_passes_as_evidence_only(name, dtype):
+    result = check_kernel(in_precision(VALID[name], dtype))
+    assert result.verdict == "pass"
+    assert "not proof" in result.notes[0]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_verdicts_hold_for_any_seed(dtype):
+    for seed in range(1, 20):
+        for verdict, functions in (("pass", VALID), ("fail", INVALID)):
+            for name, function in functions.items():
+                result = check_kernel(in_precision(function, dtype), seed=seed)
+                assert result.verdict == verdict, (name, seed)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", INVALID)
+def test_a_refutation_has_a_small_witness_that_holds(name, dtype):
+    result = check_kernel(in_precision(INVALID[name], dtype))
+    points, v = (np.array(result.facts["witness"][key]) for key in ("points", "v"))
+    assert result.verdict == "fail"
+    assert len(points) <= 4
+    assert v @ INVALID[name](points, points) @ v < 0
+
+
+def test_a_function_of_two_points_is_understood():
+    assert check_kernel(np.dot, features=2).verdict == "pass"
+    assert check_kernel(lambda x, z: np.linalg.norm(x - z)).verdict == "fail"
+
+
+def test_asymmetry_is_refuted():
+    (finding,) = check_kernel(lambda A, B: A @ B.T + A[:, :1]).failures
+    assert finding.check == "mercer.symmetry"
+
+
+def test_a_domain_of_positive_points_is_respected():
+    def minimum(A, B):
+        return np.minimum(A[:, None], B).sum(axis=2)
+
+    assert check_kernel(minimum).verdict == "fail"
+    assert check_kernel(minimum, positive=True).verdict == "pass"
+
+
+def test_nan_never_passes():
+    assert check_kernel(lambda A, B: np.sqrt(A) @ np.sqrt(B).T).verdict == "inconclusive"
+
+
+def test_a_fault_as_small_as_float32_rounding_does_not_pass_in_float64():
+    def dented(A, B):
+        return VALID["rbf"](A, B) - 1e-8 * (cdist(A, B) == 0)
+
+    assert check_kernel(dented).verdict == "inconclusive"
+
+
+def test_a_function_that_raises_is_bad_input():
+    with pytest.raises(InputError, match="--features"):
+        check_kernel(lambda x, z: x[5] * z[5])
+
+
+def saved(K, style):
+    text = io.StringIO()
+    np.savetxt(text, K, fmt=style)
+    return np.loadtxt(io.StringIO(text.getvalue()))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("style", ["%.18e", "%s", "%.8g", "%g", "%.6f", "%.4f"])
+@pytest.mark.parametrize("name", ["rbf", "linear", "cubic"])
+def test_stored_digits_are_allowed_for(name, style, dtype):
+    X = np.random.default_rng(0).normal(size=(80, 2))
+    K = in_precision(VALID[name], dtype)(X, X)
+    assert check_gram(saved(K, style)).verdict == "pass"
+    assert check_gram(saved(K - 0.02 * np.eye(80, dtype=dtype), style)).verdict == "fail"
+
+
+def test_two_decimals_neither_refute_nor_clear():
+    X = np.random.default_rng(0).normal(size=(80, 2))
+    assert check_gram(VALID["rbf"](X, X).round(2)).verdict == "inconclusive"
+
+
+def test_typed_matrices_are_exact():
+    assert check_gram([[1, 1], [1, 1]]).verdict == "pass"
+    assert check_gram([[0, 0], [0, 0]]).verdict == "pass"
+    assert check_gram([[1, 2], [2, 1]]).facts["witness"]["rows"] == [0, 1]
+    assert check_gram([[1, 0.9, 0.9], [0.9, 1, -0.9], [0.9, -0.9, 1]]).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("matrix", "cause"), [([[1, 2, 3], [2, 1, 3]], "square"), ([[1, np.nan], [0, 1]], "NaN")]
+)
+def test_bad_matrices_are_refused(matrix, cause):
+    with pytest.raises(InputError, match=cause):
+        check_gram(matrix)
