@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.arrays import Floats
-from svm_verify.findings import Finding, Status, within
+from svm_verify.findings import Finding, Status, Verdict, verdict_of, within
 from svm_verify.problem import Fit, Problem
 from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT64_UNIT, RESIDUE_SHARE, Bar, rounding
 
@@ -111,12 +111,11 @@ def judge_coefficients(certificate: Certificate, bar: Bar) -> list[Finding]:
         return [Finding("dual.finite", Status.FAIL, message)]
     level = bar.passing_level(S)
     strict = _conditions(certificate, level, 1.0)
-    if not any(finding.failed for finding in strict):
+    if verdict_of(strict) is Verdict.PASS:
         return [*strict, *_unless_measurable(S, bar)]
     lenient = _conditions(certificate, bar.level(S), DOUBT_FACTOR)
-    doubt = _why_in_doubt(S, bar)
     return [
-        first if not first.failed else second if second.failed else _in_doubt(first, doubt)
+        second if first.status is not Status.PASS and second.failed else _in_doubt(first, S, bar)
         for first, second in zip(strict, lenient, strict=True)
     ]
 
@@ -130,8 +129,11 @@ def _unless_measurable(S: float, bar: Bar) -> list[Finding]:
     return [Finding("dual.size", Status.INCONCLUSIVE, message, lost, bar.cap / 2)]
 
 
-def _in_doubt(finding: Finding, reason: str) -> Finding:
-    return replace(finding, status=Status.INCONCLUSIVE, message=f"{finding.message}; {reason}")
+def _in_doubt(finding: Finding, S: float, bar: Bar) -> Finding:
+    if not finding.failed:
+        return finding
+    message = f"{finding.message}; {_why_in_doubt(S, bar)}"
+    return replace(finding, status=Status.INCONCLUSIVE, message=message)
 
 
 def _why_in_doubt(S: float, bar: Bar) -> str:
@@ -196,6 +198,5 @@ def _kkt(certificate: Certificate, level: float, slack: float) -> Finding:
     beyond_residue = (breach > level) & (np.abs(d) > certificate.residue)
     V = breach[beyond_residue if beyond_residue.any() else d != 0].max()
     if V <= level:
-        message = "optimality is not defined outside the box"
-        return Finding("dual.kkt", Status.FAIL, message, float(V), level)
+        return Finding("dual.kkt", Status.BLOCKED, "optimality is not defined outside the box")
     return within("dual.kkt", V, level, f"the worst KKT violation is {V:.1e}; an optimum has 0")

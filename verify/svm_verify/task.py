@@ -14,6 +14,11 @@ from svm_verify.errors import InputError
 from svm_verify.kernels import Kernel
 from svm_verify.problem import Problem
 
+# One-against-one solves k(k − 1)/2 problems: about 20,000 at this limit.
+MOST_CLASSES = 200
+# More fractional labels than this are measurements, not classes.
+FEW_CLASSES = 5
+
 
 class Pair(NamedTuple):
     """Classes `negative` < `positive` (as indices), their rows in the task, and their dual."""
@@ -143,6 +148,12 @@ def _encode_labels(y: Any, row_count: int) -> tuple[NDArray[Any], Indices]:
         raise InputError("y contains NaN")
     if len(classes) < 2:
         raise InputError(f"y has only one class, {classes.tolist()[0]!r}; an SVM needs two")
+    continuous = classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > FEW_CLASSES
+    if continuous or len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"y has {len(classes)} distinct values in {row_count} rows, so it looks continuous "
+            f"(the limit is {MOST_CLASSES} classes). Is it the right column? --label names another"
+        )
     return classes, indices
 
 

@@ -52,7 +52,7 @@ def judge_export(model: Model, probes: Rows, evidence: Evidence, bar: Bar) -> li
     bar = replace(bar, single=bar.single or evidence.single_precision)
     S = model.sums(model.vectors, single=bar.single).size.max(axis=0)
     expected = Expected.of(model, probes, S, bar)
-    findings = _judge_against_model(model, model.vectors, probes, evidence, expected)
+    findings = judge_against_model(model, model.vectors, probes, evidence, expected)
     if evidence.labels is not None and len(model.classes) > 2 and not _any_failed(findings):
         cause = Cause("ties", "a tied vote must go to the first class, as in the model")
         findings += blame([expected.judge_ties(evidence.labels)], cause)
@@ -76,7 +76,7 @@ def _judge_with_coefficients(
     else:
         model = Model.from_fits(task, [certificate.fit for certificate in certificates])
         expected = Expected.of(model, probes, np.array([c.S for c in certificates]), bar)
-        outputs = _judge_against_model(model, task.X, probes, evidence, expected)
+        outputs = judge_against_model(model, task.X, probes, evidence, expected)
     if not _any_failed(dual):
         return dual + outputs
     for shown in outputs:
@@ -103,9 +103,10 @@ def _certificates(task: Task, probes: Rows, evidence: Evidence, bar: Bar) -> lis
     return [c.with_bias(float(b)) for c, b in zip(certificates, bias, strict=True)]
 
 
-def _judge_against_model(
+def judge_against_model(
     model: Model, X: Rows, probes: Rows, evidence: Evidence, expected: Expected
 ) -> list[Finding]:
+    """Rule 2, with the cause of a failure. `X` is the training data, or what is left of it."""
     findings = _rule_2(probes, evidence, expected)
     failed = [finding.check for finding in findings if finding.failed]
     if not failed:
