@@ -5,12 +5,18 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from svm_verify.arrays import Floats, Indices, Rows, dense, squared_norms
 from svm_verify.errors import InputError
+from svm_verify.gaussians import Gaussians
+from svm_verify.tiles import ALL, LARGEST_VALUE, Called, Linear, Products, Stored, Tiles
 
 KERNEL_NAMES = ("linear", "rbf", "poly", "sigmoid", "precomputed", "callable")
 BLOCK_ENTRIES = 2**20
+# Dense arithmetic wins on tables this narrow, and on any with this share of entries filled.
+DENSE_WIDTH = 400
+DENSE_SHARE = 1 / 16
 
 
 class Sums(NamedTuple):
@@ -62,25 +68,33 @@ class Kernel:
     def __str__(self) -> str:
         return ", ".join([self.name, *(f"{k}={v:g}" for k, v in self.parameters.items())])
 
-    def matrix(self, Z: Rows, X: Rows, columns: Indices | None = None) -> Floats:
-        """K(Z, X[columns]) as a new dense matrix."""
+    def tiles(self, Z: Rows, X: Rows, columns: Indices | None = None) -> Tiles:
+        """K(Z, X[columns]), to be computed piece by piece."""
         if self.name == "precomputed":
-            return np.array(dense(Z if columns is None else Z[:, columns]))
+            return Stored.whole(Z).select(ALL, ALL if columns is None else columns)
         if columns is not None:
             X = X[columns]
         if self.function is not None:
-            return np.array(dense(self.function(Z, X)), dtype=np.float64)
+            return Called(Z, X, self.function)
+        Z, X = compacted(Z, X)
         if self.name == "rbf":
-            from scipy.spatial.distance import cdist
+            return Gaussians.between(Z, X, self.gamma)
+        if not max(self.largest(Z), self.largest(X)) < LARGEST_VALUE:
+            raise InputError(f"the kernel ({self}) overflows on this data: scale the features down")
+        return Linear(Z, X) if self.name == "linear" else Products(Z, X, self._of_products)
 
-            return np.asarray(np.exp(-self.gamma * cdist(dense(Z), dense(X), "sqeuclidean")))
-        return self._of_products(dense(Z @ X.T))
+    def matrix(self, Z: Rows, X: Rows, columns: Indices | None = None) -> Floats:
+        """K(Z, X[columns]) as a new dense matrix."""
+        shape = Z.shape[0], X.shape[0] if columns is None else len(columns)
+        return np.empty(shape) if 0 in shape else self.tiles(Z, X, columns).matrix()
 
-    def _of_products(self, products: Floats) -> Floats:
+    def _of_products(self, values: Floats) -> Floats:
+        """Turn each z·x into K(z, x), in place."""
         if self.name == "linear":
-            return products
-        inner = self.gamma * products + self.coef0
-        return inner**self.degree if self.name == "poly" else np.tanh(inner)
+            return values
+        values *= self.gamma
+        values += self.coef0
+        return _power(values, int(self.degree)) if self.name == "poly" else np.tanh(values, values)
 
     def diagonal(self, X: Rows) -> Floats:
         """K(x, x) for each training row."""
@@ -97,7 +111,8 @@ class Kernel:
             return float(max(X.max(), -X.min()))
         if self.name in ("poly", "sigmoid"):
             longest = squared_norms(X).max()
-            return float(np.abs(self._of_products(np.array([-longest, longest]))).max())
+            with np.errstate(all="ignore"):
+                return float(np.abs(self._of_products(np.array([-longest, longest]))).max())
         return float(np.abs(self.diagonal(X)).max())
 
     def sums(self, Z: Rows, X: Rows, beta: Floats, *, single: bool = False) -> Sums:
@@ -106,19 +121,67 @@ class Kernel:
         With `single`, each RBF term of the size is weighted by 1 + γ(‖z‖² + ‖x‖²): that is
         what float32 arithmetic loses when it expands the squared distance.
         """
-        support = np.flatnonzero(beta if beta.ndim == 1 else beta.any(axis=1))
-        value = np.zeros((Z.shape[0], *beta.shape[1:]))
-        size = np.zeros_like(value)
-        if support.size == 0:
-            return Sums(value, size)
-        step = max(1, BLOCK_ENTRIES // support.size)
-        for start in range(0, Z.shape[0], step):
-            block = slice(start, start + step)
-            K = self.matrix(Z[block], X, support)
-            value[block] = K @ beta[support]
-            if single and self.name == "rbf":
-                K *= 1 + self.gamma * np.add.outer(
-                    squared_norms(Z[block]), squared_norms(X[support])
-                )
-            size[block] = np.abs(K) @ np.abs(beta[support])
-        return Sums(value, size)
+        shape = (Z.shape[0], *beta.shape[1:])
+        beta = beta.reshape(len(beta), *shape[1:] or [1])
+        support = np.flatnonzero(beta.any(axis=1))
+        if support.size == 0 or Z.shape[0] == 0:
+            return Sums(np.zeros(shape), np.zeros(shape))
+        K, beta = self.tiles(Z, X, support), beta[support]
+        if self.name != "rbf":
+            value, size = _signed_sums(K, beta)
+        elif single:
+            reach = self.gamma * squared_norms(X[support])[:, None]
+            value, size, extra = _products(K, beta, np.abs(beta), np.abs(beta) * reach)
+            size = size * (1 + self.gamma * squared_norms(Z)[:, None]) + extra
+        else:
+            value, size = _products(K, beta, np.abs(beta))
+        return Sums(value.reshape(shape), size.reshape(shape))
+
+
+def _products(K: Tiles, *tables: Floats) -> list[Floats]:
+    """K times each table, in one pass over the tiles."""
+    return np.hsplit(K.times(_thinned(np.hstack(tables))), len(tables))
+
+
+def _signed_sums(K: Tiles, beta: Floats) -> list[Floats]:
+    """Kβ and |K||β|."""
+
+    def size(tile: Floats, weights: Rows) -> Floats:
+        return np.abs(tile, out=tile) @ abs(weights)
+
+    def both(tile: Floats, weights: Rows) -> Floats:
+        return np.stack([tile @ weights, size(tile, weights)], axis=1)
+
+    if isinstance(K, Linear):
+        return [K.times(beta), K.sum_tiles(size, _thinned(beta), beta.shape[1:])]
+    return list(K.sum_tiles(both, _thinned(beta), (2, beta.shape[1])).swapaxes(0, 1))
+
+
+def _thinned(weights: Floats) -> Rows:
+    """With many classes, a vector takes part in few of the pairs."""
+    is_thin = np.count_nonzero(weights) < DENSE_SHARE * weights.size
+    return sparse.csr_array(weights) if is_thin else weights
+
+
+def _power(values: Floats, degree: int) -> Floats:
+    """In place, by squaring: `**` is ten times slower, and slower still below zero."""
+    if degree == 0:
+        values.fill(1.0)
+    base = values.copy()
+    for bit in f"{degree:b}"[1:]:
+        values *= values
+        if bit == "1":
+            values *= base
+    return values
+
+
+def compacted(Z: Rows, X: Rows) -> tuple[Rows, Rows]:
+    """Both tables dense where that is faster; else both sparse, without their empty columns."""
+    if not (sparse.issparse(Z) or sparse.issparse(X)) or X.shape[1] <= DENSE_WIDTH:
+        return dense(Z), dense(X)
+    both = sparse.vstack([sparse.csr_array(Z), sparse.csr_array(X)], "csr")
+    used, columns = np.unique(both.indices, return_inverse=True)
+    both = sparse.csr_array((both.data, columns, both.indptr), (both.shape[0], max(len(used), 1)))
+    if len(used) <= DENSE_WIDTH or both.nnz >= DENSE_SHARE * both.shape[0] * len(used):
+        both = both.toarray()
+    return both[: Z.shape[0]], both[Z.shape[0] :]
