@@ -1,55 +1,128 @@
-"""The one reader of DATA."""
+"""The one reader of DATA: a fixture's name, a table, a workbook, svmlight or npz."""
 
+import dataclasses
+import difflib
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from svm_verify.arrays import Floats, Rows, as_rows
+import svm_fixtures
+from svm_verify.arrays import Floats
+from svm_verify.errors import InputError
+from svm_verify.formats.cells import Numbers
+from svm_verify.formats.delimited import SEPARATORS, delimited_rows, find_separator
+from svm_verify.formats.limits import check_bytes
+from svm_verify.formats.npz import read_npz, read_numpy_matrix
+from svm_verify.formats.reading import Data, Reading
+from svm_verify.formats.svmlight import is_svmlight, read_svmlight
+from svm_verify.formats.table import SAMPLE_ROWS, Table, find_table
+from svm_verify.formats.tabular import data_in, matrix_in
+from svm_verify.formats.workbook import workbook_rows
 
+__all__ = ["Data", "read_data", "read_matrix"]
 
-@dataclass(frozen=True, eq=False)
-class Data:
-    X: Rows
-    y: NDArray[Any]
-    groups: NDArray[Any] | None = None
-    feature_names: tuple[str, ...] | None = None
-
-
-def read_data(
-    source: str | os.PathLike[str],
-    *,
-    label: str | None = None,
-    ignore: Sequence[str] = (),
-    groups: str | None = None,
-) -> Data:
-    path = Path(source)
-    if not path.exists():
-        import svm_fixtures
-
-        if source in ("sonar", "digits", "breast-cancer"):
-            return Data(*svm_fixtures.dataset(source))
-        fixture = svm_fixtures.load(source)
-        return Data(as_rows(fixture.X), np.asarray(fixture.y))
-    if path.suffix == ".npz":
-        with np.load(path) as arrays:
-            return Data(as_rows(arrays["X"]), arrays["y"], arrays[groups] if groups else None)
-    if path.suffix == ".csv":
-        import pandas
-
-        frame = pandas.read_csv(path).drop(columns=list(ignore))
-        y = np.array(frame.pop(label or frame.columns[-1]).tolist())
-        group = frame.pop(groups).to_numpy() if groups else None
-        return Data(as_rows(frame), y, group, tuple(frame.columns))
-    from sklearn.datasets import load_svmlight_file
-
-    X, y = load_svmlight_file(path)
-    return Data(as_rows(X), y)
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+NUMPY_SUFFIXES = (".npz", ".npy")
+_TABLE_FLAGS = ("label", "groups", "ignore", "keep", "spelling", "header", "skip_rows", "decimal")
 
 
-def read_matrix(path: str | os.PathLike[str]) -> Floats:
-    return np.loadtxt(path, delimiter=",", ndmin=2)
+def read_data(source: str | os.PathLike[str], **flags: Any) -> Data:
+    """`flags` are the fields of `Reading`. A file goes before a fixture of the same name."""
+    reading, path = Reading(**flags), Path(source)
+    with _about(source):
+        if path.is_dir() or not path.exists():
+            data = _fixture(os.fspath(source))
+            _allow(reading, "a built-in data set")
+            return data
+        check_bytes(path.stat().st_size)
+        if path.suffix.lower() in NUMPY_SUFFIXES:
+            _allow(reading, "an npz file", "label", "groups", "spelling")
+            return read_npz(path, reading)
+        if path.suffix.lower() in WORKBOOK_SUFFIXES:
+            _allow(reading, "a workbook", *_TABLE_FLAGS, "sheet")
+            return data_in(*_workbook_table(path, reading), reading)
+        with _lines(path, reading) as (head, lines):
+            if reading.separator is None and is_svmlight(head):
+                _allow(reading, "svmlight", "groups", "skip_rows", "encoding")
+                return read_svmlight(lines, reading)
+            _allow(reading, "a text file", *_TABLE_FLAGS, "separator", "encoding")
+            return data_in(*_text_table(head, lines, reading), reading)
+
+
+def read_matrix(source: str | os.PathLike[str]) -> Floats:
+    """A table, npy or npz file that holds numbers only, such as a Gram matrix."""
+    reading, path = Reading(), Path(source)
+    with _about(source):
+        check_bytes(path.stat().st_size)
+        if path.suffix.lower() in NUMPY_SUFFIXES:
+            return read_numpy_matrix(path)
+        if path.suffix.lower() in WORKBOOK_SUFFIXES:
+            return matrix_in(*_workbook_table(path, reading))
+        with _lines(path, reading) as (head, lines):
+            return matrix_in(*_text_table(head, lines, reading))
+
+
+@contextmanager
+def _about(source: str | os.PathLike[str]) -> Iterator[None]:
+    """Start every complaint with the file's name."""
+    try:
+        yield
+    except (InputError, zipfile.BadZipFile) as error:
+        raise InputError(f"{source}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror or error}") from error
+
+
+def _allow(reading: Reading, kind: str, *allowed: str) -> None:
+    """A flag that would do nothing is a misunderstanding."""
+    for field in dataclasses.fields(reading):
+        if field.name not in allowed and getattr(reading, field.name) not in (field.default, []):
+            raise InputError(f"--{field.name.replace('_', '-')} does not apply to {kind}")
+
+
+def _fixture(name: str) -> Data:
+    if name.lower() in svm_fixtures.DATASETS:
+        return Data(*svm_fixtures.dataset(name.lower()))
+    if name.lower() in svm_fixtures.names():
+        fixture = svm_fixtures.load(name.lower())
+        return Data(fixture.X, fixture.y.astype(np.int64))
+    known = [*svm_fixtures.DATASETS, *svm_fixtures.names()]
+    hint = "".join(f"; did you mean {near}?" for near in difflib.get_close_matches(name, known, 1))
+    raise InputError(f"there is no such file, and no built-in data set of that name{hint}")
+
+
+@contextmanager
+def _lines(path: Path, reading: Reading) -> Iterator[tuple[list[str], Iterable[str]]]:
+    """The first lines, which tell the format, and then all lines. A pipe is read only once."""
+    try:
+        stream = path.open(encoding=reading.encoding or "utf-8-sig")
+    except LookupError as error:
+        raise InputError(f"--encoding {reading.encoding!r} is not a text encoding") from error
+    try:
+        with stream:
+            lines = islice(stream, reading.skip_rows, None)
+            head = list(islice(lines, SAMPLE_ROWS))
+            yield [line for line in head if line.strip()], chain(head, lines)
+    except UnicodeError as error:
+        raise InputError(
+            f"it is not {reading.encoding or 'UTF-8'} text. Save it as UTF-8, or name its "
+            "--encoding, such as cp1252 or utf-16; if it is compressed, unpack it"
+        ) from error
+
+
+def _text_table(head: list[str], lines: Iterable[str], reading: Reading) -> tuple[Table, Numbers]:
+    separator = SEPARATORS[reading.separator] if reading.separator else find_separator(head)
+    rows = delimited_rows(lines, separator, reading.skip_rows + 1)
+    numbers = Numbers(reading.decimal, commas_likely=separator == ";")
+    return find_table(rows, reading.header), numbers
+
+
+def _workbook_table(path: Path, reading: Reading) -> tuple[Table, Numbers]:
+    rows = (row for row in workbook_rows(path, reading.sheet) if row.number > reading.skip_rows)
+    return find_table(rows, reading.header), Numbers(reading.decimal)

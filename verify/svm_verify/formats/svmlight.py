@@ -11,7 +11,10 @@ from scipy import sparse
 
 from svm_verify.arrays import Floats
 from svm_verify.errors import InputError
-from svm_verify.formats.limits import MAX_FEATURE_INDEX
+from svm_verify.formats.cells import Numbers
+from svm_verify.formats.labels import read_labels, whole_if_possible
+from svm_verify.formats.limits import MAX_FEATURE_INDEX, check_numbers
+from svm_verify.formats.reading import Data, Reading
 
 BLOCK_LINES = 5000
 # Loose enough that a damaged line is still reported as svmlight, not as a table.
@@ -62,7 +65,24 @@ def parse_rows(lines: Iterable[str], *, leading: int = 1, first_line: int = 1) -
     )
 
 
-def gram_matrix(entries: sparse.csr_array) -> Floats | None:
+def read_svmlight(lines: Iterable[str], reading: Reading) -> Data:
+    """Indices count from 1, unless the file uses 0."""
+    leading, entries, qids = parse_rows(lines, first_line=reading.skip_rows + 1)
+    y, groups = whole_if_possible(leading.ravel()), None
+    if reading.groups is not None:
+        if reading.groups.lower() != "qid" or not all(qids):
+            raise InputError("its only groups are --groups qid, with a qid on every line")
+        groups = read_labels(qids, Numbers("point"), "exact", lambda i: f"example {i + 1}")
+    if (gram := _gram_matrix(entries)) is not None:
+        return Data(gram, y, groups, precomputed=True)
+    if (entries.indices == 0).any():
+        return Data(entries, y, groups, first_index=0)
+    if entries.shape[1] == 1:
+        raise InputError("it has no features")
+    return Data(entries[:, 1:], y, groups)
+
+
+def _gram_matrix(entries: sparse.csr_array) -> Floats | None:
     """The Gram matrix, if the rows are in LIBSVM's precomputed form.
 
     There entry 0 is the row's serial number, and entry j its kernel value with row number j. A
@@ -78,7 +98,10 @@ def gram_matrix(entries: sparse.csr_array) -> Floats | None:
     gram = entries[:, columns]
     symmetric = abs(gram - gram.T).max() <= 1e-4 * abs(gram).max()
     in_order = count >= 10 and (columns == np.arange(1, width)[:count]).all()
-    return gram.toarray() if symmetric or in_order else None
+    if not (symmetric or in_order):
+        return None
+    check_numbers(count**2)
+    return gram.toarray()
 
 
 def _content(line: str) -> str:

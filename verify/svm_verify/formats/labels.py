@@ -1,0 +1,84 @@
+"""Labels and groups: numbers if all of them are, and otherwise text with one spelling each."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.errors import InputError
+from svm_verify.formats.cells import (
+    Cell,
+    Numbers,
+    folded,
+    is_blank,
+    is_missing,
+    is_number,
+    missing,
+    quoted,
+    text_in,
+)
+from svm_verify.formats.limits import check_bytes
+
+# Beyond this, neighbouring whole numbers are the same float.
+LARGEST_WHOLE = 2**53
+
+
+def read_labels(
+    cells: Sequence[Cell], numbers: Numbers, spelling: str | None, place: Callable[[int], str]
+) -> NDArray[Any]:
+    """`place` names the position of the cell with a given index."""
+
+    def error(cell: Cell, fault: str) -> InputError:
+        return InputError(f"{place(cells.index(cell))}: {fault}")
+
+    distinct = list(dict.fromkeys(cells))
+    for cell in distinct:
+        if is_blank(cell):
+            raise error(cell, missing(cell))
+        if spelling != "exact" and is_missing(cell):
+            raise error(cell, f"{missing(cell)}, or say --spelling exact if it is a name")
+    if all(map(is_number, distinct)):
+        values = _as_numbers(distinct, numbers, error)
+    else:
+        values = _as_text(distinct, spelling, error)
+    check_bytes(len(cells) * values.itemsize, "its labels take")
+    codes = {cell: code for code, cell in enumerate(distinct)}
+    return values[[codes[cell] for cell in cells]]
+
+
+def whole_if_possible(values: NDArray[Any]) -> NDArray[Any]:
+    whole = (values == np.round(values)).all() and (np.abs(values) < LARGEST_WHOLE).all()
+    return values.astype(np.int64 if whole else np.float64)
+
+
+def _as_numbers(
+    cells: list[Cell], numbers: Numbers, error: Callable[[Cell, str], InputError]
+) -> NDArray[Any]:
+    numbers.settle(cells)
+    values = numbers.column(cells)
+    for index in np.flatnonzero(~np.isfinite(values)):
+        raise error(cells[index], numbers.fault(cells[index]))
+    if np.abs(values).max() >= LARGEST_WHOLE and all(text_in(cell).isdigit() for cell in cells):
+        return np.array([text_in(cell) for cell in cells])
+    return whole_if_possible(values)
+
+
+def _as_text(
+    cells: list[Cell], spelling: str | None, error: Callable[[Cell, str], InputError]
+) -> NDArray[Any]:
+    first_spellings: dict[str, str] = {}
+    names = []
+    for cell in cells:
+        name = text_in(cell)
+        first = first_spellings.setdefault(folded(name), name)
+        if name != first and not spelling:
+            raise error(
+                cell,
+                f"{quoted(name)} differs from {quoted(first)} only in letter case or spacing: "
+                "say --spelling merge if they are the same, or --spelling exact if not",
+            )
+        names.append(first if spelling == "merge" else name)
+    # NumPy gives every name the room of the longest.
+    check_bytes(4 * len(names) * max(map(len, names)), "its labels take")
+    return np.array(names)

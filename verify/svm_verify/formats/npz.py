@@ -1,0 +1,84 @@
+"""NumPy's files. Arrays of objects are pickles, and are never loaded."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+from numpy.lib.npyio import NpzFile
+from numpy.typing import NDArray
+
+from svm_verify.arrays import Floats, as_rows, dense
+from svm_verify.errors import InputError
+from svm_verify.formats.cells import Numbers
+from svm_verify.formats.labels import read_labels, whole_if_possible
+from svm_verify.formats.limits import check_archive, check_numbers
+from svm_verify.formats.reading import Data, Reading
+
+_DAMAGE = (
+    ValueError, EOFError, MemoryError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error,
+)  # fmt: skip
+
+
+def read_npz(path: Path, reading: Reading) -> Data:
+    with _opened(path) as arrays:
+        X = _rows(_array(arrays, "X"), "X")
+        y = _labels(arrays, reading.label or "y", len(X), reading)
+        groups = _labels(arrays, reading.groups, len(X), reading) if reading.groups else None
+    return Data(X, y, groups)
+
+
+def read_numpy_matrix(path: Path) -> Floats:
+    """An npy file, or the one array of an npz file."""
+    with _opened(path) as arrays:
+        if len(arrays) != 1:
+            raise InputError(f"it must hold one array, not {list(arrays)}")
+        return _rows(_array(arrays, next(iter(arrays))), "the matrix")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        check_archive(path)
+        with path.open("rb") as stream:
+            loaded = np.load(stream, allow_pickle=False)
+            yield loaded if isinstance(loaded, NpzFile) else {"arr_0": loaded}
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        if "Object arrays" in str(error):
+            raise InputError(
+                "it holds an array of Python objects, which only unpickling could read: "
+                "save it with .astype(str) or .astype(float)"
+            ) from error
+        raise InputError("it is damaged, or was not written by NumPy") from error
+
+
+def _array(arrays: Any, wanted: str) -> NDArray[Any]:
+    names = [wanted] if wanted in arrays else [n for n in arrays if n.lower() == wanted.lower()]
+    if len(names) != 1:
+        raise InputError(
+            f"it has no array {wanted!r}, only {list(arrays)}; np.savez(path, X=X, y=y) names them"
+        )
+    return np.asarray(arrays[names[0]])
+
+
+def _rows(array: NDArray[Any], name: str) -> Floats:
+    check_numbers(array.size)
+    return dense(as_rows(array, name))
+
+
+def _labels(arrays: Any, name: str, count: int, reading: Reading) -> NDArray[Any]:
+    values = _array(arrays, name)
+    if values.shape not in ((count,), (count, 1)):
+        raise InputError(f"X has {count} rows, but {name} has shape {values.shape}")
+    if values.dtype.kind in "US":
+        cells = (np.char.decode(values) if values.dtype.kind == "S" else values).ravel().tolist()
+        return read_labels(cells, Numbers("point"), reading.spelling, lambda i: f"{name}[{i}]")
+    if values.dtype.kind in "biu":
+        return values.ravel().astype(np.int64)
+    return whole_if_possible(_rows(values.reshape(-1, 1), name).ravel())

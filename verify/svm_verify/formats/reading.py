@@ -1,0 +1,42 @@
+"""What the user says about DATA, and what is read from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from svm_verify.arrays import Rows
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Each field is the flag of its name; None leaves it to the file. See docs/data.md."""
+
+    label: str | None = None
+    groups: str | None = None
+    ignore: Sequence[str] = ()
+    keep: Sequence[str] = ()
+    spelling: Literal["merge", "exact"] | None = None
+    header: bool | None = None
+    skip_rows: int = 0
+    separator: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """`y` and `groups` hold int64, or else float64, or else text.
+
+    `precomputed` says that the file declares X to be a Gram matrix. `first_index` is the
+    svmlight index of X's first column.
+    """
+
+    X: Rows
+    y: NDArray[Any]
+    groups: NDArray[Any] | None = None
+    feature_names: tuple[str, ...] | None = None
+    precomputed: bool = False
+    first_index: int = 1

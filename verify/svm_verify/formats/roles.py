@@ -1,0 +1,136 @@
+"""Which column is the label and which are features. Doubtful ones are the user's to settle."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from svm_verify.arrays import Floats
+from svm_verify.errors import InputError
+from svm_verify.formats.cells import folded, quoted
+from svm_verify.formats.heading import LABEL_NAMES, mostly_quantities
+from svm_verify.formats.reading import Reading
+from svm_verify.formats.table import Column, Table
+
+_ID_NAME = re.compile(r"(id|ID|Id)([\W_].*)?|.*(\W|_)(id|ID|Id)|.*[a-z]I[dD]")
+_ID_WORDS = {"subject", "patient", "participant", "userid", "uid", "rowid", "rownames"}
+# These also name measurements, so they count only for whole numbers that never repeat.
+_SERIAL_NAME = re.compile(
+    r"(?i)(.*[\W_])?(index|idx|row|no|nr|num|number|sample|record|case|key|serial|obs|#)\.?"
+)
+_COORDINATE_NAME = re.compile(r"(?i)([xyz]|f|feature)[\W_]?\d*")
+
+
+class Roles(NamedTuple):
+    """`categories` are those of the `features` that hold text."""
+
+    label: Column
+    groups: Column | None
+    features: list[Column]
+    categories: list[Column]
+    kept: list[Column]
+
+
+def assign_roles(table: Table, reading: Reading) -> Roles:
+    ignored = _find_all(table, reading.ignore, "--ignore")
+    kept = _find_all(table, reading.keep, "--keep")
+    groups = None if reading.groups is None else _find(table, reading.groups, "--groups")
+    label = None if reading.label is None else _find(table, reading.label, "--label")
+    claimed = [column for column in (*ignored, *kept, groups, label) if column]
+    for column in claimed:
+        if claimed.count(column) > 1:
+            raise InputError(f"{column} is given to two flags")
+    features = [column for column in table.columns if column not in claimed or column in kept]
+    if label is None and features:
+        label = features.pop()
+        _check_default_label(table, label, features)
+    if label is None or not features:
+        raise InputError("it has too few columns for a label and at least one feature")
+    if label in kept:
+        raise InputError("--keep makes the last column a feature: say which is the --label")
+    categories = [column for column in features if _holds_text(table, column)]
+    for column in categories:
+        if column not in kept:
+            raise InputError(
+                f"{column} holds text, such as {quoted(table.sample_of(column)[-1])} in row "
+                f"{table.sample[-1].number}: say --ignore {column.argument} to leave it out, "
+                f"--keep {column.argument} for a 0/1 feature per value, "
+                f"or --label {column.argument} if it is the label"
+            )
+    return Roles(label, groups, features, categories, kept)
+
+
+def check_not_an_id(column: Column, values: Floats, table: Table, *, alone: bool) -> None:
+    """Ids are whole numbers, known by their name or by never repeating."""
+    if (values != np.round(values)).any():
+        return
+    name = column.name
+    named = _ID_NAME.fullmatch(name) or name.lower() in _ID_WORDS
+    if named or (not alone and _is_serial(column, values, table)):
+        raise InputError(
+            f"{column} looks like an id, not a measurement: say --ignore {column.argument} to "
+            f"leave it out, or --keep {column.argument} to use it as a feature"
+        )
+
+
+def _is_serial(column: Column, values: Floats, table: Table) -> bool:
+    count = len(values)
+    if _COORDINATE_NAME.fullmatch(column.name) or len(np.unique(values)) < count:
+        return False
+    if _SERIAL_NAME.fullmatch(column.name) or (table.has_header and not column.name):
+        return True
+    counts_rows = np.ptp(values) == count - 1 and values.min() % 100 <= 1
+    return bool((counts_rows and count >= 10) or (column == table.columns[0] and count >= 100))
+
+
+def _check_default_label(table: Table, last: Column, others: list[Column]) -> None:
+    """Refuse to take the last column if another is named like a label and fits no worse."""
+    if last.name.lower() in LABEL_NAMES or _holds_text(table, last):
+        return
+    coordinates = any(column.name.lower() == "x" for column in others)
+    for column in others:
+        named = column.name.lower() in (LABEL_NAMES - {"y"} if coordinates else LABEL_NAMES)
+        if named and len(set(table.sample_of(column))) <= len(set(table.sample_of(last))):
+            raise InputError(
+                f"{column} is named like the label, but the last is {last}: "
+                f"say --label {column.argument} or --label {last.argument}"
+            )
+
+
+def _holds_text(table: Table, column: Column) -> bool:
+    return not mostly_quantities(table.sample_of(column))
+
+
+def _find_all(table: Table, wanted: Sequence[str], flag: str) -> list[Column]:
+    """Each entry is a column, or a list of them with commas between."""
+    entries = [wanted] if isinstance(wanted, str) else wanted
+    names = (name for entry in entries for name in _split(table, entry))
+    return list(dict.fromkeys(_find(table, name, flag) for name in names))
+
+
+def _split(table: Table, entry: str) -> list[str]:
+    return [entry] if _matching(table, entry) else entry.split(",")
+
+
+def _find(table: Table, wanted: str, flag: str) -> Column:
+    matches = _matching(table, wanted)
+    if len(matches) > 1:
+        raise InputError(
+            f"{flag} {wanted!r} fits both {matches[0]} and {matches[1]}: give its number"
+        )
+    if not matches:
+        names = [quoted(column.name or column.argument) for column in table.columns]
+        listed = ", ".join(names if len(names) <= 20 else [*names[:10], "...", *names[-10:]])
+        raise InputError(f"{flag} {wanted!r} is none of its columns: {listed}")
+    return matches[0]
+
+
+def _matching(table: Table, wanted: str) -> list[Column]:
+    """By its exact name, else regardless of case and spacing, else by its number from 1."""
+    named = [column for column in table.columns if column.name]
+    return (
+        [column for column in named if column.name == wanted]
+        or [column for column in named if folded(column.name) == folded(wanted)]
+        or [column for column in table.columns if str(column.position + 1) == wanted.strip()]
+    )
