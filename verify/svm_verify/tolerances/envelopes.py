@@ -1,0 +1,28 @@
+"""The limits of rule 3, which judges scores or labels without coefficients."""
+
+from svm_verify.tolerances.bar import FLOAT32_UNIT, Bar, rounding
+
+# The optimum is certified to 1e-9, so a β this close to a bound, beside max|β|, is at it.
+AT_BOUND_SHARE = 1e-9
+
+
+def loosest_useful_radius(bar: Bar, score_range: float) -> float:
+    """A bound wider than this cannot tell right from wrong, so staying inside it is no pass.
+
+    By default it is 0.05, a twentieth of the margin. It grows with `tol` up to half the margin,
+    and must be small beside the range of the scores, which a tiny C flattens.
+    """
+    return min(25 * bar.cap, 0.5, score_range / 4)
+
+
+def tight_radius(bar: Bar, S: float) -> float:
+    """Cases are redrawn until their typical bound is this small: Λ is at least 1, and seldom 1."""
+    return 2 * bar.level(S)
+
+
+def is_conclusive(bar: Bar, S: float, single_S: float) -> bool:
+    """Whether rule 1 clears every correct solver on a case, an all-float32 one included.
+
+    Its rounding must stay well under the cap, and the scores must vary by well over `tol`.
+    """
+    return rounding(FLOAT32_UNIT, single_S) <= bar.cap / 4 and S >= 10 * bar.level(S)
