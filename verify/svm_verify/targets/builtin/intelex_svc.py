@@ -1,0 +1,5 @@
+"""Intel's accelerated SVC."""
+
+from sklearnex.svm import SVC
+
+target = SVC

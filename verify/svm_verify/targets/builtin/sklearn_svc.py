@@ -1,0 +1,5 @@
+"""scikit-learn's SVC."""
+
+from sklearn.svm import SVC
+
+target = SVC

@@ -1,0 +1,66 @@
+"""Read the coefficients in a trainer's mapping."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.arrays import Indices
+from svm_verify.evidence import Evidence
+from svm_verify.targets.shapes import OutputError, as_array, as_table, number_table
+from svm_verify.task import Task, class_pairs
+
+
+def read_coefficients(given: Mapping[str, Any], task: Task) -> Evidence:
+    """From the keys alpha, coef, support, vectors, w and bias, as far as they are there."""
+    pairs, features = len(class_pairs(len(task.classes))), task.X.shape[1]
+    shapes = {"vectors": (None, features), "w": (features, pairs), "bias": (1, pairs)}
+    shapes |= {"alpha": (None, pairs), "coef": (None, pairs)}
+    tables = {key: number_table(given[key], key, *shapes[key]) for key in shapes if key in given}
+    single = any(table.dtype == np.float32 for table in tables.values())
+    tables = {key: table.astype(np.float64) for key, table in tables.items()}
+    if "w" in tables and task.kernel.name != "linear":
+        del tables["w"]  # Hand-written solvers compute it under any kernel, and never use it.
+    support = _support(given["support"], len(task.y)) if "support" in given else None
+    coef, support, vectors = _placed(tables, support, task)
+    bias = tables["bias"][0] if "bias" in tables else None
+    return Evidence(coef, support, vectors, tables.get("w"), bias, single_precision=single)
+
+
+def _support(value: Any, row_count: int) -> Indices:
+    array = as_array(value, "support")
+    if array.dtype == bool:
+        return np.flatnonzero(as_table(array, "support, as a mask,", row_count))
+    indices = number_table(array, "support", None).ravel()
+    if (wrong := indices[~np.isin(indices, np.arange(row_count))]).size:
+        raise OutputError(
+            f"support holds {wrong[0]:g}, but the rows are numbered 0 to {row_count - 1}"
+        )
+    return indices.astype(np.intp)
+
+
+def _placed(
+    tables: Mapping[str, NDArray[Any]], support: Indices | None, task: Task
+) -> tuple[Any, Indices | None, Any]:
+    """Signed coefficients, with the indices or vectors that they belong to."""
+    name = next((key for key in ("coef", "alpha") if key in tables), None)
+    if name is None:
+        return None, None, None
+    values, vectors = tables[name], tables.get("vectors")
+    places = {"support": support, "vectors": vectors}
+    mismatched = [key for key, at in places.items() if at is not None and len(at) != len(values)]
+    unplaced = support is None and (vectors is None or name == "alpha")
+    if len(values) == len(task.y) and (unplaced or (name == "alpha" and mismatched)):
+        support, vectors = np.arange(len(values)), None
+    elif mismatched:
+        raise OutputError(f"{name} has {len(values)} entries, but {mismatched[0]} does not")
+    elif unplaced:
+        raise OutputError(
+            f"{name} has {len(values)} entries for {len(task.y)} training rows: "
+            'give one for each row, or their row numbers as "support"'
+        )
+    if name == "alpha":
+        later_classes = [positive for _, positive in class_pairs(len(task.classes))]
+        values = np.where(task.y[support, None] == later_classes, values, -values)
+    return values, support, vectors

@@ -1,0 +1,86 @@
+"""Targets that are plain functions: `train(X, y, …)` and `load(model)`."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svm_verify.arrays import Rows
+from svm_verify.errors import InputError
+from svm_verify.evidence import Evidence, Request
+from svm_verify.targets import keywords
+from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.handover import Loans, plain_labels, restated, restated_rows
+from svm_verify.targets.translate import OutputError, evidence_from_estimator, evidence_from_mapping
+from svm_verify.task import Task
+
+
+class Trainer:
+    def __init__(self, train: Callable[..., Any]) -> None:
+        self._train = train
+        parameters = keywords.parameters_of(train)
+        settings = keywords.named(parameters[2:])
+        needed = set(keywords.required(settings))
+        if unknown := sorted(needed - keywords.SETTINGS - keywords.GIVEN_IF_REQUIRED):
+            raise InputError(
+                f"the target requires {unknown[0]!r}: give that a default, or use the keywords "
+                f"{', '.join(sorted(keywords.SETTINGS))}"
+            )
+        declared = {p.name for p in settings} & keywords.SETTINGS
+        self._passed = declared | needed
+        if keywords.takes_any_keyword(parameters):
+            self._passed |= keywords.BASIC
+            if not declared & {"C", "gamma", "kernel_fn"}:
+                declared |= keywords.BASIC
+        self.capabilities = keywords.declared_by(declared)
+
+    def answer(self, request: Request, loans: Loans) -> Evidence:
+        if request.earlier is not None:
+            self._fit(request.earlier, request, loans)
+        task, returned = self._fit(request.task, request, loans)
+        probes = loans.lend(restated_rows(request.probes, self.capabilities))
+        return _read(returned, task, probes, request.single_rows)
+
+    def _fit(self, task: Task, request: Request, loans: Loans) -> tuple[Task, Any]:
+        task = restated(task, self.capabilities, plain_labels(len(task.classes)))
+        values = keywords.setting_values(task, request, loans)
+        X, y = loans.lend(task.X), loans.lend(task.classes[task.y])
+        return task, self._train(X, y, **{name: values[name] for name in self._passed})
+
+
+class Exporter:
+    capabilities = Capabilities(
+        kernels=tuple(keywords.KERNEL_NEEDS), multiclass=True, exporter=True
+    )
+
+    def __init__(self, load: Callable[[Any], Any]) -> None:
+        # Imported now, so that scikit-learn's start-up does not count against the first case.
+        from svm_verify.targets.sklearn_model import as_svc
+
+        self._load, self._as_svc = load, as_svc
+
+    def answer(self, request: Request, loans: Loans) -> Evidence:
+        assert request.model is not None
+        task = replace(request.task, classes=np.arange(len(request.task.classes)))
+        loaded = self._load(self._as_svc(request.model, task))
+        if callable(loaded) and not hasattr(loaded, "predict"):
+            loaded = {"predict": loaded}
+        probes = loans.lend(restated_rows(request.probes, self.capabilities))
+        evidence = _read(loaded, task, probes, request.single_rows)
+        if len(task.classes) == 2 or evidence.scores is None or not isinstance(loaded, Mapping):
+            return evidence
+        # It copies the model's own decision_function, which is positive for the earlier class.
+        rows = None if evidence.row_scores is None else -evidence.row_scores
+        return replace(evidence, scores=-evidence.scores, row_scores=rows)
+
+
+def _read(returned: Any, task: Task, probes: Rows, single_rows: int) -> Evidence:
+    if isinstance(returned, Mapping):
+        return evidence_from_mapping(returned, task, probes, single_rows)
+    if hasattr(returned, "predict") or hasattr(returned, "decision_function"):
+        return evidence_from_estimator(returned, task, probes, single_rows)
+    raise OutputError(
+        f"the target returned {'None' if returned is None else 'a ' + type(returned).__name__}, "
+        'not a fitted model or a mapping such as {"alpha": …, "bias": …, "predict": …}'
+    )

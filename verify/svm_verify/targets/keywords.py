@@ -1,0 +1,86 @@
+"""What a target's keywords declare, and the value that each gets for a task."""
+
+from collections.abc import Callable, Collection
+from inspect import Parameter, signature
+from typing import Any
+
+import numpy as np
+
+from svm_verify.errors import InputError
+from svm_verify.evidence import Request
+from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.handover import Loans, kernel_function, weight_by_label
+from svm_verify.task import Task
+
+KERNEL_NEEDS = {
+    "linear": set(),
+    "rbf": {"gamma"},
+    "poly": {"gamma", "degree", "coef0"},
+    "sigmoid": {"gamma", "coef0"},
+}
+SETTINGS = frozenset(
+    {"C", "kernel", "gamma", "degree", "coef0", "kernel_fn", "sample_weight", "class_weight"}
+    | {"n_classes", "sparse", "precomputed"}
+)
+# A target's own default for these is part of what is audited.
+GIVEN_IF_REQUIRED = frozenset({"tol", "seed"})
+# What a lone **kwargs is taken to mean. Beside named settings it may just be discarding the rest.
+BASIC = frozenset({"C", "kernel", "gamma"})
+
+
+def parameters_of(function: Callable[..., Any]) -> list[Parameter]:
+    try:
+        return list(signature(function).parameters.values())
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"cannot read the parameters of {function!r}: wrap it in a Python function"
+        ) from error
+
+
+def named(parameters: list[Parameter]) -> list[Parameter]:
+    return [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+
+
+def required(parameters: list[Parameter]) -> list[str]:
+    return [p.name for p in named(parameters) if p.default is p.empty]
+
+
+def takes_any_keyword(parameters: list[Parameter]) -> bool:
+    return any(p.kind is p.VAR_KEYWORD for p in parameters)
+
+
+def declared_by(settings: Collection[str]) -> Capabilities:
+    if "kernel" in settings:
+        kernels = [name for name, needs in KERNEL_NEEDS.items() if needs <= set(settings)]
+        kernels += ["callable"] if "kernel_fn" in settings else []
+    elif "kernel_fn" in settings:
+        kernels = [*KERNEL_NEEDS, "callable"]
+    else:
+        kernels = ["rbf" if "gamma" in settings else "linear"]
+    return Capabilities(
+        kernels=(*kernels, "precomputed") if "precomputed" in settings else tuple(kernels),
+        soft_margin="C" in settings,
+        hard_margin="C" not in settings,
+        multiclass="n_classes" in settings,
+        sample_weight="sample_weight" in settings,
+        class_weight="class_weight" in settings,
+        sparse="sparse" in settings,
+    )
+
+
+def setting_values(task: Task, request: Request, loans: Loans) -> dict[str, Any]:
+    return {
+        "C": task.C,
+        "kernel": task.kernel.name,
+        "gamma": task.kernel.gamma,
+        "degree": int(task.kernel.degree),
+        "coef0": task.kernel.coef0,
+        "kernel_fn": kernel_function(task.kernel),
+        "sample_weight": loans.lend(task.sample_weight),
+        "class_weight": weight_by_label(task),
+        "n_classes": len(task.classes),
+        "sparse": not isinstance(task.X, np.ndarray),
+        "precomputed": task.kernel.name == "precomputed",
+        "tol": request.tol,
+        "seed": request.seed,
+    }

@@ -1,0 +1,111 @@
+"""Find a Python target and choose its adapter. Only a process that runs the target calls this."""
+
+import sys
+from functools import reduce
+from importlib import import_module, metadata, util
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from msgspec.structs import replace
+
+from svm_verify.errors import InputError
+from svm_verify.targets import keywords
+from svm_verify.targets.blueprint import fit_method
+from svm_verify.targets.builtin import BUILTINS
+from svm_verify.targets.estimators import Estimator
+from svm_verify.targets.functions import Exporter, Trainer
+from svm_verify.targets.running import Adapter, what_happened
+
+
+def load_adapter(target: Any) -> Adapter:
+    """`target` is a built-in name, "module:attr", "file.py:attr", or the object itself."""
+    try:
+        if not isinstance(target, str):
+            return _adapter_for(target)
+        return _builtin(target) if target in BUILTINS else _adapter_for(_find(target))
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(f"cannot load {target}: it {what_happened(error)}") from error
+
+
+def _adapter_for(subject: Any, *, builtin: bool = False) -> Adapter:
+    if fit_method(subject) and not isinstance(subject, ModuleType):
+        return Estimator(subject, gets_tol=builtin)
+    if isinstance(subject, type) or not callable(subject):
+        raise InputError(
+            f"{subject!r} is not a target: give a class or instance with a fit method, "
+            "a function train(X, y, …) or a function load(model)"
+        )
+    parameters = keywords.parameters_of(subject)
+    leading = [p for p in keywords.named(parameters) if p.kind is not p.KEYWORD_ONLY]
+    data = [name for name in keywords.required(leading) if name not in keywords.SETTINGS]
+    if len(data) == 1:
+        return Exporter(subject)
+    if not data and not any(p.kind is p.VAR_POSITIONAL for p in parameters):
+        raise InputError("a function target must be train(X, y, …) or load(model)")
+    return Trainer(subject)
+
+
+def _builtin(name: str) -> Adapter:
+    builtin = BUILTINS[name]
+    try:
+        module = import_module(f"svm_verify.targets.builtin.{builtin.module}")
+    except ImportError as error:
+        raise InputError(
+            f"the target {name} needs a library that cannot be imported ({error}). "
+            f'Run `pip install {" ".join(builtin.packages)}`, or `pip install ".[{name}]"` '
+            "in a clone of svm-verify"
+        ) from error
+    adapter = _adapter_for(module.target, builtin=True)
+    version = getattr(module, "version", None) or metadata.version(builtin.packages[0])
+    amendments = getattr(module, "capabilities", {})
+    adapter.capabilities = replace(adapter.capabilities, version=version, **amendments)
+    return adapter
+
+
+def _find(target: str) -> Any:
+    source, _, name = target.rpartition(":")
+    if not source or not name:
+        raise InputError(
+            f"unknown target {target!r}: give module:name, path/file.py:name, --command, "
+            f"or one of {', '.join(BUILTINS)}"
+        )
+    module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
+    try:
+        return reduce(getattr, name.split("."), module)
+    except AttributeError as error:
+        own = [k for k, v in vars(module).items() if getattr(v, "__module__", 0) == module.__name__]
+        offer = f"; it defines {', '.join(own)}" if own else ""
+        raise InputError(f"{source} has no {name!r}{offer}") from error
+
+
+def _import_module(name: str) -> ModuleType:
+    _search_first(Path.cwd())
+    return import_module(name)
+
+
+def _import_file(path: Path) -> ModuleType:
+    """As a script would see it, with its siblings importable; and as part of its package."""
+    file = path.expanduser().resolve()
+    if not file.is_file():
+        raise InputError(f"there is no file {path}")
+    root = file.parent
+    while (root / "__init__.py").is_file():
+        root = root.parent
+    for folder in (Path.cwd(), root, file.parent):
+        _search_first(folder)
+    name = ".".join(file.relative_to(root).with_suffix("").parts)
+    if getattr(sys.modules.get(name), "__file__", str(file)) != str(file):
+        name += "_under_audit"  # It must not replace a module that is already in use.
+    spec = util.spec_from_file_location(name, file)
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[name] = util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def _search_first(folder: Path) -> None:
+    sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]

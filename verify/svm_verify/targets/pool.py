@@ -1,0 +1,133 @@
+"""Reused processes that run a target, each replaced when a case costs it its life."""
+
+import queue
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, Protocol
+
+from svm_verify.errors import InputError
+from svm_verify.evidence import Request
+from svm_verify.findings import Status
+from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.child import Child, Died
+from svm_verify.targets.outcome import Outcome
+
+START_UP_SECONDS = 120.0
+
+
+class Talk(Protocol):
+    """The command that starts a process, and the messages that it understands."""
+
+    command: list[str]
+    greeting: dict[str, Any]
+
+    def capabilities(self, reply: Mapping[str, Any]) -> Capabilities: ...
+
+    def messages(self, request: Request, capabilities: Capabilities) -> list[dict[str, Any]]: ...
+
+    def outcome(self, reply: Mapping[str, Any], request: Request) -> Outcome: ...
+
+
+class Seat:
+    """One process at a time. It starts at once, and nobody waits for it until it is needed."""
+
+    def __init__(self, talk: Talk, memory: int) -> None:
+        self._talk, self._memory = talk, memory
+        self._closed = False
+        self._lock = threading.Lock()
+        self._start()
+
+    def _start(self) -> None:
+        self._capabilities: Capabilities | None = None
+        self._child = Child(self._talk.command, self._memory)
+        self._child.send(self._talk.greeting)
+        self._spent = False
+
+    def ready(self) -> Capabilities:
+        if self._spent:
+            with self._lock:
+                if not self._closed:
+                    self._start()
+        if self._capabilities is None:
+            try:
+                self._capabilities = self._talk.capabilities(self._greeted())
+            except InputError:
+                self._retire()
+                raise
+        return self._capabilities
+
+    def _greeted(self) -> Mapping[str, Any]:
+        try:
+            return self._child.receive(START_UP_SECONDS)
+        except Died as death:
+            raise InputError(f"the target did not start: it {death}") from None
+        except TimeoutError:
+            raise InputError(
+                f"the target did not start within {START_UP_SECONDS:g} s (a command must flush "
+                f'each reply, and repeat the "id" in it){self._child.last_words}'
+            ) from None
+
+    def run(self, request: Request, timeout: float) -> Outcome:
+        try:
+            messages = self._talk.messages(request, self.ready())
+        except InputError as error:
+            return Outcome(None, Status.CRASH, str(error))
+        started = time.perf_counter()
+        try:
+            for message in messages:
+                self._child.send(message)
+                reply = self._child.receive(started + timeout - time.perf_counter())
+            outcome = self._talk.outcome(reply, request)
+        except Died as death:
+            outcome = Outcome(None, Status.CRASH, f"the target {death}")
+            self._retire()
+        except TimeoutError:
+            outcome = Outcome(None, Status.TIMEOUT, f"no answer within {timeout:g} s")
+            self._retire()
+        return replace(outcome, seconds=time.perf_counter() - started)
+
+    def _retire(self) -> None:
+        self._child.stop()
+        self._spent = True
+
+    def interrupt(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._child.interrupt()
+
+    def close(self) -> None:
+        self._child.stop()
+
+
+class Pool:
+    def __init__(self, talk: Talk, jobs: int, memory: int) -> None:
+        self._seats = [Seat(talk, memory) for _ in range(jobs)]
+        self._idle: queue.SimpleQueue[Seat] = queue.SimpleQueue()
+        for seat in self._seats:
+            self._idle.put(seat)
+        self._threads = ThreadPoolExecutor(jobs)
+
+    def describe(self) -> Capabilities:
+        """Called once, before any request."""
+        return self._seats[0].ready()
+
+    def submit(self, request: Request, timeout: float) -> Future[Outcome]:
+        return self._threads.submit(self._run, request, timeout)
+
+    def _run(self, request: Request, timeout: float) -> Outcome:
+        seat = self._idle.get()
+        try:
+            return seat.run(request, timeout)
+        finally:
+            self._idle.put(seat)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for seat in self._seats:
+            seat.interrupt()
+        self._threads.shutdown()
+        for seat in self._seats:
+            seat.close()

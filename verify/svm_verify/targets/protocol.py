@@ -1,0 +1,122 @@
+"""The JSON-lines protocol for targets in any language; docs/targets.md specifies it."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from svm_verify.errors import InputError
+from svm_verify.evidence import Evidence, Request
+from svm_verify.findings import Status
+from svm_verify.formats.records import AnswerRecord, TaskRecord, rows_record
+from svm_verify.kernels import KERNEL_NAMES
+from svm_verify.targets.asking import Answers
+from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.coefficients import read_coefficients
+from svm_verify.targets.handover import plain_labels, restated, restated_rows
+from svm_verify.targets.outcome import Outcome
+from svm_verify.targets.shapes import OutputError, as_array, as_table
+from svm_verify.targets.translate import given_entries, joined, read_outputs
+from svm_verify.task import Task, class_pairs
+
+VERSION = 1
+KERNELS = [name for name in KERNEL_NAMES if name != "callable"]
+
+
+class CommandTalk:
+    """How the audit speaks to a user's command."""
+
+    def __init__(self, command: str | Sequence[str]) -> None:
+        try:
+            words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
+        except ValueError as error:
+            raise InputError(f"cannot read the command {command!r}: {error}") from error
+        if not words:
+            raise InputError("the command is empty")
+        self.command = ["sh", "-c", command] if isinstance(command, str) else words
+        self.greeting = {"ask": "describe", "protocol": VERSION}
+
+    def capabilities(self, reply: Mapping[str, Any]) -> Capabilities:
+        if "error" in reply:
+            raise InputError(f"the command cannot start: {reply['error']}")
+        if reply.get("protocol") != VERSION:
+            raise InputError(
+                f'the command must answer "describe" with "protocol": {VERSION}, '
+                f"not {reply.get('protocol')!r}"
+            )
+        fields = {key: value for key, value in reply.items() if key not in ("id", "protocol")}
+        if unknown := sorted(fields.keys() - set(Capabilities.__struct_fields__)):
+            raise InputError(f'the reply to "describe" has the unknown key "{unknown[0]}"')
+        try:
+            capabilities = msgspec.convert(fields, Capabilities)
+        except msgspec.ValidationError as error:
+            raise InputError(f'the reply to "describe" is not valid: {error}') from error
+        if not capabilities.kernels or set(capabilities.kernels) - set(KERNELS):
+            raise InputError(f'"kernels" must name some of {KERNELS}, not {reply["kernels"]}')
+        return capabilities
+
+    def messages(self, request: Request, capabilities: Capabilities) -> list[dict[str, Any]]:
+        """An earlier task is a request of its own, whose reply is not read."""
+        if request.earlier is None or capabilities.exporter:
+            return [_message(request, capabilities)]
+        earlier = Request(request.earlier, request.earlier.X[:2], seed=request.seed)
+        return [_message(earlier, capabilities), _message(request, capabilities)]
+
+    def outcome(self, reply: Mapping[str, Any], request: Request) -> Outcome:
+        if "unsupported" in reply:
+            return Outcome(None, Status.UNSUPPORTED, f"the target declined: {reply['unsupported']}")
+        if "error" in reply:
+            return Outcome(None, Status.CRASH, f"the target reported: {reply['error']}")
+        try:
+            return Outcome(_evidence(reply, request))
+        except OutputError as error:
+            return Outcome(None, Status.CRASH, f"unusable output: {error}")
+
+
+def _labels(task: Task) -> Any:
+    return plain_labels(len(task.classes)).astype(int)
+
+
+def _message(request: Request, capabilities: Capabilities) -> dict[str, Any]:
+    task = restated(request.task, capabilities, _labels(request.task))
+    message = {
+        "ask": "predict" if capabilities.exporter else "train",
+        "task": TaskRecord.from_task(task),
+        "probes": rows_record(restated_rows(request.probes, capabilities)),
+        "single_rows": min(request.single_rows, request.probes.shape[0]),
+        "seed": request.seed % 2**31,
+        "tol": request.tol,
+    }
+    if capabilities.exporter:
+        assert request.model is not None
+        model = request.model
+        vectors = restated_rows(model.vectors, capabilities)
+        shown = Evidence(model.coef, model.support, vectors, bias=model.bias)
+        message["model"] = AnswerRecord.from_evidence(shown, task.classes)
+    return message
+
+
+def _evidence(reply: Mapping[str, Any], request: Request) -> Evidence:
+    task = replace(request.task, classes=_labels(request.task))
+    given = given_entries(reply)
+    if misplaced := given.keys() & {"decision", "predict"}:
+        raise OutputError(f'the key "{misplaced.pop()}" is not read: use "scores" and "labels"')
+    scores = _answers(given, "scores", request, len(class_pairs(len(task.classes))))
+    outputs = read_outputs(scores, _answers(given, "labels", request, 1), task)
+    if given.get("single_precision") is True:
+        outputs = replace(outputs, single_precision=True)
+    return joined(read_coefficients(given, task), outputs, f"the keys {list(reply)}")
+
+
+def _answers(given: Mapping[str, Any], key: str, request: Request, columns: int) -> Answers | None:
+    def table(name: str, rows: int) -> Any:
+        if name not in given or not rows:
+            return None
+        return as_table(as_array(given[name], name), name, rows, columns)
+
+    count = request.probes.shape[0]
+    if key not in given:
+        return None
+    return Answers(table(key, count), table(f"row_{key}", min(request.single_rows, count)))

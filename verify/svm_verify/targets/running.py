@@ -1,0 +1,77 @@
+"""Run one request on a Python target, in this process."""
+
+import random
+import re
+import sys
+import time
+import traceback
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from svm_verify.evidence import Evidence, Request
+from svm_verify.findings import Status
+from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.handover import Loans
+from svm_verify.targets.outcome import Outcome
+from svm_verify.targets.shapes import OutputError
+
+OUR_FOLDER = str(Path(__file__).parents[1])
+UNKNOWN_KERNEL = re.compile(
+    r"(unknown|unsupported|unrecogni[sz]ed|invalid) kernel(?! matrix| value)"
+    r"|kernel\b.*(not (supported|implemented|recogni[sz]ed)|(must|should) be (one of|.?linear|.?rbf))",
+    re.IGNORECASE,
+)
+
+
+class Adapter(Protocol):
+    capabilities: Capabilities
+
+    def answer(self, request: Request, loans: Loans) -> Evidence: ...
+
+
+def run_request(adapter: Adapter, request: Request) -> Outcome:
+    started = time.perf_counter()
+    loans = Loans()
+    _seed_global_generators(request.seed)
+    try:
+        evidence = adapter.answer(request, loans)
+        outcome = Outcome(replace(evidence, changed_input=loans.changed))
+    except OutputError as error:
+        outcome = Outcome(None, Status.CRASH, f"unusable output: {error}")
+    except (Exception, SystemExit) as error:
+        if _is_refusal(error, request.task.kernel.name):
+            outcome = Outcome(None, Status.UNSUPPORTED, f"the target declined: {error}".strip(": "))
+        else:
+            outcome = Outcome(None, Status.CRASH, f"the target {what_happened(error)}")
+    return replace(outcome, seconds=time.perf_counter() - started)
+
+
+def _seed_global_generators(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed % 2**32)  # noqa: NPY002
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+def _is_refusal(error: BaseException, kernel: str) -> bool:
+    """Code that was not written for us declines a kernel with whatever error it likes."""
+    if isinstance(error, NotImplementedError):
+        return True
+    names_kernel = isinstance(error, KeyError | ValueError) and error.args == (kernel,)
+    return names_kernel or bool(UNKNOWN_KERNEL.search(str(error)))
+
+
+def what_happened(error: BaseException) -> str:
+    """The error, and the last line of other people's code that it passed through."""
+    if isinstance(error, SystemExit):
+        event = f"called exit({'' if error.code is None else repr(error.code)})"
+    else:
+        event = f"raised {type(error).__name__}: {error}".strip(": ")
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith((OUR_FOLDER, "<frozen"))]
+    if not theirs:
+        return event
+    return f"{event} ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})"

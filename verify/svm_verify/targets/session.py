@@ -1,0 +1,145 @@
+"""Open any kind of target, and hand it requests."""
+
+import ctypes
+import os
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, redirect_stdout
+from functools import cached_property, partial
+from typing import Any
+
+import psutil
+
+from svm_verify.errors import InputError
+from svm_verify.evidence import Request
+from svm_verify.findings import Status
+from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.loading import load_adapter
+from svm_verify.targets.outcome import Outcome
+from svm_verify.targets.pool import Pool
+from svm_verify.targets.protocol import CommandTalk
+from svm_verify.targets.running import run_request
+from svm_verify.targets.worker import WorkerTalk
+from svm_verify.task import Task
+
+__all__ = ["DEFAULT_TIMEOUT", "Outcome", "Session", "open_target"]
+
+DEFAULT_TIMEOUT = 30.0
+# Each worker imports the target afresh, which a battery of small cases soon stops repaying.
+MOST_DEFAULT_JOBS = 4
+MOST_JOBS = 64
+
+
+class InProcess:
+    """For a debugger: no isolation and no timeout."""
+
+    def __init__(self, target: Any) -> None:
+        with _printing_to_stderr():
+            self._adapter = load_adapter(target)
+
+    def describe(self) -> Capabilities:
+        return self._adapter.capabilities
+
+    def submit(self, request: Request, timeout: float) -> Future[Outcome]:
+        with _printing_to_stderr():
+            return _settled(run_request(self._adapter, request))
+
+    def close(self) -> None:
+        """There is no process to stop."""
+
+
+class Session:
+    """Everything but `name` waits for the target to start, and raises `InputError` if it cannot."""
+
+    def __init__(self, name: str, runner: Pool | InProcess, jobs: int, timeout: float) -> None:
+        self.name, self.jobs, self.timeout = name, jobs, timeout
+        self._runner = runner
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        return self._runner.describe()
+
+    @property
+    def is_exporter(self) -> bool:
+        return self.capabilities.exporter
+
+    def unsupported(self, task: Task) -> str | None:
+        return self.capabilities.unsupported(task)
+
+    def submit(self, request: Request, timeout: float | None = None) -> Future[Outcome]:
+        if reason := self.unsupported(request.task):
+            return _settled(Outcome(None, Status.UNSUPPORTED, reason))
+        return self._runner.submit(request, timeout or self.timeout)
+
+
+@contextmanager
+def open_target(
+    target: Any = None,
+    *,
+    command: str | Sequence[str] | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    memory: int | None = None,
+) -> Iterator[Session]:
+    """Start `jobs` workers without waiting for them; with 0, a Python target runs in this process.
+
+    `timeout` is in seconds for each request. `memory` is in bytes for each worker; by default
+    they share half of the machine's.
+    """
+    if (target is None) == (command is None):
+        raise InputError("give either a target or a command")
+    if jobs is None:
+        jobs = min(len(_usable_cores()), MOST_DEFAULT_JOBS)
+    if not 0 <= jobs <= MOST_JOBS:
+        raise InputError(f"jobs must be from 0 to {MOST_JOBS}, not {jobs}")
+    if timeout is None:
+        timeout = DEFAULT_TIMEOUT
+    if not timeout > 0:
+        raise InputError(f"timeout must be a positive number of seconds, not {timeout}")
+    runner: Pool | InProcess
+    if jobs == 0 and command is None:
+        runner = InProcess(target)
+    else:
+        jobs = max(jobs, 1)
+        talk = WorkerTalk(target) if command is None else CommandTalk(command)
+        runner = Pool(talk, jobs, memory or psutil.virtual_memory().total // (2 * max(jobs, 2)))
+    try:
+        yield Session(_name(target, command), runner, jobs, timeout)
+    finally:
+        runner.close()
+
+
+def _usable_cores() -> Sequence[int]:
+    process = psutil.Process()
+    return process.cpu_affinity() if sys.platform == "linux" else range(os.cpu_count() or 1)
+
+
+def _name(target: Any, command: str | Sequence[str] | None) -> str:
+    if command is not None:
+        return command if isinstance(command, str) else shlex.join(map(str, command))
+    if isinstance(target, partial):
+        target = target.func
+    return target if isinstance(target, str) else getattr(target, "__name__", type(target).__name__)
+
+
+def _settled(outcome: Outcome) -> Future[Outcome]:
+    future: Future[Outcome] = Future()
+    future.set_result(outcome)
+    return future
+
+
+@contextmanager
+def _printing_to_stderr() -> Iterator[None]:
+    """Standard output is kept for the report, against compiled code too."""
+    sys.stdout.flush()
+    stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        ctypes.CDLL(None).fflush(None)
+        os.dup2(stdout, 1)
+        os.close(stdout)
