@@ -15,8 +15,6 @@ from svm_verify.problem import Problem
 from svm_verify.tolerances.bar import FLOAT64_UNIT
 
 NO_POINT = -1
-# Below this, float32 keeps no relative precision.
-UNDERFLOW = float(np.finfo(np.float32).tiny)
 
 
 class UnmatchedVectors(Exception):
@@ -56,15 +54,18 @@ def place_coefficients(problem: Problem, vectors: Rows, coef: Floats, rounding: 
     return share_out(problem, points, coef[used])
 
 
-def find_points(X: Rows, vectors: Rows, rounding: float) -> Points:
-    """Match rows to vectors of the same width. Every entry must agree to within `rounding`."""
+def find_points(X: Rows, vectors: Rows, rounding: float, noise: float = 0.0) -> Points:
+    """Match rows to vectors of the same width.
+
+    Every entry must agree to within `rounding` of its own size plus `noise` of its feature's.
+    """
     vectors = sparse.csr_array(vectors) if sparse.issparse(X) else dense(vectors)
     numbers: dict[bytes, int] = {}
     of_vector = np.array(
         [numbers.setdefault(key, len(numbers)) for key in _keys(vectors)], dtype=np.intp
     )
     distinct = vectors[np.unique(of_vector, return_index=True)[1]]
-    return Points(of_vector, _nearest(X, distinct, rounding))
+    return Points(of_vector, _nearest(X, distinct, rounding, noise))
 
 
 def _keys(vectors: Rows) -> list[bytes]:
@@ -78,15 +79,15 @@ def _keys(vectors: Rows) -> list[bytes]:
     ]
 
 
-def _nearest(X: Rows, vectors: Rows, rounding: float) -> Indices:
+def _nearest(X: Rows, vectors: Rows, rounding: float, noise: float) -> Indices:
     """Compare each row only with the vectors that fall near it on a random line."""
     magnitudes = abs(X)
-    column_size = dense(magnitudes.max(axis=0))
-    line = np.random.default_rng(0).uniform(1, 2, X.shape[1])
-    line /= np.where(column_size > UNDERFLOW, column_size, 1)
-    rounding += 4 * FLOAT64_UNIT
-    reach = (rounding + 2 * X.shape[1] * FLOAT64_UNIT) * (magnitudes @ line)
-    reach += UNDERFLOW * line.sum()
+    size = dense(magnitudes.max(axis=0))
+    # A feature may be nothing but noise, as the last principal component often is.
+    size = np.maximum(size, max(noise * size.max(), np.finfo(np.float32).tiny))
+    rounding, noise = rounding + 4 * FLOAT64_UNIT, noise + FLOAT64_UNIT
+    line = np.random.default_rng(0).uniform(1, 2, X.shape[1]) / size
+    reach = (rounding + 2 * X.shape[1] * FLOAT64_UNIT) * (magnitudes @ line) + noise * (size @ line)
     row_at, vector_at = X @ line, vectors @ line
     order = np.argsort(vector_at)
     first = np.searchsorted(vector_at[order], row_at - reach, "left")
@@ -97,7 +98,7 @@ def _nearest(X: Rows, vectors: Rows, rounding: float) -> Indices:
         rows = np.flatnonzero((count > offset) & (distance > 0))
         candidates = order[first[rows] + offset]
         apart = abs(X[rows] - vectors[candidates])
-        agrees = dense((apart - rounding * magnitudes[rows]).max(axis=1)) <= UNDERFLOW
+        agrees = dense(((apart - rounding * magnitudes[rows]) / size).max(axis=1)) <= noise
         total = apart.sum(axis=1)
         better = agrees & (total < distance[rows])
         nearest[rows[better]], distance[rows[better]] = candidates[better], total[better]

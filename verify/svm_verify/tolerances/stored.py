@@ -1,0 +1,61 @@
+"""Limits for stored models and for the ν types; docs/certifying.md explains them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from svm_verify.arrays import Floats
+from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT32_UNIT, Bar, rounding
+
+# C's "%g" prints six digits and drops trailing zeros, so "0.5" is good to six digits too.
+USUAL_DIGITS = 6
+# Fewer are believed only if this many different numbers stop at the same length.
+WITNESSES = 4
+FEWEST_DIGITS = 3
+# A scaler or projection, run again or in float32, gives the same rows only to a share of each
+# feature's size: it subtracts a mean, which may be a thousand times the spread.
+TRANSFORM_NOISE = 1024 * FLOAT32_UNIT
+
+
+def fewest_digits(numbers: Floats) -> int:
+    """How many digits a writer is taken to keep, judging by many numbers that it wrote."""
+    lengths = _lengths(numbers)
+    longest = max(lengths, default=0)
+    is_cut = FEWEST_DIGITS <= longest < USUAL_DIGITS and lengths.count(longest) >= WITNESSES
+    return longest if is_cut else USUAL_DIGITS
+
+
+def stored_unit(numbers: Floats, fewest: int) -> float:
+    """The relative error of numbers written with as many digits as the longest of them."""
+    return 5 * 10.0 ** -max([fewest, *_lengths(numbers)])
+
+
+def _lengths(numbers: Floats) -> list[int]:
+    """The significant digits of some thousands of the different numbers."""
+    different = np.unique(np.abs(numbers))
+    written = map(repr, different[:: 1 + len(different) // 4096].tolist())
+    return [len(text.partition("e")[0].replace(".", "").strip("0")) for text in written]
+
+
+@dataclass(frozen=True)
+class RescaledBar(Bar):
+    """The bar of a nu-SVC, whose solver stops at `tol` and then multiplies its answer by `C`.
+
+    A solver takes its bias from between the crossed ends of the bias interval. So of a large
+    tol·C, only as much is granted as those ends lie apart, their `spread`.
+    """
+
+    C: float = 1.0
+    spread: float = 0.0
+
+    @property
+    def scaled_tol(self) -> float:
+        return min(self.tol * self.C, self.tol + max(self.spread, 0.0))
+
+    @property
+    def cap(self) -> float:
+        """Rescaling can excuse any violation, so a pass grants it only up to a point."""
+        return super().cap * min(max(self.C, 1.0), DOUBT_FACTOR)
+
+    def level(self, S: float) -> float:
+        return self.scaled_tol + rounding(self.u, S)
