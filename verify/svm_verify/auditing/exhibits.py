@@ -1,0 +1,70 @@
+"""Ask a target for a grid of answers on a failing case, to draw beside the optimum's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from svm_verify.arrays import Floats, dense
+from svm_verify.auditing.trials import Trial
+from svm_verify.evidence import Evidence
+from svm_verify.findings import Exhibit
+from svm_verify.model import Model, votes
+from svm_verify.targets.session import Session
+from svm_verify.task import Task
+
+TICKS = {1: 400, 2: 72}
+PADDING = 0.15
+
+
+def can_draw(trial: Trial) -> bool:
+    if trial.request is None or trial.evidence is None:
+        return False
+    task = trial.request.task
+    return task.X.shape[1] in TICKS and task.kernel.name != "precomputed"
+
+
+def exhibit_of(session: Session, trial: Trial) -> Exhibit | None:
+    """`None` if the target does not answer this time."""
+    assert trial.request is not None
+    assert trial.optimum is not None
+    task, X = trial.request.task, dense(trial.request.task.X)
+    axes = tuple(_axis(column, TICKS[X.shape[1]]) for column in X.T)
+    mesh = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+    grid = mesh.reshape(-1, len(axes))
+    evidence = session.submit(replace(trial.request, probes=grid, single_rows=0)).result().evidence
+    about_labels = all(f.check.startswith("labels") for f in trial.findings if f.failed)
+    shown = evidence and _shown(evidence, task, grid, about_labels)
+    if shown is None:
+        return None
+    best = _picture(trial.optimum.model.scores(grid), task)
+    shape = mesh.shape[:-1]
+    return Exhibit(trial.case.name, X, task.y, axes, best.reshape(shape), shown.reshape(shape))
+
+
+def _axis(values: Floats, ticks: int) -> Floats:
+    padding = PADDING * (np.ptp(values) or 1.0)
+    return np.linspace(values.min() - padding, values.max() + padding, ticks)
+
+
+def _shown(evidence: Evidence, task: Task, grid: Floats, about_labels: bool) -> Floats | None:
+    if evidence.labels is not None and (about_labels or evidence.scores is None):
+        return evidence.labels * 1.0 if len(task.classes) > 2 else np.sign(evidence.labels - 0.5)
+    if evidence.scores is not None:
+        return _picture(evidence.scores, task)
+    if evidence.bias is None:
+        return None
+    if evidence.w is not None:
+        return _picture(grid @ evidence.w + evidence.bias, task)
+    vectors = evidence.vectors
+    if vectors is None and evidence.support is not None:
+        vectors = task.X[evidence.support % len(task.y)]
+    if evidence.coef is None or vectors is None:
+        return None
+    model = Model(task.kernel, task.classes, vectors, evidence.coef, evidence.bias)
+    return _picture(model.scores(grid), task)
+
+
+def _picture(scores: Floats, task: Task) -> Floats:
+    if len(task.classes) == 2:
+        return scores[:, 0]
+    return votes(scores > 0, scores <= 0, len(task.classes)).argmax(axis=1) * 1.0

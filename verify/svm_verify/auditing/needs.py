@@ -1,0 +1,68 @@
+"""What a case's optimum must be like for its mistake to show."""
+
+import numpy as np
+
+from svm_verify.auditing.probes import tied_votes
+from svm_verify.certificate import Certificate
+from svm_verify.checks.envelope import free_rows
+from svm_verify.optimum.api import Solution
+
+# A tenth of the margin: as wide as the loosest tolerance.
+CLEARLY = 0.1
+
+
+def _at_C(optimum: Certificate) -> int:
+    return int(np.count_nonzero(optimum.fit.beta)) - len(free_rows(optimum))
+
+
+def C_inactive(optimum: Solution) -> bool:
+    """No alpha reaches C, so the hard margin has the same optimum."""
+    return not any(map(_at_C, optimum.certificates))
+
+
+def C_active(optimum: Solution) -> bool:
+    """Some alphas are at C, and enough are free that both C and the bias shape the boundary."""
+    (best,) = optimum.certificates
+    free, scores = len(free_rows(best)), best.problem.y - best.e
+    # With a free vector more than it has features, a linear boundary does not depend on C.
+    most = best.problem.X.shape[1] if best.problem.kernel.name == "linear" else np.inf
+    return _at_C(best) > 0 and 2 <= free <= most and min(-scores.min(), scores.max()) > CLEARLY
+
+
+def a_bias_interval(optimum: Solution) -> bool:
+    """No vector is free, and 0 is clearly outside the interval."""
+    (best,) = optimum.certificates
+    low, high = best.bias_interval
+    return not free_rows(best).size and high - low > CLEARLY and max(low, -high) > CLEARLY
+
+
+def a_narrowed_interval(optimum: Solution) -> bool:
+    """The middle of the interval that the support vectors alone give is clearly no valid bias."""
+    (best,) = optimum.certificates
+    low, high = best.bias_interval
+    if free_rows(best).size:
+        return False
+    beta = best.fit.beta
+    middle = (best.r[beta < 0].max() + best.r[beta > 0].min()) / 2
+    return bool(max(low - middle, middle - high) > CLEARLY / 2)
+
+
+def the_last_row(optimum: Solution) -> bool:
+    return bool(optimum.certificates[0].fit.beta[-1])
+
+
+def many_steps(optimum: Solution) -> bool:
+    """An SMO step changes a score by about 1, so sums this large take a thousand steps or more."""
+    return optimum.certificates[0].S > 1200
+
+
+def ties(optimum: Solution) -> bool:
+    """Votes are tied somewhere near the middle of the data."""
+    model = optimum.model
+    ticks = np.linspace(-1, 1, 12)
+    return tied_votes(model, np.dstack(np.meshgrid(ticks, ticks)).reshape(-1, 2)).shape[0] >= 6
+
+
+def any_optimum(optimum: Solution) -> bool:
+    """Nothing beyond the tight bound that every drawn case gets."""
+    return True

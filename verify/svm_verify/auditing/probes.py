@@ -1,0 +1,127 @@
+"""The points at which a target is asked for scores and labels."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+from scipy import sparse
+
+from svm_verify.arrays import Floats, Rows, dense
+from svm_verify.certificate import Certificate
+from svm_verify.checks.envelope import stable_envelope_of
+from svm_verify.model import Model, votes
+from svm_verify.optimum.api import Solution
+from svm_verify.task import Task
+from svm_verify.tolerances.bar import Bar
+
+MOST_TRAINING_ROWS = 600
+SCATTERED = 48
+CROSSINGS = 24
+TIES = 12
+# Labels are probed on each side of the boundary, just beyond the bound and at one further rung.
+JUST_BEYOND = 1.05
+RUNGS = 2.0 ** np.arange(1, 9)
+BISECTIONS = 20
+
+
+def choose_probes(
+    task: Task, optimum: Solution, bar: Bar, rng: Generator, *, exporter: bool, count: int = 0
+) -> Rows:
+    """Training rows, points among them, and points hugging each boundary: at least `count`.
+
+    Points that we make up are exact in float32.
+    """
+    row_count = task.X.shape[0]
+    rows = task.X[np.sort(rng.permutation(row_count)[:MOST_TRAINING_ROWS])]
+    pool = stacked([rows, _scattered(task.X, SCATTERED, rng)])
+    parts = [pool]
+    crossings = max(2, CROSSINGS // len(optimum.certificates))
+    for pair, best in zip(task.pairs(), optimum.certificates, strict=True):
+        columns = pair.rows if task.kernel.name == "precomputed" else None
+        own = task.X[pair.rows[:MOST_TRAINING_ROWS]] if len(task.classes) > 2 else pool
+        parts += _Boundary(best, columns, bar, exporter).probes(own, crossings, rng)
+    if len(task.classes) > 2:
+        parts.append(tied_votes(optimum.model, _scattered(task.X, 40 * TIES, rng))[:TIES])
+    if (missing := count - sum(part.shape[0] for part in parts)) > 0:
+        parts.append(_scattered(task.X, missing, rng))
+    return stacked(parts)
+
+
+def tied_votes(model: Model, Z: Rows) -> Rows:
+    """The rows of Z where several classes share the most votes, the first class's ties last."""
+    scores = model.scores(Z)
+    wins = votes(scores > 0, scores <= 0, len(model.classes))
+    top = wins == wins.max(axis=1, keepdims=True)
+    tied = np.flatnonzero(top.sum(axis=1) > 1)
+    return Z[tied[np.argsort(top[tied, 0], kind="stable")]]
+
+
+class _Boundary:
+    """Finds where one pair's optimum takes given scores, on segments that cross f = 0."""
+
+    def __init__(
+        self, optimum: Certificate, columns: np.ndarray | None, bar: Bar, exporter: bool
+    ) -> None:
+        self.optimum, self.columns, self.bar = optimum, columns, bar
+        # An exporter is handed the optimum, so only rounding may move its boundary.
+        self.envelope = None if exporter else stable_envelope_of(optimum, bar)
+
+    def probes(self, pool: Rows, count: int, rng: Generator) -> list[Rows]:
+        scores = self._scores(pool)
+        below, above = np.flatnonzero(scores < 0), np.flatnonzero(scores > 0)
+        if not (below.size and above.size):
+            return []
+        starts, ends = pool[rng.choice(below, count)], pool[rng.choice(above, count)]
+        # Where the bias is an interval, so is the boundary: probe outside both of its ends.
+        low, high = self.envelope.shift if self.envelope else (0.0, 0.0)
+        side, edge = np.repeat([1.0, -1.0], count), np.repeat([-low, -high], count)
+        starts, ends = stacked([starts, starts]), stacked([ends, ends])
+        margin = side * self._bound(_crossing(self._scores, starts, ends, edge))
+        levels = np.concatenate([JUST_BEYOND * margin, np.resize(RUNGS, len(margin)) * margin])
+        starts, ends = stacked([starts, starts]), stacked([ends, ends])
+        return [_crossing(self._scores, starts, ends, np.tile(edge, 2) + levels)]
+
+    def _own(self, Z: Rows) -> Rows:
+        return Z if self.columns is None else Z[:, self.columns]
+
+    def _scores(self, Z: Rows) -> Floats:
+        problem, fit = self.optimum.problem, self.optimum.fit
+        return problem.kernel.sums(self._own(Z), problem.X, fit.beta).value + fit.bias
+
+    def _bound(self, Z: Rows) -> Floats:
+        S = np.full(Z.shape[0], self.optimum.S)
+        rounding = self.bar.score_allowance(S, np.array(self.optimum.fit.bias))
+        if self.envelope is None:
+            return rounding
+        if self.envelope.stable:
+            return rounding + self.envelope.radius(self._own(Z))
+        return rounding + 2 * self.bar.level(self.optimum.S)
+
+
+def _crossing(score: Callable[[Rows], Floats], starts: Rows, ends: Rows, levels: Floats) -> Rows:
+    """Bisect each segment for its level. One that never reaches it gives its nearer end."""
+    share = np.full(len(levels), 0.5)
+    for halving in range(2, BISECTIONS + 2):
+        share += np.sign(levels - score(_between(starts, ends, share))) / 2**halving
+    return _in_float32(_between(starts, ends, share))
+
+
+def _scattered(X: Rows, count: int, rng: Generator) -> Rows:
+    """Points on lines through two training rows, reaching a little beyond them."""
+    starts, ends = rng.integers(X.shape[0], size=(2, count))
+    return _in_float32(_between(X[starts], X[ends], rng.uniform(-0.25, 1.25, count)))
+
+
+def _between(starts: Rows, ends: Rows, share: Floats) -> Rows:
+    points = starts + (ends - starts) * share[:, None]
+    return points if isinstance(points, np.ndarray) else sparse.csr_array(points)
+
+
+def _in_float32(Z: Rows) -> Rows:
+    return Z.astype(np.float32).astype(np.float64)
+
+
+def stacked(parts: list[Rows]) -> Rows:
+    if isinstance(parts[0], np.ndarray):
+        return np.vstack([dense(part) for part in parts])
+    return sparse.vstack(parts, format="csr")

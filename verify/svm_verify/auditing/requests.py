@@ -1,0 +1,59 @@
+"""How a drawn case is put to a target."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from svm_verify.arrays import Rows
+from svm_verify.auditing.case import Case
+from svm_verify.auditing.probes import choose_probes, stacked
+from svm_verify.evidence import Request
+from svm_verify.optimum.api import Solution
+from svm_verify.task import Task
+from svm_verify.tolerances.bar import Bar
+
+SINGLE_ROWS = 8
+# One past every power of two that a block is likely to be.
+LARGE_BATCH = 2**12 + 1
+# A fault that shows on a quarter of runs then escapes one audit in a thousand.
+REPEATS = 24
+
+
+def requests_for(
+    case: Case, task: Task, optimum: Solution, bar: Bar, seed: int, *, exporter: bool
+) -> list[Request]:
+    """One request, or for a case tagged `repeats` the same one under many seeds."""
+    rng = case.generator(seed).spawn(1)[0]
+    count = LARGE_BATCH if "batch" in case.tags else 0
+    probes = choose_probes(task, optimum, bar, rng, exporter=exporter, count=count)
+    if case.probes is not None:
+        probes = stacked([case.probes, probes])
+    if "sparse" in case.tags:
+        layout = _unsorted if "unsorted" in case.tags else sparse.csr_array
+        task, probes = replace(task, X=layout(task.X)), layout(probes)
+    request = Request(task, probes, min(SINGLE_ROWS, probes.shape[0]), tol=bar.tol)
+    if exporter:
+        return [replace(request, model=optimum.model)]
+    if "refit" in case.tags:
+        request = replace(request, earlier=_unlike(task))
+    seeds = rng.integers(2**31, size=REPEATS if "repeats" in case.tags else 1)
+    return [replace(request, seed=int(own)) for own in seeds]
+
+
+def _unlike(task: Task) -> Task:
+    """A task of the same shape whose every coefficient and bias differ."""
+    return replace(task, X=task.X[::-1] / 2 + 1, y=1 - task.y[::-1])
+
+
+def _unsorted(rows: Rows) -> Rows:
+    """The same table in CSR, with each row's entries stored from right to left."""
+    mirrored = sparse.csr_array(rows[:, ::-1])
+    indices = rows.shape[1] - 1 - mirrored.indices
+    return sparse.csr_array((mirrored.data, indices, mirrored.indptr), rows.shape)
+
+
+def as_hard_margin(task: Task, optimum: Solution) -> Task:
+    """The task with C = ∞ if that has the same optimum, for a trainer that takes no C."""
+    inactive = all((np.abs(c.fit.beta) < c.problem.C).all() for c in optimum.certificates)
+    return replace(task, C=np.inf) if inactive else task

@@ -1,0 +1,89 @@
+"""The command, or the Python call, that repeats one case of a run."""
+
+import os
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from svm_verify.auditing.case import Case
+from svm_verify.auditing.trials import Trial
+from svm_verify.findings import Finding, Status
+from svm_verify.targets.session import DEFAULT_TIMEOUT
+from svm_verify.tolerances.bar import DEFAULT_TOL, Bar
+
+FLAGS = {"C": "-C", "case_file": "--case"}
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """`options` are the keywords of `audit` that differ from their defaults.
+
+    `source` holds those that chose the user's own data or a saved case.
+    """
+
+    target: object
+    options: Mapping[str, Any]
+    source: Mapping[str, Any]
+
+    @classmethod
+    def of(
+        cls, target: object, bar: Bar, seed: int, how: Mapping[str, Any], choice: Mapping[str, Any]
+    ) -> Self:
+        """`how` is the command and timeout, and `choice` the keywords of `choose_cases`."""
+        options = {key: value for key, value in how.items() if value not in (None, DEFAULT_TIMEOUT)}
+        source = {key: value for key, value in choice.items() if value is not None}
+        if bar.tol != DEFAULT_TOL:
+            options["tol"] = bar.tol
+        if bar.single:
+            options["precision"] = "single"
+        if seed:
+            options["seed"] = seed
+        return cls(target, options, source if {"data", "case_file"} & set(source) else {})
+
+    def findings_of(self, trial: Trial) -> list[Finding]:
+        """The trial's findings, with the command on those that are worth repeating."""
+        command, fine = self.of_case(trial.case), (Status.PASS, Status.UNSUPPORTED)
+        return [f if f.status in fine else replace(f, rerun=command) for f in trial.findings]
+
+    def of_case(self, case: Case) -> str:
+        suite = {"suite": "stress"} if "stress" in case.tags else {}
+        return self._text({**(self.source or {**suite, "only": case.name}), **self.options})
+
+    def of_file(self, path: os.PathLike[str]) -> str:
+        return self._text({"case_file": os.fspath(path), **self.options})
+
+    def _text(self, keywords: Mapping[str, Any]) -> str:
+        typed = {**keywords.get("reading", {}), **keywords}
+        typed.pop("reading", None)
+        named = [self.target] if isinstance(self.target, str) else []
+        if (named or self.target is None) and all(map(_can_be_typed, typed.items())):
+            return shlex.join(["svm-verify", "audit", *named, *_flags(typed)])
+        subject = getattr(self.target, "__name__", None) or repr(self.target)
+        arguments = (f"{key}={_literal(key, value)}" for key, value in keywords.items())
+        return f"audit({', '.join([subject, *arguments])})"
+
+
+def _can_be_typed(keyword: tuple[str, Any]) -> bool:
+    key, value = keyword
+    if key in ("data", "kernel"):
+        return isinstance(value, str | os.PathLike)
+    return key not in ("sample_weight", "class_weight")
+
+
+def _flags(keywords: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in keywords.items():
+        flag = FLAGS.get(key, f"--{key.replace('_', '-')}")
+        for one in value if isinstance(value, tuple | list) else [value]:
+            if one is True:
+                yield flag
+            elif one is not None and one is not False:
+                yield from (flag, str(one))
+
+
+def _literal(key: str, value: Any) -> str:
+    if isinstance(value, os.PathLike):
+        return repr(os.fspath(value))
+    if isinstance(value, str | int | float | dict):
+        return repr(value)
+    return "(X, y)" if key == "data" else key

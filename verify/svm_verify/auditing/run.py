@@ -1,0 +1,100 @@
+"""`audit`: run someone's SVM on the battery, or on their data, and judge it."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from svm_verify.auditing.exhibits import can_draw, exhibit_of
+from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
+from svm_verify.auditing.rerun import Rerun
+from svm_verify.auditing.root_causes import by_root_cause
+from svm_verify.auditing.saved import describe, save_case
+from svm_verify.auditing.selection import SUITES, Patterns, choose_cases
+from svm_verify.auditing.shrinking import shrunk
+from svm_verify.auditing.trials import Trial, run_cases
+from svm_verify.auditing.verdict import conclude, evidence_level
+from svm_verify.errors import InputError
+from svm_verify.findings import Exhibit, Result
+from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
+from svm_verify.tolerances.bar import DEFAULT_TOL, Bar
+
+# Root causes beyond this many get no smallest input and no picture.
+MOST_ILLUSTRATED = 3
+
+
+def audit(
+    target: object = None,
+    *,
+    command: str | None = None,
+    suite: str = "core",
+    only: Patterns = (),
+    skip: Patterns = (),
+    data: str | os.PathLike[str] | tuple[Any, Any] | None = None,
+    reading: Mapping[str, Any] | None = None,
+    case_file: str | os.PathLike[str] | None = None,
+    tol: float = DEFAULT_TOL,
+    precision: str = "double",
+    seed: int = 0,
+    jobs: int | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    expected_failures: ExpectedFailures = None,
+    shrink: bool = True,
+    save: str | os.PathLike[str] | None = None,
+    exhibits: bool = False,
+    progress: Callable[[int, int], None] | None = None,
+    **settings: Any,
+) -> Result:
+    """Judge a built-in name, "module:attr", a class, an instance, a function or a `command`.
+
+    `only` and `skip` take tags and case names. `data`, a file or (X, y), replaces the battery and
+    takes the `settings` of `solve`: C, kernel, gamma and so on. `shrink` cuts a failure down to a
+    few rows, which go into the folder `save` as a `case_file`. `exhibits` adds what the HTML
+    report draws. `jobs=0` runs the target in this process, for a debugger.
+    """
+    bar, reasons = bar_of(tol, precision, seed), reasons_of(expected_failures)
+    source = {"data": data, "reading": reading, "case_file": case_file, **settings}
+    cases = choose_cases(suite=suite, only=only, skip=skip, **source)
+    rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, source)
+    with open_target(target, command=command, jobs=jobs, timeout=timeout) as session:
+        trials = run_cases(session, cases, bar, seed=seed, progress=progress)
+        trials = [excused(trial, reasons) for trial in trials]
+        groups = list(by_root_cause(trials).values())[:MOST_ILLUSTRATED]
+        smallest = [
+            shrunk(session, group[0], bar, seed) if shrink else group[0] for group in groups
+        ]
+        drawn = _exhibits(session, groups) if exhibits else []
+        capabilities = session.capabilities
+    verdict, notes = conclude(trials)
+    notes += capabilities.notes
+    if not rerun.source and len(cases) < len(SUITES[suite]):
+        notes.append(f"only {len(cases)} of the suite's {len(SUITES[suite])} cases were chosen")
+    notes += [*stale_entries(trials, reasons), *_smallest_notes(smallest, save, rerun)]
+    findings = tuple(finding for trial in trials for finding in rerun.findings_of(trial))
+    facts = {"tol": tol, "seed": seed, "cases": [_summary(trial) for trial in trials]}
+    return Result(session.name, verdict, findings, tuple(notes), facts, tuple(drawn))
+
+
+def bar_of(tol: float, precision: str, seed: int) -> Bar:
+    if precision not in ("double", "single"):
+        raise InputError(f'precision must be "double" or "single", not {precision!r}')
+    if not isinstance(seed, int) or seed < 0:
+        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
+    return Bar(tol, single=precision == "single")
+
+
+def _exhibits(session: Session, groups: list[list[Trial]]) -> list[Exhibit]:
+    drawable = (next(filter(can_draw, group), None) for group in groups)
+    return [drawn for trial in drawable if trial and (drawn := exhibit_of(session, trial))]
+
+
+def _smallest_notes(
+    smallest: Sequence[Trial], folder: str | os.PathLike[str] | None, rerun: Rerun
+) -> list[str]:
+    notes = [note for trial in smallest if (note := describe(trial))]
+    for trial in smallest if folder is not None else ():
+        notes.append(f"saved with its right answer: {rerun.of_file(save_case(trial, folder))}")
+    return notes
+
+
+def _summary(trial: Trial) -> dict[str, Any]:
+    return {**trial.case.summary, "status": trial.status, "evidence": evidence_level(trial)}

@@ -1,0 +1,154 @@
+"""Put cases to a target, in order, and judge what comes back."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from svm_verify.auditing.case import Case, draw_task
+from svm_verify.auditing.requests import as_hard_margin, requests_for
+from svm_verify.checks.judge import judge_evidence, judge_export
+from svm_verify.evidence import Evidence, Request
+from svm_verify.findings import Finding, Status
+from svm_verify.optimum.api import Solution
+from svm_verify.targets.session import Outcome, Session
+from svm_verify.task import Task
+from svm_verify.tolerances.bar import Bar
+
+# After this many timeouts in a row, the target is taken to hang on everything.
+PATIENCE = 3
+WORST_FIRST = (
+    Status.FAIL,
+    Status.CRASH,
+    Status.EXPECTED_FAILURE,
+    Status.TIMEOUT,
+    Status.INCONCLUSIVE,
+    Status.UNSUPPORTED,
+    Status.PASS,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One case put to one target. Without a `request`, the target was never asked."""
+
+    case: Case
+    findings: tuple[Finding, ...]
+    request: Request | None = None
+    optimum: Solution | None = None
+    evidence: Evidence | None = None
+    seconds: float = 0.0
+
+    @property
+    def status(self) -> Status:
+        return min((finding.status for finding in self.findings), key=WORST_FIRST.index)
+
+    @property
+    def ruled_out(self) -> bool:
+        """Whether the target's signature or declared capabilities exclude the case."""
+        return self.request is None and self.status is Status.UNSUPPORTED
+
+    @property
+    def failed(self) -> bool:
+        return any(finding.failed for finding in self.findings)
+
+
+class _Drawn(NamedTuple):
+    case: Case
+    task: Task
+    optimum: Solution
+
+
+def run_cases(
+    session: Session,
+    cases: Sequence[Case],
+    bar: Bar,
+    *,
+    seed: int = 0,
+    earlier: Sequence[Trial] = (),
+    progress: Callable[[int, int], None] | None = None,
+) -> list[Trial]:
+    """A trial for each case, no more of them under way than there are workers.
+
+    Timeouts, `earlier` ones included, spare the wait for cases that are harder still.
+    """
+    trials: list[Trial] = []
+    under_way: deque[Callable[[], Trial]] = deque()
+
+    def finish_one() -> None:
+        trials.append(under_way.popleft()())
+        if progress:
+            progress(len(trials), len(cases))
+
+    # Drawn before the session is first used, while the workers import the target.
+    drawn = [_Drawn(case, *draw_task(case, seed, bar.tol)) for case in cases]
+    for one in drawn:
+        if len(under_way) >= max(1, getattr(session, "jobs", 2)):
+            finish_one()
+        under_way.append(_start(session, one, bar, seed, _too_slow(one.case, [*earlier, *trials])))
+    while under_way:
+        finish_one()
+    return trials
+
+
+def _too_slow(case: Case, earlier: list[Trial]) -> str | None:
+    """Why the case would only time out too."""
+    asked = [trial for trial in earlier if trial.request and trial.status is not Status.UNSUPPORTED]
+    late = [trial for trial in asked if trial.status is Status.TIMEOUT]
+    if len(late) >= PATIENCE and asked[-PATIENCE:] == late[-PATIENCE:]:
+        return f"not run: {PATIENCE} cases in a row timed out"
+    for trial in late:
+        if case.ladder and trial.case.ladder == case.ladder:
+            return f"not run: already too slow for the easier {trial.case.name}"
+    return None
+
+
+def _start(
+    session: Session, drawn: _Drawn, bar: Bar, seed: int, too_slow: str | None
+) -> Callable[[], Trial]:
+    """Submit a case, and return the function that waits for its trial."""
+    case, task, optimum = drawn
+
+    def not_asked(status: Status, message: str) -> Callable[[], Trial]:
+        return lambda: Trial(case, (Finding("run", status, message, case=case.name),))
+
+    if "sparse" in case.tags and not session.capabilities.sparse:
+        return not_asked(Status.UNSUPPORTED, "it takes no sparse input")
+    if not session.capabilities.soft_margin:
+        task = as_hard_margin(task, optimum)
+    if reason := session.unsupported(task):
+        return not_asked(Status.UNSUPPORTED, reason)
+    if too_slow:
+        return not_asked(Status.TIMEOUT, too_slow)
+    bar = case.bar(bar)
+    requests = requests_for(case, task, optimum, bar, seed, exporter=session.is_exporter)
+    futures = [session.submit(request) for request in requests]
+    return lambda: _first_bad(case, requests, futures, optimum, bar)
+
+
+def _first_bad(
+    case: Case, requests: list[Request], futures: list[Future[Outcome]], optimum: Solution, bar: Bar
+) -> Trial:
+    """The first run that does not pass, or else the last."""
+    for request, future in zip(requests, futures, strict=True):
+        outcome = future.result()
+        findings = tuple(replace(f, case=case.name) for f in _judge(request, outcome, optimum, bar))
+        trial = Trial(case, findings, request, optimum, outcome.evidence, outcome.seconds)
+        if trial.status is not Status.PASS:
+            break
+    for future in futures:
+        future.cancel()
+    return trial
+
+
+def _judge(request: Request, outcome: Outcome, optimum: Solution, bar: Bar) -> list[Finding]:
+    evidence = outcome.evidence
+    if evidence is None:
+        return [Finding("run", outcome.status, outcome.message)]
+    if request.model is not None:
+        return judge_export(request.model, request.probes, evidence, bar)
+    if evidence.coef is None and not optimum.certified:
+        message = "the optimum could not be certified, and there are no coefficients to judge"
+        return [Finding("optimum", Status.INCONCLUSIVE, message)]
+    return judge_evidence(request.task, request.probes, evidence, bar, optimum.certificates)

@@ -1,0 +1,97 @@
+"""The verdict of a whole run, and what qualifies it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from svm_verify.auditing.trials import Trial
+from svm_verify.findings import Status, Verdict
+from svm_verify.kernels import KERNEL_NAMES
+
+NAMES_SHOWN = 3
+SETTLED = (Status.PASS, Status.EXPECTED_FAILURE)
+
+
+def conclude(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
+    """Fail if any case fails. Pass only if each kernel that was tried passed its small cases."""
+    notes = [*_evidence_notes(trials), *_unjudged_notes(trials), *_ladder_notes(trials)]
+    if any(trial.failed for trial in trials):
+        return Verdict.FAIL, notes
+    if not any(trial.status is Status.PASS for trial in trials):
+        return Verdict.INCONCLUSIVE, ["no case was judged and passed", *notes]
+    if unmet := _unmet(trials):
+        return Verdict.INCONCLUSIVE, [f"a pass needs {_names(unmet)} judged and passed", *notes]
+    return Verdict.PASS, notes
+
+
+def _unmet(trials: Sequence[Trial]) -> list[Trial]:
+    """A target may lack a whole kernel, or declare what it lacks, but not pick its cases."""
+    if not any("small" in trial.case.tags for trial in trials):
+        return [trial for trial in trials if trial.status not in (*SETTLED, Status.UNSUPPORTED)]
+    unmet = []
+    for kernel in KERNEL_NAMES:
+        own = [trial for trial in trials if kernel in trial.case.tags]
+        if any(trial.status is not Status.UNSUPPORTED for trial in own):
+            small = [trial for trial in own if "small" in trial.case.tags]
+            required = [trial for trial in small if not trial.ruled_out] or small
+            unmet += [trial for trial in required if trial.status not in SETTLED]
+    return unmet
+
+
+def evidence_level(trial: Trial) -> str | None:
+    evidence = trial.evidence
+    if evidence is None:
+        return None
+    if evidence.coef is not None:
+        return "coefficients"
+    if evidence.scores is not None or (evidence.w is not None and evidence.bias is not None):
+        return "scores"
+    return None if evidence.labels is None else "labels"
+
+
+def _evidence_notes(trials: Sequence[Trial]) -> Iterator[str]:
+    answered = [trial for trial in trials if evidence_level(trial)]
+    if any(trial.request and trial.request.model for trial in answered):
+        shown = "scores" if any(evidence_level(t) == "scores" for t in answered) else "labels"
+        yield f"it only predicts, so its {shown} were held to the model that it was given"
+        return
+    for level in ("scores", "labels"):
+        if count := sum(evidence_level(trial) == level for trial in answered):
+            yield (
+                f"weaker evidence: {count} of {len(answered)} cases showed only {level}, "
+                "which were held to a bound around the optimum"
+            )
+    if any("sigmoid" in trial.case.tags for trial in answered):
+        yield "the sigmoid kernel is indefinite: in general a pass shows a stationary point only"
+
+
+def _unjudged_notes(trials: Sequence[Trial]) -> Iterator[str]:
+    for status, how in [
+        (Status.TIMEOUT, "too slow, so neither passed nor wrong"),
+        (Status.INCONCLUSIVE, "inconclusive"),
+        (Status.UNSUPPORTED, "not supported"),
+        (Status.EXPECTED_FAILURE, "failed as expected"),
+    ]:
+        if own := [trial for trial in trials if trial.status is status]:
+            yield f"{how}: {_names(own)}"
+
+
+def _ladder_notes(trials: Sequence[Trial]) -> Iterator[str]:
+    """For each stress ladder, the last rung before the first that was not passed."""
+    stress = (trial for trial in trials if "stress" in trial.case.tags)
+    for ladder, group in groupby(stress, key=lambda trial: trial.case.ladder):
+        rungs = [trial for trial in group if trial.status is not Status.UNSUPPORTED]
+        if ladder is None or not rungs:
+            continue
+        values = [trial.case.name.removeprefix(f"{ladder}-") for trial in rungs]
+        end = next((i for i, t in enumerate(rungs) if t.status is not Status.PASS), len(rungs))
+        parts = [f"accurate as far as {values[end - 1]}"] if end else []
+        if end < len(rungs):
+            word = {Status.TIMEOUT: "too slow", Status.INCONCLUSIVE: "inconclusive"}
+            parts.append(f"{word.get(rungs[end].status, 'fails')} at {values[end]}")
+        yield f"{ladder}: {'; '.join(parts)}"
+
+
+def _names(trials: Sequence[Trial]) -> str:
+    names = ", ".join(trial.case.name for trial in trials[:NAMES_SHOWN])
+    more = len(trials) - NAMES_SHOWN
+    return f"{names} and {more} more" if more > 0 else names

@@ -1,0 +1,133 @@
+"""Turn the battery into one pytest test for each case.
+
+from svm_verify.testing import parametrize_with_cases
+
+@parametrize_with_cases([MySVC])
+def test_svm(target, check):
+    check(target)
+"""
+
+import atexit
+import warnings
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import pytest
+
+from svm_verify.auditing.case import Case
+from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
+from svm_verify.auditing.rerun import Rerun
+from svm_verify.auditing.run import bar_of
+from svm_verify.auditing.selection import choose_cases
+from svm_verify.auditing.trials import Trial, run_cases
+from svm_verify.auditing.verdict import conclude
+from svm_verify.errors import InputError
+from svm_verify.findings import Result, Status, Verdict
+from svm_verify.report.terminal import text_of
+from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
+from svm_verify.tolerances.bar import DEFAULT_TOL, Bar
+
+
+def parametrize_with_cases(
+    targets: Iterable[object],
+    *,
+    tol: float = DEFAULT_TOL,
+    precision: str = "double",
+    seed: int = 0,
+    jobs: int = 1,
+    timeout: float = DEFAULT_TIMEOUT,
+    expected_failures: ExpectedFailures = None,
+    **choice: Any,
+) -> Callable[[Any], Any]:
+    """Give a test `(target, check)` for each target and case. The keywords are those of `audit`.
+
+    A case that is unsupported, too slow or inconclusive is skipped. So that skips cannot add up
+    to a green run, a last test, `enough-judged`, fails if an audit would be inconclusive.
+    """
+    targets = list(targets) if isinstance(targets, list | tuple) else [targets]
+    if not targets:
+        raise InputError("there is no target to test")
+    cases, bar = choose_cases(**choice), bar_of(tol, precision, seed)
+    how, reasons = {"jobs": jobs, "timeout": timeout}, reasons_of(expected_failures)
+    parameters = []
+    for target in targets:
+        run = _Run(
+            cases,
+            bar,
+            seed,
+            how,
+            reasons,
+            Rerun.of(target, bar, seed, {"timeout": timeout}, choice),
+        )
+        checks = {case.name: partial(run.check, case) for case in cases}
+        name = target if isinstance(target, str) else getattr(target, "__name__", repr(target))
+        parameters += [
+            pytest.param(target, check, id=f"{name}-{label}")
+            for label, check in {**checks, "enough-judged": run.check_enough_judged}.items()
+        ]
+    return pytest.mark.parametrize(("target", "check"), parameters)
+
+
+class _Workers:
+    """One target's workers at a time, kept from one test to the next."""
+
+    def __init__(self) -> None:
+        self._open = ExitStack()
+        self._latest: tuple[_Run, Session] | None = None
+        atexit.register(self.close)
+
+    def session(self, run: "_Run", target: object) -> Session:
+        if self._latest is None or self._latest[0] is not run:
+            self.close()
+            self._latest = run, self._open.enter_context(open_target(target, **run.how))
+        return self._latest[1]
+
+    def close(self) -> None:
+        self._latest = None
+        self._open.close()
+
+
+_WORKERS = _Workers()
+
+
+@dataclass
+class _Run:
+    """The audit of one target, done a case at a time."""
+
+    cases: list[Case]
+    bar: Bar
+    seed: int
+    how: dict[str, Any]
+    reasons: dict[str, str]
+    rerun: Rerun
+    trials: dict[str, Trial] = field(default_factory=dict)
+
+    def check(self, case: Case, target: object) -> None:
+        trial = self._trial(case, target)
+        if trial.failed:
+            result = Result(case.name, Verdict.FAIL, tuple(self.rerun.findings_of(trial)))
+            pytest.fail(text_of(result), pytrace=False)
+        message = next(f.message for f in trial.findings if f.status is trial.status)
+        if trial.status is Status.EXPECTED_FAILURE:
+            pytest.xfail(message)
+        if trial.status is not Status.PASS:
+            pytest.skip(f"{trial.status}: {message}")
+
+    def check_enough_judged(self, target: object) -> None:
+        trials = [self._trial(case, target) for case in self.cases]
+        _WORKERS.close()
+        for entry in stale_entries(trials, self.reasons):
+            warnings.warn(entry, stacklevel=2)
+        verdict, notes = conclude(trials)
+        if verdict is Verdict.INCONCLUSIVE:
+            pytest.fail("; ".join(notes), pytrace=False)
+
+    def _trial(self, case: Case, target: object) -> Trial:
+        if case.name not in self.trials:
+            session, earlier = _WORKERS.session(self, target), list(self.trials.values())
+            (trial,) = run_cases(session, [case], self.bar, seed=self.seed, earlier=earlier)
+            self.trials[case.name] = trial
+        return excused(self.trials[case.name], self.reasons)
