@@ -1,5 +1,6 @@
 """How commands end and how they show progress."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,10 +31,19 @@ def finish(
     html: str | Path | None = None,
 ) -> NoReturn:
     """Print the result, write the reports asked for, and exit with the verdict's status."""
+    from svm_verify.formats.files import write_atomically
     from svm_verify.report.json_text import json_of
     from svm_verify.report.terminal import text_of
 
-    click.echo(json_of(result) if as_json else text_of(result))
+    click.echo(json_of(result) if as_json else text_of(result, colour=not os.getenv("NO_COLOR")))
+    if junit:
+        from svm_verify.report.junit import junit_of
+
+        write_atomically(junit, junit_of(result))
+    if html:
+        from svm_verify.report.page import html_of
+
+        write_atomically(html, html_of(result))
     sys.exit(result.verdict.exit_status)
 
 

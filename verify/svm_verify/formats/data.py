@@ -17,6 +17,7 @@ from svm_verify.arrays import Floats
 from svm_verify.errors import InputError
 from svm_verify.formats.cells import Numbers
 from svm_verify.formats.delimited import SEPARATORS, delimited_rows, find_separator
+from svm_verify.formats.har import is_har, read_har
 from svm_verify.formats.limits import check_bytes
 from svm_verify.formats.npz import read_npz, read_numpy_matrix
 from svm_verify.formats.reading import Data, Reading
@@ -36,11 +37,14 @@ def read_data(source: str | os.PathLike[str], **flags: Any) -> Data:
     """`flags` are the fields of `Reading`. A file goes before a fixture of the same name."""
     reading, path = Reading(**flags), Path(source)
     with _about(source):
-        if path.is_dir() or not path.exists():
+        if not path.exists() or (path.is_dir() and os.fspath(source) in _built_in_names()):
             data = _fixture(os.fspath(source))
             _allow(reading, "a built-in data set")
             return data
         check_bytes(path.stat().st_size)
+        if not path.is_fifo() and is_har(path):
+            _allow(reading, "a folder or UCI HAR's zip", "groups")
+            return read_har(path, reading)
         if path.suffix.lower() in NUMPY_SUFFIXES:
             _allow(reading, "an npz file", "label", "groups", "spelling")
             return read_npz(path, reading)
@@ -86,14 +90,18 @@ def _allow(reading: Reading, kind: str, *allowed: str) -> None:
             raise InputError(f"--{field.name.replace('_', '-')} does not apply to {kind}")
 
 
+def _built_in_names() -> list[str]:
+    return [*svm_fixtures.DATASETS, *svm_fixtures.names()]
+
+
 def _fixture(name: str) -> Data:
     if name.lower() in svm_fixtures.DATASETS:
         return Data(*svm_fixtures.dataset(name.lower()))
     if name.lower() in svm_fixtures.names():
         fixture = svm_fixtures.load(name.lower())
         return Data(fixture.X, fixture.y.astype(np.int64))
-    known = [*svm_fixtures.DATASETS, *svm_fixtures.names()]
-    hint = "".join(f"; did you mean {near}?" for near in difflib.get_close_matches(name, known, 1))
+    near = difflib.get_close_matches(name, _built_in_names(), 1)
+    hint = f"; did you mean {near[0]}?" if near else ""
     raise InputError(f"there is no such file, and no built-in data set of that name{hint}")
 
 

@@ -1,0 +1,48 @@
+"""A result as JUnit XML, with a test for each case."""
+
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from svm_verify.findings import Finding, Result, Status, Verdict
+from svm_verify.report import digest
+from svm_verify.report.escape import printable
+
+_TAGS = {Status.FAIL: "failure", Status.CRASH: "error"}
+_COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def junit_of(result: Result) -> str:
+    root = Element("testsuites", name="svm-verify")
+    suite = _add(root, "testsuite", name=result.subject)
+    properties = _add(suite, "properties")
+    for name, value in {"verdict": result.verdict.value, **digest.plain_facts(result)}.items():
+        _add(properties, "property", name=name, value=value)
+    for case in digest.by_case(result):
+        test = _add(suite, "testcase", classname=result.subject, name=case.name)
+        if (worst := case.worst).status is not Status.PASS:
+            text = "\n\n".join(_text(f) for f in case.findings if f.status is not Status.PASS)
+            message = worst.message if worst.failed else f"{worst.status}: {worst.message}"
+            _add(test, _TAGS.get(worst.status, "skipped"), text, message=message, type=worst.status)
+    notes = "\n".join(result.notes)
+    if result.verdict is not Verdict.PASS and not result.failures:
+        # Skipped tests alone would show as a green run.
+        test = _add(suite, "testcase", classname=result.subject, name="verdict")
+        _add(test, "error", notes, message=f"{result.verdict}: {digest.summary(result)}")
+    _add(suite, "system-out", notes)
+    for element in (root, suite):
+        element.set("tests", str(len(suite.findall("testcase"))))
+        for attribute, tag in _COUNTED.items():
+            element.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
+    indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _add(parent: Element, tag: str, text: str = "", **attributes: str) -> Element:
+    """ElementTree escapes markup, but lets through control characters that XML forbids."""
+    element = SubElement(parent, tag, {key: printable(value) for key, value in attributes.items()})
+    element.text = printable(text)
+    return element
+
+
+def _text(finding: Finding) -> str:
+    lines = [f"{label}: {text}" for label, text in digest.details(finding).items()]
+    return "\n".join([f"{finding.status.upper()} {finding.check}: {finding.message}", *lines])
