@@ -1,6 +1,5 @@
-"""The reference estimator: a whole Gram matrix and one run of SMO for each pair of classes."""
+"""The reference estimator: SMO on the whole Gram matrix of each pair of classes."""
 
-from collections import deque
 from collections.abc import Sequence
 from math import inf
 from typing import Any
@@ -10,8 +9,9 @@ from scipy import sparse
 
 from .base import BaseSVC, Pair, PairFit
 from .kernels import gram
+from .ladder import solve
 from .separation import separable
-from .smo import Array, Dual, State, Stop, smo
+from .smo import Array, Dual, State, Stop
 
 # No matrix may be larger than this: 800 MB, the Gram matrix of 10,000 rows.
 MAX_ENTRIES = 10**8
@@ -45,8 +45,7 @@ class SVC(BaseSVC):
                 "the classes are not separable with this kernel, or only by a margin too thin "
                 "for float64, so there is no hard margin; use a finite C"
             )
-        max_steps = inf if self.max_iter == -1 else self.max_iter
-        (end,) = deque(smo(dual, tol=self.tol, max_steps=max_steps), maxlen=1)
+        end = solve(dual, self.tol, inf if self.max_iter == -1 else self.max_iter)
         _check_optimal(end, self.tol)
         return PairFit(end.beta, end.bias, end.steps)
 
@@ -88,9 +87,8 @@ def _check_optimal(end: State, tol: float) -> None:
             f"SMO did not converge in {end.steps:,} steps: the KKT violation is "
             f"{end.violation:.1e}, not {tol:g}; scale the features, lower C or raise max_iter"
         )
-    K, y, beta = end.dual.K, end.dual.y, end.beta
-    rounding = np.finfo(float).eps * (abs(K) @ abs(beta)).max()
-    error = max(State(end.dual, beta, y - K @ beta).violation, 0) + rounding
+    rounding = np.finfo(float).eps * (abs(end.dual.K) @ abs(end.beta)).max()
+    error = max(State.at(end.dual, end.beta).violation, 0) + rounding
     if not error <= tol + MAX_ROUNDING:
         raise NotConverged(
             f"float64 rounding leaves the scores uncertain by {error:.1e}; "

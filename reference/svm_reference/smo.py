@@ -86,6 +86,10 @@ class State:
     move: Move | None = None
     stop: Stop | None = None
 
+    @classmethod
+    def at(cls, dual: Dual, beta: Array) -> Self:
+        return cls(dual, beta, dual.y - dual.K @ beta)
+
     def __post_init__(self) -> None:
         self.r_can_rise = np.where(self.beta < self.dual.hi, self.r, -inf)
         self.r_can_fall = np.where(self.beta > self.dual.lo, self.r, inf)
@@ -165,13 +169,18 @@ def step(state: State, rule: PairRule, tol: Number, max_steps: float) -> State |
 
 
 def smo(
-    dual: Dual, rule: PairRule = second_order, *, tol: Number = 0, max_steps: float
+    dual: Dual,
+    rule: PairRule = second_order,
+    *,
+    tol: Number = 0,
+    max_steps: float,
+    start: Array | None = None,
 ) -> Iterator[State]:
-    """Yield the start, β = 0, and the state after each step. The last one has its `stop`.
+    """Yield the state at `start` (β = 0 by default) and after each step. The last has its `stop`.
 
     Exact steps may approach the optimum forever, with ever longer fractions: hence `max_steps`.
     """
-    state = State(dual, beta=dual.y - dual.y, r=dual.y)
+    state = State.at(dual, dual.y - dual.y if start is None else start)
     while isinstance(outcome := step(state, rule, tol, max_steps), State):
         yield state
         state = outcome
