@@ -1,0 +1,43 @@
+import cvxpy
+import pytest
+
+import svm_fixtures
+from svm_verify.oracles.qp import SETTINGS, NotCertified, solve_qp
+from svm_verify.task import make_task
+
+
+def problem_of(name, **changes):
+    fixture = svm_fixtures.load(name)
+    return next(make_task(fixture.X, fixture.y, **fixture.settings | changes).pairs()).problem
+
+
+@pytest.mark.parametrize("name", svm_fixtures.names())
+def test_it_finds_each_exact_optimum_or_says_that_there_is_none(name):
+    optimum = svm_fixtures.load(name).optimum
+    if optimum is None:
+        with pytest.raises(NotCertified, match="unbounded"):
+            solve_qp(problem_of(name))
+        return
+    certificate = solve_qp(problem_of(name))
+    low, high = optimum.bias_interval
+    assert certificate.objective == pytest.approx(optimum.objective, rel=1e-12)
+    assert low - 1e-6 <= certificate.fit.bias <= high + 1e-6
+
+
+def test_a_tiny_C_is_solved_to_full_relative_accuracy():
+    assert abs(solve_qp(problem_of("x05", C=1e-20)).fit.beta) == pytest.approx(1e-20, abs=1e-30)
+
+
+def test_a_status_of_optimal_is_not_believed(monkeypatch):
+    statuses, solve = [], cvxpy.Problem.solve
+
+    def watched(program, *arguments, **settings):
+        solve(program, *arguments, **settings)
+        statuses.append(program.status)
+
+    monkeypatch.setattr(cvxpy.Problem, "solve", watched)
+    monkeypatch.setitem(SETTINGS, "tol_gap_abs", 1e-3)
+    monkeypatch.setitem(SETTINGS, "tol_feas", 1e-3)
+    with pytest.raises(NotCertified, match="refused"):
+        solve_qp(problem_of("four-point"))
+    assert statuses == ["optimal"]

@@ -1,0 +1,54 @@
+from collections import Counter
+from fractions import Fraction
+
+import pytest
+import sympy
+
+import svm_fixtures
+from svm_verify.errors import InputError
+from svm_verify.oracles.symbolic import ExactDual, active_sets, solve_exactly
+
+
+def test_the_six_points_have_64_active_sets_of_which_two_are_optimal():
+    six = svm_fixtures.load("six-point")
+    tried = list(active_sets(ExactDual.of(six.exact_X, six.y)))
+    assert Counter(each.solutions for each in tried) == {"none": 21, "one": 41, "many": 2}
+    assert [each.free for each in tried if each.optimum] == [(2, 4), (1, 2, 4)]
+
+
+def test_a_soft_margin_tries_each_row_in_all_three_places():
+    tried = list(active_sets(ExactDual.of([[0], [1], [2]], [-1, 1, 1], C=1)))
+    assert len({(each.free, each.at_C) for each in tried}) == len(tried) == 27
+
+
+@pytest.mark.parametrize(("m", "k", "C"), [(2, 0, "7"), (2, 1, "1/5"), (3, 1, "1/9")])
+def test_the_ladder_formula_holds_at_other_sizes(m, k, C):
+    x, C = [*range(-m, 0), *range(1, m + 1)], Fraction(C)
+    optimum = solve_exactly(ExactDual.of([[v] for v in x], [v // abs(v) for v in x], C=C))
+    assert optimum.objective == C * k + Fraction(1, 2 * (k + 1) ** 2)
+
+
+@pytest.mark.parametrize(("p", "m"), [(2, 2), (2, 3), (1, 6)])
+def test_the_simplex_formula_holds_at_other_sizes(p, m):
+    n, q = p + m, sympy.exp(sympy.Rational(-2, 3))
+    dual = ExactDual.of(sympy.eye(n).tolist(), [1] * p + [-1] * m, kernel="rbf", gamma="1/3")
+    optimum = solve_exactly(dual)
+    assert optimum.bias_interval == (Fraction(p - m, n),) * 2
+    assert sympy.simplify(optimum.objective - 2 * p * m / (n * (1 - q))) == 0
+
+
+def test_it_tells_apart_what_float64_cannot():
+    # The free α is 1/(1 − exp(−1/2)) = 2.54149408253679828413110…
+    below, above = "2.5414940825367982841311", "2.5414940825367982841312"
+    for C, clipped in [(below, True), (above, False)]:
+        dual = ExactDual.of([[0], [1]], [-1, 1], C=Fraction(C), kernel="rbf", gamma="1/2")
+        assert solve_exactly(dual).alpha[0].is_Rational == clipped
+
+
+def test_rbf_on_one_repeated_point():
+    assert solve_exactly(ExactDual.of([[1], [1]], [-1, 1], C=3, kernel="rbf")).objective == 6
+
+
+def test_a_kernel_without_exact_values_is_refused():
+    with pytest.raises(InputError, match="not 'sigmoid'"):
+        ExactDual.of([[0], [1]], [-1, 1], kernel="sigmoid")
