@@ -47,16 +47,22 @@ class Proof:
         return _bounds(low), _bounds(high)
 
     @property
+    def bias(self) -> arb:
+        """The middle of that interval."""
+        with ctx.workprec(limits.BITS):
+            return sum(self.enclosure.bias_interval, arb(0)) / 2
+
+    @property
     def unique(self) -> bool:
         """Whether β is proved to be the only optimal one."""
         return self.optimal and self.enclosure.isolated
 
-    def scores(self, Z: Rows, bias: arb) -> Numbers:
-        """Balls around f(z)."""
+    def scores(self, Z: Rows) -> Numbers:
+        """Balls around f(z), with that bias."""
         if self.enclosure.beta is None:
             raise NotProved("W and the bias are enclosed, but no coefficients")
         with ctx.workprec(limits.BITS):
-            return Arithmetic(self.problem).sums(Z, self.enclosure.beta) + bias
+            return Arithmetic(self.problem).sums(Z, self.enclosure.beta) + self.bias
 
     @property
     def statement(self) -> str:

@@ -1,0 +1,125 @@
+"""`golden check`: put a baseline's problems to a target again, judge it, and say what moved."""
+
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from pathlib import Path
+
+from svm_verify.auditing.expected import excused
+from svm_verify.auditing.run import bar_of
+from svm_verify.auditing.selection import matches
+from svm_verify.auditing.trials import Trial, run_cases
+from svm_verify.errors import InputError
+from svm_verify.evidence import Evidence
+from svm_verify.findings import Finding, Result, Status, Verdict
+from svm_verify.golden.baseline_file import Baseline, kept_evidence, read_baseline
+from svm_verify.golden.movement import Movement, movement_between
+from svm_verify.golden.recording import KNOWN_FAILURE
+from svm_verify.targets.session import open_target
+
+CASES_SHOWN = 5
+
+
+class State(StrEnum):
+    UNCHANGED = "unchanged"
+    MOVED = "moved"
+    REGRESSED = "regressed"
+    UNJUDGED = "unjudged"
+
+
+@dataclass(frozen=True)
+class Change:
+    trial: Trial
+    state: State
+    movement: Movement
+
+
+def check_baseline(
+    target: object,
+    path: str | Path,
+    *,
+    command: str | None = None,
+    only: Sequence[str] = (),
+    jobs: int | None = None,
+    timeout: float | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Result:
+    """Pass only if every recorded case is judged again, on as much evidence, and none regressed."""
+    baseline, unpacked = read_baseline(Path(path))
+    bar = bar_of(baseline.tol, baseline.precision, baseline.seed)
+    for pattern in only:
+        if not any(matches(case, pattern) for case, _ in unpacked):
+            raise InputError(f"{path} has no case or tag that matches {pattern!r}")
+    chosen = [pair for pair in unpacked if any(matches(pair[0], p) for p in only or ["*"])]
+    with open_target(target, command=command, jobs=jobs, timeout=timeout) as session:
+        cases = [case for case, _ in chosen]
+        trials = run_cases(session, cases, bar, seed=baseline.seed, progress=progress)
+    failing = {entry.name for entry in baseline.cases if entry.failing}
+    changes = [
+        _change(trial, recorded, trial.case.name in failing)
+        for trial, (_, recorded) in zip(trials, chosen, strict=True)
+    ]
+    named = ["--command", command] if command else [target if isinstance(target, str) else "TARGET"]
+    rerun = ["svm-verify", "golden", "check", *named, str(path), "--only"]
+    findings = [
+        f if f.status is Status.PASS else replace(f, rerun=shlex.join([*rerun, f.case]))
+        for change in changes
+        for f in change.trial.findings
+    ]
+    notes = tuple(_notes(changes, baseline))
+    return Result(session.name, _verdict(changes), tuple(findings), notes, _facts(changes))
+
+
+def _change(trial: Trial, recorded: Evidence, failing: bool) -> Change:
+    name, movement = trial.case.name, Movement({}, [], [])
+    if trial.evidence is not None:
+        movement = movement_between(recorded, kept_evidence(trial.case, trial.evidence))
+        if failing and not movement.sentences:
+            trial = excused(trial, {"*": KNOWN_FAILURE})
+    if trial.status is Status.UNSUPPORTED:
+        message = f"it answered this case when recorded, but skips it: {trial.findings[0].message}"
+        trial = replace(trial, findings=(Finding("golden.case", Status.FAIL, message, case=name),))
+    elif movement.lost:
+        message = f"it no longer shows its {' or '.join(movement.lost)}, as it did when recorded"
+        weaker = Finding("golden.evidence", Status.FAIL, message, case=name)
+        trial = replace(trial, findings=(*trial.findings, weaker))
+    if trial.failed:
+        return Change(trial, State.REGRESSED, movement)
+    if trial.status not in (Status.PASS, Status.EXPECTED_FAILURE):
+        return Change(trial, State.UNJUDGED, movement)
+    return Change(trial, State.MOVED if movement.moved else State.UNCHANGED, movement)
+
+
+def _verdict(changes: list[Change]) -> Verdict:
+    states = {change.state for change in changes}
+    if State.REGRESSED in states:
+        return Verdict.FAIL
+    passed = any(change.trial.status is Status.PASS for change in changes)
+    return Verdict.PASS if passed and State.UNJUDGED not in states else Verdict.INCONCLUSIVE
+
+
+def _facts(changes: list[Change]) -> dict[str, object]:
+    counts = {state.value: sum(change.state is state for change in changes) for state in State}
+    cases = [
+        {"name": c.trial.case.name, "state": c.state, "moved": c.movement.moved} for c in changes
+    ]
+    return {**counts, "cases": cases}
+
+
+def _notes(changes: list[Change], baseline: Baseline) -> Iterator[str]:
+    for state, words in [(State.REGRESSED, "regressed"), (State.MOVED, "moved but still optimal")]:
+        own = [change for change in changes if change.state is state and change.movement.moved]
+        own.sort(key=lambda change: -change.movement.moved.get("scores", 0.0))
+        for change in own[:CASES_SHOWN]:
+            yield f"{words}: {change.trial.case.name}: {change.movement}"
+        if len(own) > CASES_SHOWN:
+            yield f"{words}: {len(own) - CASES_SHOWN} more, which --json lists"
+    if known := sum(change.trial.status is Status.EXPECTED_FAILURE for change in changes):
+        yield f"{known} cases still fail exactly as they did when recorded"
+    if len(changes) < len(baseline.cases):
+        yield f"only {len(changes)} of the baseline's {len(baseline.cases)} cases were chosen"
+    for reason in sorted(set(baseline.left_out.values())):
+        names = [name for name, own in baseline.left_out.items() if own == reason]
+        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        yield f"never recorded ({reason}): {names[0]}{more}"

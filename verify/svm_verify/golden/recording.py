@@ -1,0 +1,85 @@
+"""`golden record`: audit a target, and keep its problems and answers if it passes."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from svm_verify.auditing.case import Case, draw_task
+from svm_verify.auditing.expected import excused
+from svm_verify.auditing.rerun import Rerun
+from svm_verify.auditing.run import bar_of
+from svm_verify.auditing.selection import choose_cases
+from svm_verify.auditing.trials import Trial, run_cases
+from svm_verify.auditing.verdict import conclude, evidence_level
+from svm_verify.errors import InputError
+from svm_verify.findings import Result, Status, Verdict
+from svm_verify.golden.baseline_file import Baseline, Entry, with_kept_probes, write_baseline
+from svm_verify.targets.session import open_target
+from svm_verify.tolerances.bar import DEFAULT_TOL
+
+KNOWN_FAILURE = "it failed when it was recorded"
+
+
+def record_baseline(
+    target: object,
+    path: str | Path,
+    *,
+    overwrite: bool = False,
+    allow_failing: bool = False,
+    command: str | None = None,
+    jobs: int | None = None,
+    timeout: float | None = None,
+    tol: float = DEFAULT_TOL,
+    precision: str = "double",
+    seed: int = 0,
+    progress: Callable[[int, int], None] | None = None,
+    **choice: Any,
+) -> Result:
+    """`choice` is the keywords of `audit` that choose its cases."""
+    path, bar = Path(path), bar_of(tol, precision, seed)
+    _check_free(path, overwrite)
+    chosen = choose_cases(**choice)
+    with open_target(target, command=command, jobs=jobs, timeout=timeout) as session:
+        cases = [_settled(case, seed, tol) for case in chosen]
+        trials = run_cases(session, cases, bar, seed=seed, progress=progress)
+    if allow_failing:
+        trials = [excused(trial, {"*": KNOWN_FAILURE}) for trial in trials]
+    verdict, notes = conclude(trials)
+    entries = [entry for trial in trials if (entry := _entry(trial, seed))]
+    recorded = bool(entries) and (verdict is Verdict.PASS or allow_failing)
+    if recorded:
+        names = [entry.name for entry in entries]
+        left_out = {t.case.name: _why_left_out(t) for t in trials if t.case.name not in names}
+        _check_free(path, overwrite)
+        write_baseline(path, Baseline(session.name, tol, precision, seed, names, left_out, entries))
+        notes.insert(0, f"recorded {len(entries)} of {len(trials)} cases in {path}")
+    else:
+        verdict = verdict if verdict is not Verdict.PASS else Verdict.INCONCLUSIVE
+        reason = "only a pass is recorded without --allow-failing"
+        notes.insert(0, f"{path} was not written: {reason if entries else 'nothing can be kept'}")
+    rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, choice)
+    findings = tuple(finding for trial in trials for finding in rerun.findings_of(trial))
+    return Result(session.name, verdict, findings, tuple(notes), {"recorded": recorded})
+
+
+def _check_free(path: Path, overwrite: bool) -> None:
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists: `golden check` compares with it, --overwrite replaces it")
+
+
+def _settled(case: Case, seed: int, tol: float) -> Case:
+    task = draw_task(case, seed, tol)[0] if case.needs else case.draw(case.generator(seed))
+    return case if task.kernel.name == "callable" else with_kept_probes(case, task)
+
+
+def _entry(trial: Trial, seed: int) -> Entry | None:
+    case, judged = trial.case, trial.status in (Status.PASS, Status.EXPECTED_FAILURE, Status.FAIL)
+    if not (judged and trial.evidence and evidence_level(trial)) or case.probes is None:
+        return None
+    task = case.draw(case.generator(seed))
+    return Entry.of(case, task, trial.evidence, failing=trial.status is not Status.PASS)
+
+
+def _why_left_out(trial: Trial) -> str:
+    reasons = {Status.PASS: "a callable kernel", Status.EXPECTED_FAILURE: "no answer"}
+    return reasons.get(trial.status, trial.status.value)

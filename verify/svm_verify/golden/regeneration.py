@@ -1,0 +1,144 @@
+"""Make each golden vector from its recipe and its proof, and compare it with the stored one."""
+
+from collections.abc import Callable, Iterator
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN
+from fractions import Fraction
+from os.path import commonprefix
+from pathlib import Path
+
+import numpy as np
+from flint import arb
+
+from svm_verify.arrays import Floats, dense
+from svm_verify.auditing.case import draw_task
+from svm_verify.certificate import measure
+from svm_verify.checks.envelope import envelope_of
+from svm_verify.findings import Finding, Result, Status, verdict_of
+from svm_verify.formats.records import TaskRecord
+from svm_verify.formats.versioned import versioned_text
+from svm_verify.golden import vectors
+from svm_verify.golden.keeping import kept_probes
+from svm_verify.golden.recipes import Recipe, recipes
+from svm_verify.golden.vectors import Allowance, Optimum, Vector
+from svm_verify.oracles.exact import decimal, ends, middle
+from svm_verify.oracles.proof import NotProved, Proof, prove, prove_from
+from svm_verify.problem import Fit, Problem
+from svm_verify.tolerances import golden as limits
+from svm_verify.tolerances.bar import Bar
+
+PROBE_ROWS = 4
+Progress = Callable[[int, int], None] | None
+
+
+def reprove(folder: Path, progress: Progress = None) -> Result:
+    """Pass only if `folder` holds exactly the files that the recipes and proofs give."""
+    stored, fresh = vectors.stored_files(folder), dict(regenerated_files(progress))
+    findings = [_compare(name, stored.get(name), fresh.get(name)) for name in fresh | stored]
+    facts = {"vectors": len(fresh) - 1, "digits": limits.PROVED_DIGITS}
+    return Result(f"golden vectors in {folder}", verdict_of(findings), tuple(findings), (), facts)
+
+
+def _compare(name: str, stored: str | None, fresh: str | None) -> Finding:
+    status = Status.PASS if stored == fresh else Status.FAIL
+    message = "it is what the proof gives"
+    if stored is None or fresh is None:
+        message = "the file is missing" if stored is None else "no recipe makes this file"
+    elif stored != fresh:
+        same = len(commonprefix([stored, fresh]))
+        line = stored.count("\n", 0, same) + 1
+        start = max(same - 40, stored.rfind("\n", 0, same) + 1)
+        old, new = (text[start : same + 30].partition("\n")[0].strip() for text in (stored, fresh))
+        message = f"line {line} has {old} in place of {new}"
+    return Finding("golden.proof", status, message, case=name)
+
+
+def regenerated_files(progress: Progress = None) -> Iterator[tuple[str, str]]:
+    yield vectors.SCHEMA_FILE, vectors.schema_text()
+    every = recipes()
+    for done, recipe in enumerate(every, start=1):
+        text = versioned_text(vector_of(recipe), vectors.FORMAT, vectors.VERSION)
+        yield vectors.vector_file(recipe.case.name), text
+        if progress:
+            progress(done, len(every))
+
+
+def vector_of(recipe: Recipe) -> Vector:
+    bar = Bar()
+    task, solution = draw_task(recipe.case, seed=0, tol=bar.tol)
+    (best,) = solution.certificates
+    proof = prove(best.problem, best.fit)
+    if not proof.unique:
+        # Which optimum the fast solver finds is its own affair; this search always finds the same.
+        proof = prove_from(best.problem, np.zeros(len(task.y)), rounds=10 * len(task.y))
+    probes = dense(kept_probes(task.X, PROBE_ROWS))
+    optimum = proved_values(proof, probes)
+    return Vector(
+        recipe.case.name,
+        recipe.case.exposes,
+        recipe.source,
+        TaskRecord.from_task(task),
+        probes.tolist(),
+        optimum,
+        _allowance(best.problem, optimum, probes, bar),
+    )
+
+
+def proved_values(proof: Proof, probes: Floats) -> Optimum:
+    beta = proof.enclosure.beta
+    if beta is None or not proof.optimal:
+        raise NotProved(f"a golden vector needs an optimal model, but: {proof.statement}")
+    coef = {row: digits for row, value in enumerate(beta) if (digits := _digits(value)) != "0"}
+    low, high = map(_digits, proof.enclosure.bias_interval)
+    return Optimum(
+        _digits(proof.enclosure.objective),
+        _digits(proof.bias),
+        (low, high),
+        proof.unique,
+        list(coef),
+        list(coef.values()),
+        [_digits(score) for score in proof.scores(probes)],
+    )
+
+
+def _digits(value: arb) -> str:
+    lower, upper = ends(value)
+    if max(-lower, upper) < limits.WRITTEN_AS_ZERO:
+        return "0"
+    # Rounding twice settles a value that ends in exactly 5 the same way, whatever the ball's noise.
+    near = Fraction(decimal(middle(value), 2 * limits.PROVED_DIGITS, ROUND_HALF_EVEN))
+    written = decimal(near, limits.PROVED_DIGITS, ROUND_HALF_EVEN)
+    places = limits.PROVED_DIGITS - 1 - written.adjusted()
+    if max(upper - Fraction(written), Fraction(written) - lower) >= Fraction(10) ** -places:
+        raise NotProved(f"{value} has fewer than {limits.PROVED_DIGITS} digits")
+    return f"{written:.{places}f}"
+
+
+def _allowance(problem: Problem, optimum: Optimum, probes: Floats, bar: Bar) -> Allowance:
+    """The audit's own bound for a solver that shows only scores."""
+    W, beta = float(optimum.objective), np.zeros(len(problem.y))
+    beta[optimum.support] = optimum.coef
+    # No fit near a hard margin's optimum reaches this C, and the bound needs a finite one.
+    C = np.where(np.isinf(problem.C), limits.largest_alpha_sum(W), problem.C)
+    best = measure(
+        Problem.classification(problem.X, problem.y, C, problem.kernel),
+        Fit(beta, float(optimum.bias)),
+    )
+    points = np.vstack([probes, _where_f_is_the_bias(problem)])
+    size = np.maximum(problem.kernel.sums(points, problem.X, beta).size, best.S)
+    envelope = envelope_of(best, bar)
+    radius = envelope.radius(points) + bar.score_allowance(size, np.array(best.fit.bias))
+    *scores, bias = (_rounded(value, 2, ROUND_CEILING) for value in radius)
+    low, high = envelope.shift
+    shift = _rounded(low, 4, ROUND_FLOOR), _rounded(high, 4, ROUND_CEILING)
+    objective = _rounded(limits.objective_allowance(W, bar.level(best.S)), 2, ROUND_CEILING)
+    return Allowance(bar.tol, objective, bias, scores, shift)
+
+
+def _where_f_is_the_bias(problem: Problem) -> Floats:
+    """A point with one kernel value against every row, which Σβ = 0 then cancels."""
+    far = np.abs(problem.X).max() + 10 / np.sqrt(problem.kernel.gamma)
+    return np.full(problem.X.shape[1], far if problem.kernel.name == "rbf" else 0.0)
+
+
+def _rounded(value: float, digits: int, rounding: str) -> float:
+    return float(decimal(Fraction(value), digits, rounding))
