@@ -37,13 +37,20 @@ def model_of_slots(
         raise InputError(f"{count} classes need {count * (count - 1) // 2} values of rho")
     if len(slots) * len(rho) > MOST_COEFFICIENTS:
         raise InputError(f"vectors × class pairs is beyond the limit of {MOST_COEFFICIENTS:,}")
-    coef = np.zeros((len(slots), len(rho)), order="F")
-    own = np.split(np.arange(len(slots)), np.cumsum(counts))
-    for column, (i, j) in enumerate(class_pairs(count)):
-        coef[own[i], column], coef[own[j], column] = -slots[own[i], j - 1], -slots[own[j], i]
+    coef = columns_of_slots(slots, counts)
     if count == 2 and classes[0] > classes[1]:
         return Model(kernel, classes[::-1], vectors, -coef, -rho)
     return Model(kernel, classes, vectors, coef, rho)
+
+
+def columns_of_slots(slots: NDArray[Any], counts: Indices) -> NDArray[Any]:
+    """A column for each class pair, positive for the later class."""
+    pairs = class_pairs(len(counts))
+    coef = np.zeros((len(slots), len(pairs)), dtype=slots.dtype, order="F")
+    own = np.split(np.arange(len(slots)), np.cumsum(counts))
+    for column, (i, j) in enumerate(pairs):
+        coef[own[i], column], coef[own[j], column] = -slots[own[i], j - 1], -slots[own[j], i]
+    return coef
 
 
 def slots_of(model: Model) -> tuple[Indices, Floats]:

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.evidence import Evidence
+from svm_verify.formats.libsvm_layout import columns_of_slots
 from svm_verify.model import Model
 from svm_verify.targets.coefficients import read_coefficients
-from svm_verify.targets.shapes import OutputError, as_array, as_numbers, on_host
-from svm_verify.task import Task, class_pairs
+from svm_verify.targets.shapes import OutputError, as_array, as_numbers, as_table, on_host
+from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
 
 # Each is also looked for with an underscore before or after it.
@@ -55,11 +56,15 @@ def declared_coefficients(fitted: Any, task: Task) -> Evidence | None:
     unsigned = (dual >= 0).all() and not hasattr(fitted, "decision_function_shape")
     if dual.shape[:-1] != (class_count - 1,) or not places or unsigned:
         return None
+    coef = dual.T
     if class_count > 2:
-        if (owners := _owners(fitted, places, task, dual.shape[1])) is None:
+        if (counts := attribute(fitted, "n_support_")) is None:
             return None
-        dual = -_by_pair(dual, owners)
-    return read_coefficients({**given, **places, "coef": dual.T}, task)
+        counts = as_table(as_array(counts, "n_support_"), "n_support_", class_count).ravel()
+        if counts.sum() != len(coef):
+            raise OutputError(f"dual_coef_ has {len(coef)} columns, but n_support_ is {counts}")
+        coef = columns_of_slots(coef, counts.astype(np.intp))
+    return read_coefficients({**given, **places, "coef": coef}, task)
 
 
 def _places(fitted: Any, task: Task) -> dict[str, Any]:
@@ -67,30 +72,6 @@ def _places(fitted: Any, task: Task) -> dict[str, Any]:
     if task.kernel.name not in ("precomputed", "callable"):
         places["vectors"] = attribute(fitted, "support_vectors_")
     return {key: value for key, value in places.items() if value is not None}
-
-
-def _owners(fitted: Any, places: dict[str, Any], task: Task, count: int) -> Indices | None:
-    """The class of each support vector."""
-    if (sizes := attribute(fitted, "n_support_")) is not None:
-        sizes = as_array(sizes, "n_support_").astype(np.intp).ravel()
-        owners = np.repeat(np.arange(len(sizes)), sizes)
-    elif "support" in places:
-        owners = task.y.take(as_array(places["support"], "support_"), mode="clip")
-    else:
-        return None
-    if len(owners) != count:
-        raise OutputError(f"dual_coef_ has {count} columns for {len(owners)} support vectors")
-    return owners
-
-
-def _by_pair(dual: NDArray[Any], owners: Indices) -> NDArray[Any]:
-    """LIBSVM packs a vector's coefficients against each other class into k − 1 rows."""
-    pairs = class_pairs(len(dual) + 1)
-    unpacked = np.zeros((len(pairs), len(owners)), dtype=dual.dtype)
-    for row, (i, j) in zip(unpacked, pairs, strict=True):
-        row[owners == i] = dual[j - 1, owners == i]
-        row[owners == j] = dual[i, owners == j]
-    return unpacked
 
 
 def confirmed_coefficients(

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from svm_verify.arrays import Indices
 from svm_verify.evidence import Evidence
@@ -15,9 +16,10 @@ from svm_verify.task import Task, class_pairs
 def read_coefficients(given: Mapping[str, Any], task: Task) -> Evidence:
     """From the keys alpha, coef, support, vectors, w and bias, as far as they are there."""
     pairs, features = len(class_pairs(len(task.classes))), task.X.shape[1]
-    shapes = {"vectors": (None, features), "w": (features, pairs), "bias": (1, pairs)}
-    shapes |= {"alpha": (None, pairs), "coef": (None, pairs)}
-    tables = {key: number_table(given[key], key, *shapes[key]) for key in shapes if key in given}
+    rows = {"alpha": None, "coef": None, "w": features, "bias": 1}
+    tables = {key: number_table(given[key], key, rows[key], pairs) for key in rows if key in given}
+    if "vectors" in given:
+        tables["vectors"] = _vectors(given["vectors"], features)
     single = any(table.dtype == np.float32 for table in tables.values())
     tables = {key: table.astype(np.float64) for key, table in tables.items()}
     if "w" in tables and task.kernel.name != "linear":
@@ -26,6 +28,12 @@ def read_coefficients(given: Mapping[str, Any], task: Task) -> Evidence:
     coef, support, vectors = _placed(tables, support, task)
     bias = tables["bias"][0] if "bias" in tables else None
     return Evidence(coef, support, vectors, tables.get("w"), bias, single_precision=single)
+
+
+def _vectors(value: Any, features: int) -> Any:
+    if sparse.issparse(value) and value.shape[1:] == (features,):
+        return sparse.csr_array(value)
+    return number_table(value, "vectors", None, features)
 
 
 def _support(value: Any, row_count: int) -> Indices:
@@ -49,7 +57,9 @@ def _placed(
         return None, None, None
     values, vectors = tables[name], tables.get("vectors")
     places = {"support": support, "vectors": vectors}
-    mismatched = [key for key, at in places.items() if at is not None and len(at) != len(values)]
+    mismatched = [
+        key for key, at in places.items() if at is not None and at.shape[0] != len(values)
+    ]
     unplaced = support is None and (vectors is None or name == "alpha")
     if len(values) == len(task.y) and (unplaced or (name == "alpha" and mismatched)):
         support, vectors = np.arange(len(values)), None

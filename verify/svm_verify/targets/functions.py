@@ -12,7 +12,8 @@ from svm_verify.evidence import Evidence, Request
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.handover import Loans, plain_labels, restated, restated_rows
-from svm_verify.targets.translate import OutputError, evidence_from_estimator, evidence_from_mapping
+from svm_verify.targets.shapes import OutputError
+from svm_verify.targets.translate import evidence_from_estimator, evidence_from_mapping
 from svm_verify.task import Task
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from svm_verify.errors import InputError
 from svm_verify.targets import keywords
 from svm_verify.targets.blueprint import fit_method
-from svm_verify.targets.builtin import BUILTINS
+from svm_verify.targets.builtin import DRIVERS, LIBRARIES
 from svm_verify.targets.estimators import Estimator
 from svm_verify.targets.functions import Exporter, Trainer
 from svm_verify.targets.running import Adapter, what_happened
@@ -23,7 +23,7 @@ def load_adapter(target: Any) -> Adapter:
     try:
         if not isinstance(target, str):
             return _adapter_for(target)
-        return _builtin(target) if target in BUILTINS else _adapter_for(_find(target))
+        return _builtin(target) if target in LIBRARIES else _adapter_for(_find(target))
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -49,7 +49,7 @@ def _adapter_for(subject: Any, *, builtin: bool = False) -> Adapter:
 
 
 def _builtin(name: str) -> Adapter:
-    builtin = BUILTINS[name]
+    builtin = LIBRARIES[name]
     try:
         module = import_module(f"svm_verify.targets.builtin.{builtin.module}")
     except ImportError as error:
@@ -70,7 +70,7 @@ def _find(target: str) -> Any:
     if not source or not name:
         raise InputError(
             f"unknown target {target!r}: give module:name, path/file.py:name, --command, "
-            f"or one of {', '.join(BUILTINS)}"
+            f"or one of {', '.join(LIBRARIES | DRIVERS)}"
         )
     module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
     try:
@@ -91,20 +91,22 @@ def _import_file(path: Path) -> ModuleType:
     file = path.expanduser().resolve()
     if not file.is_file():
         raise InputError(f"there is no file {path}")
-    root = file.parent
-    while (root / "__init__.py").is_file():
-        root = root.parent
-    for folder in (Path.cwd(), root, file.parent):
+    top = file
+    while (top.parent / "__init__.py").is_file():
+        top = top.parent
+    for folder in (Path.cwd(), file.parent, top.parent):
         _search_first(folder)
-    name = ".".join(file.relative_to(root).with_suffix("").parts)
-    if getattr(sys.modules.get(name), "__file__", str(file)) != str(file):
-        name += "_under_audit"  # It must not replace a module that is already in use.
-    spec = util.spec_from_file_location(name, file)
+    # A module that is already in use is neither replaced nor audited in this one's place.
+    name = top.stem
+    while name in sys.modules:
+        name += "_"
+    spec = util.spec_from_file_location(name, top if top is file else top / "__init__.py")
     assert spec is not None
     assert spec.loader is not None
-    module = sys.modules[name] = util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+    sys.modules[name] = util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[name])
+    inner = file.with_suffix("").relative_to(top.parent).parts[1:]
+    return import_module(".".join([name, *inner]).removesuffix(".__init__"))
 
 
 def _search_first(folder: Path) -> None:

@@ -19,10 +19,12 @@ START_UP_SECONDS = 120.0
 
 
 class Talk(Protocol):
-    """The command that starts a process, and the messages that it understands."""
+    """The command that starts a process, the messages that it understands, and what to
+    advise if it does not start."""
 
     command: list[str]
     greeting: dict[str, Any]
+    advice: str
 
     def capabilities(self, reply: Mapping[str, Any]) -> Capabilities: ...
 
@@ -63,7 +65,7 @@ class Seat:
         try:
             return self._child.receive(START_UP_SECONDS)
         except Died as death:
-            raise InputError(f"the target did not start: it {death}") from None
+            raise InputError(f"the target did not start: it {death}{self._talk.advice}") from None
         except TimeoutError:
             raise InputError(
                 f"the target did not start within {START_UP_SECONDS:g} s (a command must flush "

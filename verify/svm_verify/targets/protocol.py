@@ -28,7 +28,8 @@ KERNELS = [name for name in KERNEL_NAMES if name != "callable"]
 class CommandTalk:
     """How the audit speaks to a user's command."""
 
-    def __init__(self, command: str | Sequence[str]) -> None:
+    def __init__(self, command: str | Sequence[str], advice: str = "") -> None:
+        self.advice = advice
         try:
             words = shlex.split(command) if isinstance(command, str) else list(map(str, command))
         except ValueError as error:

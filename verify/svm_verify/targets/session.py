@@ -15,10 +15,11 @@ import psutil
 from svm_verify.errors import InputError
 from svm_verify.evidence import Request
 from svm_verify.findings import Status
+from svm_verify.targets.builtin import DRIVERS
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.loading import load_adapter
 from svm_verify.targets.outcome import Outcome
-from svm_verify.targets.pool import Pool
+from svm_verify.targets.pool import Pool, Talk
 from svm_verify.targets.protocol import CommandTalk
 from svm_verify.targets.running import run_request
 from svm_verify.targets.worker import WorkerTalk
@@ -98,12 +99,17 @@ def open_target(
         timeout = DEFAULT_TIMEOUT
     if not timeout > 0:
         raise InputError(f"timeout must be a positive number of seconds, not {timeout}")
+    driver = DRIVERS.get(target) if isinstance(target, str) else None
     runner: Pool | InProcess
-    if jobs == 0 and command is None:
+    if jobs == 0 and command is None and driver is None:
         runner = InProcess(target)
     else:
         jobs = max(jobs, 1)
-        talk = WorkerTalk(target) if command is None else CommandTalk(command)
+        talk: Talk
+        if driver is not None:
+            talk = CommandTalk(driver.command, f". To install what it needs: {driver.install}")
+        else:
+            talk = WorkerTalk(target) if command is None else CommandTalk(command)
         runner = Pool(talk, jobs, memory or psutil.virtual_memory().total // (2 * max(jobs, 2)))
     try:
         yield Session(_name(target, command), runner, jobs, timeout)

@@ -4,8 +4,9 @@ import numpy as np
 from sklearn.svm import SVC
 
 from svm_verify.arrays import dense
+from svm_verify.formats.libsvm_layout import slots_of
 from svm_verify.model import Model
-from svm_verify.task import Task, class_pairs
+from svm_verify.task import Task
 
 
 def as_svc(model: Model, task: Task) -> SVC:
@@ -13,7 +14,6 @@ def as_svc(model: Model, task: Task) -> SVC:
     assert model.support is not None
     kernel, class_count = model.kernel, len(task.classes)
     svc = SVC(
-        C=task.C,
         kernel=kernel.name,
         gamma=kernel.gamma,
         degree=int(kernel.degree),
@@ -21,22 +21,17 @@ def as_svc(model: Model, task: Task) -> SVC:
         decision_function_shape="ovo",
     )
     # A token fit sets whatever private state this version of scikit-learn keeps.
-    svc.set_params(C=1.0).fit(np.zeros((class_count, task.X.shape[1])), np.arange(class_count))
+    svc.fit(np.zeros((class_count, task.X.shape[1])), np.arange(class_count))
     svc.set_params(C=task.C)
 
-    order = np.argsort(task.y[model.support], kind="stable")
-    owners, coef = task.y[model.support][order], model.coef[order]
-    packed = np.zeros((class_count - 1, len(order)))
-    for column, (i, j) in enumerate(class_pairs(class_count)):
-        packed[j - 1, owners == i] = -coef[owners == i, column]
-        packed[i, owners == j] = -coef[owners == j, column]
-
+    owners, slots = slots_of(model)
+    order = np.argsort(owners, kind="stable")
     svc.shape_fit_ = task.X.shape
     svc.support_ = model.support[order].astype(np.int32)
     svc.support_vectors_ = np.ascontiguousarray(dense(model.vectors)[order])
     svc._n_support = np.bincount(owners, minlength=class_count).astype(np.int32)
     # The private pair has LIBSVM's signs; for two classes the public pair is its negative.
-    svc._dual_coef_, svc._intercept_ = packed, -model.bias
+    svc._dual_coef_, svc._intercept_ = np.ascontiguousarray(slots[order].T), -model.bias
     sign = -1 if class_count == 2 else 1
     svc.dual_coef_, svc.intercept_ = sign * svc._dual_coef_, sign * svc._intercept_
     return svc

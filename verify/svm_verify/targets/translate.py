@@ -15,8 +15,6 @@ from svm_verify.targets.coefficients import read_coefficients
 from svm_verify.targets.shapes import OutputError, as_numbers
 from svm_verify.task import Task, class_pairs
 
-__all__ = ["OutputError", "evidence_from_estimator", "evidence_from_mapping"]
-
 # Other keys are the trainer's own business, but these would leave part of its model unjudged.
 MISNAMED = {
     "bias": ("b", "intercept", "intercept_", "rho"),
@@ -39,16 +37,20 @@ def evidence_from_estimator(
     fitted: Any, task: Task, probes: Rows, single_rows: int = 0
 ) -> Evidence:
     """Read a fitted object, be it a scikit-learn estimator or a hand-written class."""
-    predict = getattr(fitted, "predict", None)
-    if len(task.classes) > 2 and getattr(fitted, "break_ties", False):
-        predict = None  # It is then not the one-against-one vote, by the user's own choice.
-    outputs = _outputs(_pair_scores(fitted, task), predict, task, probes, single_rows)
+    outputs = outputs_of_estimator(fitted, task, probes, single_rows)
     coefficients = (
         declared_coefficients(fitted, task)
         or confirmed_coefficients(fitted, task, probes, outputs)
         or Evidence()
     )
     return joined(coefficients, outputs, f"a {type(fitted).__name__}")
+
+
+def outputs_of_estimator(fitted: Any, task: Task, probes: Rows, single_rows: int = 0) -> Evidence:
+    predict = getattr(fitted, "predict", None)
+    if len(task.classes) > 2 and getattr(fitted, "break_ties", False):
+        predict = None  # It is then not the one-against-one vote, by the user's own choice.
+    return _outputs(_pair_scores(fitted, task), predict, task, probes, single_rows)
 
 
 def given_entries(mapping: Mapping[str, Any]) -> dict[str, Any]:

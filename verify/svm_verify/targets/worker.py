@@ -26,6 +26,8 @@ START = (
 class WorkerTalk:
     """How the audit speaks to a worker: in pickles, which never leave these two processes."""
 
+    advice = ""
+
     def __init__(self, target: Any) -> None:
         self.command = [sys.executable, "-c", START, *map(str, sys.path)]
         try:

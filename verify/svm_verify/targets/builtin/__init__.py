@@ -1,23 +1,53 @@
-"""The targets that have a name. Each module has a `target`, and imports its library at the top."""
+"""The targets that have a name: Python libraries, and drivers for those in other languages.
 
+Each module here imports its library at the top and has a `target`. It may also have a `version`,
+and `capabilities` that its keywords do not show.
+"""
+
+import os
+from pathlib import Path
 from typing import NamedTuple
 
+DRIVER_FOLDER = Path(__file__).parents[1] / "drivers"
+DEBIAN_JARS = ["/usr/share/java/weka.jar", "/usr/share/java/json-simple.jar"]
 
-class Builtin(NamedTuple):
+
+class Library(NamedTuple):
     """`packages` are what pip installs for it; the first one's version is the target's."""
 
     module: str
     packages: tuple[str, ...]
 
 
-BUILTINS = {
-    "reference": Builtin("reference_svc", ("svm-verify",)),
-    "sklearn": Builtin("sklearn_svc", ("scikit-learn",)),
-    "intelex": Builtin("intelex_svc", ("scikit-learn-intelex",)),
-    "libsvm": Builtin("libsvm_trainer", ("libsvm-official",)),
-    "opencv": Builtin("opencv_trainer", ("opencv-contrib-python-headless",)),
-    "dlib": Builtin("dlib_trainer", ("dlib",)),
-    "onnx": Builtin("onnx_exporter", ("skl2onnx", "onnxruntime")),
-    "m2cgen": Builtin("m2cgen_exporter", ("m2cgen",)),
-    "micromlgen": Builtin("micromlgen_exporter", ("micromlgen",)),
+class Driver(NamedTuple):
+    program: tuple[str, ...]
+    file: str
+    install: str
+
+    @property
+    def command(self) -> list[str]:
+        return [*self.program, str(DRIVER_FOLDER / self.file)]
+
+
+LIBRARIES = {
+    "reference": Library("reference_svc", ("svm-verify",)),
+    "sklearn": Library("sklearn_svc", ("scikit-learn",)),
+    "intelex": Library("intelex_svc", ("scikit-learn-intelex",)),
+    "libsvm": Library("libsvm_trainer", ("libsvm-official",)),
+    "opencv": Library("opencv_trainer", ("opencv-contrib-python-headless",)),
+    "dlib": Library("dlib_trainer", ("dlib",)),
+    "onnx": Library("onnx_exporter", ("skl2onnx", "onnxruntime")),
+    "m2cgen": Library("m2cgen_exporter", ("m2cgen",)),
+    "micromlgen": Library("micromlgen_exporter", ("micromlgen",)),
+}
+_CLASS_PATH = os.pathsep.join(filter(None, [os.environ.get("CLASSPATH"), *DEBIAN_JARS]))
+DRIVERS = {
+    "e1071": Driver(("Rscript",), "e1071.R", "apt install r-cran-e1071 r-cran-jsonlite"),
+    "kernlab": Driver(("Rscript",), "kernlab.R", "apt install r-cran-kernlab r-cran-jsonlite"),
+    "weka": Driver(
+        ("java", "-cp", _CLASS_PATH),
+        "Weka.java",
+        "apt install default-jdk-headless weka libjson-simple-java",
+    ),
+    "ml-svm": Driver(("node",), "ml-svm.cjs", "npm install ml-svm"),
 }

@@ -1,0 +1,57 @@
+"""LIBSVM, through its own Python binding."""
+
+from typing import Any
+
+import numpy as np
+from libsvm import svmutil
+from scipy.sparse import csr_matrix
+
+from svm_verify.formats.libsvm_layout import columns_of_slots
+
+KERNEL_TYPES = {"linear": 0, "poly": 1, "rbf": 2, "sigmoid": 3, "precomputed": 4}
+capabilities = {"hard_margin": True}
+
+
+def target(
+    X: Any,
+    y: Any,
+    *,
+    kernel: str,
+    C: float,
+    gamma: float,
+    degree: int,
+    coef0: float,
+    class_weight: dict[float, float] | None,
+    n_classes: int,
+    sparse: bool,
+    precomputed: bool,
+    tol: float,
+) -> dict[str, Any]:
+    def rows(table: Any) -> Any:
+        if sparse:
+            return csr_matrix(table)
+        # A precomputed row starts with its own number, counting from 1.
+        return [[i + 1, *row] if precomputed else row for i, row in enumerate(table.tolist())]
+
+    options = f"-q -t {KERNEL_TYPES[kernel]} -c {C} -g {gamma} -d {degree} -r {coef0} -e {tol}"
+    options += "".join(f" -w{label:.0f} {weight}" for label, weight in (class_weight or {}).items())
+    # Classes are numbered as they are first met, and a pair is positive for its earlier class.
+    # So sorted rows give the usual order of pairs, except that +1 always comes before −1.
+    order = np.argsort(y, kind="stable") if n_classes > 2 else np.arange(len(y))
+    sign = 1 if n_classes == 2 else -1
+    table = X[order][:, order] if precomputed else X[order]
+    problem = svmutil.svm_problem(y[order], rows(table), isKernel=precomputed)
+    model = svmutil.svm_train(problem, options)
+    support = order[np.array(model.get_sv_indices(), dtype=np.intp) - 1]
+    slots = np.array(model.get_sv_coef())
+
+    def run(Z: Any) -> Any:
+        return svmutil.svm_predict([], rows(Z[:, order] if precomputed else Z), model, "-q")
+
+    return {
+        "support": support,
+        "coef": slots if n_classes == 2 else columns_of_slots(slots, model.nSV[:n_classes]),
+        "bias": -sign * np.array(model.rho[: n_classes * (n_classes - 1) // 2]),
+        "decision": lambda Z: sign * np.array(run(Z)[2]),
+        "predict": lambda Z: run(Z)[0],
+    }

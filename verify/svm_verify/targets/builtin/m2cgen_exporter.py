@@ -1,0 +1,11 @@
+"""m2cgen's Python code for a model, which gives scores only."""
+
+from typing import Any
+
+import m2cgen
+
+
+def target(model: Any) -> dict[str, Any]:
+    generated: dict[str, Any] = {}
+    exec(m2cgen.export_to_python(model), generated)
+    return {"decision": lambda Z: [generated["score"](row) for row in Z.tolist()]}
