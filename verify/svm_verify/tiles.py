@@ -46,8 +46,10 @@ class Tiles(ABC):
         """The same matrix in float32, where that is faster and good to four digits or so."""
         return self
 
-    def matrix(self) -> Floats:
-        out = np.empty(self.shape, self.dtype)
+    def matrix(self, space: Floats | None = None) -> Floats:
+        """All the entries, at the start of `space` if it is given."""
+        size = math.prod(self.shape)
+        out = (np.empty(size, self.dtype) if space is None else space[:size]).reshape(self.shape)
         self._by_rows(lambda rows: self.select(rows, ALL).fill(out[rows]))
         return out
 
@@ -89,7 +91,7 @@ class Tiles(ABC):
 def cut(count: int, most: int) -> list[slice]:
     """Equal slices of at most `most`."""
     step = math.ceil(count / math.ceil(count / most)) if count else 1
-    return [slice(start, start + step) for start in range(0, count, step)]
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
 @dataclass

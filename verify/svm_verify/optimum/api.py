@@ -1,64 +1,105 @@
 """The certified optimum of a classification task."""
 
-from collections.abc import Callable
-from dataclasses import replace
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from svm_verify.arrays import Floats
-from svm_verify.certificate import Certificate, measure
+from svm_verify.arrays import Rows
 from svm_verify.errors import InputError
+from svm_verify.kernels import Kernel
 from svm_verify.model import Model
-from svm_verify.optimum.box import feasible
-from svm_verify.optimum.newton import newton
-from svm_verify.optimum.smo import smo
+from svm_verify.optimum.binary import solve_problem
+from svm_verify.optimum.gram import NotSeparable
 from svm_verify.optimum.solution import Solution
-from svm_verify.problem import Fit, Problem
-from svm_verify.task import Task, make_task
-from svm_verify.tolerances.optimum import aim, largest_hard_margin_sum
+from svm_verify.optimum.working_set import Survey
+from svm_verify.task import Task, class_pairs, make_task
+from svm_verify.threads import borrowed_cores
+from svm_verify.tolerances.optimum import CERTIFIED_VIOLATION, GRAM_ASYMMETRY
 
 __all__ = ["NotSeparable", "Solution", "solve", "solve_problem", "solve_task"]
 
-
-class NotSeparable(InputError):
-    """A hard margin was asked for, and there is none."""
+Progress = Callable[[int, int], None]
 
 
 def solve(
-    X: Any, y: Any, *, progress: Callable[[int, int], None] | None = None, **settings: Any
+    X: Any,
+    y: Any,
+    *,
+    C: float = 1.0,
+    kernel: str | Callable[[Any, Any], Any] = "rbf",
+    gamma: float | str = "scale",
+    degree: int = 3,
+    coef0: float = 0.0,
+    sample_weight: Any = None,
+    class_weight: Mapping[Any, float] | str | None = None,
+    progress: Progress | None = None,
 ) -> Solution:
-    return solve_task(make_task(X, y, **settings), progress)
+    """The optimal SVM for these rows and labels. Settings mean what they do in scikit-learn's SVC.
+
+    `C=math.inf` is the hard margin. `progress` is called with (done, total) as the work goes on.
+    The result's `certified` says whether the optimum was reached to 1e-9 or the rounding floor.
+    """
+    task = make_task(
+        X,
+        y,
+        C=C,
+        kernel=kernel,
+        gamma=gamma,
+        degree=degree,
+        coef0=coef0,
+        sample_weight=sample_weight,
+        class_weight=class_weight,
+    )
+    return solve_task(task, progress)
 
 
-def solve_task(task: Task, progress: Callable[[int, int], None] | None = None) -> Solution:
-    certificates = [solve_problem(pair.problem) for pair in task.pairs()]
+def solve_task(task: Task, progress: Progress | None = None) -> Solution:
+    require_symmetry(task.kernel, task.X)
+    meter = _Meter(progress, len(class_pairs(len(task.classes))))
+    certificates = []
+    with borrowed_cores():
+        for index, pair in enumerate(task.pairs()):
+            try:
+                certificates.append(
+                    solve_problem(pair.problem, None, partial(meter.estimate, index))
+                )
+            except NotSeparable as error:
+                names = task.classes[[pair.negative, pair.positive]].tolist()
+                raise NotSeparable(f"{names[0]!r} against {names[1]!r}: {error}") from None
+            meter.show(index + 1)
     return Solution(Model.from_fits(task, [c.fit for c in certificates]), certificates)
 
 
-def solve_problem(problem: Problem, start: Floats | None = None) -> Certificate:
-    X, n = problem.X, len(problem.y)
-    if problem.kernel.name == "linear" and isinstance(X, np.ndarray):
-        X = X - X.mean(axis=0)
-    inner = replace(problem, X=X)
-    K = np.ascontiguousarray(problem.kernel.matrix(X, X))
-    largest = float(np.abs(K).max())
-    limit = largest_hard_margin_sum(largest) if np.isinf(problem.C).any() else np.inf
-    lo, hi = problem.lo.clip(-limit), problem.hi.clip(None, limit)
-    beta = feasible(problem, np.zeros(n) if start is None else start)
-    r, tol = problem.y - K @ beta, aim(min(1, largest * problem.C.clip(0, 1e300).sum()))
-    for turn in range(14):
-        if not smo(K, K.diagonal().copy(), r, beta, lo, hi, tol, n * 2**turn):
-            newton(K, r, beta, lo, hi, tol, 50.0 * n * n * 2**turn)
-        if np.abs(beta).sum() >= limit:
-            raise NotSeparable("the classes are not separable with this kernel; use a finite C")
-        beta = feasible(problem, beta)
-        certificate = measure(inner, Fit(beta, 0.0))
-        low, high = certificate.bias_interval
-        r, tol = certificate.r.copy(), aim(certificate.S)
-        if low - high <= 4 * tol:
-            break
-    if X is not problem.X:
-        certificate = measure(problem, Fit(beta, 0.0))
-    ends = [end for end in certificate.bias_interval if np.isfinite(end)]
-    return certificate.with_bias(sum(ends) / len(ends) if ends else 0.0)
+def require_symmetry(kernel: Kernel, X: Rows) -> None:
+    """Refuse a user's kernel that has no dual, by comparing Kv with Kᵀv for one v."""
+    if kernel.name not in ("precomputed", "callable"):
+        return
+    sample = X[:: 1 + X.shape[0] // 512]
+    K = X if kernel.function is None else kernel.matrix(sample, sample)
+    v = np.random.default_rng(0).normal(size=K.shape[0])
+    one, other = K @ v, K.T @ v
+    if np.abs(one - other).max() > GRAM_ASYMMETRY * np.abs(one).max():
+        raise InputError("the kernel is not symmetric: K(x, z) must equal K(z, x)")
+
+
+class _Meter:
+    """Progress in hundredths of a class pair. Within a pair it is a guess, which never goes back."""
+
+    def __init__(self, progress: Progress | None, pairs: int) -> None:
+        self.progress, self.total, self.done = progress, 100 * pairs, 0
+
+    def estimate(self, pairs_done: int, survey: Survey) -> None:
+        if self.progress:
+            content = 1 - survey.violators(CERTIFIED_VIOLATION) / len(survey.pull)
+            digits = math.log(
+                np.clip(survey.violation, CERTIFIED_VIOLATION, 1), CERTIFIED_VIOLATION
+            )
+            self.show(pairs_done + 0.5 * content**2 + 0.45 * digits)
+
+    def show(self, pairs_done: float) -> None:
+        if self.progress:
+            self.done = max(self.done, int(100 * pairs_done))
+            self.progress(self.done, self.total)

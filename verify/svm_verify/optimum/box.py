@@ -1,24 +1,35 @@
-"""Keep β feasible: inside its box, exactly on the bounds that it has met, and with the right sum."""
+"""The box lo ≤ β ≤ hi: staying in it, and what its rows say about b."""
 
 import math
 
 import numpy as np
 
 from svm_verify.arrays import Floats
-from svm_verify.problem import Problem
 from svm_verify.tolerances.optimum import BOUND_RESIDUE
 
 
-def feasible(problem: Problem, beta: Floats) -> Floats:
-    """A feasible point near β. Free rows make up the sum first, so bounded ones stay bounded."""
-    lo, hi = problem.lo, problem.hi
-    beta = beta.clip(lo, hi)
-    if missing := problem.total - math.fsum(beta[beta != 0].tolist()):
-        room = hi - beta if missing > 0 else beta - lo
-        order = np.argsort(-np.minimum(hi - beta, beta - lo))
-        room = np.minimum(room[order], abs(missing))
-        beta[order] += math.copysign(1, missing) * (abs(missing) - room.cumsum() + room).clip(
-            0, room
-        )
-    residue = np.minimum(BOUND_RESIDUE * np.abs(beta).max(), (hi - lo) / 2)
-    return np.where(beta - lo <= residue, lo, np.where(hi - beta <= residue, hi, beta))
+def feasible(beta: Floats, lo: Floats, hi: Floats, total: float = 0.0) -> Floats:
+    """A point near β with Σβ = total, exactly on each bound that it meets to within rounding.
+
+    The rows deepest in the box make up the sum first, so bounded rows stay bounded.
+    """
+    beta = np.minimum(np.maximum(beta, lo), hi)
+    above, below = hi - beta, beta - lo
+    if missing := total - math.fsum(beta[beta != 0].tolist()):
+        order = np.argsort(-np.minimum(above, below))
+        room = np.minimum((above if missing > 0 else below)[order], abs(missing))
+        share = np.minimum(np.maximum(abs(missing) - (room.cumsum() - room), 0), room)
+        beta[order] += np.copysign(share, missing)
+        above, below = hi - beta, beta - lo
+    on_bound = np.minimum(above, below) <= BOUND_RESIDUE * np.abs(beta).max()
+    return np.where(on_bound, np.where(above < below, hi, lo), beta)
+
+
+def bias_ends(r: Floats, beta: Floats, lo: Floats, hi: Floats) -> tuple[float, float]:
+    """The highest r that can rise and the lowest that can fall. b belongs between them."""
+    return float(r[beta < hi].max(initial=-np.inf)), float(r[beta > lo].min(initial=np.inf))
+
+
+def middle_bias(r: Floats, beta: Floats, lo: Floats, hi: Floats) -> float:
+    ends = [end for end in bias_ends(r, beta, lo, hi) if math.isfinite(end)]
+    return sum(ends) / len(ends) if ends else 0.0

@@ -11,16 +11,17 @@ bound leaves the face; after a full step, the worst violator joins it. Either up
 """
 
 import numpy as np
-from numba import njit
 
 from svm_verify.arrays import Floats, Indices
+from svm_verify.optimum.compiling import compiled, compiled_part
+from svm_verify.threads import spread
+from svm_verify.tiles import cut
 
 # δ, as a share of A's diagonal: just above the rounding of a pivot.
 RIDGE = 2.0**-46
 # How many rows may join a face before it is factored afresh.
-GROWTH = 512
-
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
+GROWTH = 256
+STRIP = 128
 
 
 def newton(
@@ -31,16 +32,41 @@ def newton(
     `work` limits the entries of K that are read.
     """
     free = np.flatnonzero((lo < beta) & (beta < hi))
-    size, capacity = len(free), min(len(r), len(free) + GROWTH)
-    rho = float(np.abs(K.diagonal()).mean()) or 1.0
-    A = K[np.ix_(free, free)] + rho
-    A.flat[:: size + 1] *= 1 + RIDGE
-    L, face = np.empty((capacity, capacity)), np.empty(capacity, np.intp)
-    try:
-        L[:size, :size], face[:size] = np.linalg.cholesky(A), free
-    except np.linalg.LinAlgError:
-        size = 0  # The free rows then join one by one, each as it violates.
+    capacity = min(len(r), len(free) + GROWTH)
+    rho = float(np.abs(K.diagonal()).sum()) / len(r) or 1.0
+    L, face = np.empty((capacity, capacity)), np.resize(free, capacity)
+    size = _factor(K, free, rho, L)
     return _walk(K, r, beta, lo, hi, L, face, size, rho, tol, work, np.empty((3, len(r))))
+
+
+def _factor(K: Floats, free: Indices, rho: float, L: Floats) -> int:
+    """Fill L, a strip of columns at a time, and return the number of rows factored.
+
+    If A is not definite, that is fewer than all; the others may join later, as they violate.
+    """
+    for strip in cut(len(free), STRIP):
+        rows, done = free[strip], L[strip, : strip.start]
+        A = K[rows[:, None], rows] + rho
+        A.flat[:: len(rows) + 1] *= 1 + RIDGE
+        try:
+            L[strip, strip] = np.linalg.cholesky(A - done @ done.T)
+        except np.linalg.LinAlgError:
+            return int(strip.start)
+        if strip.stop < len(free):
+            _fill_below(K, free, rho, L, strip)
+    return len(free)
+
+
+def _fill_below(K: Floats, free: Indices, rho: float, L: Floats, strip: slice) -> None:
+    below, others = L[strip.stop : len(free)], free[strip.stop :]
+    done, inverse = L[strip, : strip.start], np.linalg.inv(L[strip, strip])
+    columns = K[free[strip]]
+
+    def fill(band: slice) -> None:
+        A = columns.take(others[band], axis=1).T + rho
+        below[band, strip] = (A - below[band, : strip.start] @ done.T) @ inverse.T
+
+    spread(fill, cut(len(others), 2 * STRIP))
 
 
 @compiled
@@ -72,7 +98,7 @@ def _walk(
     return False
 
 
-@compiled
+@compiled_part
 def _forward(L: Floats, size: int, x: Floats) -> None:
     """x ← L⁻¹x."""
     for a in range(size):
@@ -82,7 +108,7 @@ def _forward(L: Floats, size: int, x: Floats) -> None:
         x[a] = (x[a] - total) / L[a, a]
 
 
-@compiled
+@compiled_part
 def _direction(L: Floats, face: Indices, size: int, r: Floats, d: Floats, ones: Floats) -> None:
     """d ← A⁻¹(r_F − b·1), with the b that makes Σd = 0."""
     for a in range(size):
@@ -105,7 +131,7 @@ def _direction(L: Floats, face: Indices, size: int, r: Floats, d: Floats, ones: 
         d[a] -= total / size
 
 
-@compiled
+@compiled_part
 def _step(
     K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, face: Indices, size: int,
     d: Floats, Kd: Floats,
@@ -138,7 +164,7 @@ def _step(
     return blocked
 
 
-@compiled
+@compiled_part
 def _worst_violator(
     r: Floats, beta: Floats, lo: Floats, hi: Floats, face: Indices, size: int, tol: float
 ) -> int:
@@ -154,7 +180,7 @@ def _worst_violator(
     return rising if size == 0 or highest - r[face[0]] > r[face[0]] - lowest else falling
 
 
-@compiled
+@compiled_part
 def _join(K: Floats, L: Floats, face: Indices, size: int, row: int, rho: float) -> None:
     last = L[size]
     for a in range(size):
@@ -167,7 +193,7 @@ def _join(K: Floats, L: Floats, face: Indices, size: int, row: int, rho: float) 
     face[size] = row
 
 
-@compiled
+@compiled_part
 def _leave(L: Floats, face: Indices, size: int, place: int, cos: Floats, sin: Floats) -> None:
     """Delete a row of L, and rotate the rows below it back into a triangle."""
     for a in range(place, size - 1):

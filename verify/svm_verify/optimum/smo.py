@@ -3,50 +3,66 @@
 Each step takes the row i that most wants to rise, pairs it with the row j that gains most,
 (rᵢ − rⱼ)² / η with η = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ, and moves βᵢ up and βⱼ down by (rᵢ − rⱼ) / η, clipped
 to the box (Fan, Chen and Lin, 2005).
+
+A search for the best row does not vectorise, but a maximum of integers does. Positive floats sort
+like their bits, so each search takes the maximum of the bits with the row number in the lowest.
 """
 
 import numpy as np
-from numba import njit
 
 from svm_verify.arrays import Floats
+from svm_verify.optimum.compiling import compiled
 
 # Stands in for η ≤ 0, where W rises all the way to the edge of the box.
 FLAT = 1e-100
+ROW_BITS = 2**16 - 1
+LEAST = -(2**63)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def smo(
-    K: Floats,
-    diagonal: Floats,
-    r: Floats,
-    beta: Floats,
-    lo: Floats,
-    hi: Floats,
-    tol: float,
-    steps: int,
-) -> bool:
-    """Update β and r in place, and say whether the violation reached `tol` within `steps`."""
+    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, tol: float, steps: int
+) -> tuple[bool, int]:
+    """Update β and r in place. Say if the violation reached `tol`, and how many β are free."""
     n = len(r)
-    for _ in range(steps):
-        i, highest, lowest = 0, -np.inf, np.inf
+    diagonal, can_rise, can_fall = np.empty(n), np.empty(n, np.bool_), np.empty(n, np.bool_)
+    level = np.inf  # Near the best rᵢ, so that the bits given to the row number are not missed.
+    for k in range(n):
+        diagonal[k], can_rise[k], can_fall[k] = K[k, k], beta[k] < hi[k], beta[k] > lo[k]
+        if can_fall[k] and r[k] < level:
+            level = r[k]
+    i = j = 0
+    step, solved = 0.0, False
+    for taken in range(steps + 1):
+        first, second, widest = LEAST, 0, 0
+        Ki, Kj = K[i], K[j]
         for k in range(n):
-            if beta[k] < hi[k] and r[k] > highest:
-                i, highest = k, r[k]
-            if beta[k] > lo[k] and r[k] < lowest:
-                lowest = r[k]
-        if not highest - lowest > 2 * tol:
-            return True
-        j, best = 0, -1.0
+            r[k] -= step * (Ki[k] - Kj[k])
+            lead = np.float64(r[k] - level).view(np.int64)
+            lead ^= (lead >> 63) & ~LEAST  # Negative floats sort backwards.
+            first = max(first, (lead & ~ROW_BITS | k) if can_rise[k] else LEAST)
+        if taken == steps:
+            break
+        i = first & ROW_BITS
+        Ki, top, own = K[i], r[i], diagonal[i]
         for k in range(n):
-            if beta[k] > lo[k] and r[k] < highest:
-                gain = (highest - r[k]) ** 2 / max(diagonal[i] + diagonal[k] - 2 * K[i, k], FLAT)
-                if gain > best:
-                    j, best = k, gain
-        eta = max(diagonal[i] + diagonal[j] - 2 * K[i, j], FLAT)
+            lead = np.float64(top - r[k]).view(np.int64) if can_fall[k] else 0
+            eta = own + diagonal[k] - 2 * Ki[k]
+            gain = np.float64((top - r[k]) * (top - r[k]) / (eta if eta > FLAT else FLAT))
+            second = max(second, (gain.view(np.int64) & ~ROW_BITS | k) if lead > 0 else 0)
+            widest = max(widest, lead)
+        j, width = second & ROW_BITS, np.int64(widest).view(np.float64)
+        if first == LEAST or not width > 2 * tol:
+            solved = True
+            break
         up, down = hi[i] - beta[i], beta[j] - lo[j]
-        step = min((r[i] - r[j]) / eta, up, down)
+        step = min((top - r[j]) / max(own + diagonal[j] - 2 * Ki[j], FLAT), up, down)
         beta[i] = hi[i] if step == up else beta[i] + step
         beta[j] = lo[j] if step == down else beta[j] - step
-        for k in range(n):
-            r[k] -= step * (K[i, k] - K[j, k])
-    return False
+        for k in (i, j):
+            can_rise[k], can_fall[k] = beta[k] < hi[k], beta[k] > lo[k]
+        level = top
+    free = 0
+    for k in range(n):
+        free += can_rise[k] & can_fall[k]
+    return solved, free

@@ -7,6 +7,8 @@ CERTIFIED_VIOLATION = 1e-9
 HIGHEST_FLOOR = DEFAULT_TOL
 # A coefficient this close to a bound, as a share of the largest, differs from it by rounding.
 BOUND_RESIDUE = 16 * FLOAT64_UNIT
+# A Gram matrix computed in float32, or printed with six digits, is symmetric only to this share.
+GRAM_ASYMMETRY = 1e-4
 
 
 def certified_limit(S: float) -> float:

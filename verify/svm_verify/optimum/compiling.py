@@ -1,0 +1,29 @@
+"""How the solver's loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numba import njit
+
+Loop = TypeVar("Loop", bound=Callable[..., Any])
+
+# Sums may be reordered, so that they vectorise; infinities keep their meaning.
+OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def compiled(loop: Loop) -> Loop:
+    """For a loop that Python calls. Its callees must be in its own file, or the cache goes stale."""
+    try:
+        return njit(cache=True, **OPTIONS)(loop)
+    except RuntimeError:  # No folder can be written to.
+        return njit(**OPTIONS)(loop)
+
+
+def compiled_part(loop: Loop) -> Loop:
+    """For a loop that only compiled code calls, which halves its compile time."""
+    return njit(no_cpython_wrapper=True, **OPTIONS)(loop)

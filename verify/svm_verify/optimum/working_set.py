@@ -1,0 +1,95 @@
+"""Which rows to work on next."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from svm_verify.arrays import Floats, Indices
+from svm_verify.tiles import ALL, Tiles
+
+# The most rows whose Gram matrix is held: 512 MiB, and half as much again for its factor.
+LARGEST = 8192
+# How many bounded rows join the free ones: at least this many, or a share of the free or of all.
+FEWEST_NEW, SHARE_OF_FREE, SHARE_OF_ALL = 256, 0.5, 0.05
+# Where the free rows are too many: this many worst violators, with their neighbours up to a block.
+SEEDS, BLOCK = 32, 1024
+GOLDEN_RATIO = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Where some rows stand. `pull` is how far each is on the wrong side of b."""
+
+    violation: float
+    worst_pair: Indices
+    pull: Floats
+    free: Indices
+    at_lo: Indices
+    at_hi: Indices
+
+    @classmethod
+    def of(cls, r: Floats, beta: Floats, lo: Floats, hi: Floats) -> Self:
+        can_rise, can_fall = beta < hi, beta > lo
+        rising, falling = np.where(can_rise, r, -np.inf), np.where(can_fall, r, np.inf)
+        i, j = rising.argmax(), falling.argmin()
+        free = np.flatnonzero(can_rise & can_fall)
+        b = r[free].mean() if free.size else (r[i] + r[j]) / 2
+        pull = np.maximum(rising - b, b - falling)
+        at_lo, at_hi = np.flatnonzero(can_rise & ~can_fall), np.flatnonzero(can_fall & ~can_rise)
+        return cls((rising[i] - falling[j]) / 2, np.array([i, j]), pull, free, at_lo, at_hi)
+
+    @property
+    def room(self) -> int:
+        """How many bounded rows the next working set takes."""
+        wanted = max(
+            FEWEST_NEW, SHARE_OF_FREE * len(self.free), min(SHARE_OF_ALL * len(self.pull), 1024)
+        )
+        return int(min(wanted, LARGEST - len(self.free)))
+
+    @property
+    def fits(self) -> bool:
+        """Whether a working set can hold every free row."""
+        return self.room >= FEWEST_NEW
+
+    def violators(self, tol: float) -> int:
+        """How many bounded rows want to move."""
+        return int((self.pull[self.at_lo] > tol).sum() + (self.pull[self.at_hi] > tol).sum())
+
+    def unsettled(self) -> Indices:
+        """The rows that could still move if the scores moved by the present violation."""
+        return np.flatnonzero(self.pull > -self.violation)
+
+    def working_set(self) -> Indices:
+        """Every free row, and from each side the bounded rows that most want to move.
+
+        The worst violators lie close together, and a few of them would satisfy the rest. An even
+        scatter of handicaps spreads the choice, and breaks ties in data that is sorted by class.
+        """
+        handicap = (np.arange(1, len(self.pull) + 1) * GOLDEN_RATIO % 1) ** 3
+        priority = np.where(self.pull > 0, self.pull * handicap, self.pull)
+        chosen = [side[_top(priority[side], self.room // 2)] for side in (self.at_lo, self.at_hi)]
+        return _union(self.free, *chosen, self.worst_pair)
+
+    def neighbourhood(self, K: Tiles) -> Indices:
+        """The worst violators and the rows most like them, for when the free rows do not fit.
+
+        Alone, a violator could barely move: its move must be offset by neighbours, which are
+        mostly content and would not be chosen for their own sake.
+        """
+        seeds = _top(self.pull, SEEDS)
+        likeness = K.select(seeds, ALL).matrix().max(axis=0)
+        likeness[self.pull <= 0] = -np.inf
+        return _union(_top(likeness, BLOCK), _top(self.pull, BLOCK // 4), self.worst_pair)
+
+
+def _top(values: Floats, count: int) -> Indices:
+    """The places of the largest values."""
+    return (
+        np.argpartition(values, -count)[-count:] if count < len(values) else np.arange(len(values))
+    )
+
+
+def _union(*parts: Indices) -> Indices:
+    rows = np.sort(np.concatenate(parts))
+    return rows[np.append(True, rows[1:] != rows[:-1])]
