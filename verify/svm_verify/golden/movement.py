@@ -33,17 +33,11 @@ def movement_between(old: Evidence, new: Evidence) -> Movement:
             movement.lost.append(name)
             movement.sentences.append(f"it no longer shows its {name}")
             continue
-        measure = {"labels": _label_change, "coef": _coef_change}.get(field, _change)
-        size, sentence = measure(before, after, name)
+        size, sentence = (_coef_change if field == "coef" else _change)(before, after, name)
         if size:
             movement.moved[name] = size
             movement.sentences.append(sentence)
     return movement
-
-
-def _label_change(before: Floats, after: Floats, name: str) -> tuple[float, str]:
-    count = int((before != after).sum())
-    return count, f"{count} of {len(before)} {name} changed"
 
 
 def _coef_change(before: Floats, after: Floats, name: str) -> tuple[float, str]:
@@ -60,6 +54,9 @@ def _coef_change(before: Floats, after: Floats, name: str) -> tuple[float, str]:
 def _change(before: Floats, after: Floats, name: str) -> tuple[float, str]:
     if before.shape != after.shape:
         return np.inf, f"the {name} changed shape"
+    if name == "labels":
+        count = int((before != after).sum())
+        return count, f"{count} of {len(before)} labels changed"
     differs = (before != after) & ~(np.isnan(before) & np.isnan(after))
     size = float(np.abs(after[differs] - before[differs]).max(initial=0.0))
     # Scores and the bias are measured against the margin, which is 1, even where they are near 0.

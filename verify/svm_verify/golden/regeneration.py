@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN
 from fractions import Fraction
-from os.path import commonprefix
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +44,7 @@ def _compare(name: str, stored: str | None, fresh: str | None) -> Finding:
     if stored is None or fresh is None:
         message = "the file is missing" if stored is None else "no recipe makes this file"
     elif stored != fresh:
-        same = len(commonprefix([stored, fresh]))
+        same = next(i for i, (old, new) in enumerate(zip_longest(stored, fresh)) if old != new)
         line = stored.count("\n", 0, same) + 1
         start = max(same - 40, stored.rfind("\n", 0, same) + 1)
         old, new = (text[start : same + 30].partition("\n")[0].strip() for text in (stored, fresh))
