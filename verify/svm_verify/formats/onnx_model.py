@@ -62,7 +62,14 @@ def read_onnx(content: bytes) -> Trained:
     except (ValueError, TypeError, AttributeError, IndexError) as error:
         raise InputError(f"its {node.op_type} cannot be read: {error}") from None
     width = model.vectors.shape[1]
-    return Trained(svm_type, model, feature_count=width, prepare=prepare, may_be_nu=True)
+    return Trained(
+        svm_type,
+        model,
+        feature_count=width,
+        prepare=prepare,
+        is_prepared=bool(prepare),
+        may_be_nu=True,
+    )
 
 
 def _classifier(fields: dict[str, Any]) -> tuple[SvmType, Model]:

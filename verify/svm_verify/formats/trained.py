@@ -44,11 +44,12 @@ class Settings:
 @dataclass(frozen=True, eq=False)
 class Trained:
     """`u` is the relative precision of the coefficients, bias and kernel parameters as stored,
-    and `vector_u` that of the vectors.
+    and `vector_u` that of the vectors. `single` says that training was all in float32.
 
     `by_index` says that `model.support` names the rows and `model.vectors` is only a placeholder.
     `row_count` and `feature_count` are the shape of the training data, where the source keeps it.
-    `prepare` takes raw rows through the steps that come before the SVM.
+    `prepare` takes raw rows through the steps that come before the SVM; `is_prepared` says that
+    there are such steps, here or already applied.
     `may_be_nu` marks a source that does not tell the ν types from the others. A model
     `from_libsvm` can hold only integer labels, and numbers its first feature `first_index`.
     """
@@ -58,10 +59,12 @@ class Trained:
     settings: Settings = Settings()
     u: float = FLOAT32_UNIT
     vector_u: float = FLOAT32_UNIT
+    single: bool = False
     by_index: bool = False
     row_count: int | None = None
     feature_count: int | None = None
     prepare: Callable[[Any], Rows] | None = None
+    is_prepared: bool = False
     may_be_nu: bool = False
     from_libsvm: bool = False
     first_index: int = 1

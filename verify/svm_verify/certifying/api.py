@@ -1,0 +1,61 @@
+"""Judge one trained model against the data that it was trained on."""
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from svm_verify.certifying.training import Training
+from svm_verify.certifying.verdict import judge_trained
+from svm_verify.errors import InputError
+from svm_verify.findings import Result
+from svm_verify.formats.model_file import read_model
+from svm_verify.formats.trained import Settings, Trained
+from svm_verify.tolerances.bar import DEFAULT_TOL, Bar
+
+
+def certify(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    C: float | None = None,
+    nu: float | None = None,
+    epsilon: float | None = None,
+    class_weight: Mapping[Any, float] | str | None = None,
+    sample_weight: Any = None,
+    kernel: str | Callable[[Any, Any], Any] | None = None,
+    gamma: float | str | None = None,
+    degree: int | None = None,
+    coef0: float | None = None,
+    tol: float = DEFAULT_TOL,
+    precision: str = "double",
+) -> Result:
+    """Is `model` the optimum of its training problem, to within `tol`?
+
+    `model` is a fitted estimator, Pipeline or search, a trainer's mapping, or the path of a
+    LIBSVM, ONNX or JSON file. X, y and `sample_weight` are what it was fitted with.
+    A setting left out is read from the model; failing that C, nu and epsilon are inferred, and
+    the result's notes say so.
+    """
+    if precision not in ("double", "single"):
+        raise InputError(f'precision must be "double" or "single", not {precision!r}')
+    training = Training(
+        X,
+        y,
+        sample_weight,
+        Settings(C, nu, epsilon, class_weight),
+        Bar(tol, single=precision == "single"),
+    )
+    named = {"kernel": kernel, "gamma": gamma, "degree": degree, "coef0": coef0}
+    kernel_settings = {name: value for name, value in named.items() if value is not None}
+    if not isinstance(model, str | os.PathLike | Trained):
+        from svm_verify.certifying.in_memory import certify_in_memory
+
+        return certify_in_memory(model, training, kernel_settings)
+    if kernel_settings:
+        raise InputError(
+            f"a model file holds its own kernel, so {min(kernel_settings)} cannot be given"
+        )
+    if isinstance(model, Trained):
+        return judge_trained("the model", model, training)
+    return judge_trained(os.fspath(model), read_model(model), training)

@@ -1,0 +1,175 @@
+"""The five types of SVM as one box QP.
+
+    type          rows          y                box of β               Σβ
+    C-SVC         each pair's   ±1               0 to ±C·w              0
+    nu-SVC        the same, with C = Σ|β| / (ν·Σw) for each pair
+    epsilon-SVR   all, twice    t − ε,  t + ε    0 to C·w,  −C·w to 0   0
+    nu-SVR        the same, with the ε that suits it, and Σ|β| = ν·C·Σw
+    one-class     all           0                0 to w                 ν·Σw
+
+w is a row's weight and t its target.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from svm_verify.arrays import Floats, Indices, Rows
+from svm_verify.certificate import Certificate, measure
+from svm_verify.certifying.inference import best_epsilon, least_C
+from svm_verify.certifying.other_data import OtherData
+from svm_verify.certifying.training_set import TrainingSet
+from svm_verify.checks.matching import Points, share_out
+from svm_verify.formats.trained import Settings, SvmType
+from svm_verify.problem import Fit, Problem
+from svm_verify.task import Pair
+from svm_verify.tolerances.bar import Bar, rounding
+from svm_verify.tolerances.stored import RescaledBar
+
+
+@dataclass(frozen=True, eq=False)
+class Dual:
+    """One QP of a model: its certificate, its bar, and the data's row behind each of its rows."""
+
+    certificate: Certificate
+    bar: Bar
+    rows: Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Posed:
+    """A model's QPs, under these values, given or inferred. `C` has one for each class."""
+
+    duals: list[Dual]
+    C: Floats | None = None
+    nu: float | None = None
+    epsilon: float | None = None
+
+
+def pose(svm_type: SvmType, data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
+    poser: Callable[[TrainingSet, Settings, Bar], Posed] = {
+        SvmType.C_SVC: _c_svc,
+        SvmType.NU_SVC: _nu_svc,
+        SvmType.ONE_CLASS: _one_class,
+    }.get(svm_type, _svr)
+    return poser(data, settings, bar)
+
+
+@dataclass(frozen=True, eq=False)
+class _Share:
+    """A class pair at C = 1, with its part of the model."""
+
+    pair: Pair
+    points: Points
+    coef: Floats
+    bias: float
+
+    def least_C(self) -> tuple[float, float]:
+        """For the negative class, and for the positive."""
+        problem, surplus = self.pair.problem, self.coef.sum()
+        return (
+            least_C(self.points, -self.coef, -problem.lo, -surplus),
+            least_C(self.points, self.coef, problem.hi, surplus),
+        )
+
+    def dual(self, C: Floats | float, bar: Bar) -> Dual:
+        unit = self.pair.problem
+        row_C = np.where(unit.C > 0, C, 0.0) * unit.C
+        problem = Problem.classification(unit.X, unit.y, row_C, unit.kernel)
+        fit = Fit(share_out(problem, self.points, self.coef), self.bias)
+        return Dual(measure(problem, fit, single=bar.single), bar, self.pair.rows)
+
+
+def _shares(data: TrainingSet, settings: Settings) -> Iterator[_Share]:
+    model = data.model
+    pairs = data.task(settings.class_weight).pairs()
+    for pair, coef, bias in zip(pairs, model.coef.T, model.bias, strict=True):
+        used = np.flatnonzero(coef)
+        points = Points(data.points.of_vector[used], data.points.of_row[pair.rows])
+        if not np.isin(points.of_vector, points.of_row).all():
+            first, second = data.labels[pair.negative], data.labels[pair.positive]
+            raise OtherData(
+                f"a support vector between {first!r} and {second!r} has another label in the data",
+                "the labels were changed or recoded",
+            )
+        yield _Share(pair, points, coef[used], float(bias))
+
+
+def _c_svc(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
+    shares = list(_shares(data, settings))
+    C = np.full(len(data.labels), settings.C or 0.0)
+    if settings.C is None:
+        for share in shares:
+            np.maximum.at(C, [share.pair.negative, share.pair.positive], share.least_C())
+        # An empty box would make any model optimal, an untrained one too.
+        own = (C > 0) & (settings.class_weight is None)
+        C = np.where(own, C, C.max() or 1.0)
+    return Posed([share.dual(C[data.y[share.pair.rows]], bar) for share in shares], C)
+
+
+def _nu_svc(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
+    shares = list(_shares(data, settings))
+    least = np.array([max(share.least_C()) or 1.0 for share in shares])
+    # νC, by each side's own sum: the two differ only if a coefficient is wrong.
+    products = np.array(
+        [
+            2 * np.bincount(share.coef > 0, np.abs(share.coef), 2) / share.pair.problem.C.sum()
+            for share in shares
+        ]
+    )
+    # A pair with no coefficient at its bound has a larger C than it shows, and so a smaller ν.
+    nu = settings.nu or float((products.max(axis=1) / least).min()) or 1.0
+    duals = []
+    for share, shown, sides in zip(shares, least, products / nu, strict=True):
+        C = float(sides[np.argmin(np.abs(sides - shown))])
+        C = shown if C == 0 or abs(C - shown) <= rounding(bar.u, shown) else C
+        dual = share.dual(C, bar)
+        low, high = dual.certificate.bias_interval
+        duals.append(replace(dual, bar=RescaledBar(bar.tol, bar.u, bar.single, C, low - high)))
+    return Posed(duals, nu=nu)
+
+
+def _svr(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
+    model, count = data.model, len(data.y)
+    coef, bias = model.coef[:, 0], float(model.bias[0])
+    C = settings.C or _regression_C(data, settings.nu)
+    room, none = np.where(data.weight > 0, C, 0.0) * data.weight, np.zeros(count)
+    lo, hi = np.concatenate([none, -room]), np.concatenate([room, none])
+    problem = Problem(_twice(data), np.tile(data.y, 2), lo, hi, model.kernel)
+    beta = share_out(problem, Points(data.points.of_vector, np.tile(data.points.of_row, 2)), coef)
+    above, below = beta[:count], -beta[count:]
+    sums = model.kernel.sums(data.X, data.X, above - below, single=bar.single)
+    epsilon = settings.epsilon
+    if epsilon is None:
+        epsilon = best_epsilon(data.y - sums.value - bias, above, below, room)
+    problem = replace(problem, y=np.concatenate([data.y - epsilon, data.y + epsilon]))
+    r = problem.y - np.tile(sums.value, 2)
+    certificate = Certificate(problem, Fit(beta, bias), r, float(sums.size.max()))
+    nu = float(np.abs(coef).sum() / room.sum())
+    return Posed([Dual(certificate, bar, np.tile(np.arange(count), 2))], np.array([C]), nu, epsilon)
+
+
+def _regression_C(data: TrainingSet, nu: float | None) -> float:
+    coef = data.model.coef[:, 0]
+    C = max(least_C(data.points, side * coef, data.weight, side * coef.sum()) for side in (-1, 1))
+    if nu is not None:
+        C = max(C, np.abs(coef).sum() / (nu * data.weight.sum()))
+    return C or 1.0
+
+
+def _twice(data: TrainingSet) -> Rows:
+    X = sparse.vstack([data.X] * 2) if sparse.issparse(data.X) else np.vstack([data.X] * 2)
+    if data.model.kernel.name == "precomputed":
+        return X[:, np.tile(np.arange(len(data.y)), 2)]
+    return X
+
+
+def _one_class(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
+    model, weight, none = data.model, data.weight, np.zeros(len(data.y))
+    nu = settings.nu or float(model.coef.sum() / weight.sum()) or 1.0
+    problem = Problem(data.X, none, none, weight, model.kernel, nu * weight.sum())
+    fit = Fit(share_out(problem, data.points, model.coef[:, 0]), float(model.bias[0]))
+    certificate = measure(problem, fit, single=bar.single)
+    return Posed([Dual(certificate, bar, np.arange(len(weight)))], nu=nu)

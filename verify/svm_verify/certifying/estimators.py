@@ -1,0 +1,113 @@
+"""Read a fitted object that is laid out like scikit-learn's SVMs, of any of the five types."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svm_verify.arrays import Floats, Rows, as_floats, as_rows
+from svm_verify.errors import InputError
+from svm_verify.formats.libsvm_layout import model_of_slots
+from svm_verify.formats.trained import SIGNS, Settings, SvmType, Trained
+from svm_verify.kernels import Kernel
+from svm_verify.model import Model
+from svm_verify.targets.attributes import attribute
+from svm_verify.targets.shapes import as_numbers
+from svm_verify.task import make_kernel
+
+KERNEL_SETTINGS = ("kernel", "gamma", "degree", "coef0")
+
+
+def check_is_one_svm(svm: Any) -> None:
+    name = type(svm).__name__
+    if isinstance(svm, type) or not any(hasattr(svm, m) for m in ("predict", "decision_function")):
+        raise InputError(
+            "certify takes a model file's path, a fitted estimator or a trainer's mapping, "
+            f"not {svm!r:.60}. To judge a class or a training function, use audit"
+        )
+    if any(hasattr(svm, part) for part in ("estimator", "estimators_", "regressor")):
+        raise InputError(f"{name} wraps other models: certify each on the data that it saw")
+    if hasattr(svm, "fit_intercept") and not hasattr(svm, "kernel"):
+        raise InputError(f"{name} minimises another objective than an SVM's; try kernel='linear'")
+    if hasattr(svm, "__sklearn_tags__") and not any(key.endswith("_") for key in vars(svm)):
+        raise InputError(f"this {name} is not fitted yet")
+
+
+def kernel_of(svm: Any, rows: Rows, given: Mapping[str, Any]) -> Kernel:
+    """The kernel that the object declares, unless `given` says otherwise."""
+    own = {name: value for name in KERNEL_SETTINGS if (value := attribute(svm, name)) is not None}
+    if isinstance(own.get("gamma"), str):
+        resolved = (attribute(svm, name) for name in ("_gamma", "gamma_"))
+        own["gamma"] = next((gamma for gamma in resolved if gamma is not None), own["gamma"])
+    own.setdefault("kernel", "rbf" if "gamma" in {*own, *given} else "linear")
+    return make_kernel(rows, **{**own, **given})
+
+
+def settings_of(svm: Any, weighted: bool) -> Settings:
+    """scikit-learn sets those that a type does not use to 0."""
+    nu = attribute(svm, "nu") or None
+    classifies = attribute(svm, "classes_") is not None
+    class_weight = attribute(svm, "class_weight")
+    used = attribute(svm, "class_weight_")
+    if class_weight == "balanced" and weighted and used is not None:
+        # Libraries differ on whether it balances rows or their weights.
+        class_weight = dict(zip(np.asarray(svm.classes_).tolist(), used, strict=True))
+    epsilon = None if nu or classifies else attribute(svm, "epsilon")
+    return Settings(attribute(svm, "C") or None, nu, epsilon, class_weight)
+
+
+def trained_of(svm: Any, kernel: Kernel, settings: Settings) -> Trained | None:
+    """None if the object is laid out otherwise."""
+    svm_type = _type_of(svm, settings)
+    dual, bias = attribute(svm, "dual_coef_"), attribute(svm, "intercept_")
+    support = attribute(svm, "support_")
+    vectors = (
+        None if kernel.name in ("precomputed", "callable") else attribute(svm, "support_vectors_")
+    )
+    if svm_type is None or dual is None or bias is None or (support is None and vectors is None):
+        return None
+    stored = np.atleast_2d(as_numbers(dual, "dual_coef_"))
+    if svm_type.classifies and stored.size and (stored >= 0).all() and vectors is None:
+        return None  # Unsigned multipliers, whose signs only the labels can give.
+    slots = stored.T.astype(np.float64)
+    model = _model(svm, svm_type, kernel, _vectors(vectors, len(slots)), slots)
+    shape = attribute(svm, "shape_fit_") or (None,)
+    return Trained(
+        svm_type,
+        model if support is None else replace(model, support=np.asarray(support, dtype=np.intp)),
+        settings,
+        single=stored.dtype == np.float32,
+        by_index=vectors is None,
+        row_count=shape[0],
+        feature_count=attribute(svm, "n_features_in_"),
+    )
+
+
+def _type_of(svm: Any, settings: Settings) -> SvmType | None:
+    if attribute(svm, "classes_") is not None:
+        return SvmType.NU_SVC if settings.nu else SvmType.C_SVC
+    if settings.nu:
+        return SvmType.NU_SVR if settings.C else SvmType.ONE_CLASS
+    return None if settings.epsilon is None else SvmType.EPSILON_SVR
+
+
+def _vectors(stored: Any, count: int) -> Rows:
+    if stored is None or count == 0:
+        return np.zeros((count, 0))
+    vectors = as_rows(stored if sparse.issparse(stored) else np.asarray(stored), "support_vectors_")
+    if vectors.shape[0] != count:
+        raise InputError(f"dual_coef_ has {count} columns for {vectors.shape[0]} support vectors")
+    return vectors
+
+
+def _model(svm: Any, svm_type: SvmType, kernel: Kernel, vectors: Rows, slots: Floats) -> Model:
+    bias = as_floats(svm.intercept_, "intercept_").ravel()
+    classes = np.asarray(svm.classes_) if svm_type.classifies else SIGNS
+    if slots.shape[1] != len(classes) - 1 or (len(classes) == 2 and len(bias) != 1):
+        raise InputError("dual_coef_ and intercept_ are not laid out one against one")
+    if len(classes) == 2:
+        return Model(kernel, classes, vectors, slots, bias)
+    counts = np.asarray(getattr(svm, "n_support_", []), dtype=np.intp)
+    return model_of_slots(kernel, classes, counts, vectors, slots, -bias)

@@ -1,0 +1,50 @@
+"""Read C and ε off a model that does not state them.
+
+Each is taken at the value that suits the model best, so a correct model never fails for it.
+Each is also one number that many rows must agree on, so a wrong model gains little.
+"""
+
+import numpy as np
+
+from svm_verify.arrays import Floats
+from svm_verify.checks.matching import NO_POINT, Points
+from svm_verify.tolerances.bar import RESIDUE_SHARE
+
+
+def least_C(points: Points, amounts: Floats, weight: Floats, surplus: float) -> float:
+    """The smallest C whose boxes, C times each row's weight, hold the vectors' `amounts`.
+
+    If the largest stands out by just the `surplus` that its side has over the other, it is a
+    wrong coefficient, and does not set C.
+    """
+    rows = points.of_row != NO_POINT
+    count = max(points.of_row.max(), points.of_vector.max(initial=0)) + 1
+    heaviest = np.zeros(count)
+    np.maximum.at(heaviest, points.of_row[rows], weight[rows])
+    held = (amounts > 0) & (heaviest[points.of_vector] > 0)
+    if not held.any():
+        return 0.0
+    point, amounts = points.of_vector[held], amounts[held]
+    # Duplicate rows of different weight leave open which of them a vector stands for.
+    room = np.bincount(points.of_row[rows], weight[rows])[point]
+    loads = amounts / heaviest[point]
+    if np.ptp(weight[weight > 0]) > 0:
+        loads = np.maximum(loads, np.bincount(point, amounts)[point] / room)
+    top = int(np.argmax(loads))
+    rest = np.delete(loads, top).max(initial=0.0)
+    mended = loads[top] - surplus / heaviest[point[top]]
+    is_outlier = rest > 0 and abs(mended - rest) < RESIDUE_SHARE * (loads[top] - rest)
+    return float(rest if is_outlier else loads[top])
+
+
+def best_epsilon(errors: Floats, above: Floats, below: Floats, room: Floats) -> float:
+    """The half-width of the tube that suits the `errors` y − f best.
+
+    A row with a coefficient `above` or `below` lies on that edge of the tube or beyond it. A row
+    whose coefficient has not used all its `room` lies on that edge or inside.
+    """
+    outward = np.concatenate([errors, -errors])
+    amounts = np.concatenate([above, below])
+    at_least = outward[amounts < (1 - RESIDUE_SHARE) * np.tile(room, 2)].max(initial=0.0)
+    at_most = outward[amounts > 0].min(initial=np.inf)
+    return float(max((at_least + at_most) / 2, 0.0) if np.isfinite(at_most) else at_least)

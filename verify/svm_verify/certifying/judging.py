@@ -1,0 +1,75 @@
+"""The findings on a posed model: rule 1 on each QP, and what its type and storage add."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from svm_verify.certificate import judge_coefficients
+from svm_verify.certifying.duals import Dual, Posed
+from svm_verify.certifying.training_set import TrainingSet
+from svm_verify.checks.matching import NO_POINT
+from svm_verify.checks.mistakes import Cause, blame
+from svm_verify.findings import Finding, Status, within, worst_of_each_check
+from svm_verify.formats.trained import Settings, SvmType
+from svm_verify.task import class_pairs
+from svm_verify.tolerances.bar import DOUBT_FACTOR, RESIDUE_SHARE, rounding
+
+TOO_FEW_DIGITS = Cause("digits", "the vectors are stored with too few digits: centre and scale X")
+
+
+def judge_posed(
+    svm_type: SvmType, posed: Posed, data: TrainingSet, settings: Settings
+) -> list[Finding]:
+    findings = worst_of_each_check(
+        replace(finding, message=finding.message + pair)
+        for dual, pair in zip(posed.duals, _pair_names(data), strict=True)
+        for finding in judge_coefficients(dual.certificate, dual.bar)
+    )
+    if svm_type is SvmType.NU_SVR and settings.nu is not None:
+        findings.append(_judge_nu(posed, settings.nu))
+    if svm_type.regresses and not data.model.coef.any() and settings.epsilon is None:
+        message = "it has no support vectors, and a wide enough tube makes any constant optimal"
+        findings.append(Finding("dual.epsilon", Status.INCONCLUSIVE, f"{message}: give epsilon"))
+    return findings
+
+
+def _pair_names(data: TrainingSet) -> list[str]:
+    labels = data.labels
+    if len(labels) <= 2:
+        return [""]
+    return [f" (classes {labels[i]} and {labels[j]})" for i, j in class_pairs(len(labels))]
+
+
+def _judge_nu(posed: Posed, nu: float) -> Finding:
+    """Σ|β| = ν·C·Σw, or less once the tube has closed."""
+    assert posed.nu is not None
+    assert posed.epsilon is not None
+    [dual] = posed.duals
+    certificate, room = dual.certificate, dual.certificate.problem.hi.sum()
+    excess = (posed.nu - nu) * room
+    closed = posed.epsilon <= dual.bar.level(certificate.S)
+    limit = RESIDUE_SHARE * certificate.B + rounding(dual.bar.u, nu * room)
+    message = f"sum|alpha| is {posed.nu * room:.6g}; nu = {nu:g} requires {nu * room:.6g}"
+    return within("dual.nu", max(excess, 0.0) if closed else abs(excess), limit, message)
+
+
+def judge_storage(posed: Posed, data: TrainingSet) -> list[Finding]:
+    """The certificate is of the true rows, but the model scores with its rounded vectors."""
+    model, points = data.model, data.points
+    rows = np.flatnonzero(points.of_row != NO_POINT)
+    first = np.unique(points.of_vector, return_index=True)[1]
+    if len(rows) == 0 or abs(data.X[rows] - model.vectors[first[points.of_row[rows]]]).max() == 0:
+        return []
+    findings = [_judge_drift(dual, data, column) for column, dual in enumerate(posed.duals)]
+    return blame(worst_of_each_check(findings), TOO_FEW_DIGITS)
+
+
+def _judge_drift(dual: Dual, data: TrainingSet, column: int) -> Finding:
+    certificate, model, rows = dual.certificate, data.model, np.unique(dual.rows)
+    stored = model.kernel.sums(data.X[rows], model.vectors, model.coef[:, column]).value
+    drift = np.abs(stored - (certificate.problem.y - certificate.r)[: len(rows)]).max()
+    message = f"rounding in the stored vectors moves a score by {drift:.1e}"
+    finding = within("model.vectors", drift, dual.bar.cap / 2, message)
+    if finding.failed and drift <= DOUBT_FACTOR * max(dual.bar.level(certificate.S), dual.bar.tol):
+        return replace(finding, status=Status.INCONCLUSIVE)
+    return finding

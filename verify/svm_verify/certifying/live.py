@@ -1,0 +1,110 @@
+"""Hold a model in memory to its own coefficients: its scores, its labels and its attributes."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svm_verify.arrays import Rows, dense
+from svm_verify.certifying.duals import Posed
+from svm_verify.certifying.training_set import TrainingSet
+from svm_verify.checks.coefficients import Misplaced, check_indices
+from svm_verify.checks.judge import judge_against_model
+from svm_verify.checks.outputs import Expected
+from svm_verify.evidence import Evidence
+from svm_verify.findings import Finding, Status
+from svm_verify.formats.trained import SvmType, Trained
+from svm_verify.targets.translate import evidence_from_estimator, evidence_from_mapping
+from svm_verify.task import Task, make_kernel
+from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.stored import TRANSFORM_NOISE
+
+# scikit-learn scores a hundred times slower than we do, so large models get fewer probes.
+PROBE_COUNTS, PROBE_WORK = (32, 512), 5e7
+SINGLE_ROWS = 4
+
+
+def probes_for(X: Rows, kernel_name: str, vector_count: int) -> Rows:
+    """Training rows, and points halfway between two of them."""
+    width = X.nnz / X.shape[0] if sparse.issparse(X) else X.shape[1]
+    count = int(np.clip(PROBE_WORK / (1 + vector_count * width), *PROBE_COUNTS))
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(X.shape[0])[: count // 2]
+    if kernel_name in ("precomputed", "callable"):
+        return X[rows]
+    partners = np.concatenate([rows, rng.integers(X.shape[0], size=len(rows))])
+    return (X[np.tile(rows, 2)] + X[partners]) / 2
+
+
+def ask(source: Any, task: Task, probes: Rows) -> Evidence:
+    """What a mapping or an object shows."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        read = evidence_from_mapping if isinstance(source, Mapping) else evidence_from_estimator
+        return read(source, task, probes, SINGLE_ROWS)
+
+
+def judge_answers(
+    probes: Rows, evidence: Evidence, data: TrainingSet, posed: Posed, bar: Bar
+) -> list[Finding]:
+    """Rule 2."""
+    bar = replace(bar, single=bar.single or evidence.single_precision)
+    S = np.array([dual.certificate.S for dual in posed.duals])
+    expected = Expected.of(data.model, probes, S, bar)
+    return judge_against_model(data.model, data.X, probes, evidence, expected)
+
+
+def judge_estimator(
+    svm: Any, trained: Trained, data: TrainingSet, posed: Posed, bar: Bar
+) -> list[Finding]:
+    model = data.model
+    probes = probes_for(data.X, model.kernel.name, len(model.coef))
+    if not (trained.by_index or sparse.issparse(svm.support_vectors_)):
+        probes = dense(probes)
+    task = Task(data.X, data.y, model.classes, model.kernel, 1.0)
+    if trained.svm_type.classifies:
+        evidence = ask(svm, task, probes)
+    elif trained.svm_type is SvmType.ONE_CLASS:
+        evidence = ask({"decision": svm.decision_function, "predict": svm.predict}, task, probes)
+    else:
+        evidence = ask({"decision": svm.predict}, task, probes)
+    findings = judge_answers(probes, evidence, data, posed, bar)
+    return findings + _automatic_gamma(svm, data) + _shifted_indices(trained, data, task, bar)
+
+
+def _automatic_gamma(svm: Any, data: TrainingSet) -> list[Finding]:
+    """ "scale" depends on every row, so it can show other data where the vectors do not."""
+    word, kernel = getattr(svm, "gamma", None), data.model.kernel
+    if (
+        not isinstance(word, str)
+        or word not in ("scale", "auto")
+        or "gamma" not in kernel.parameters
+    ):
+        return []
+    due = [make_kernel(data.X, "rbf", word, sample_weight=w).gamma for w in (data.weight, None)]
+    if np.isclose(due, kernel.gamma, rtol=TRANSFORM_NOISE, atol=0).any():
+        return []
+    message = f'its gamma is {kernel.gamma:.6g}, but "{word}" gives {due[1]:.6g} on this data'
+    cause = "this is not the data or the weights that it was trained on, or its formula is another"
+    return [Finding("model.gamma", Status.INCONCLUSIVE, message, cause=cause, mistake="data")]
+
+
+def _shifted_indices(trained: Trained, data: TrainingSet, task: Task, bar: Bar) -> list[Finding]:
+    """The rows may come in any order, so indices are judged only where their fault is certain."""
+    kept, model = np.flatnonzero(data.weight), data.model
+    if trained.by_index or model.support is None or len(kept) == len(data.weight):
+        return []
+
+    def fault_of(support: Any) -> Finding | None:
+        weighted = replace(task, sample_weight=data.weight)
+        try:
+            check_indices(weighted, Evidence(support=support, vectors=model.vectors), bar)
+        except Misplaced as error:
+            return error.finding
+        return None
+
+    fault = fault_of(model.support)
+    return [fault] if fault and not fault_of(kept.take(model.support, mode="clip")) else []

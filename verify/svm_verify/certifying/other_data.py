@@ -1,0 +1,65 @@
+"""Say how the data differs from what a model was trained on."""
+
+import numpy as np
+
+from svm_verify.arrays import Floats, Rows, dense
+from svm_verify.checks.matching import Points, find_points
+from svm_verify.errors import InputError
+from svm_verify.findings import Finding, Status
+
+NOT_THE_DATA = "this is not the data that the model was trained on"
+# Entries that agree to this share are the same number, written with fewer digits.
+NEARLY = 1e-3
+# Support vectors lie among the rows, so their range is not this many times narrower by chance.
+NARROWER = 5.0
+
+
+class OtherData(InputError):
+    """The model does not belong to the data, so nothing can be said about its solver."""
+
+    def __init__(self, observed: str, likely: str) -> None:
+        super().__init__(f"{observed}: {likely}")
+        message = f"{NOT_THE_DATA}: {observed}"
+        self.finding = Finding(
+            "data.match", Status.INCONCLUSIVE, message, cause=likely, mistake="data"
+        )
+
+
+def why_unmatched(X: Rows, vectors: Rows, points: Points) -> OtherData:
+    missing, total = points.unmatched(), vectors.shape[0]
+    observed = f"{missing:,} of its {total:,} support vectors are not among the rows"
+    if find_points(X, vectors, NEARLY).unmatched() == 0:
+        likely = "they agree to a few digits only: the data or the model was saved with too few"
+    elif missing < total and _some_are_varied(X, points):
+        likely = "a subset of the training rows, or another split of the same data"
+    else:
+        likely = _other_scale(X, vectors) or (
+            "another split or data set, or features in another order or on another scale"
+        )
+    return OtherData(observed, likely)
+
+
+def _some_are_varied(X: Rows, points: Points) -> bool:
+    """Whether a matched row is more than zeros, which match under any scale."""
+    return bool(abs(X[np.flatnonzero(points.of_row >= 0)]).sum() > 0)
+
+
+def _other_scale(X: Rows, vectors: Rows) -> str | None:
+    (low, high), (own_low, own_high) = _range(X), _range(vectors)
+    span, own_span = high - low, own_high - own_low
+    beyond = np.maximum(low - own_low, own_high - high)
+    narrower = (span > NARROWER * own_span) & (vectors.shape[0] > 2 * NARROWER)
+    differs = (beyond > span / 2) | narrower
+    if differs.sum() < ((span > 0) | (own_span > 0)).sum() / 3 or not differs.any():
+        return None
+    column = int(np.argmax(differs * (np.abs(low - own_low) + np.abs(high - own_high))))
+    return (
+        f"the features are scaled differently: feature {column + 1} spans "
+        f"[{low[column]:.4g}, {high[column]:.4g}] in the data and "
+        f"[{own_low[column]:.4g}, {own_high[column]:.4g}] in the model. "
+        "Give the rows as they were after scaling"
+    )
+
+
+def _range(rows: Rows) -> tuple[Floats, Floats]:
+    return dense(rows.min(axis=0)), dense(rows.max(axis=0))

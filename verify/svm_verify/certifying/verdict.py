@@ -1,0 +1,81 @@
+"""Judge a trained model against its data, and say why it fails."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from svm_verify.certifying.description import fit_facts, model_facts, notes_on
+from svm_verify.certifying.diagnosis import Failure
+from svm_verify.certifying.duals import Posed, pose
+from svm_verify.certifying.judging import TOO_FEW_DIGITS, judge_posed, judge_storage
+from svm_verify.certifying.other_data import OtherData
+from svm_verify.certifying.training import Training, with_settings
+from svm_verify.certifying.training_set import TrainingSet, line_up
+from svm_verify.checks.mistakes import Cause, blame
+from svm_verify.findings import Finding, Result, Status, Verdict, verdict_of
+from svm_verify.formats.trained import SvmType, Trained
+from svm_verify.tolerances.bar import DOUBT_FACTOR, Bar
+
+# Two or three coefficients can be equal by symmetry; more are equal because a bound holds them.
+FEWEST_AT_BOUND = 4
+
+OutputJudge = Callable[[TrainingSet, Posed, Bar], list[Finding]]
+
+
+def judge_trained(
+    subject: str, trained: Trained, training: Training, outputs: OutputJudge | None = None
+) -> Result:
+    """`outputs` judges what a live model answers."""
+    trained = with_settings(trained, training.settings)
+    try:
+        data = line_up(trained, training.X, training.y, training.sample_weight)
+        # A wrong model may overflow. That is a finding, and needs no warning beside it.
+        with np.errstate(all="ignore"):
+            return _judge(subject, trained, data, training.bar, outputs)
+    except OtherData as mismatch:
+        return Result(
+            subject, Verdict.INCONCLUSIVE, (mismatch.finding,), facts=model_facts(trained)
+        )
+
+
+def _judge(
+    subject: str, trained: Trained, data: TrainingSet, bar: Bar, outputs: OutputJudge | None
+) -> Result:
+    bar = replace(bar, u=trained.u, single=bar.single or trained.single)
+    posed = pose(trained.svm_type, data, trained.settings, bar)
+    findings = judge_posed(trained.svm_type, posed, data, trained.settings)
+    finite = all(finding.check != "dual.finite" for finding in findings)
+    storage = judge_storage(posed, data) if finite else []
+    if any(finding.failed for finding in storage):
+        findings = blame(findings, TOO_FEW_DIGITS)
+    elif any(finding.failed for finding in findings):
+        cause = Failure(trained, data, posed, bar).cause()
+        findings = _unless_nu_is_small(blame(findings, cause), cause, trained, data)
+    findings += storage + (outputs(data, posed, bar) if outputs and finite else [])
+    facts = model_facts(trained) | fit_facts(trained, posed, data, findings)
+    notes = tuple(notes_on(trained, posed, data))
+    return Result(subject, verdict_of(findings), tuple(findings), notes, facts)
+
+
+def _unless_nu_is_small(
+    findings: list[Finding], cause: Cause, trained: Trained, data: TrainingSet
+) -> list[Finding]:
+    """A nu-SVC with no coefficient at its bound does not show how much it was rescaled."""
+    if trained.svm_type is not SvmType.NU_SVC or trained.settings.nu is not None:
+        return findings
+    loads = np.abs(data.model.coef)
+    at_top = ((loads == loads.max(axis=0, initial=0.0)) & (loads > 0)).sum(axis=0)
+    if not loads.any() or at_top.max() >= FEWEST_AT_BOUND:
+        return findings
+    explained = cause.mistake in ("bias", "gamma", "coefficient", "sign")
+
+    def in_doubt(finding: Finding) -> Finding:
+        if finding.check != "dual.kkt" or not finding.failed:
+            return finding
+        if explained and (finding.measured or 0.0) > DOUBT_FACTOR * (finding.limit or 0.0):
+            return finding
+        reason = "nu is too small to be read off the model, and a smaller nu allows more: give nu"
+        return replace(finding, status=Status.INCONCLUSIVE, cause=reason, mistake="nu")
+
+    return [in_doubt(finding) for finding in findings]

@@ -1,0 +1,85 @@
+"""`svm-verify certify`: judge one trained model file against its training data."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+
+from svm_verify.cli.data_options import data_options
+from svm_verify.cli.options import precision_option, tol_option
+from svm_verify.cli.output import finish, report_options
+
+
+def _class_weight(
+    ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, float] | str | None:
+    if texts == ("balanced",):
+        return "balanced"
+    try:
+        return {label: float(w) for label, w in (text.rsplit("=", 1) for text in texts)} or None
+    except ValueError:
+        raise click.BadParameter('write LABEL=WEIGHT, or "balanced" alone') from None
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data")
+@click.option("-C", "C", type=float, help="The penalty; inf is a hard margin.  [default: inferred]")
+@click.option("--nu", type=float, help="Of nu-SVC, nu-SVR and one-class.  [default: inferred]")
+@click.option("--epsilon", type=float, help="Of epsilon-SVR.  [default: inferred]")
+@click.option(
+    "--class-weight",
+    multiple=True,
+    callback=_class_weight,
+    metavar="LABEL=W",
+    help='A factor on C for one class. Repeatable; or "balanced".',
+)
+@click.option("--weights", metavar="FILE", help="Sample weights: a number a line, in DATA's order.")
+@click.option(
+    "--predictions",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write what the model predicts, a line for each row.",
+)
+@click.option("--predict-on", metavar="DATA", help="The rows to predict.  [default: DATA]")
+@tol_option
+@precision_option
+@data_options
+@report_options
+def certify(
+    model: str,
+    data: str,
+    weights: str | None,
+    predictions: Path | None,
+    predict_on: str | None,
+    reading: dict[str, Any],
+    as_json: bool,
+    junit: Path | None,
+    html: Path | None,
+    **settings: Any,
+) -> None:
+    """Judge a trained model file against its training data.
+
+    MODEL is a LIBSVM model of any type, ONNX, or the JSON that `solve` writes. DATA is the rows
+    that it was trained on, in any order, after any scaling that MODEL does not hold.
+    """
+    from svm_verify.certifying import api
+    from svm_verify.certifying.predictions import predictions_text
+    from svm_verify.formats.data import read_data, read_matrix
+    from svm_verify.formats.files import write_atomically
+    from svm_verify.formats.model_file import read_model
+
+    if predict_on and not predictions:
+        raise click.UsageError("--predict-on needs --predictions FILE to write to")
+    inputs = [Path(name).resolve() for name in (model, data, predict_on, weights) if name]
+    if predictions and predictions.resolve() in inputs:
+        raise click.UsageError(f"--predictions would overwrite the input {predictions}")
+    trained = read_model(model)
+    training = read_data(data, **reading)
+    sample_weight = read_matrix(weights).ravel() if weights else None
+    result = api.certify(trained, training.X, training.y, sample_weight=sample_weight, **settings)
+    result = replace(result, subject=model)
+    if predictions:
+        rows = read_data(predict_on, **reading) if predict_on else training
+        write_atomically(predictions, predictions_text(trained, rows))
+    finish(result, as_json, junit, html)
