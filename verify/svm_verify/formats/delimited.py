@@ -30,9 +30,7 @@ def delimited_rows(lines: Iterable[str], separator: str, first_line: int = 1) ->
             yield Row(number, cells)
             number = first_line + reader.line_num
     except csv.Error as error:
-        raise InputError(
-            f"row {number} has a stray quotation mark or an overlong cell ({error})"
-        ) from error
+        raise InputError(f"row {number} has a stray quotation mark or a huge cell") from error
 
 
 def _merit(lines: Sequence[str], separator: str) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from svm_verify.arrays import Floats
 from svm_verify.errors import InputError
-from svm_verify.formats.cells import folded, quoted
+from svm_verify.formats.cells import quoted
 from svm_verify.formats.heading import LABEL_NAMES, mostly_quantities
 from svm_verify.formats.reading import Reading
 from svm_verify.formats.table import Column, Table
@@ -52,11 +52,12 @@ def assign_roles(table: Table, reading: Reading) -> Roles:
     categories = [column for column in features if _holds_text(table, column)]
     for column in categories:
         if column not in kept:
+            argument = table.argument(column)
             raise InputError(
                 f"{column} holds text, such as {quoted(table.sample_of(column)[-1])} in row "
-                f"{table.sample[-1].number}: say --ignore {column.argument} to leave it out, "
-                f"--keep {column.argument} for a 0/1 feature per value, "
-                f"or --label {column.argument} if it is the label"
+                f"{table.sample[-1].number}: say --ignore {argument} to leave it out, "
+                f"--keep {argument} for a 0/1 feature per value, "
+                f"or --label {argument} if it is the label"
             )
     return Roles(label, groups, features, categories, kept)
 
@@ -68,9 +69,10 @@ def check_not_an_id(column: Column, values: Floats, table: Table, *, alone: bool
     name = column.name
     named = _ID_NAME.fullmatch(name) or name.lower() in _ID_WORDS
     if named or (not alone and _is_serial(column, values, table)):
+        argument = table.argument(column)
         raise InputError(
-            f"{column} looks like an id, not a measurement: say --ignore {column.argument} to "
-            f"leave it out, or --keep {column.argument} to use it as a feature"
+            f"{column} looks like an id, not a measurement: say --ignore {argument} to "
+            f"leave it out, or --keep {argument} to use it as a feature"
         )
 
 
@@ -94,7 +96,7 @@ def _check_default_label(table: Table, last: Column, others: list[Column]) -> No
         if named and len(set(table.sample_of(column))) <= len(set(table.sample_of(last))):
             raise InputError(
                 f"{column} is named like the label, but the last is {last}: "
-                f"say --label {column.argument} or --label {last.argument}"
+                f"say --label {table.argument(column)} or --label {table.argument(last)}"
             )
 
 
@@ -110,27 +112,17 @@ def _find_all(table: Table, wanted: Sequence[str], flag: str) -> list[Column]:
 
 
 def _split(table: Table, entry: str) -> list[str]:
-    return [entry] if _matching(table, entry) else entry.split(",")
+    return [entry] if table.matching(entry) else entry.split(",")
 
 
 def _find(table: Table, wanted: str, flag: str) -> Column:
-    matches = _matching(table, wanted)
+    matches = table.matching(wanted)
     if len(matches) > 1:
         raise InputError(
             f"{flag} {wanted!r} fits both {matches[0]} and {matches[1]}: give its number"
         )
     if not matches:
-        names = [quoted(column.name or column.argument) for column in table.columns]
+        names = [quoted(column.name or str(column.position + 1)) for column in table.columns]
         listed = ", ".join(names if len(names) <= 20 else [*names[:10], "...", *names[-10:]])
         raise InputError(f"{flag} {wanted!r} is none of its columns: {listed}")
     return matches[0]
-
-
-def _matching(table: Table, wanted: str) -> list[Column]:
-    """By its exact name, else regardless of case and spacing, else by its number from 1."""
-    named = [column for column in table.columns if column.name]
-    return (
-        [column for column in named if column.name == wanted]
-        or [column for column in named if folded(column.name) == folded(wanted)]
-        or [column for column in table.columns if str(column.position + 1) == wanted.strip()]
-    )

@@ -8,7 +8,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from svm_verify.errors import InputError
-from svm_verify.formats.cells import Cell, is_blank, quoted, text_in
+from svm_verify.formats.cells import Cell, folded, is_blank, quoted, text_in
 from svm_verify.formats.heading import Heading, Row, cells_at, split_off_heading
 from svm_verify.formats.limits import check_numbers
 
@@ -24,12 +24,6 @@ class Column(NamedTuple):
 
     def __str__(self) -> str:
         return f"column {self.position + 1}" + (f" ({quoted(self.name)})" if self.name else "")
-
-    @property
-    def argument(self) -> str:
-        """How to give this column to a flag."""
-        plain = self.name.isidentifier() or self.name.isdigit()
-        return self.name if plain else str(self.position + 1)
 
 
 class Block(NamedTuple):
@@ -51,6 +45,22 @@ class Table:
 
     def sample_of(self, column: Column) -> list[Cell]:
         return cells_at(self.sample, column.position)
+
+    def matching(self, wanted: str) -> list[Column]:
+        """By exact name, else regardless of case and spacing, else by number: 3 or column3."""
+        named = [column for column in self.columns if column.name]
+        number = folded(wanted).removeprefix("column")
+        return (
+            [column for column in named if column.name == wanted]
+            or [column for column in named if folded(column.name) == folded(wanted)]
+            or [column for column in self.columns if str(column.position + 1) == number]
+        )
+
+    def argument(self, column: Column) -> str:
+        """How to give this column, and no other, to a flag."""
+        number = str(column.position + 1)
+        ways = (way for way in (column.name, number) if re.fullmatch(r"\w+", way))
+        return next((way for way in ways if self.matching(way) == [column]), f"column{number}")
 
     def blocks(self) -> Iterator[Block]:
         positions = {column.position for column in self.columns}

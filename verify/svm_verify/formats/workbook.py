@@ -30,8 +30,9 @@ def _choose(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
         chosen = [name for name in names if folded(name) == folded(wanted)]
         if not chosen:
             raise InputError(f"it has no sheet {wanted!r}, only {names}")
-        return workbook.get_sheet_by_name(chosen[0])
-    filled = [sheet for sheet in map(workbook.get_sheet_by_name, names) if sheet.start]
+        names = chosen[:1]
+    sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    filled = [sheet for sheet in sheets if sheet.start]
     if not filled:
         raise InputError("it is empty")
     tables = list(filter(_has_table, filled)) or filled
@@ -47,8 +48,7 @@ def _has_table(sheet: CalamineSheet) -> bool:
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    if sheet.start is None:
-        return
+    assert sheet.start is not None
     # calamine gives every row from the top, but leaves out empty columns on the left.
     margin: list[Cell] = [""] * sheet.start[1]
     for number, values in enumerate(sheet.iter_rows(preserve_errors=True), 1):

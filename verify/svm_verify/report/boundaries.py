@@ -26,7 +26,7 @@ def panels_of(exhibit: Exhibit) -> dict[str, str]:
     drawing = (_Line if len(exhibit.axes) == 1 else _Plane)(exhibit, target)
     painters = {"The optimum": drawing.optimum, "The target": drawing.target}
     if drawing.has_scores and np.isfinite(target).any():
-        painters["The target's score minus the optimum's"] = drawing.difference
+        painters["The error in its score"] = drawing.difference
     panels = {}
     with rc_context(STYLE):
         for caption, paint in painters.items():

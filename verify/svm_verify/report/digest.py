@@ -42,6 +42,11 @@ class Group:
     def checks(self) -> list[str]:
         return list(dict.fromkeys(finding.check for finding in self.findings))
 
+    @property
+    def is_news(self) -> bool:
+        """The rest the user has declared, or it follows from another finding."""
+        return self.first.failed or self.first.status in (Status.INCONCLUSIVE, Status.TIMEOUT)
+
 
 @dataclass(frozen=True)
 class Tally:

@@ -18,10 +18,10 @@ def junit_of(result: Result) -> str:
         _add(properties, "property", name=name, value=value)
     for case in digest.by_case(result):
         test = _add(suite, "testcase", classname=result.subject, name=case.name)
-        if (worst := case.worst).status is not Status.PASS:
+        if (status := case.worst.status) is not Status.PASS:
             text = "\n\n".join(_text(f) for f in case.findings if f.status is not Status.PASS)
-            message = worst.message if worst.failed else f"{worst.status}: {worst.message}"
-            _add(test, _TAGS.get(worst.status, "skipped"), text, message=message, type=worst.status)
+            first = next(finding for finding in case.findings if finding.status is status)
+            _add(test, _TAGS.get(status, "skipped"), text, message=_gist(first))
     notes = "\n".join(result.notes)
     if result.verdict is not Verdict.PASS and not result.failures:
         # Skipped tests alone would show as a green run.
@@ -45,4 +45,8 @@ def _add(parent: Element, tag: str, text: str = "", **attributes: str) -> Elemen
 
 def _text(finding: Finding) -> str:
     lines = [f"{label}: {text}" for label, text in digest.details(finding).items()]
-    return "\n".join([f"{finding.status.upper()} {finding.check}: {finding.message}", *lines])
+    return "\n".join([_gist(finding), *lines])
+
+
+def _gist(finding: Finding) -> str:
+    return f"{finding.status.upper()} {finding.check}: {finding.message}"

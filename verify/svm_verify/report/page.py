@@ -17,8 +17,10 @@ def html_of(result: Result) -> str:
     )
     template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
     groups = digest.root_causes(result)
+    news = [group for group in groups if group.is_news]
+    rest = [group for group in groups if not group.is_news]
     page = template.render(
-        result=result, digest=digest, groups=groups, pictures=_pictures(result, groups)
+        result=result, digest=digest, news=news, rest=rest, pictures=_pictures(result, news)
     )
     return printable(page) + "\n"
 

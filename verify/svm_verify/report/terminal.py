@@ -67,16 +67,12 @@ def _aligned(rows: list[list[str]]) -> list[str]:
 
 
 def _causes(groups: list[Group]) -> Iterator[Iterable[str]]:
-    weighty = [group for group in groups if _is_weighty(group.first)][:CAUSES_IN_FULL]
-    yield from map(_in_full, weighty)
-    brief = [_in_brief(group) for group in groups if group not in weighty]
+    in_full = [group for group in groups if group.is_news][:CAUSES_IN_FULL]
+    yield from map(_in_full, in_full)
+    brief = [_in_brief(group) for group in groups if group not in in_full]
     if (omitted := len(brief) - CAUSES_IN_BRIEF) > 1:
         brief[CAUSES_IN_BRIEF:] = [f"... and {omitted} more, which --json shows"]
     yield brief
-
-
-def _is_weighty(finding: Finding) -> bool:
-    return finding.failed or finding.status in (Status.INCONCLUSIVE, Status.TIMEOUT)
 
 
 def _in_full(group: Group) -> Iterator[str]:

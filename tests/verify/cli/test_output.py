@@ -1,0 +1,44 @@
+import dataclasses
+import json
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from svm_verify.cli.data_options import data_options
+from svm_verify.cli.output import finish, progress_bar, report_options
+from svm_verify.findings import Result, Verdict
+from svm_verify.formats.reading import Reading
+
+
+@click.command()
+@click.argument("verdict")
+@data_options
+@report_options
+def command(verdict, reading, as_json, junit, html):
+    with progress_bar("[working]") as progress:
+        progress(1, 2)
+    facts = {"reading": Reading(**reading), "flags": sorted(reading)}
+    finish(Result("it", Verdict(verdict), (), facts=facts), as_json, junit, html)
+
+
+@pytest.mark.parametrize(("verdict", "status"), [("pass", 0), ("fail", 1), ("inconclusive", 3)])
+def test_finish_prints_writes_and_exits(tmp_path, verdict, status):
+    junit, html = tmp_path / "out" / "r.xml", tmp_path / "r.html"
+    run = CliRunner().invoke(command, [verdict, "--json", "--junit", junit, "--html", html])
+    assert (run.exit_code, json.loads(run.stdout)["verdict"], run.stderr) == (status, verdict, "")
+    assert f'value="{verdict}"' in junit.read_text("utf-8")
+    assert f"<title>{verdict.upper()}: it" in html.read_text("utf-8")
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_colour_is_for_terminals_that_want_it(no_color, coloured):
+    run = CliRunner().invoke(command, ["pass"], color=True, env={"NO_COLOR": no_color})
+    assert ("\x1b[" in run.stdout) is coloured
+
+
+def test_the_flags_are_the_fields_of_a_reading_with_the_same_defaults():
+    record = json.loads(CliRunner().invoke(command, ["pass", "--json"]).stdout)
+    defaults = json.loads(json.dumps(dataclasses.asdict(Reading())))
+    assert record["reading"] == defaults
+    assert record["flags"] == sorted(defaults.keys() - {"groups"})
