@@ -1,0 +1,87 @@
+"""`svm-verify compare`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from svm_verify.cli.data_options import data_options
+from svm_verify.cli.options import json_option, seed_option
+from svm_verify.cli.output import progress_bar
+from svm_verify.comparison.settings import METRIC_NAMES, MODEL_NAMES, Settings
+from svm_verify.errors import InputError
+
+_folder = click.Path(file_okay=False, writable=True, path_type=Path)
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.lower().replace(",", " ").split())
+
+
+@click.command()
+@click.argument("source", metavar="DATA")
+@click.option("--groups", metavar="COLUMN", help="Keep each group on one side of every split.")
+@click.option("--models", type=_names, default=",".join(MODEL_NAMES), metavar="NAME,…")
+@click.option("--candidates", default=Settings.candidates, help="Settings tried for each model.")
+@click.option(
+    "--gamma-range",
+    type=(float, float),
+    default=Settings.gamma_range,
+    metavar="LOW HIGH",
+    help="Where RBF's gamma is drawn from.",
+)
+@click.option(
+    "--metric",
+    type=click.Choice(METRIC_NAMES, case_sensitive=False),
+    help="What to tune and decide by.  [default: roc_auc for two classes, else f1]",
+)
+@seed_option
+@click.option(
+    "--jobs", type=click.IntRange(min=0), help="Workers; 0 runs in process.  [default: all cores]"
+)
+@click.option("--dask", metavar="ADDRESS", help="Run on the cluster of this dask scheduler.")
+@click.option("--cache", type=_folder, help="Keep finished fits in this folder for later runs.")
+@click.option("--figures", type=_folder, help="Draw pca.png and cost.png in this folder.")
+@json_option
+@data_options
+def compare(
+    source: str,
+    groups: str | None,
+    cache: Path | None,
+    figures: Path | None,
+    as_json: bool,
+    reading: dict[str, Any],
+    **options: Any,
+) -> None:
+    """Is RBF worth it on this data? Six models by nested cross-validation.
+
+    After an interruption, run the same command again and it resumes.
+    """
+    from platformdirs import user_cache_path
+
+    from svm_verify.comparison import api
+    from svm_verify.formats.data import read_data
+    from svm_verify.report.comparison import comparison_text
+    from svm_verify.report.json_text import dumps
+
+    data = read_data(source, groups=groups, **reading)
+    if data.precomputed:
+        raise InputError(f"{source} is a Gram matrix, and compare needs features")
+    if figures:
+        # A folder that cannot be made should stop the run now, not after it.
+        figures.mkdir(parents=True, exist_ok=True)
+    with progress_bar("Fitting") as progress:
+        comparison = api.compare(
+            data.X,
+            data.y,
+            data.groups,
+            cache=cache or user_cache_path("svm-verify") / "compare",
+            keep_cache=cache is not None,
+            progress=progress,
+            **options,
+        )
+    click.echo(dumps(comparison) if as_json else comparison_text(comparison, source))
+    if figures:
+        from svm_verify.report.comparison_figures import write_figures
+
+        write_figures(comparison, data, figures)

@@ -1,0 +1,65 @@
+"""The nested splits, which every model shares."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+
+from svm_verify.arrays import Indices
+from svm_verify.errors import InputError
+
+OUTER_FOLDS = 5
+INNER_FOLDS = 3
+
+
+class Split(NamedTuple):
+    train: Indices
+    test: Indices
+
+
+class Fold(NamedTuple):
+    """The `inner` splits divide `outer.train`. All hold row numbers of the whole table."""
+
+    outer: Split
+    inner: list[Split]
+
+
+def nested_folds(
+    y: Indices, classes: NDArray[Any], groups: Indices | None, seed: int
+) -> list[Fold]:
+    """Stratified and shuffled. No group is ever on both sides of a split."""
+    _require_enough(y, classes, groups)
+    folds = [
+        Fold(outer, _splits(outer.train, INNER_FOLDS, y, groups, seed))
+        for outer in _splits(np.arange(len(y)), OUTER_FOLDS, y, groups, seed)
+    ]
+    # Outer test folds are pooled, so only the inner ones must be able to score every class.
+    for part in (part for fold in folds for split in fold.inner for part in split):
+        if absent := np.delete(classes, y[part]).tolist():
+            raise InputError(
+                f"class {absent[0]!r} is spread over too few groups, or too unevenly, "
+                "to appear in every inner fold"
+            )
+    return folds
+
+
+def _splits(
+    rows: Indices, count: int, y: Indices, groups: Indices | None, seed: int
+) -> list[Split]:
+    kind = StratifiedKFold if groups is None else StratifiedGroupKFold
+    splitter = kind(count, shuffle=True, random_state=seed)
+    parts = splitter.split(rows, y[rows], None if groups is None else groups[rows])
+    return [Split(rows[train], rows[test]) for train, test in parts]
+
+
+def _require_enough(y: Indices, classes: NDArray[Any], groups: Indices | None) -> None:
+    unit = "row" if groups is None else "group"
+    counts = np.bincount(y if groups is None else np.unique([y, groups], axis=1)[0])
+    rarest = int(counts.argmin())
+    if (count := counts[rarest]) < OUTER_FOLDS:
+        raise InputError(
+            f"class {classes.tolist()[rarest]!r} occurs in only {count} {unit}(s); "
+            f"{OUTER_FOLDS} × {INNER_FOLDS} nested folds need each class in at least "
+            f"{OUTER_FOLDS} {unit}s"
+        )

@@ -1,0 +1,41 @@
+"""What a comparison found. Its fields are the keys of the JSON report."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from svm_verify.comparison.gain import Gain
+from svm_verify.comparison.models import Candidate
+from svm_verify.comparison.overview import Overview
+from svm_verify.comparison.settings import Settings
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One model's pooled metrics, the cost of all its fits, and each outer fold's choice."""
+
+    quality: dict[str, float]
+    cpu_seconds: float
+    chosen: list[Candidate]
+
+
+@dataclass(frozen=True)
+class Answer:
+    """RBF against linear. There is a `winner` only if the tuning metric's interval excludes 0."""
+
+    winner: Literal["rbf", "linear"] | None
+    gain: dict[str, Gain]
+    cost_ratio: float
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`metric` chose the candidates. There is an `answer` if both SVMs took part."""
+
+    data: Overview
+    settings: Settings
+    metric: str
+    models: dict[str, Standing]
+    answer: Answer | None
+    notes: list[str]
+    resumed_fits: int
+    software: dict[str, str]

@@ -1,0 +1,60 @@
+"""Finished trials on disk, so that an interrupted comparison resumes."""
+
+import hashlib
+import json
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.arrays import Floats, Indices
+from svm_verify.comparison.trials import Outcome, Trial
+from svm_verify.errors import InputError
+from svm_verify.formats.versioned import read_versioned, write_versioned
+
+FORMAT = ("svm-verify-compare-trial", 1)
+
+
+class Store:
+    """Each file is named by a hash of all that its outcome depends on, so none can go stale."""
+
+    def __init__(self, folder: Path, X: Floats, y: Indices) -> None:
+        self.folder = folder
+        self.data = [_digest(X), _digest(y)]
+        self.used: set[Path] = set()
+
+    def load(self, trial: Trial) -> Outcome | None:
+        file = self._file(trial)
+        self.used.add(file)
+        try:
+            return read_versioned(file, Outcome, *FORMAT) if file.exists() else None
+        except InputError as error:
+            raise InputError(f"{error}. Delete it, and its fits will be redone") from error
+
+    def save(self, trial: Trial, outcome: Outcome) -> None:
+        write_versioned(self._file(trial), outcome, *FORMAT)
+
+    def clear(self) -> None:
+        """Remove this comparison's files, and no other's."""
+        for file in self.used:
+            file.unlink(missing_ok=True)
+
+    def _file(self, trial: Trial) -> Path:
+        split = [_digest(rows) for rows in trial.split]
+        key = [software(), self.data, vars(trial) | {"split": split}]
+        name = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
+        return self.folder / f"{name}.json"
+
+
+@cache
+def software() -> dict[str, str]:
+    """The versions that an outcome depends on."""
+    return {name: version(name) for name in ("svm-verify", "scikit-learn", "scipy", "numpy")}
+
+
+def _digest(array: NDArray[Any]) -> str:
+    content = hashlib.sha256(np.ascontiguousarray(array).data).hexdigest()
+    return f"{array.dtype.str} {array.shape} {content}"

@@ -1,0 +1,9 @@
+"""How closely `compare` solves its SVMs."""
+
+from svm_verify.tolerances.bar import DEFAULT_TOL
+
+# The KKT violation at which a fit stops. LIBSVM's tolerance spans both sides of the bias, so half
+# of it is the same rule; a further tenth keeps a warm start from showing in the ranks of scores.
+SEARCH_TOL = DEFAULT_TOL / 20
+# exp of less than this is 0 beside a diagonal of 1, and would end in slow subnormal numbers.
+LOWEST_EXPONENT = -100.0
