@@ -57,15 +57,16 @@ class Certificate:
     @cached_property
     def bias_interval(self) -> tuple[float, float]:
         """The biases that are optimal for this β. The ends cross if β is not optimal."""
-        return self._interval(0.0)
+        return self.bias_range(0.0)
 
     @property
     def best_bias(self) -> float:
         """The middle of that interval, with rounding residue in β counted as at its bound."""
-        ends = [end for end in self._interval(self.residue) if np.isfinite(end)]
+        ends = [end for end in self.bias_range(self.residue) if np.isfinite(end)]
         return float(np.mean(ends)) if ends else 0.0
 
-    def _interval(self, slack: Floats | float) -> tuple[float, float]:
+    def bias_range(self, slack: Floats | float) -> tuple[float, float]:
+        """That interval, if a βᵢ within `slack` of a bound counts as at it."""
         beta, problem = self.fit.beta, self.problem
         low = self.r[beta + slack < problem.hi].max(initial=-np.inf)
         high = self.r[beta - slack > problem.lo].min(initial=np.inf)

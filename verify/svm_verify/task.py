@@ -86,11 +86,13 @@ def make_task(
 ) -> Task:
     """Check users' data and settings, which mean what they mean in scikit-learn's SVC."""
     rows = as_rows(X)
-    classes, indices = _encode_labels(y, rows.shape[0])
+    classes, indices = encode_labels(y, rows.shape[0])
     if not C > 0:
         raise InputError(f"C must be positive (inf for a hard margin), not {C}")
     weight = (
-        None if sample_weight is None else _weights(sample_weight, len(indices), "sample_weight")
+        None
+        if sample_weight is None
+        else checked_weights(sample_weight, len(indices), "sample_weight")
     )
     task = Task(
         rows,
@@ -136,7 +138,7 @@ def _variance(X: Rows, weight: Floats | None) -> float:
     return float(np.average(squared_norms(X), weights=weight) / X.shape[1] - mean**2)
 
 
-def _encode_labels(y: Any, row_count: int) -> tuple[NDArray[Any], Indices]:
+def encode_labels(y: Any, row_count: int) -> tuple[NDArray[Any], Indices]:
     labels = np.asarray(y)
     if labels.shape not in ((row_count,), (row_count, 1)):
         raise InputError(f"X has {row_count} rows but y has shape {labels.shape}")
@@ -157,7 +159,7 @@ def _encode_labels(y: Any, row_count: int) -> tuple[NDArray[Any], Indices]:
     return classes, indices
 
 
-def _weights(values: Any, count: int, name: str) -> Floats:
+def checked_weights(values: Any, count: int, name: str) -> Floats:
     weight = as_floats(values, name)
     if weight.shape != (count,):
         raise InputError(f"{name} must have shape ({count},), not {weight.shape}")
@@ -178,4 +180,4 @@ def _class_weights(
     labels = classes.tolist()
     if unknown := [label for label in given if label not in labels]:
         raise InputError(f"class_weight names {unknown[0]!r}, but the classes are {labels}")
-    return _weights([given.get(label, 1.0) for label in labels], len(labels), "class_weight")
+    return checked_weights([given.get(label, 1.0) for label in labels], len(labels), "class_weight")

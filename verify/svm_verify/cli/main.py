@@ -1,0 +1,64 @@
+"""The `svm-verify` command: its subcommands, and the exit status of errors."""
+
+import io
+import sys
+import traceback
+from typing import Any
+
+import click
+
+from svm_verify.cli.article_command import article
+from svm_verify.cli.audit_command import audit
+from svm_verify.cli.certify_command import certify
+from svm_verify.cli.compare_command import compare
+from svm_verify.cli.golden_command import golden
+from svm_verify.cli.mercer_command import mercer
+from svm_verify.cli.selfcheck_command import selfcheck
+from svm_verify.cli.solve_command import solve
+from svm_verify.cli.trace_command import trace
+from svm_verify.errors import InputError
+
+NO_VERDICT = 3
+INTERRUPTED = 130
+
+
+class BadInput(click.ClickException):
+    exit_code = 2
+
+
+class Commands(click.Group):
+    """Keeps exit status 1 for "fail": click would also use it for errors and for Ctrl-C."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            raise BadInput(str(error)) from error
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except Exception:
+            # Our own fault says nothing about the user's SVM.
+            traceback.print_exc()
+            click.echo("svm-verify itself failed, so there is no verdict.", err=True)
+            ctx.exit(NO_VERDICT)
+
+
+@click.group(
+    cls=Commands,
+    commands=[audit, certify, solve, golden, selfcheck, mercer, trace, article, compare],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(package_name="svm-verify")
+def main() -> None:
+    """Compute an SVM's right answer, prove it, and hold any implementation against it.
+
+    Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.
+    """
+    # Reports hold Greek letters and users' labels, which a redirected stream may not encode.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
