@@ -9,7 +9,7 @@ from scipy import sparse
 
 from .base import BaseSVC, Pair, PairFit
 from .kernels import gram
-from .ladder import solve
+from .ladder import rounding, solve
 from .separation import separable
 from .smo import Array, Dual, State, Stop
 
@@ -87,8 +87,7 @@ def _check_optimal(end: State, tol: float) -> None:
             f"SMO did not converge in {end.steps:,} steps: the KKT violation is "
             f"{end.violation:.1e}, not {tol:g}; scale the features, lower C or raise max_iter"
         )
-    rounding = np.finfo(float).eps * (abs(end.dual.K) @ abs(end.beta)).max()
-    error = max(State.at(end.dual, end.beta).violation, 0) + rounding
+    error = max(State.at(end.dual, end.beta).violation, 0) + rounding(end.dual.K, end.beta)
     if not error <= tol + MAX_ROUNDING:
         raise NotConverged(
             f"float64 rounding leaves the scores uncertain by {error:.1e}; "

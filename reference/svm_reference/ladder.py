@@ -9,7 +9,9 @@ from collections import deque
 from dataclasses import replace
 from math import inf
 
-from .smo import Dual, State, Stop, smo
+import numpy as np
+
+from .smo import Array, Dual, State, Stop, smo
 
 # A power of two, so that multiplying by it keeps a β exactly on its bound.
 FACTOR = 16
@@ -23,13 +25,20 @@ def solve(dual: Dual, tol: float, max_steps: float) -> State:
     beta, steps = y - y, 0
     for share in _shares(dual):
         rung = Dual(K, y, share * lo, share * hi)
-        (end,) = deque(smo(rung, tol=tol, max_steps=max_steps - steps, start=beta), maxlen=1)
+        # Asked for less than rounding leaves in r, SMO would chase noise.
+        reachable = max(tol, rounding(K, beta))
+        (end,) = deque(smo(rung, tol=reachable, max_steps=max_steps - steps, start=beta), maxlen=1)
         steps += end.steps
         # If no β is at C, a larger C changes nothing.
         if end.stop is Stop.STEP_LIMIT or not (abs(end.beta) == rung.hi - rung.lo).any():
             break
         beta = FACTOR * end.beta
     return replace(end, steps=steps)
+
+
+def rounding(K: Array, beta: Array) -> float:
+    """What float64 loses in Kβ. It grows with the terms of the sum, even where they cancel."""
+    return float(np.finfo(float).eps * (abs(K) @ abs(beta)).max())
 
 
 def _shares(dual: Dual) -> list[float]:

@@ -1,0 +1,1 @@
+"""The reference against oracles that share no code with it."""
