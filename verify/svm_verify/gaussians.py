@@ -22,7 +22,7 @@ from svm_verify.tiles import (
 # Expanding −γ‖z − x‖² loses about u·γ‖z‖² of each entry; beyond this many u we take differences.
 LONGEST_REACH = 16.0
 # exp is many times slower where it underflows.
-LOWEST_EXPONENT = {8: -700.0, 4: -60.0}
+LOWEST_EXPONENT = {8: -600.0, 4: -60.0}
 
 
 @dataclass
@@ -65,9 +65,9 @@ class Gaussians(Paired):
             self.dtype,
         )
 
-    def rough(self) -> Self:
+    def rough(self) -> Self | None:
         if self.reach.max() > LONGEST_REACH**3:
-            return self
+            return None
         left, right = self.left.astype(np.float32), self.right.astype(np.float32)
         underflow = 4 * self.reach.max() > -LOWEST_EXPONENT[4]
         near = np.zeros_like(self.reach)

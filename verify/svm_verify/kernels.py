@@ -121,11 +121,12 @@ class Kernel:
         With `single`, each RBF term of the size is weighted by 1 + γ(‖z‖² + ‖x‖²): that is
         what float32 arithmetic loses when it expands the squared distance.
         """
-        shape = (Z.shape[0], *beta.shape[1:])
-        beta = beta.reshape(len(beta), *shape[1:] or [1])
+        if beta.ndim == 1:
+            value, size = self.sums(Z, X, beta[:, None], single=single)
+            return Sums(value[:, 0], size[:, 0])
         support = np.flatnonzero(beta.any(axis=1))
         if support.size == 0 or Z.shape[0] == 0:
-            return Sums(np.zeros(shape), np.zeros(shape))
+            return Sums(*np.zeros((2, Z.shape[0], beta.shape[1])))
         K, beta = self.tiles(Z, X, support), beta[support]
         if self.name != "rbf":
             value, size = _signed_sums(K, beta)
@@ -135,7 +136,20 @@ class Kernel:
             size = size * (1 + self.gamma * squared_norms(Z)[:, None]) + extra
         else:
             value, size = _products(K, beta, np.abs(beta))
-        return Sums(value.reshape(shape), size.reshape(shape))
+        return Sums(value, size)
+
+    def times(self, Z: Rows, X: Rows, beta: Floats) -> Floats:
+        """K(Z, X)β for β of shape (n, k), where its size is not wanted."""
+        if 0 in (Z.shape[0], len(beta)):
+            return np.zeros((Z.shape[0], beta.shape[1]))
+        K = self.tiles(Z, X)
+        return K.times(beta if isinstance(K, Linear) else _thinned(beta))
+
+    def rows(self, X: Rows, chosen: Indices) -> Rows:
+        """The training set of the `chosen` rows, which are in ascending order."""
+        if len(chosen) == X.shape[0]:
+            return X
+        return X[np.ix_(chosen, chosen)] if self.name == "precomputed" else X[chosen]
 
 
 def _products(K: Tiles, *tables: Floats) -> list[Floats]:

@@ -30,7 +30,9 @@ class Model:
     @classmethod
     def from_fits(cls, task: Task, fits: Sequence[Fit]) -> Self:
         """Join one fit for each of `task.pairs()`."""
-        rows = [np.flatnonzero(np.isin(task.y, pair)) for pair in class_pairs(len(task.classes))]
+        rows = [
+            np.flatnonzero((task.y == a) | (task.y == b)) for a, b in class_pairs(len(task.classes))
+        ]
         used = [own[fit.beta != 0] for own, fit in zip(rows, fits, strict=True)]
         support = np.unique(np.concatenate(used))
         coef = np.zeros((len(support), len(fits)))
@@ -41,13 +43,14 @@ class Model:
 
     def sums(self, Z: Rows, *, single: bool = False) -> Sums:
         """The scores without their bias, and the size of those sums."""
-        if self.kernel.name == "precomputed":
-            Z = Z[:, self.support]
-        return self.kernel.sums(Z, self.vectors, self.coef, single=single)
+        return self.kernel.sums(self._columns(Z), self.vectors, self.coef, single=single)
 
     def scores(self, Z: Rows) -> Floats:
         """f(z), with a column for each class pair."""
-        return self.sums(Z).value + self.bias
+        return self.kernel.times(self._columns(Z), self.vectors, self.coef) + self.bias
+
+    def _columns(self, Z: Rows) -> Rows:
+        return Z[:, self.support] if self.kernel.name == "precomputed" else Z
 
     def predict(self, Z: Rows) -> NDArray[Any]:
         """The class with most votes; a tie goes to the first, as in LIBSVM."""

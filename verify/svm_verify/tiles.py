@@ -42,9 +42,9 @@ class Tiles(ABC):
     def fill(self, out: Floats) -> None:
         """Write every entry into `out`."""
 
-    def rough(self) -> Self:
+    def rough(self) -> Self | None:
         """The same matrix in float32, where that is faster and good to four digits or so."""
-        return self
+        return None
 
     def matrix(self, space: Floats | None = None) -> Floats:
         """All the entries, at the start of `space` if it is given."""

@@ -1,6 +1,95 @@
+"""`svm-verify solve`: the certified optimum of a data file."""
+
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
+
+from svm_verify.cli.data_options import data_options
+from svm_verify.cli.options import json_option, svm_options
+from svm_verify.cli.output import finish, progress_bar
+from svm_verify.cli.weight_options import weight_options
+
+if TYPE_CHECKING:
+    from svm_verify.formats.reading import Data
+    from svm_verify.optimum.solution import Solution
+    from svm_verify.task import Task
 
 
 @click.command()
-def solve() -> None:
-    raise NotImplementedError
+@click.argument("data")
+@svm_options
+@weight_options
+@click.option("--prove", is_flag=True, help="Also prove the optimum in ball arithmetic.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Write the model: as JSON if the name ends in .json, else as a LIBSVM model file.",
+)
+@data_options
+@json_option
+def solve(
+    data: str,
+    weights: str | None,
+    prove: bool,
+    output: Path | None,
+    reading: dict[str, Any],
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Find the optimum of DATA, certified to a KKT violation of 1e-9.
+
+    DATA is a CSV, TSV, xlsx, npz or svmlight file, or a fixture's name. If the optimum cannot be
+    certified (or, with --prove, proved), the exit status is 3.
+    """
+    from svm_verify.formats.data import read_data, read_matrix
+
+    if output and output.resolve() in [Path(name).resolve() for name in (data, weights) if name]:
+        raise click.UsageError(f"--output would overwrite the input {output}")
+    table = read_data(data, **reading)
+    task = _task_of(
+        table, sample_weight=read_matrix(weights).ravel() if weights else None, **settings
+    )
+
+    from svm_verify.optimum.account import account_of
+    from svm_verify.optimum.api import solve_task
+
+    with progress_bar("Solving") as progress:
+        solution = solve_task(task, progress)
+    notes = _write(solution, output, table.first_index) if output else ()
+    result = account_of(solution, data, prove=prove)
+    finish(replace(result, notes=result.notes + notes), as_json)
+
+
+def _task_of(table: "Data", kernel: str, class_weight: Any, **settings: Any) -> "Task":
+    from svm_verify.task import make_task
+
+    if table.precomputed and kernel != "precomputed":
+        source = click.get_current_context().get_parameter_source("kernel")
+        if source is not click.core.ParameterSource.DEFAULT:
+            raise click.UsageError(
+                f"DATA holds a precomputed kernel, so --kernel cannot be {kernel}"
+            )
+        kernel = "precomputed"
+    if isinstance(class_weight, dict) and table.y.dtype.kind in "if":
+        with suppress(ValueError):  # make_task names the label that matches no class.
+            class_weight = {float(label): weight for label, weight in class_weight.items()}
+    return make_task(table.X, table.y, kernel=kernel, class_weight=class_weight, **settings)
+
+
+def _write(solution: "Solution", path: Path, first_index: int) -> tuple[str, ...]:
+    """Write a certified model, and return notes that say what was written."""
+    from svm_verify.formats.json_model import write_model
+    from svm_verify.formats.libsvm_model import write_libsvm
+
+    if not solution.certified:
+        return (f"{path} was not written, since the model is not certified",)
+    if path.suffix.lower() == ".json":
+        write_model(solution.model, path, solution.task)
+        return (f"wrote {path}",)
+    numbering = write_libsvm(solution.model, path, first_index)
+    renamed = ", ".join(f"{label!r} is {number}" for label, number in numbering.items())
+    return (f"wrote {path} in LIBSVM's format" + (f", where {renamed}" if renamed else ""),)

@@ -1,16 +1,16 @@
 """The certified optimum of a classification task."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from svm_verify.arrays import Rows
+from svm_verify.certificate import Certificate
 from svm_verify.errors import InputError
 from svm_verify.kernels import Kernel
-from svm_verify.model import Model
 from svm_verify.optimum.binary import solve_problem
 from svm_verify.optimum.gram import NotSeparable
 from svm_verify.optimum.solution import Solution
@@ -59,18 +59,18 @@ def solve(
 def solve_task(task: Task, progress: Progress | None = None) -> Solution:
     require_symmetry(task.kernel, task.X)
     meter = _Meter(progress, len(class_pairs(len(task.classes))))
-    certificates = []
     with borrowed_cores():
-        for index, pair in enumerate(task.pairs()):
-            try:
-                certificates.append(
-                    solve_problem(pair.problem, None, partial(meter.estimate, index))
-                )
-            except NotSeparable as error:
-                names = task.classes[[pair.negative, pair.positive]].tolist()
-                raise NotSeparable(f"{names[0]!r} against {names[1]!r}: {error}") from None
-            meter.show(index + 1)
-    return Solution(Model.from_fits(task, [c.fit for c in certificates]), certificates)
+        return Solution.of(task, _solve_pairs(task, meter))
+
+
+def _solve_pairs(task: Task, meter: "_Meter") -> Iterator[Certificate]:
+    for index, pair in enumerate(task.pairs()):
+        try:
+            yield solve_problem(pair.problem, None, partial(meter.estimate, index))
+        except NotSeparable as error:
+            names = task.classes[[pair.negative, pair.positive]].tolist()
+            raise NotSeparable(f"{names[0]!r} against {names[1]!r}: {error}") from None
+        meter.show(index + 1)
 
 
 def require_symmetry(kernel: Kernel, X: Rows) -> None:
@@ -86,7 +86,7 @@ def require_symmetry(kernel: Kernel, X: Rows) -> None:
 
 
 class _Meter:
-    """Progress in hundredths of a class pair. Within a pair it is a guess, which never goes back."""
+    """Progress in hundredths of a class pair. Within one it is a guess, which never falls."""
 
     def __init__(self, progress: Progress | None, pairs: int) -> None:
         self.progress, self.total, self.done = progress, 100 * pairs, 0

@@ -40,6 +40,7 @@ class Ascent:
     hi: Floats
     space: Floats  # Reused for every Gram matrix, since fresh memory is slow.
     observe: Callable[[Survey], None]
+    random: np.random.Generator
 
     def approach(self, tol: float) -> Survey:
         """Climb until one more working set should finish the job, or to `tol`."""
@@ -65,7 +66,7 @@ class Ascent:
                 gain = self._round(unsettled, Ascent.climb, part_tol)
             else:
                 rows = (
-                    survey.working_set()
+                    survey.working_set(self.random)
                     if survey.fits
                     else survey.neighbourhood(self.rough or self.K)
                 )

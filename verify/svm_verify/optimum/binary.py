@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Rows
+from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.certificate import Certificate, measure
 from svm_verify.kernels import compacted
 from svm_verify.optimum.ascent import Ascent
@@ -32,23 +32,22 @@ def solve_problem(
     `start` is a guess at β, which need not be feasible.
     """
     with borrowed_cores():
-        centred = (
-            replace(problem, X=_centred(problem)) if problem.kernel.name == "linear" else problem
-        )
-        ascent = _begin(centred, start, observe)
-        _first_pass(centred, ascent)
-        certificate = _refine(centred, ascent)
-        return certificate if centred is problem else _certify(problem, certificate.fit.beta)
+        ascent = _begin(problem, start, observe)
+        _first_pass(problem, ascent)
+        return _refine(problem, ascent)
 
 
 def _centred(problem: Problem) -> Rows:
-    """Under Σβ = 0 a shift of the rows changes only b, and without it the sums cancel badly."""
+    """Shifting a linear kernel's rows changes only b, and keeps the sums from cancelling."""
+    if problem.kernel.name != "linear" or problem.total:
+        return problem.X
     X, _ = compacted(problem.X, problem.X[:1])
-    return X - X.mean(axis=0) if isinstance(X, np.ndarray) and not problem.total else X
+    return X - X.mean(axis=0) if isinstance(X, np.ndarray) else X
 
 
 def _begin(problem: Problem, start: Floats | None, observe: Callable[[Survey], None]) -> Ascent:
-    n, K = len(problem.y), problem.kernel.tiles(problem.X, problem.X)
+    n, X = len(problem.y), _centred(problem)
+    K = problem.kernel.tiles(X, X)
     beta = np.zeros(n)
     if start is not None or problem.total:
         beta = feasible(beta if start is None else start, problem.lo, problem.hi, problem.total)
@@ -61,6 +60,7 @@ def _begin(problem: Problem, start: Floats | None, observe: Callable[[Survey], N
         problem.hi,
         np.empty(min(n, LARGEST + 2) ** 2),
         observe,
+        np.random.default_rng(0),
     )
     if (support := np.flatnonzero(beta)).size:
         ascent.r[:] -= K.select(ALL, support).times(beta[support])
@@ -72,14 +72,20 @@ def _first_pass(problem: Problem, ascent: Ascent) -> None:
     scale = min(1.0, problem.kernel.largest(problem.X) * np.minimum(problem.C, 1e100).sum())
     if len(problem.y) <= WHOLE:
         ascent.solve_whole(aim(scale))
-        return
-    survey = replace(ascent, rough=ascent.K.rough()).approach(ROUGH_VIOLATION * scale)
-    if survey.fits and (support := np.flatnonzero(ascent.beta)).size:
-        rows = survey.working_set()
-        last = ascent.part(rows)
-        last.r[:] = problem.y[rows] - ascent.K.select(rows, support).times(ascent.beta[support])
-        last.solve_whole(aim(scale))
-        ascent.beta[rows] = last.beta
+    elif rough := ascent.K.rough():
+        survey = replace(ascent, rough=rough).approach(ROUGH_VIOLATION * scale)
+        if survey.fits:
+            _finish(problem, ascent, survey.working_set(ascent.random), aim(scale))
+    else:
+        ascent.climb(aim(scale))
+
+
+def _finish(problem: Problem, ascent: Ascent, rows: Indices, tol: float) -> None:
+    """Solve the last working set, on a float64 residual that is computed for its rows alone."""
+    last, support = ascent.part(rows), np.flatnonzero(ascent.beta)
+    last.r[:] = problem.y[rows] - ascent.K.select(rows, support).times(ascent.beta[support])
+    last.solve_whole(tol)
+    ascent.beta[rows] = last.beta
 
 
 def _refine(problem: Problem, ascent: Ascent) -> Certificate:

@@ -21,7 +21,9 @@ def feasible(beta: Floats, lo: Floats, hi: Floats, total: float = 0.0) -> Floats
         share = np.minimum(np.maximum(abs(missing) - (room.cumsum() - room), 0), room)
         beta[order] += np.copysign(share, missing)
         above, below = hi - beta, beta - lo
-    on_bound = np.minimum(above, below) <= BOUND_RESIDUE * np.abs(beta).max()
+    depth, size = np.minimum(above, below), np.abs(beta)
+    # A lone free row is what the sum of all the others leaves, with the rounding of them all.
+    on_bound = depth <= BOUND_RESIDUE * (size.sum() if np.count_nonzero(depth) == 1 else size.max())
     return np.where(on_bound, np.where(above < below, hi, lo), beta)
 
 

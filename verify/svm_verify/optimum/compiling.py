@@ -17,7 +17,7 @@ OPTIONS = {
 
 
 def compiled(loop: Loop) -> Loop:
-    """For a loop that Python calls. Its callees must be in its own file, or the cache goes stale."""
+    """For a loop that Python calls. Callees must be in its own file, or the cache goes stale."""
     try:
         return njit(cache=True, **OPTIONS)(loop)
     except RuntimeError:  # No folder can be written to.

@@ -1,14 +1,18 @@
 """What `solve` returns: the model, and the certificates that vouch for it."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.arrays import Floats, Indices, as_rows
+from svm_verify.arrays import Floats, Indices, Rows, as_rows
 from svm_verify.certificate import Certificate
+from svm_verify.errors import InputError
 from svm_verify.model import Model
+from svm_verify.task import Task
 from svm_verify.tolerances.optimum import HIGHEST_FLOOR, certified_limit
 
 
@@ -24,27 +28,48 @@ class Solution:
     With more, each gains a last axis of class pairs.
     """
 
+    task: Task
     model: Model
-    certificates: list[Certificate]
+    # Without their rows: with k classes, the pairs' copies would add up to k − 1 times X.
+    _bare: list[Certificate]
+
+    @classmethod
+    def of(cls, task: Task, certificates: Iterable[Certificate]) -> Self:
+        bare = [replace(c, problem=replace(c.problem, X=np.empty((0, 0)))) for c in certificates]
+        return cls(task, Model.from_fits(task, [c.fit for c in bare]), bare)
+
+    @cached_property
+    def certificates(self) -> list[Certificate]:
+        return list(self.each_certificate())
+
+    def each_certificate(self) -> Iterator[Certificate]:
+        for bare, pair in zip(self._bare, self.task.pairs(), strict=True):
+            yield replace(bare, problem=pair.problem)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Solution: {len(self.support)} support vectors, violation {self.violation:.1e}, "
+            f"{'certified' if self.certified else 'NOT certified'}>"
+        )
 
     @property
     def certified(self) -> bool:
-        return all(map(is_certified, self.certificates))
+        return all(map(is_certified, self._bare))
 
     @property
     def violation(self) -> float:
         """The worst KKT violation, on freshly computed residuals."""
-        return max(certificate.violation for certificate in self.certificates)
+        return max(certificate.violation for certificate in self._bare)
 
     @property
     def limit(self) -> float:
         """The violation that counts as certified: 1e-9, or the rounding floor if that is higher."""
-        return max(certified_limit(certificate.S) for certificate in self.certificates)
+        return max(certified_limit(certificate.S) for certificate in self._bare)
 
     @property
     def objective(self) -> Any:
         """W, the value of the dual."""
-        return self._by_pair(np.array([certificate.objective for certificate in self.certificates]))
+        return self._by_pair(np.array([certificate.objective for certificate in self._bare]))
 
     @property
     def bias(self) -> Any:
@@ -63,12 +88,18 @@ class Solution:
 
     def decision_function(self, Z: Any) -> Floats:
         """f(z), positive for the later class of a pair."""
-        return self._by_pair(self.model.scores(as_rows(Z, "Z")))
+        return self._by_pair(self.model.scores(self._checked(Z)))
 
     def predict(self, Z: Any) -> NDArray[Any]:
-        return self.model.predict(as_rows(Z, "Z"))
+        return self.model.predict(self._checked(Z))
+
+    def _checked(self, Z: Any) -> Rows:
+        rows, width = as_rows(Z, "Z"), self.task.X.shape[1]
+        if rows.shape[1] != width:
+            raise InputError(f"Z has {rows.shape[1]} columns, but the training rows had {width}")
+        return rows
 
     def _by_pair(self, values: Floats) -> Any:
-        if len(self.certificates) > 1:
+        if len(self._bare) > 1:
             return values
         return float(values[0]) if values.ndim == 1 else values[:, 0]

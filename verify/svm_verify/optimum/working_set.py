@@ -14,7 +14,8 @@ LARGEST = 8192
 FEWEST_NEW, SHARE_OF_FREE, SHARE_OF_ALL = 256, 0.5, 0.05
 # Where the free rows are too many: this many worst violators, with their neighbours up to a block.
 SEEDS, BLOCK = 32, 1024
-GOLDEN_RATIO = (5**0.5 - 1) / 2
+PW = 16
+MOST = 1024
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Survey:
     def room(self) -> int:
         """How many bounded rows the next working set takes."""
         wanted = max(
-            FEWEST_NEW, SHARE_OF_FREE * len(self.free), min(SHARE_OF_ALL * len(self.pull), 1024)
+            FEWEST_NEW, SHARE_OF_FREE * len(self.free), min(SHARE_OF_ALL * len(self.pull), MOST)
         )
         return int(min(wanted, LARGEST - len(self.free)))
 
@@ -60,13 +61,13 @@ class Survey:
         """The rows that could still move if the scores moved by the present violation."""
         return np.flatnonzero(self.pull > -self.violation)
 
-    def working_set(self) -> Indices:
+    def working_set(self, random: np.random.Generator) -> Indices:
         """Every free row, and from each side the bounded rows that most want to move.
 
-        The worst violators lie close together, and a few of them would satisfy the rest. An even
-        scatter of handicaps spreads the choice, and breaks ties in data that is sorted by class.
+        The worst violators lie close together, and a few of them would satisfy the rest. Random
+        handicaps spread the choice, and break ties in data that is sorted by class.
         """
-        handicap = (np.arange(1, len(self.pull) + 1) * GOLDEN_RATIO % 1) ** 3
+        handicap = random.random(len(self.pull)) ** PW
         priority = np.where(self.pull > 0, self.pull * handicap, self.pull)
         chosen = [side[_top(priority[side], self.room // 2)] for side in (self.at_lo, self.at_hi)]
         return _union(self.free, *chosen, self.worst_pair)
