@@ -20,18 +20,21 @@ PROBE_ROWS = 8
 
 
 class Entry(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
-    """One case, and the target's `answer` to it, with scores and labels at `probes`."""
+    """One case, and the target's `answer` to it, with scores and labels at `probes`.
+
+    `failing` names the checks that this answer is known to fail.
+    """
 
     name: str
     exposes: str
     tags: list[str]
-    failing: bool = False
+    failing: tuple[str, ...] = ()
     task: TaskRecord
     probes: RowsRecord
     answer: AnswerRecord
 
     @classmethod
-    def of(cls, case: Case, task: Task, evidence: Evidence, *, failing: bool) -> Self:
+    def of(cls, case: Case, task: Task, evidence: Evidence, failing: tuple[str, ...]) -> Self:
         assert case.probes is not None
         return cls(
             name=case.name,

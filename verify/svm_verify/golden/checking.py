@@ -55,9 +55,9 @@ def check_baseline(
     with open_target(target, command=command, jobs=jobs, timeout=timeout) as session:
         cases = [case for case, _ in chosen]
         trials = run_cases(session, cases, bar, seed=baseline.seed, progress=progress)
-    failing = {entry.name for entry in baseline.cases if entry.failing}
+    failing = {entry.name: entry.failing for entry in baseline.cases}
     changes = [
-        _change(trial, recorded, trial.case.name in failing)
+        _change(trial, recorded, failing[trial.case.name])
         for trial, (_, recorded) in zip(trials, chosen, strict=True)
     ]
     named = ["--command", command] if command else [target if isinstance(target, str) else "TARGET"]
@@ -71,11 +71,11 @@ def check_baseline(
     return Result(session.name, _verdict(changes), tuple(findings), notes, _facts(changes))
 
 
-def _change(trial: Trial, recorded: Evidence, failing: bool) -> Change:
+def _change(trial: Trial, recorded: Evidence, failing: tuple[str, ...]) -> Change:
     name, movement = trial.case.name, Movement({}, [], [])
     if trial.evidence is not None:
         movement = movement_between(recorded, kept_evidence(trial.case, trial.evidence))
-        if failing and not movement.sentences:
+        if not movement.sentences and all(f.check in failing for f in trial.findings if f.failed):
             trial = excused(trial, {"*": KNOWN_FAILURE})
     if trial.status is Status.UNSUPPORTED:
         message = f"it answered this case when recorded, but skips it: {trial.findings[0].message}"
@@ -116,7 +116,7 @@ def _notes(changes: list[Change], baseline: Baseline) -> Iterator[str]:
         if len(own) > CASES_SHOWN:
             yield f"{words}: {len(own) - CASES_SHOWN} more, which --json lists"
     if known := sum(change.trial.status is Status.EXPECTED_FAILURE for change in changes):
-        yield f"{known} cases still fail exactly as they did when recorded"
+        yield f"{known} cases still fail, with the answers that were recorded"
     if len(changes) < len(baseline.cases):
         yield f"only {len(changes)} of the baseline's {len(baseline.cases)} cases were chosen"
     for reason in sorted(set(baseline.left_out.values())):

@@ -54,9 +54,10 @@ def record_baseline(
         write_baseline(path, Baseline(session.name, tol, precision, seed, names, left_out, entries))
         notes.insert(0, f"recorded {len(entries)} of {len(trials)} cases in {path}")
     else:
-        verdict = verdict if verdict is not Verdict.PASS else Verdict.INCONCLUSIVE
         reason = "only a pass is recorded without --allow-failing"
-        notes.insert(0, f"{path} was not written: {reason if entries else 'nothing can be kept'}")
+        if verdict is Verdict.PASS or allow_failing:
+            verdict, reason = Verdict.INCONCLUSIVE, "no case gave an answer that can be stored"
+        notes.insert(0, f"{path} was not written: {reason}")
     rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, choice)
     findings = tuple(finding for trial in trials for finding in rerun.findings_of(trial))
     return Result(session.name, verdict, findings, tuple(notes), {"recorded": recorded})
@@ -73,11 +74,11 @@ def _settled(case: Case, seed: int, tol: float) -> Case:
 
 
 def _entry(trial: Trial, seed: int) -> Entry | None:
-    case, judged = trial.case, trial.status in (Status.PASS, Status.EXPECTED_FAILURE, Status.FAIL)
+    case, judged = trial.case, trial.status in (Status.PASS, Status.EXPECTED_FAILURE)
     if not (judged and trial.evidence and evidence_level(trial)) or case.probes is None:
         return None
-    task = case.draw(case.generator(seed))
-    return Entry.of(case, task, trial.evidence, failing=trial.status is not Status.PASS)
+    failing = tuple(f.check for f in trial.findings if f.status is Status.EXPECTED_FAILURE)
+    return Entry.of(case, case.draw(case.generator(seed)), trial.evidence, failing)
 
 
 def _why_left_out(trial: Trial) -> str:

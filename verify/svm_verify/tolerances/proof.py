@@ -2,13 +2,14 @@
 
 from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
 
-# A gap of 2⁻³⁰⁰ gives scores to its square root, 45 digits; the rest is for conditioning.
+# 115 digits, of which a gap keeps half and its square root, which bounds the bias, a quarter.
 BITS = 384
 # Added to K's diagonal, relative to its size, so that a singular face still has a Newton step.
-RIDGE = 2.0**-300
+# At half the bits, its own error equals the rounding that it magnifies.
+RIDGE = 2.0 ** -(BITS // 2)
 # Differences this small, relative to their scale, are the ridge's doing and are taken as 0 in
 # the search. They decide only where a proof is attempted, never whether it holds.
-NOISE = 2.0**-200
+NOISE = 2.0**40 * RIDGE
 BOUND_DIGITS = 40
 
 # An answer is a certified optimum (violation 1e-9, or the rounding of its float64 sums), with a

@@ -1,0 +1,193 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_breast_cancer, load_iris
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.svm import SVC, SVR, NuSVC, OneClassSVM
+
+import svm_reference
+from support.json_edits import edits_of
+from svm_verify import InputError, check_golden
+from svm_verify.golden import keeping
+
+X, y = (part[::4] for part in load_breast_cancer(return_X_y=True))
+IRIS = load_iris(return_X_y=True)
+
+
+def scaled(svm=None, *steps, **scaling):
+    return make_pipeline(StandardScaler(**scaling), *steps, SVC() if svm is None else svm)
+
+
+def state(*arguments, **options):
+    return check_golden(*arguments, **options).facts["state"]
+
+
+@pytest.fixture(scope="module")
+def recorded(tmp_path_factory):
+    path = tmp_path_factory.mktemp("golden") / "baseline.json"
+    check_golden(scaled(), X, y, path, record=True)
+    return path
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "golden" / "baseline.json"
+
+
+def test_solver_noise_is_no_regression(recorded):
+    assert state(scaled(), X, y, recorded) == "unchanged"
+    assert state(scaled(SVC(tol=1e-6, degree=5, class_weight={1: 1})), X, y, recorded) == "moved"
+    assert state(scaled(svm_reference.SVC()), X, y, recorded) == "moved"
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_another_machines_last_bits_are_no_regression(path, dtype):
+    model, rows = scaled(SVC(), PCA(10, whiten=True)), X.astype(dtype)
+    check_golden(model, rows, y, path, record=True)
+    nudged = np.nextafter(rows, np.random.default_rng(0).choice([-1e9, 1e9], X.shape).astype(dtype))
+    assert check_golden(model, nudged, y, path)
+
+
+def one_cell_moved(rows):
+    rows[7, 3] += 1e-6
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (scaled(with_std=False), "labels changed"),
+        (scaled(SVC(), FunctionTransformer(one_cell_moved)), r"1 of 143 rows.*\[7, 3\]"),
+        (scaled(SVC(), PCA(5)), "shape"),
+        (scaled(SVC(C=1.000001)), "C was 1.0 and is 1.000001"),
+        (scaled(SVC(gamma=0.03)), "gamma was"),
+        (scaled(SVC(kernel="linear")), "kernel was rbf and is linear"),
+        (scaled(SVC(class_weight={0: 2})), "the weight of class 0 was not set and is 2"),
+        (scaled(SVC(class_weight="balanced")), "class_weight"),
+        (scaled(NuSVC()), "nu was not set"),
+        (scaled(SVR()), "epsilon was not set"),
+        (scaled(SVC(tol=0.3)), "not certified as optimal"),
+    ],
+)
+def test_a_changed_problem_or_a_wrong_fit_is_a_regression(recorded, model, message):
+    before = recorded.read_bytes()
+    with pytest.raises(AssertionError, match=message):
+        check_golden(model, X, y, recorded)
+    assert recorded.read_bytes() == before
+
+
+def test_so_are_other_labels_and_fewer_rows(recorded):
+    with pytest.raises(AssertionError, match="y differs in 1 of 143 rows, first in row 0"):
+        check_golden(scaled(), X, np.r_[1 - y[0], y[1:]], recorded)
+    with pytest.raises(AssertionError, match="y had 143 entries and has 142"):
+        check_golden(scaled(), X[1:], y[1:], recorded)
+
+
+def test_a_missing_baseline_fails_and_says_how_to_record_one(path):
+    with pytest.raises(AssertionError, match="record=True"):
+        check_golden(scaled(), X, y, path)
+    assert not path.exists()
+
+
+def test_a_wrong_fit_is_not_recorded(path):
+    with pytest.raises(AssertionError, match="was not written"):
+        check_golden(scaled(SVC(tol=0.05)), X, y, path, record=True)
+    assert not path.exists()
+    assert state(scaled(SVC(tol=0.05)), X, y, path, record=True, tol=0.05) == "recorded"
+
+
+def test_the_users_objects_are_left_as_they_were(path):
+    model, rows = scaled(copy=False), X.copy()
+    check_golden(model, rows, y, path, record=True)
+    assert state(model, rows, y, path) == "unchanged"
+    assert (rows == X).all()
+    assert not hasattr(model[-1], "support_")
+
+
+FRAME = pd.DataFrame({"size": X[:, 0], "kind": np.resize(["a", "b", "c"], len(y))})
+BY_NAME = make_column_transformer((StandardScaler(), ["size"]), (OneHotEncoder(), ["kind"]))
+TEXTS = ["good fine film", "a fine cast", "dull bad film", "bad plot", "good plot", "dull cast"]
+
+
+@pytest.mark.parametrize(
+    ("model", "rows", "labels"),
+    [
+        (make_pipeline(BY_NAME, SVC()), FRAME, pd.Series(y).map({0: "ill", 1: "well"})),
+        (SVC(), FRAME[["size"]], y == 1),
+        (make_pipeline(TfidfVectorizer(), SVC(kernel="linear")), TEXTS, [1, 1, 0, 0, 1, 0]),
+        (GridSearchCV(scaled(), {"svc__C": [0.1, 10]}, cv=2), *IRIS),
+        (SVC(kernel="precomputed"), IRIS[0] @ IRIS[0].T / 16, IRIS[1]),
+        (scaled(svm_reference.SVC(C=np.inf)), X, y),
+        (scaled(NuSVC(nu=0.3)), X, y),
+        (scaled(SVR()), X, X[:, 0] / 7),
+        (scaled(OneClassSVM(nu=0.2)), X, None),
+    ],
+)
+def test_models_and_data_of_every_kind(path, model, rows, labels):
+    check_golden(model, rows, labels, path, record=True)
+    assert state(model, rows, labels, str(path)) == "unchanged"
+
+
+def test_a_callable_kernel_that_changed(path):
+    check_golden(scaled(SVC(kernel=lambda A, B: A @ B.T)), X, y, path, record=True)
+    assert check_golden(scaled(SVC(kernel=np.inner)), X, y, path)
+    with pytest.raises(AssertionError, match="kernel values differ"):
+        check_golden(scaled(SVC(kernel=lambda A, B: A @ B.T / 2)), X, y, path)
+
+
+class WithHiddenC:
+    def __init__(self, penalty):
+        self.gamma, self._svc = 0.5, SVC(C=penalty, gamma=0.5)
+
+    def fit(self, X, y):
+        svc = self._svc.fit(X, y)
+        self.dual_coef_, self.support_ = svc.dual_coef_, svc.support_
+        self.intercept_ = svc.intercept_
+
+    def predict(self, X):
+        return self._svc.predict(X)
+
+
+def test_a_C_that_could_change_unseen_is_not_inferred(path):
+    rows, labels = IRIS[0], np.where(IRIS[1] == 0, -1, 1)
+    assert check_golden(WithHiddenC(1e3), rows, labels, path, record=True)
+    with pytest.raises(AssertionError, match="judged as a hard margin"):
+        check_golden(WithHiddenC(0.1), rows, labels, path)
+
+
+@pytest.mark.parametrize("model", [SVC, "sklearn", scaled(LogisticRegression())])
+def test_what_is_no_svm_is_bad_input(path, model):
+    with pytest.raises(InputError):
+        check_golden(model, X, y, path, record=True)
+
+
+def test_too_much_data_is_refused(path, monkeypatch):
+    monkeypatch.setattr(keeping, "MAX_RECORDED_VALUES", X.size - 1)
+    with pytest.raises(InputError, match="record a sample"):
+        check_golden(scaled(), X, y, path, record=True)
+
+
+def test_a_truncated_or_newer_file_is_named(recorded, tmp_path):
+    text, path = recorded.read_text(), tmp_path / "damaged.json"
+    for damaged, message in [(text[:-9], "truncated"), (text.replace(": 1,", ": 2,", 1), "newer")]:
+        path.write_text(damaged)
+        with pytest.raises(InputError, match=message):
+            check_golden(scaled(), X, y, path)
+
+
+@given(data=st.data())
+def test_no_edit_gives_a_traceback_or_passes_another_problem(recorded, data):
+    edited = recorded.with_name("edited.json")
+    edited.write_text(json.dumps(data.draw(edits_of(json.loads(recorded.read_text())))))
+    with pytest.raises((InputError, AssertionError), match=r"edited\.json"):
+        check_golden(scaled(with_std=False), X, y, edited)
