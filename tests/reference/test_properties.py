@@ -93,8 +93,8 @@ def test_each_float_step_is_feasible_and_W_never_falls(example, rule):
 @given(examples(Cs=(1e-6, 1e-2, 1.0, 30.0, 1e4, 1e6)))
 def test_it_agrees_with_cvxpy(example):
     findings = against_cvxpy(SVC, example)
-    # Under a huge C, Clarabel's own answer is now and then refused.
-    assume(example.task.C < 1e4 or findings[0].check != "cvxpy.certified")
+    # At either extreme of C, Clarabel's own answer is now and then refused.
+    assume(1e-6 < example.task.C < 1e4 or findings[0].check != "cvxpy.certified")
     assert not_passed(findings) == []
 
 
@@ -168,7 +168,7 @@ def test_a_fit_that_passes_is_close_to_the_optimum(example, seed):
         verdicts.add(verdict := verdict_of(judge_coefficients(certificate, bar)))
         if verdict is Verdict.PASS:
             change = fit.beta - optimum.fit.beta
-            low, high = optimum._interval(1e-9 * optimum.B)
+            low, high = optimum.bias_range(1e-9 * optimum.B)
             # A pass forgives a violation of `cap`, and residue that moves a score as far again.
             limit = score_allowance(2 * bar.cap, fit.beta, optimum.fit.beta, K.max())
             assert np.abs(K @ change + fit.bias - optimum.fit.bias).max() <= limit + abs(high - low)

@@ -2,7 +2,7 @@ import cvxpy
 import pytest
 
 import svm_fixtures
-from svm_verify.oracles.qp import SETTINGS, NotCertified, solve_qp
+from svm_verify.oracles.qp import NotCertified, solve_qp
 from svm_verify.task import make_task
 
 
@@ -36,8 +36,13 @@ def test_a_status_of_optimal_is_not_believed(monkeypatch):
         statuses.append(program.status)
 
     monkeypatch.setattr(cvxpy.Problem, "solve", watched)
-    monkeypatch.setitem(SETTINGS, "tol_gap_abs", 1e-3)
-    monkeypatch.setitem(SETTINGS, "tol_feas", 1e-3)
+    monkeypatch.setattr("svm_verify.oracles.qp.REQUESTS", [1e-3])
     with pytest.raises(NotCertified, match="refused"):
         solve_qp(problem_of("four-point"))
     assert statuses == ["optimal"]
+
+
+def test_a_request_that_float64_cannot_meet_is_relaxed():
+    X = [[1.5, -2, -1.5, 1], [-1, -1.5, 1.5, 1], [1.5, -2, -1.5, 1]]
+    (pair,) = make_task(X, [-1, 1, 1], kernel="poly", gamma=0.5, degree=2, coef0=1).pairs()
+    assert solve_qp(pair.problem).objective == pytest.approx(2)

@@ -4,6 +4,7 @@ The solver's status is never believed: its answer counts only once the certifica
 """
 
 import warnings
+from contextlib import suppress
 
 import cvxpy as cp
 import numpy as np
@@ -13,16 +14,11 @@ from svm_verify.findings import Status
 from svm_verify.problem import Fit, Problem
 from svm_verify.tolerances.agreement import ORACLE_BAR
 
-# As far as float64 goes: where a row is on the margin with α = 0, β is only as accurate as the
-# square root of the gap. The default regularisation, 1e-8, would stall the solver before that.
-SETTINGS = {
-    "tol_gap_abs": 1e-14,
-    "tol_gap_rel": 1e-14,
-    "tol_feas": 1e-14,
-    "static_regularization_constant": 1e-12,
-    "max_step_fraction": 0.9,
-    "accept_unknown": True,
-}
+# Where a row is on the margin with α = 0, β is only as accurate as the square root of the gap, so
+# ask for all that float64 holds. An iteration that cannot get there may diverge: then ask for less.
+REQUESTS = (1e-14, 1e-12, 1e-10)
+# The default regularisation, 1e-8, and full steps would stall the solver far sooner.
+SETTINGS = {"static_regularization_constant": 1e-12, "max_step_fraction": 0.9}
 
 
 class NotCertified(Exception):
@@ -31,14 +27,21 @@ class NotCertified(Exception):
 
 def solve_qp(problem: Problem) -> Certificate:
     """A fit that passes at `ORACLE_BAR`. Meant for a few hundred rows: it holds the whole of K."""
-    certificate = _onto_bounds(measure(problem, _interior_point(problem)))
+    for request in REQUESTS[:-1]:
+        with suppress(NotCertified):
+            return _certified(problem, request)
+    return _certified(problem, REQUESTS[-1])
+
+
+def _certified(problem: Problem, request: float) -> Certificate:
+    certificate = _onto_bounds(measure(problem, _interior_point(problem, request)))
     for finding in judge_coefficients(certificate, ORACLE_BAR):
         if finding.status is not Status.PASS:
             raise NotCertified(f"Clarabel's answer was refused: {finding.message}")
     return certificate
 
 
-def _interior_point(problem: Problem) -> Fit:
+def _interior_point(problem: Problem, request: float) -> Fit:
     K = problem.kernel.matrix(problem.X, problem.X)
     # The solver's tolerances are absolute for small numbers, so β = scale·x keeps x large.
     scale = min(1.0, problem.C.max())
@@ -47,9 +50,10 @@ def _interior_point(problem: Problem) -> Fit:
     balance = cp.sum(x) == problem.total / scale
     objective = cp.quad_form(x, scale * K, assume_PSD=True) / 2 - problem.y @ x
     program = cp.Problem(cp.Minimize(objective), [balance])
+    tolerances = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], request)
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            program.solve(cp.CLARABEL, **SETTINGS)
+            program.solve(cp.CLARABEL, accept_unknown=True, **tolerances, **SETTINGS)
     except cp.SolverError as error:
         raise NotCertified("Clarabel stopped without an answer") from error
     if x.value is None:
