@@ -78,6 +78,8 @@ class Child:
                 reply = json.loads(line)
             except (ValueError, RecursionError) as error:
                 raise Died(f"wrote a reply that is not JSON ({error}): {_shown(line)}") from error
+            if "id" not in reply and "protocol" in reply:
+                raise Died('must repeat the "id" of each request in its reply')
             if reply.get("id") == self._awaited:
                 return reply
             self._printed.append(line)
@@ -120,7 +122,7 @@ class Child:
             while line := pipe.readline(LONGEST_LINE):
                 # Progress dots printed without a newline may come before a reply.
                 start = line.find(b"{")
-                if start >= 0 and b'"id"' in line:
+                if start >= 0 and (b'"id"' in line or b'"protocol"' in line):
                     self._replies.put(line[start:])
                 elif line.strip():
                     self._printed.append(line[:SHOWN_LENGTH])

@@ -8,12 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace as amended
 
+from svm_verify.errors import InputError
 from svm_verify.evidence import Evidence, Request
 from svm_verify.kernels import KERNEL_NAMES
 from svm_verify.targets import keywords, trials
-from svm_verify.targets.blueprint import Blueprint
+from svm_verify.targets.blueprint import WRAP_IT, Blueprint
 from svm_verify.targets.capabilities import Capabilities
-from svm_verify.targets.handover import Loans, plain_labels, restated, restated_rows
+from svm_verify.targets.handover import (
+    Loans,
+    kernel_function,
+    plain_labels,
+    restated,
+    restated_rows,
+)
+from svm_verify.targets.spelling import SPELLINGS, kernel_words
 from svm_verify.targets.translate import evidence_from_estimator
 from svm_verify.task import Task
 
@@ -27,116 +35,149 @@ class Dialect(NamedTuple):
     zero_one: bool = False
 
 
-class Estimator:
-    """With `gets_tol`, the class is asked for the audit's tolerance instead of its own."""
+class DropIn:
+    """A class that follows scikit-learn's SVC throughout, and so needs no allowances."""
 
-    def __init__(self, subject: Any, *, gets_tol: bool = False) -> None:
-        self._subject, self._gets_tol = subject, gets_tol
-        self._blueprint = Blueprint(subject, {})
-        # Only a class that follows scikit-learn's SVC throughout has this parameter.
-        self._drop_in = self._blueprint.takes("decision_function_shape")
-        if gets_tol:
-            self._blueprint.names["tol"] = "tol"
-        self.capabilities = self._declared()
-
-    def _declared(self) -> Capabilities:
-        blueprint = self._blueprint
-        settings = set(blueprint.names)
-        by_sigma = "sigma" in settings and "gamma" not in settings
-        if self._wants_kernel_function():
-            settings = settings - {"kernel"} | {"kernel_fn"}
-        declared = keywords.declared_by(settings | {"gamma"} if by_sigma else settings)
-        kernels = declared.kernels
-        if self._drop_in and "kernel" in settings:
-            kernels = KERNEL_NAMES
-        elif "kernel" in settings:
-            # An unknown name often falls through to another kernel, so the rarer ones must show.
-            kernels = tuple(k for k in kernels if k in ("linear", "rbf") or not by_sigma)
-            kernels = tuple(k for k in kernels if k != "sigmoid" or blueprint.spelling(k))
-            kernels += ("precomputed",) if blueprint.spelling("precomputed") else ()
-        return amended(
+    def __init__(self, blueprint: Blueprint) -> None:
+        self._blueprint = blueprint
+        declared = keywords.declared_by(blueprint.names)
+        self.capabilities = amended(
             declared,
-            kernels=kernels,
-            hard_margin=declared.hard_margin or self._drop_in,
+            kernels=KERNEL_NAMES if "sigmoid" in declared.kernels else declared.kernels,
+            hard_margin=True,
             multiclass=True,
             sparse=_tagged_sparse(blueprint.kind),
-            notes=(SIGMA_NOTE,) if by_sigma else (),
         )
 
-    def _wants_kernel_function(self) -> bool:
-        names = self._blueprint.names
-        has_width = names.keys() & {"gamma", "sigma"}
-        return callable(self._blueprint.default("kernel")) and not has_width
+    def answer(self, request: Request, loans: Loans) -> Evidence:
+        task = request.task
+        # scikit-learn takes fractional labels for a regression's.
+        classes = (
+            plain_labels(len(task.classes)) if task.classes.dtype.kind == "f" else task.classes
+        )
+        settings = {"kernel": task.kernel.function or task.kernel.name}
+        return _answer(self._blueprint, self.capabilities, classes, settings, request, loans)
+
+
+class HandWritten:
+    """Any other class. What its signature leaves open is read from its code, or tried out."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        self._blueprint = blueprint
+        self._default = blueprint.default("kernel")
+        self._words = kernel_words(blueprint.kind, self._default)
+        names = blueprint.names.keys()
+        self._by_sigma = "sigma" in names and "gamma" not in names
+        # With no width to set, only a function can bring in another kernel than the linear one.
+        self._seems_to_take_function = (
+            "kernel" in names
+            and not names & {"gamma", "sigma"}
+            and (callable(self._default) or (self._default is None and not self._words))
+        )
+        self.capabilities = amended(
+            keywords.declared_by(names),
+            kernels=self._kernels(),
+            multiclass=True,
+            sparse=_tagged_sparse(blueprint.kind),
+            notes=(SIGMA_NOTE,) if self._by_sigma else (),
+        )
+
+    def _kernels(self) -> tuple[str, ...]:
+        settings = set(self._blueprint.names)
+        if self._seems_to_take_function:
+            return keywords.declared_by({"kernel_fn"}).kernels
+        if callable(self._default):
+            return (self._kernel_of_default(),)
+        if self._by_sigma:
+            settings = settings - {"degree", "coef0"} | {"gamma"}
+        kernels = keywords.declared_by(settings).kernels
+        if "kernel" not in settings:
+            return kernels
+        # Few classes have these two, and the keywords cannot tell which.
+        rare = ["sigmoid", "precomputed"]
+        return tuple(k for k in (*kernels, "precomputed") if k not in rare or k in self._words)
+
+    def _kernel_of_default(self) -> str:
+        """A kernel function that is handed gamma in the class's own way must be left in place."""
+        name = getattr(self._default, "__name__", type(self._default).__name__)
+        for kernel in ("rbf", "linear"):
+            if any(word in name.lower() for word in SPELLINGS[kernel]):
+                return kernel
+        raise InputError(f"cannot tell which kernel {name} is: {WRAP_IT}")
 
     @cached_property
     def _dialect(self) -> Dialect:
-        """The usual one, unless it gets a trivial problem wrong that another gets right."""
-        usual = Dialect(self._wants_kernel_function())
-        if self._drop_in:
-            return usual
-        styles = [usual.kernel_as_function]
-        if "kernel" in self._blueprint.names and self._blueprint.default("kernel") is None:
-            styles.append(True)
+        """The likeliest, unless it gets a trivial problem wrong that another gets right."""
+        styles = [self._seems_to_take_function]
+        if "kernel" in self._blueprint.names and self._default is None:
+            styles.append(not styles[0])
         dialects = [Dialect(style, zero_one) for zero_one in (False, True) for style in styles]
         trial = trials.two_classes(self.capabilities)
         for dialect in dialects:
-            attempt = partial(self._answer, dialect, trial.request, Loans())
-            if trial.is_answered_by(attempt, patient=dialect is dialects[0]):
+            if trial.is_answered_by(partial(self._in, dialect), patient=dialect is dialects[0]):
                 return dialect
-        return usual
+        return dialects[0]
 
     @cached_property
     def _is_one_against_one(self) -> bool:
-        if self._drop_in:
-            return True
         trial = trials.three_classes(self.capabilities)
-        return trial.is_answered_by(partial(self._answer, self._dialect, trial.request, Loans()))
+        return trial.is_answered_by(partial(self._in, self._dialect))
 
     def answer(self, request: Request, loans: Loans) -> Evidence:
         if len(request.task.classes) > 2 and not self._is_one_against_one:
-            raise NotImplementedError("the class does not classify one-against-one")
-        return self._answer(self._dialect, request, loans)
+            raise NotImplementedError("it does not classify three classes one-against-one")
+        only_linear = self._seems_to_take_function and not self._dialect.kernel_as_function
+        if only_linear and request.task.kernel.name != "linear":
+            raise NotImplementedError("it takes neither gamma nor a kernel function")
+        return self._in(self._dialect, request, loans)
 
-    def _answer(self, dialect: Dialect, request: Request, loans: Loans) -> Evidence:
-        model = None
-        if request.earlier is not None:
-            # The object is built once, so the earlier fit shares the task's settings.
-            earlier = replace(
-                request.earlier,
-                kernel=request.task.kernel,
-                C=request.task.C,
-                class_weight=request.task.class_weight,
-            )
-            _, model = self._fit(dialect, earlier, request, loans, None)
-        task, model = self._fit(dialect, request.task, request, loans, model)
-        probes = loans.lend(restated_rows(request.probes, self.capabilities))
-        return evidence_from_estimator(model, task, probes, request.single_rows)
+    def _in(self, dialect: Dialect, request: Request, loans: Loans) -> Evidence:
+        kernel, count = request.task.kernel, len(request.task.classes)
+        settings: dict[str, Any] = {"kernel": self._words.get(kernel.name, kernel.name)}
+        if dialect.kernel_as_function:
+            settings["kernel"] = kernel_function(kernel)
+        elif callable(self._default):
+            settings["kernel"] = self._default
+        if self._by_sigma:
+            settings["sigma"] = math.sqrt(0.5 / kernel.gamma) if kernel.gamma else math.inf
+        classes = np.arange(count) if dialect.zero_one else plain_labels(count)
+        return _answer(self._blueprint, self.capabilities, classes, settings, request, loans)
 
-    def _fit(
-        self, dialect: Dialect, task: Task, request: Request, loans: Loans, reused: Any
-    ) -> tuple[Task, Any]:
-        task = restated(task, self.capabilities, self._labels(dialect, task))
-        values = keywords.setting_values(task, request, loans)
-        kernel = task.kernel
-        if dialect.kernel_as_function or kernel.name == "callable":
-            values["kernel"] = values["kernel_fn"]
-        elif callable(self._blueprint.default("kernel")) and not self._drop_in:
-            del values["kernel"]
-        elif not self._drop_in:
-            values["kernel"] = self._blueprint.spelling(kernel.name) or kernel.name
-        if "gamma" not in self._blueprint.names:
-            values["sigma"] = math.sqrt(0.5 / kernel.gamma) if kernel.gamma else math.inf
-        X, y = loans.lend(task.X), loans.lend(task.classes[task.y])
-        return task, self._blueprint.fit(X, y, values, reused)
 
-    def _labels(self, dialect: Dialect, task: Task) -> Any:
-        if self._drop_in and task.classes.dtype.kind != "f":
-            return task.classes
-        count = len(task.classes)
-        return np.arange(count) if dialect.zero_one else plain_labels(count)
+def estimator_adapter(subject: Any, *, gets_tol: bool) -> DropIn | HandWritten:
+    """With `gets_tol`, the class is asked for the audit's tolerance instead of its own."""
+    blueprint = Blueprint(subject)
+    if gets_tol:
+        blueprint.names["tol"] = "tol"
+    # Nobody has this parameter but those who copy scikit-learn's conventions.
+    return (DropIn if blueprint.takes("decision_function_shape") else HandWritten)(blueprint)
+
+
+def _answer(
+    blueprint: Blueprint,
+    capabilities: Capabilities,
+    classes: Any,
+    settings: dict[str, Any],
+    request: Request,
+    loans: Loans,
+) -> Evidence:
+    def fit(task: Task, reused: Any) -> Any:
+        values = keywords.setting_values(task, request, loans) | settings
+        return blueprint.fit(loans.lend(task.X), loans.lend(classes[task.y]), values, reused)
+
+    task = restated(request.task, capabilities, classes)
+    model = None
+    if (earlier := request.earlier) is not None:
+        # The object is built once, so only the data can differ between its fits.
+        X = restated_rows(earlier.X, capabilities)
+        model = fit(replace(task, X=X, y=earlier.y, sample_weight=earlier.sample_weight), None)
+    probes = loans.lend(restated_rows(request.probes, capabilities))
+    return evidence_from_estimator(fit(task, model), task, probes, request.single_rows)
 
 
 def _tagged_sparse(kind: type) -> bool:
+    if not hasattr(kind, "__sklearn_tags__"):
+        return False
     try:
         return bool(kind().__sklearn_tags__().input_tags.sparse)
     except (AttributeError, TypeError):

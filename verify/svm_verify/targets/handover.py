@@ -1,6 +1,9 @@
 """Hand a task to other people's code: in its terms, and as copies that it is free to spoil."""
 
-from collections.abc import Callable
+import random
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -48,6 +51,22 @@ def kernel_function(kernel: Kernel) -> Callable[[Any, Any], Any]:
         return matrix.reshape(A.shape[:-1] + B.shape[:-1])[()]
 
     return evaluate
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the global generators, which hand-written solvers draw from, and restore them after."""
+    generators: list[tuple[Any, Any, Any]] = [
+        (random.getstate, random.setstate, random.seed),
+        (np.random.get_state, np.random.set_state, np.random.seed),
+    ]
+    if torch := sys.modules.get("torch"):
+        generators.append((torch.get_rng_state, torch.set_rng_state, torch.manual_seed))
+    with ExitStack() as restore:
+        for get_state, set_state, set_seed in generators:
+            restore.callback(set_state, get_state())
+            set_seed(seed % 2**32)
+        yield
 
 
 class Loans:

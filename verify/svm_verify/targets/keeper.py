@@ -16,7 +16,8 @@ from contextlib import suppress
 
 import psutil
 
-OUT_OF_MEMORY = 125
+# A status that neither shells nor signals give.
+OUT_OF_MEMORY = 251
 CANNOT_RUN = 127
 # As in a shell, a process that signal N killed has status 128 + N.
 SIGNALLED = 128

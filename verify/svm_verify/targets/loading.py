@@ -13,7 +13,7 @@ from svm_verify.errors import InputError
 from svm_verify.targets import keywords
 from svm_verify.targets.blueprint import fit_method
 from svm_verify.targets.builtin import DRIVERS, LIBRARIES
-from svm_verify.targets.estimators import Estimator
+from svm_verify.targets.estimators import estimator_adapter
 from svm_verify.targets.functions import Exporter, Trainer
 from svm_verify.targets.running import Adapter, what_happened
 
@@ -32,7 +32,7 @@ def load_adapter(target: Any) -> Adapter:
 
 def _adapter_for(subject: Any, *, builtin: bool = False) -> Adapter:
     if fit_method(subject) and not isinstance(subject, ModuleType):
-        return Estimator(subject, gets_tol=builtin)
+        return estimator_adapter(subject, gets_tol=builtin)
     if isinstance(subject, type) or not callable(subject):
         raise InputError(
             f"{subject!r} is not a target: give a class or instance with a fit method, "
@@ -49,17 +49,17 @@ def _adapter_for(subject: Any, *, builtin: bool = False) -> Adapter:
 
 
 def _builtin(name: str) -> Adapter:
-    builtin = LIBRARIES[name]
+    builtin, extra = LIBRARIES[name], name.partition("-")[0]
     try:
         module = import_module(f"svm_verify.targets.builtin.{builtin.module}")
     except ImportError as error:
         raise InputError(
             f"the target {name} needs a library that cannot be imported ({error}). "
-            f'Run `pip install {" ".join(builtin.packages)}`, or `pip install ".[{name}]"` '
+            f'Run `pip install {" ".join(builtin.packages)}`, or `pip install ".[{extra}]"` '
             "in a clone of svm-verify"
         ) from error
-    adapter = _adapter_for(module.target, builtin=True)
-    version = getattr(module, "version", None) or metadata.version(builtin.packages[0])
+    adapter = _adapter_for(getattr(module, builtin.attribute), builtin=True)
+    version = metadata.version(builtin.packages[0])
     amendments = getattr(module, "capabilities", {})
     adapter.capabilities = replace(adapter.capabilities, version=version, **amendments)
     return adapter

@@ -15,7 +15,7 @@ from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.child import Child, Died
 from svm_verify.targets.outcome import Outcome
 
-START_UP_SECONDS = 120.0
+START_UP_SECONDS = 60.0
 
 
 class Talk(Protocol):
@@ -68,8 +68,8 @@ class Seat:
             raise InputError(f"the target did not start: it {death}{self._talk.advice}") from None
         except TimeoutError:
             raise InputError(
-                f"the target did not start within {START_UP_SECONDS:g} s (a command must flush "
-                f'each reply, and repeat the "id" in it){self._child.last_words}'
+                f"the target did not start within {START_UP_SECONDS:g} s "
+                f"(a command must flush each reply){self._child.last_words}"
             ) from None
 
     def run(self, request: Request, timeout: float) -> Outcome:

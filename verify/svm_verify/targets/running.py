@@ -1,27 +1,24 @@
 """Run one request on a Python target, in this process."""
 
-import random
 import re
-import sys
 import time
 import traceback
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
-
 from svm_verify.evidence import Evidence, Request
 from svm_verify.findings import Status
 from svm_verify.targets.capabilities import Capabilities
-from svm_verify.targets.handover import Loans
+from svm_verify.targets.handover import Loans, seeded
 from svm_verify.targets.outcome import Outcome
 from svm_verify.targets.shapes import OutputError
 
 OUR_FOLDER = str(Path(__file__).parents[1])
 UNKNOWN_KERNEL = re.compile(
     r"(unknown|unsupported|unrecogni[sz]ed|invalid) kernel(?! matrix| value)"
-    r"|kernel\b.*(not (supported|implemented|recogni[sz]ed)|(must|should) be (one of|.?linear|.?rbf))",
+    r"|kernel\b.*not (supported|implemented|recogni[sz]ed)"
+    r"|kernel\b.*(must|should) be (one of|.?linear|.?rbf)",
     re.IGNORECASE,
 )
 
@@ -35,9 +32,9 @@ class Adapter(Protocol):
 def run_request(adapter: Adapter, request: Request) -> Outcome:
     started = time.perf_counter()
     loans = Loans()
-    _seed_global_generators(request.seed)
     try:
-        evidence = adapter.answer(request, loans)
+        with seeded(request.seed):
+            evidence = adapter.answer(request, loans)
         outcome = Outcome(replace(evidence, changed_input=loans.changed))
     except OutputError as error:
         outcome = Outcome(None, Status.CRASH, f"unusable output: {error}")
@@ -47,13 +44,6 @@ def run_request(adapter: Adapter, request: Request) -> Outcome:
         else:
             outcome = Outcome(None, Status.CRASH, f"the target {what_happened(error)}")
     return replace(outcome, seconds=time.perf_counter() - started)
-
-
-def _seed_global_generators(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed % 2**32)  # noqa: NPY002
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
 
 
 def _is_refusal(error: BaseException, kernel: str) -> bool:

@@ -46,7 +46,7 @@ def as_numbers(value: Any, name: str) -> NDArray[Any]:
         if np.iscomplexobj(array):
             raise TypeError("it has complex numbers")
         return array.astype(np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise OutputError(f"{name} must hold real numbers: {error}") from error
 
 

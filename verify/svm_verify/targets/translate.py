@@ -58,6 +58,9 @@ def given_entries(mapping: Mapping[str, Any]) -> dict[str, Any]:
     for key, others in MISNAMED.items():
         if key not in given and (found := [other for other in others if other in given]):
             raise OutputError(f'the key "{found[0]}" is not read: call it "{key}"')
+    # JavaScript writes NaN as null, and a search for a free vector may leave its None behind.
+    if "bias" in mapping and "bias" not in given and given.keys() & {"alpha", "coef", "w"}:
+        raise OutputError("bias is null or None: give a number, or leave the key out")
     return given
 
 

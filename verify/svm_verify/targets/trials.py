@@ -14,6 +14,7 @@ import numpy as np
 
 from svm_verify.evidence import Evidence, Request
 from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.handover import Loans, seeded
 from svm_verify.task import make_task
 
 # A solver may loop for ever on labels that it was not written for.
@@ -24,10 +25,12 @@ class Trial(NamedTuple):
     request: Request
     labels: list[int]
 
-    def is_answered_by(self, attempt: Callable[[], Evidence], *, patient: bool = False) -> bool:
+    def is_answered_by(
+        self, answer: Callable[[Request, Loans], Evidence], *, patient: bool = False
+    ) -> bool:
         try:
-            with nullcontext() if patient else _time_limit():
-                evidence = attempt()
+            with seeded(0), nullcontext() if patient else _time_limit():
+                evidence = answer(self.request, Loans())
         except Exception:
             return False
         if evidence.labels is not None:

@@ -30,13 +30,7 @@ class WorkerTalk:
 
     def __init__(self, target: Any) -> None:
         self.command = [sys.executable, "-c", START, *map(str, sys.path)]
-        try:
-            self.greeting = {"target": _packed(target), "modules": _module_files()}
-        except Exception as error:
-            raise InputError(
-                f"the target cannot be sent to a worker ({error}): "
-                'name it as "module:attr", or run it in this process with jobs=0'
-            ) from error
+        self.greeting = {"target": _packed(target), "modules": _module_files()}
 
     def capabilities(self, reply: Mapping[str, Any]) -> Capabilities:
         if "error" in reply:
@@ -51,7 +45,13 @@ class WorkerTalk:
 
 
 def _packed(value: Any) -> str:
-    return base64.b64encode(cloudpickle.dumps(value)).decode()
+    try:
+        return base64.b64encode(cloudpickle.dumps(value)).decode()
+    except (pickle.PicklingError, TypeError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"the target or its kernel cannot be sent to a worker ({error}): "
+            'name it as "module:attr", or run it in this process with jobs=0'
+        ) from error
 
 
 def _unpacked(text: str) -> Any:

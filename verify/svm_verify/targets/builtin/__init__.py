@@ -1,7 +1,7 @@
 """The targets that have a name: Python libraries, and drivers for those in other languages.
 
-Each module here imports its library at the top and has a `target`. It may also have a `version`,
-and `capabilities` that its keywords do not show.
+Each module here imports its library at the top and has a `target`. It may also have
+`capabilities` that its keywords do not show.
 """
 
 import os
@@ -17,6 +17,7 @@ class Library(NamedTuple):
 
     module: str
     packages: tuple[str, ...]
+    attribute: str = "target"
 
 
 class Driver(NamedTuple):
@@ -34,7 +35,11 @@ LIBRARIES = {
     "sklearn": Library("sklearn_svc", ("scikit-learn",)),
     "intelex": Library("intelex_svc", ("scikit-learn-intelex",)),
     "libsvm": Library("libsvm_trainer", ("libsvm-official",)),
+    "libsvm-file": Library("libsvm_trainer", ("libsvm-official",), "through_its_file"),
     "opencv": Library("opencv_trainer", ("opencv-contrib-python-headless",)),
+    "opencv-defaults": Library(
+        "opencv_trainer", ("opencv-contrib-python-headless",), "as_it_comes"
+    ),
     "dlib": Library("dlib_trainer", ("dlib",)),
     "onnx": Library("onnx_exporter", ("skl2onnx", "onnxruntime")),
     "m2cgen": Library("m2cgen_exporter", ("m2cgen",)),

@@ -1,5 +1,7 @@
 """LIBSVM, through its own Python binding."""
 
+import tempfile
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +28,7 @@ def target(
     sparse: bool,
     precomputed: bool,
     tol: float,
+    saved: bool = False,
 ) -> dict[str, Any]:
     def rows(table: Any) -> Any:
         if sparse:
@@ -44,6 +47,8 @@ def target(
     model = svmutil.svm_train(problem, options)
     support = order[np.array(model.get_sv_indices(), dtype=np.intp) - 1]
     slots = np.array(model.get_sv_coef())
+    if saved:
+        model = _saved_and_loaded(model)
 
     def run(Z: Any) -> Any:
         return svmutil.svm_predict([], rows(Z[:, order] if precomputed else Z), model, "-q")
@@ -55,3 +60,13 @@ def target(
         "decision": lambda Z: sign * np.array(run(Z)[2]),
         "predict": lambda Z: run(Z)[0],
     }
+
+
+# The trained coefficients, with the predictions of the model file that holds them.
+through_its_file = partial(target, saved=True)
+
+
+def _saved_and_loaded(model: Any) -> Any:
+    with tempfile.NamedTemporaryFile() as file:
+        svmutil.svm_save_model(file.name, model)
+        return svmutil.svm_load_model(file.name)

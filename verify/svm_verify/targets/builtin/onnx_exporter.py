@@ -9,7 +9,9 @@ from skl2onnx import to_onnx
 
 def target(model: Any) -> dict[str, Any]:
     example = np.zeros((1, model.n_features_in_), dtype=np.float32)
-    session = InferenceSession(to_onnx(model, example).SerializeToString())
+    session = InferenceSession(
+        to_onnx(model, example, options={"zipmap": False}).SerializeToString()
+    )
 
     def run(Z: Any) -> Any:
         return session.run(None, {"X": Z.astype(np.float32)})

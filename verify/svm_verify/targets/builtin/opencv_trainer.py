@@ -1,5 +1,6 @@
 """OpenCV's cv2.ml.SVM, asked to run to the tolerance instead of stopping at 1,000 steps."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,8 @@ def target(
     degree: int,
     coef0: float,
     class_weight: dict[float, float] | None,
-    tol: float,
+    tol: float | None,
 ) -> dict[str, Any]:
-    svm = configured(kernel, C, gamma, degree, coef0)
-    svm.setTermCriteria((TERM_CRITERIA_EPS, 0, tol))
-    if class_weight is not None:
-        svm.setClassWeights(np.array([class_weight[-1], class_weight[1]]))
-    return trained(svm, X, y)
-
-
-def configured(kernel: str, C: float, gamma: float, degree: int, coef0: float) -> Any:
     svm = ml.SVM.create()
     svm.setType(ml.SVM_C_SVC)
     svm.setKernel(getattr(ml, f"SVM_{kernel.upper()}"))
@@ -33,12 +26,20 @@ def configured(kernel: str, C: float, gamma: float, degree: int, coef0: float) -
     svm.setGamma(gamma)
     svm.setDegree(degree)
     svm.setCoef0(coef0)
-    return svm
-
-
-def trained(svm: Any, X: Any, y: Any) -> dict[str, Any]:
-    """Its f = sum − rho is positive for the smaller label."""
+    if tol is not None:
+        svm.setTermCriteria((TERM_CRITERIA_EPS, 0, tol))
+    if class_weight is not None:
+        svm.setClassWeights(np.array([class_weight[-1], class_weight[1]]))
     svm.train(X.astype(np.float32), ml.ROW_SAMPLE, y.astype(np.int32))
+    return _read(svm)
+
+
+# With OpenCV's own rule for stopping.
+as_it_comes = partial(target, tol=None)
+
+
+def _read(svm: Any) -> dict[str, Any]:
+    """Its f = sum − rho is positive for the smaller label."""
     rho, coef, used = svm.getDecisionFunction(0)
     vectors = svm.getSupportVectors()[used.ravel()]
     if svm.getKernelType() == ml.SVM_LINEAR:
