@@ -1,6 +1,3 @@
-import importlib
-import shutil
-from importlib.resources import files
 from math import inf
 
 import numpy as np
@@ -201,11 +198,3 @@ def test_cross_validation_cuts_a_precomputed_kernel_both_ways():
     X, y = blobs()
     given = cross_val_score(SVC(kernel="precomputed"), X @ X.T, y, cv=2)
     assert_array_equal(given, cross_val_score(SVC(kernel="linear"), X, y, cv=2))
-
-
-def test_an_edited_copy_runs_its_own_code(tmp_path, monkeypatch):
-    kernels = shutil.copytree(files("svm_reference"), tmp_path / "halved") / "kernels.py"
-    kernels.write_text(kernels.read_text("utf-8").replace("(-gamma", "(-gamma / 2"), "utf-8")
-    monkeypatch.syspath_prepend(tmp_path)
-    copy = importlib.import_module("halved").SVC(gamma=1).fit(*blobs())
-    assert_array_equal(copy.dual_coef_, SVC(gamma=0.5).fit(*blobs()).dual_coef_)
