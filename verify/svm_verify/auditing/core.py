@@ -9,7 +9,7 @@ from typing import Any
 from svm_verify.arrays import Floats, Rows, dense
 from svm_verify.auditing import needs, shapes
 from svm_verify.auditing.case import Case, Need, case
-from svm_verify.auditing.needs import C_active, C_inactive, any_optimum
+from svm_verify.auditing.needs import C_active, C_inactive, free_vectors
 from svm_verify.auditing.shapes import Shape, blobs, moved, ring
 
 OVERLAPPING = blobs(7, 7, gap=1.5)
@@ -37,7 +37,7 @@ def _both(
 
 # fmt: off
 _SMALL = [
-    *_both("separable", "a negated or missing bias; stopping once margins reach 1",
+    *_both("separable", "a negated or missing bias",
            SEPARATE, C_inactive, "small", C=64),
     *_both("overlapping", "wrong clip ends; a bias taken from a vector at its bound",
            OVERLAPPING, C_active, "small", C=2),
@@ -59,19 +59,25 @@ _SMALL = [
     *_both("constant-column", "a division by a feature's zero spread",
            shapes.with_constant(OVERLAPPING, 1), C_active, "small", C=0.75),
     *_both("conflicting-duplicates", "a hang or a division by zero when η = 0",
-           shapes.with_copies(blobs(5, 5, gap=3), 2, conflicting=True), C_active,
+           shapes.conflicts_at_ends(blobs(5, 5, gap=3)), C_active,
            "small", "duplicates", C=1.5),
     *_both("repeated-rows", "duplicate rows merged, or counted once",
            shapes.with_copies(OVERLAPPING, 2, conflicting=False), C_active,
            "small", "duplicates", C=0.75),
     *_both("last-row", "the last row dropped",
            shapes.last_row_counts(9), needs.the_last_row, "small", C=64),
+    case("linear-overshoot", "stopping once every margin reaches 1, with an alpha left too high",
+         shapes.given([[1, -0.5], [1, 2], [-1, 0.5], [1, 1.5], [1, 0]], [-1, 1, -1, 1, -1]), None,
+         "small", C=64, **LINEAR),
+    case("rbf-overshoot", "stopping once every margin reaches 1, with an alpha left too high",
+         shapes.given([[0.25, 0.25], [0, -0.75], [1, 0], [-0.75, -0.5]], [-1, 1, -1, 1]), None,
+         "small", C=64, **RBF),
     case("linear-tiny-C", "alphas or steps under a fixed threshold dropped",
          moved(OVERLAPPING, scale=128), C_active, "small", C=2**-14, **LINEAR),
     case("linear-tiny-alphas", "small alphas dropped though C is large",
          moved(SEPARATE, scale=128), C_inactive, "small", C=1, **LINEAR),
     case("rbf-small-C", "small alphas dropped",
-         blobs(12, 12, gap=3), any_optimum, "small", C=2**-4, **RBF),
+         blobs(13, 11, gap=3), C_active, "small", C=3 / 16, **RBF),
     case("rbf-ring", "a distance that is not squared; gamma slightly off",
          ring(4, 8), C_inactive, "small", C=64, kernel="rbf", gamma=0.625),
     case("rbf-narrow", "gamma taken for sigma, or off by a factor of 2",
@@ -85,13 +91,12 @@ _SMALL = [
     case("poly-homogeneous", "a coef0 of 1 built in; gamma outside the power",
          OVERLAPPING, C_active, "small", C=1.5, kernel="poly", gamma=0.375, degree=3),
     case("sigmoid-shifted", "a negated kernel or coef0",
-         blobs(4, 4, gap=2, features=8), C_active, "small",
-         C=2, kernel="sigmoid", gamma=2**-4, coef0=-0.5),
+         blobs(4, 4, gap=2, features=8), C_active, C=2, kernel="sigmoid", gamma=2**-4, coef0=-0.5),
     case("sigmoid-plain", "a negated kernel; a coef0 built in",
-         blobs(3, 4, gap=2, features=8), any_optimum, "small",
+         blobs(3, 4, gap=2, features=8), needs.a_definite_kernel, "small",
          C=16, kernel="sigmoid", gamma=3 / 64),
     case("precomputed", "a Gram matrix read as features, or by the wrong columns",
-         shapes.as_gram(OVERLAPPING), any_optimum, "small", C=1.5, kernel="precomputed"),
+         shapes.as_gram(OVERLAPPING), C_active, "small", C=1.5, kernel="precomputed"),
     case("callable", "a kernel function ignored, or called on the wrong rows",
          OVERLAPPING, C_active, "small", C=2, kernel=rational_quadratic),
 ]
@@ -102,11 +107,11 @@ _FEATURES = [
     *_both("class-weights", "class weights ignored, or given to the wrong class",
            blobs(9, 5, gap=1.5), C_active, "weights", C=1, class_weight={-1: 0.5, 1: 3}),
     *_both("three-classes", "a wrong one-against-one layout or sign",
-           shapes.spokes((0, 1, 2), 4), any_optimum, "multiclass", C=4),
+           shapes.spokes((0, 1, 2), 4), free_vectors, "multiclass", C=4),
     case("linear-vote-ties", "a tied vote won by a class that is not in the tie",
          shapes.spokes((0, 1, 2, 3, 4), 3), needs.ties, "multiclass", C=64, **LINEAR),
     case("rbf-four-classes", "class indices returned for labels; weights on the wrong class",
-         shapes.spokes((2, 3, 5, 8), 3), any_optimum, "multiclass", "weights",
+         shapes.spokes((2, 3, 5, 8), 3), free_vectors, "multiclass", "weights",
          C=1, class_weight={2: 0.5, 5: 4}, **RBF),
     *_both("sparse", "a sparse path that differs from the dense one",
            shapes.mostly_zero(blobs(6, 6, gap=2, features=6)), C_active, "sparse", C=1),

@@ -51,9 +51,21 @@ def the_last_row(optimum: Solution) -> bool:
     return bool(optimum.certificates[0].fit.beta[-1])
 
 
+def a_definite_kernel(optimum: Solution) -> bool:
+    """So that a general QP solver takes the problem too."""
+    problem = optimum.certificates[0].problem
+    K = problem.kernel.matrix(problem.X, problem.X)
+    return free_vectors(optimum) and bool(np.linalg.eigvalsh(K)[0] > 0)
+
+
 def many_steps(optimum: Solution) -> bool:
     """An SMO step changes a score by about 1, so sums this large take a thousand steps or more."""
     return optimum.certificates[0].S > 1200
+
+
+def free_vectors(optimum: Solution) -> bool:
+    """Every pair has one bias: votes say little about pairs whose bias is an interval."""
+    return all(free_rows(best).size for best in optimum.certificates)
 
 
 def ties(optimum: Solution) -> bool:

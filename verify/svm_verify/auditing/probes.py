@@ -6,9 +6,10 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from svm_verify.arrays import Floats, Rows, dense
+from svm_verify.arrays import Floats, Indices, Rows, dense
 from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import stable_envelope_of
+from svm_verify.checks.refits import optimum_scores
 from svm_verify.model import Model, votes
 from svm_verify.optimum.api import Solution
 from svm_verify.task import Task
@@ -32,7 +33,7 @@ def choose_probes(
     Points that we make up are exact in float32.
     """
     row_count = task.X.shape[0]
-    rows = task.X[np.sort(rng.permutation(row_count)[:MOST_TRAINING_ROWS])]
+    rows = task.X[rng.permutation(row_count)[:MOST_TRAINING_ROWS]]
     pool = stacked([rows, _scattered(task.X, SCATTERED, rng)])
     parts = [pool]
     crossings = max(2, CROSSINGS // len(optimum.certificates))
@@ -44,7 +45,9 @@ def choose_probes(
         parts.append(tied_votes(optimum.model, _scattered(task.X, 40 * TIES, rng))[:TIES])
     if (missing := count - sum(part.shape[0] for part in parts)) > 0:
         parts.append(_scattered(task.X, missing, rng))
-    return stacked(parts)
+    probes = stacked(parts)
+    # Shuffled, so that the first few, which are also asked singly, are of every kind.
+    return probes[rng.permutation(probes.shape[0])]
 
 
 def tied_votes(model: Model, Z: Rows) -> Rows:
@@ -60,7 +63,7 @@ class _Boundary:
     """Finds where one pair's optimum takes given scores, on segments that cross f = 0."""
 
     def __init__(
-        self, optimum: Certificate, columns: np.ndarray | None, bar: Bar, exporter: bool
+        self, optimum: Certificate, columns: Indices | None, bar: Bar, exporter: bool
     ) -> None:
         self.optimum, self.columns, self.bar = optimum, columns, bar
         # An exporter is handed the optimum, so only rounding may move its boundary.
@@ -85,8 +88,7 @@ class _Boundary:
         return Z if self.columns is None else Z[:, self.columns]
 
     def _scores(self, Z: Rows) -> Floats:
-        problem, fit = self.optimum.problem, self.optimum.fit
-        return problem.kernel.sums(self._own(Z), problem.X, fit.beta).value + fit.bias
+        return optimum_scores(self.optimum, self._own(Z))
 
     def _bound(self, Z: Rows) -> Floats:
         S = np.full(Z.shape[0], self.optimum.S)

@@ -1,14 +1,99 @@
-"""Sort a run's failures by root cause, so that one mistake is reported once."""
+"""Weigh the diagnoses of all cases together, so that one mistake is reported once.
 
+On one small case a wrong hypothesis may fit by luck, or none may. Over the battery, the true one
+explains most failures, or most of those with some tag.
+"""
+
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 from svm_verify.auditing.trials import Trial
+from svm_verify.checks.mistakes import Cause
+from svm_verify.findings import Finding, Status
+from svm_verify.kernels import KERNEL_NAMES
+
+# What a single case is blamed on when no particular mistake explains it.
+CATCH_ALLS = (None, "stopped-early", "clipping", "equality", "scores")
+# What it means when these cases alone fail.
+CONFINED = {
+    "unsorted": Cause("data", "only unsorted sparse rows fail: are indices assumed to be sorted?"),
+    "sparse": Cause("data", "only sparse input fails: its path differs from the dense one"),
+    "refit": Cause("state", "only a second fit of one object fails: is state kept between fits?"),
+    "weights": Cause("weights", "only weighted cases fail: are weights ignored or misplaced?"),
+    "multiclass": Cause("layout", "only multiclass cases fail: are pairs or votes mixed up?"),
+    "batch": Cause("batch", "only large batches fail: is the last block scored wrongly?"),
+}
 
 
-def by_root_cause(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
-    """The failing trials of each mistake, the commonest mistake first."""
-    groups: dict[str, list[Trial]] = {}
+class RootCause(NamedTuple):
+    """A mistake, and the trials that show it, in the order in which they ran."""
+
+    mistake: str | None
+    trials: list[Trial]
+
+    @property
+    def example(self) -> Finding:
+        return next(f for f in _wrong(self.trials[0]) if f.mistake == self.mistake)
+
+
+def root_causes(trials: Sequence[Trial]) -> list[RootCause]:
+    """The commonest diagnosis of wrong answers, then any other that is corroborated."""
+    groups: dict[str | None, list[Trial]] = {}
     for trial in trials:
-        if first := next((f for f in trial.findings if f.failed), None):
-            groups.setdefault(first.mistake or first.check, []).append(trial)
-    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+        for mistake in dict.fromkeys(finding.mistake for finding in _wrong(trial)):
+            groups.setdefault(mistake, []).append(trial)
+    ranked = sorted(map(RootCause._make, groups.items()), key=_rank)
+    failures = Counter(tag for trial in trials if _wrong(trial) for tag in trial.case.tags)
+    return ranked[:1] + [root for root in ranked[1:] if _is_corroborated(root, failures)]
+
+
+def _rank(root: RootCause) -> float:
+    """A named mistake outranks a catch-all unless that is over three times as common."""
+    return -len(root.trials) / (3.5 if root.mistake in CATCH_ALLS else 1)
+
+
+def _is_corroborated(root: RootCause, failures: Counter[str]) -> bool:
+    own = Counter(tag for trial in root.trials for tag in trial.case.tags)
+    return root.mistake not in CATCH_ALLS and any(
+        own[tag] >= 2 and 2 * own[tag] > failures[tag] for tag in (*KERNEL_NAMES, *CONFINED, "bias")
+    )
+
+
+def attributed(trials: Sequence[Trial]) -> list[Trial]:
+    """The trials, with each wrong answer blamed on one of the root causes."""
+    roots = root_causes(trials)
+    if not roots:
+        return list(trials)
+    main, standing = roots[0], {root.mistake for root in roots}
+    pattern = _pattern(trials, main.mistake) if len(roots) == 1 else None
+
+    def blamed(finding: Finding) -> Finding:
+        if finding.status is not Status.FAIL:
+            return finding
+        if pattern:
+            return replace(finding, mistake=pattern.mistake, cause=pattern.text)
+        if finding.mistake in standing:
+            return finding
+        cause = main.example.cause and f"the same as on {main.example.case}: {main.example.cause}"
+        return replace(finding, mistake=main.mistake, cause=cause)
+
+    return [replace(trial, findings=tuple(map(blamed, trial.findings))) for trial in trials]
+
+
+def _pattern(trials: Sequence[Trial], mistake: str | None) -> Cause | None:
+    """What the failing cases have in common, where no particular mistake explains them."""
+    failing = [trial.case for trial in trials if _wrong(trial)]
+    passing = [trial.case for trial in trials if trial.status is Status.PASS]
+    for tag, cause in CONFINED.items():
+        confined = all(tag in case.tags for case in failing)
+        if mistake in CATCH_ALLS and confined and any(tag not in case.tags for case in passing):
+            return cause
+    if mistake is None and len({case.exposes for case in failing}) == 1 and failing[0].tags:
+        return Cause("exposed", f"what this case is built to expose: {failing[0].exposes}")
+    return None
+
+
+def _wrong(trial: Trial) -> list[Finding]:
+    return [finding for finding in trial.findings if finding.status is Status.FAIL]

@@ -7,14 +7,14 @@ from typing import Any
 from svm_verify.auditing.exhibits import can_draw, exhibit_of
 from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
 from svm_verify.auditing.rerun import Rerun
-from svm_verify.auditing.root_causes import by_root_cause
+from svm_verify.auditing.root_causes import attributed, root_causes
 from svm_verify.auditing.saved import describe, save_case
 from svm_verify.auditing.selection import SUITES, Patterns, choose_cases
 from svm_verify.auditing.shrinking import shrunk
 from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.auditing.verdict import conclude, evidence_level
 from svm_verify.errors import InputError
-from svm_verify.findings import Exhibit, Result
+from svm_verify.findings import Exhibit, Result, Status
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
 from svm_verify.tolerances.bar import DEFAULT_TOL, Bar
 
@@ -58,7 +58,7 @@ def audit(
     with open_target(target, command=command, jobs=jobs, timeout=timeout) as session:
         trials = run_cases(session, cases, bar, seed=seed, progress=progress)
         trials = [excused(trial, reasons) for trial in trials]
-        groups = list(by_root_cause(trials).values())[:MOST_ILLUSTRATED]
+        groups = _failing_groups(trials)
         smallest = [
             shrunk(session, group[0], bar, seed) if shrink else group[0] for group in groups
         ]
@@ -69,7 +69,9 @@ def audit(
     if not rerun.source and len(cases) < len(SUITES[suite]):
         notes.append(f"only {len(cases)} of the suite's {len(SUITES[suite])} cases were chosen")
     notes += [*stale_entries(trials, reasons), *_smallest_notes(smallest, save, rerun)]
-    findings = tuple(finding for trial in trials for finding in rerun.findings_of(trial))
+    findings = tuple(
+        finding for trial in attributed(trials) for finding in rerun.findings_of(trial)
+    )
     facts = {"tol": tol, "seed": seed, "cases": [_summary(trial) for trial in trials]}
     return Result(session.name, verdict, findings, tuple(notes), facts, tuple(drawn))
 
@@ -80,6 +82,12 @@ def bar_of(tol: float, precision: str, seed: int) -> Bar:
     if not isinstance(seed, int) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
     return Bar(tol, single=precision == "single")
+
+
+def _failing_groups(trials: list[Trial]) -> list[list[Trial]]:
+    crashes = [trial for trial in trials if trial.status is Status.CRASH]
+    groups = [*(root.trials for root in root_causes(trials)), crashes]
+    return [group for group in groups if group][:MOST_ILLUSTRATED]
 
 
 def _exhibits(session: Session, groups: list[list[Trial]]) -> list[Exhibit]:

@@ -155,6 +155,16 @@ def with_copies(shape: Shape, count: int, *, conflicting: bool) -> Shape:
     return draw
 
 
+def conflicts_at_ends(shape: Shape) -> Shape:
+    """Repeat the first and the last row under the other label, where a solver starts looking."""
+
+    def draw(rng: Generator) -> Sample:
+        X, y, _ = shape(rng)
+        return Sample(np.vstack([X[0], X, X[-1]]), np.hstack([-y[0], y, -y[-1]]))
+
+    return draw
+
+
 def weighted(shape: Shape, *, leading_zeros: int = 0) -> Shape:
     def draw(rng: Generator) -> Sample:
         X, y, _ = shape(rng)

@@ -84,7 +84,7 @@ def run_cases(
     # Drawn before the session is first used, while the workers import the target.
     drawn = [_Drawn(case, *draw_task(case, seed, bar.tol)) for case in cases]
     for one in drawn:
-        if len(under_way) >= max(1, getattr(session, "jobs", 2)):
+        if len(under_way) >= max(1, session.jobs):
             finish_one()
         under_way.append(_start(session, one, bar, seed, _too_slow(one.case, [*earlier, *trials])))
     while under_way:

@@ -10,13 +10,15 @@ from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import envelope_of
 from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.checks.outputs import possible_labels
-from svm_verify.checks.refits import explain_scores
+from svm_verify.checks.refits import Seen, explain_seen
 from svm_verify.evidence import NOT_A_CLASS, Evidence
 from svm_verify.findings import Finding, Status, within, worst_of_each_check
 from svm_verify.model import Model
 from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.envelopes import loosest_useful_radius
+
+BATCHING = Cause("batch", "a row is labelled differently in a batch than alone")
 
 
 class _Band(NamedTuple):
@@ -27,11 +29,12 @@ class _Band(NamedTuple):
     shift: tuple[float, float]
     stable: bool
 
-    def fitted_to(self, least: Floats, most: Floats) -> Floats:
-        """The centre, under the valid bias that best suits scores between `least` and `most`."""
+    def fitted_to(self, seen: Seen) -> Floats:
+        """The centre, under the valid bias that best suits what was seen."""
         if self.shift[0] == self.shift[1]:
             return self.centre
-        ends = [np.max(least - self.centre - self.radius), np.min(most - self.centre + self.radius)]
+        least, most = seen.least - self.centre, seen.most - self.centre
+        ends = [np.max(least - self.radius), np.min(most + self.radius)]
         return self.centre + np.clip(ends, *self.shift).mean()
 
     @property
@@ -46,18 +49,31 @@ def judge_outputs(
     task: Task, probes: Rows, evidence: Evidence, bar: Bar, optimum: list[Certificate]
 ) -> list[Finding]:
     """Judge a trainer that shows no coefficients. `optimum` has a certificate for each pair."""
+    if evidence.scores is None and evidence.labels is None:
+        return []
+    bands = _bands(task, probes, bar, optimum)
     if evidence.scores is not None:
-        bands = _bands(task, probes, bar, optimum)
         by_pair = zip(evidence.scores.T, bands, strict=True)
         findings = worst_of_each_check(_judge_scores(*pair, bar) for pair in by_pair)
-        if findings[0].failed and len(bands) == 1 and bands[0].stable:
-            scores = evidence.scores[:, 0]
-            return blame(findings, explain_scores(optimum[0], probes, scores, bands[0].radius, bar))
-        return findings
-    if evidence.labels is not None:
-        bands = _bands(task, probes, bar, optimum)
-        return [_judge_labels(evidence.labels, bands, len(task.classes), bar)]
-    return []
+        seen = Seen(evidence.scores[:, 0], evidence.scores[:, 0])
+    else:
+        assert evidence.labels is not None
+        findings = [_judge_labels("labels.optimum", evidence.labels, bands, len(task.classes), bar)]
+        seen = _sides(evidence.labels)
+        if evidence.row_labels is not None and not findings[0].failed:
+            labels = np.concatenate(
+                [evidence.row_labels, evidence.labels[len(evidence.row_labels) :]]
+            )
+            alone = _judge_labels("labels.single", labels, bands, len(task.classes), bar)
+            findings += blame([alone], BATCHING) if alone.failed else []
+    first = findings[0]
+    if first.failed and not first.mistake and len(bands) == 1 and bands[0].stable:
+        return blame(findings, explain_seen(optimum[0], probes, seen, bands[0].radius, bar))
+    return findings
+
+
+def _sides(labels: Indices) -> Seen:
+    return Seen(np.where(labels, 0, -np.inf), np.where(labels, np.inf, 0))
 
 
 def _bands(task: Task, probes: Rows, bar: Bar, optimum: list[Certificate]) -> list[_Band]:
@@ -78,7 +94,7 @@ def _judge_scores(scores: Floats, band: _Band, bar: Bar) -> Finding:
     if not np.isfinite(scores).all():
         finding = Finding(check, Status.FAIL, "a score is NaN or infinite")
         return blame([finding], Cause("not-finite", "is there a division by zero?"))[0]
-    due = band.fitted_to(scores, scores)
+    due = band.fitted_to(Seen(scores, scores))
     error = np.abs(scores - due)
     worst = np.argmax(error / band.radius)
     message = f"probe {worst} scores {scores[worst]:.6g}; the optimum gives {due[worst]:.6g}"
@@ -86,8 +102,9 @@ def _judge_scores(scores: Floats, band: _Band, bar: Bar) -> Finding:
     return _qualified(finding, band, float(np.median(band.radius)), bar)
 
 
-def _judge_labels(labels: Indices, bands: list[_Band], class_count: int, bar: Bar) -> Finding:
-    check = "labels.optimum"
+def _judge_labels(
+    check: str, labels: Indices, bands: list[_Band], class_count: int, bar: Bar
+) -> Finding:
     if strangers := (labels == NOT_A_CLASS).sum():
         message = f"{strangers} of {len(labels)} labels are none of the classes"
         cause = Cause("labels", "is sign(0) = 0 returned as a label?")
@@ -99,8 +116,6 @@ def _judge_labels(labels: Indices, bands: list[_Band], class_count: int, bar: Ba
         worst = np.argmax(np.abs(due[:, 0]) * wrong)
         message += f", even where it scores {due[worst, 0]:.2g} ± {radius[worst, 0]:.1e}"
     finding = within(check, wrong.sum(), 0, message)
-    if class_count == 2 and wrong.any() and wrong[np.abs(due[:, 0]) > radius[:, 0]].all():
-        return blame([finding], Cause("sign", "every label is the other class"))[0]
     loosest = max(bands, key=lambda band: band.label_resolution)
     return _qualified(finding, loosest, loosest.label_resolution, bar)
 
@@ -108,8 +123,7 @@ def _judge_labels(labels: Indices, bands: list[_Band], class_count: int, bar: Ba
 def _scores_due(labels: Indices, bands: list[_Band]) -> tuple[Floats, Floats]:
     """Scores and their radii, a column for each pair."""
     if len(bands) == 1:
-        least, most = np.where(labels, 0, -np.inf), np.where(labels, np.inf, 0)
-        return bands[0].fitted_to(least, most)[:, None], bands[0].radius[:, None]
+        return bands[0].fitted_to(_sides(labels))[:, None], bands[0].radius[:, None]
     # A vote hides which pair said what, so each bias may lie anywhere in its interval.
     due = [band.centre + np.mean(band.shift) for band in bands]
     radius = [band.radius + np.ptp(band.shift) / 2 for band in bands]

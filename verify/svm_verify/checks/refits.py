@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,66 +15,98 @@ from svm_verify.problem import Problem
 from svm_verify.tolerances.bar import Bar
 
 # Each hypothesis costs a solve.
-MOST_ROWS = 64
-# A mistake explains the scores if it leaves at most this share of their distance from the optimum.
+MOST_ROWS = 40
+# A mistake is an explanation if it leaves at most this share of the optimum's own misfit.
 UNEXPLAINED_SHARE = 0.1
 
 Variants = Iterator[tuple[Cause, Floats]]
+Refit = Callable[[Problem], Floats]
 
 
-def explain_scores(
-    optimum: Certificate, probes: Rows, scores: Floats, radius: Floats, bar: Bar
+class Seen(NamedTuple):
+    """Where a target's scores lie. A label only says on which side of 0."""
+
+    least: Floats
+    most: Floats
+
+    @property
+    def exactly(self) -> bool:
+        return np.array_equal(self.least, self.most)
+
+    def misfit(self, scores: Floats) -> Floats:
+        return np.abs(scores - scores.clip(self.least, self.most))
+
+
+def explain_seen(
+    optimum: Certificate, probes: Rows, seen: Seen, radius: Floats, bar: Bar
 ) -> Cause | None:
-    """The first mistake whose optimum has these scores, to within `radius`."""
-    best = _scores(optimum, probes)
-    limit = np.minimum(radius, UNEXPLAINED_SHARE * np.abs(scores - best).max())
-    for cause, variant in _variants(optimum, probes, scores, best, bar):
-        if (np.abs(scores - variant) <= limit).all():
+    """The first mistake whose optimum has the scores that were seen, to within `radius`."""
+    if not seen.exactly and (not optimum.free.any() or len(np.unique(seen.least)) == 1):
+        # Labels fit too many hypotheses if they are all alike, or if the bias is an interval.
+        return None
+    best = optimum_scores(optimum, probes)
+    limit = np.minimum(radius, UNEXPLAINED_SHARE * seen.misfit(best).max())
+    for cause, variant in _variants(optimum, probes, seen, best, bar):
+        if (seen.misfit(variant) <= limit).all():
             return cause
     return None
 
 
-def _scores(certificate: Certificate, probes: Rows) -> Floats:
-    problem, fit = certificate.problem, certificate.fit
-    return problem.kernel.sums(probes, problem.X, fit.beta).value + fit.bias
+def optimum_scores(optimum: Certificate, probes: Rows) -> Floats:
+    problem, fit = optimum.problem, optimum.fit
+    return problem.kernel.times(probes, problem.X, fit.beta) + fit.bias
 
 
-def _variants(
-    optimum: Certificate, probes: Rows, scores: Floats, best: Floats, bar: Bar
-) -> Variants:
-    yield Cause("sign", "the scores are negated: the classes are swapped"), -best
-    shift = float(np.median(scores - best))
-    cause = bias_cause(optimum.with_bias(optimum.fit.bias + shift), bar)
-    yield cause, best + shift
-    factor = best @ scores / (best @ best)
-    text = f"the scores are multiplied by {factor:.4g}: are they distances, f / ‖w‖?"
-    problem = optimum.problem
+def _variants(optimum: Certificate, probes: Rows, seen: Seen, best: Floats, bar: Bar) -> Variants:
+    def refit(other: Problem) -> Floats:
+        return optimum_scores(solve_problem(other), probes)
+
+    problem, bias = optimum.problem, optimum.fit.bias
+    scores = seen.least if seen.exactly else None
+    yield Cause("sign", "the outputs are negated: the classes are swapped"), -best
+    if scores is None:
+        yield Cause("bias", "behaves as if the bias were negated"), best - 2 * bias
+    else:
+        shift = float(np.median(scores - best))
+        yield bias_cause(optimum.with_bias(bias + shift), bar), best + shift
     if len(problem.y) <= MOST_ROWS and np.isfinite(problem.C).all():
-        yield from _refits(problem, scores, lambda other: _scores(solve_problem(other), probes))
-    yield Cause("scores", text), factor * best
+        yield from _known_refits(problem, refit)
+        if scores is not None:
+            yield from _fitted_refits(problem, scores, refit)
+    if scores is not None and best.any():
+        factor = best @ scores / (best @ best)
+        text = f"the scores are multiplied by {factor:.4g}: are they distances, f / ‖w‖?"
+        yield Cause("scores", text), factor * best
 
 
-def _refits(problem: Problem, scores: Floats, refit: Callable[[Problem], Floats]) -> Variants:
-    def with_C(C: Floats | float) -> Floats:
-        return refit(Problem.classification(problem.X, problem.y, C, problem.kernel))
+def _with_C(problem: Problem, C: Floats | float) -> Problem:
+    return Problem.classification(problem.X, problem.y, C, problem.kernel)
 
-    def with_gamma(factor: float) -> Floats:
-        return refit(replace(problem, kernel=replace(kernel, gamma=factor * kernel.gamma)))
 
-    C, kernel, row = problem.C, problem.kernel, np.arange(len(problem.y))
-    for cause, other in kernel_mistakes(kernel, problem.X):
-        yield cause, refit(replace(problem, kernel=other))
-    yield Cause("C", "behaves as if C were divided by the number of rows"), with_C(C / len(C))
-    yield Cause("C", "behaves as if C were 1: is it ignored?"), with_C(1.0)
+def _known_refits(problem: Problem, refit: Refit) -> Variants:
+    C, row = problem.C, np.arange(len(problem.y))
+    for cause, kernel in kernel_mistakes(problem.kernel, problem.X):
+        yield cause, refit(replace(problem, kernel=kernel))
+    cause = Cause("C", "behaves as if C were divided by the number of rows")
+    yield cause, refit(_with_C(problem, C / len(C)))
+    if np.ptp(C) == 0:
+        yield Cause("C", "behaves as if C were 1: is it ignored?"), refit(_with_C(problem, 1.0))
     for end, dropped in (("last", row[-1]), ("first", 0)):
         if (problem.y == problem.y[dropped]).sum() > 1:
             cause = Cause("rows", f"behaves as if the {end} row were dropped")
-            yield cause, with_C(C * (row != dropped))
-    factor, variant = _best_factor(lambda factor: with_C(factor * C), scores)
-    yield Cause("C", f"behaves as if C were off by {factor - 1:+.1%}"), variant
+            yield cause, refit(_with_C(problem, C * (row != dropped)))
+
+
+def _fitted_refits(problem: Problem, scores: Floats, refit: Refit) -> Variants:
+    def with_gamma(factor: float) -> Floats:
+        return refit(replace(problem, kernel=replace(kernel, gamma=factor * kernel.gamma)))
+
+    kernel = problem.kernel
     if "gamma" in kernel.parameters:
         factor, variant = _best_factor(with_gamma, scores)
         yield Cause("gamma", f"behaves as if gamma were off by {factor - 1:+.1%}"), variant
+    factor, variant = _best_factor(lambda by: refit(_with_C(problem, by * problem.C)), scores)
+    yield Cause("C", f"behaves as if C were off by {factor - 1:+.1%}"), variant
 
 
 def _best_factor(scores_under: Callable[[float], Floats], scores: Floats) -> tuple[float, Floats]:
