@@ -3,6 +3,7 @@ import socket
 
 import numpy as np
 import pytest
+from joblib import Parallel, delayed
 
 from svm_verify.comparison import runner, store
 from svm_verify.comparison.api import compare
@@ -81,6 +82,12 @@ def test_workers_give_the_same_results(rings):
     )
 
 
+@pytest.mark.slow
+def test_a_dead_worker_is_reported():
+    with pytest.raises(InputError, match="a worker died"), runner.local_workers(2, 1):
+        Parallel()([delayed(os._exit)(1)])
+
+
 @pytest.fixture(scope="module")
 def cluster():
     from distributed import LocalCluster
@@ -105,7 +112,7 @@ def test_a_dask_cluster_does_the_work_and_gives_the_same_results(rings, cluster,
 @pytest.mark.peers
 def test_dask_workers_with_other_versions_are_refused(rings, cluster, monkeypatch):
     monkeypatch.setattr(runner, "software", lambda: {"numpy": str(os.getpid())})
-    with pytest.raises(InputError, match="dask worker .* has"):
+    with pytest.raises(InputError, match=r"dask worker .* has"):
         compare(*rings, dask=cluster.scheduler_address)
 
 

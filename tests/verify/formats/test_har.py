@@ -11,7 +11,7 @@ from svm_verify.formats.data import read_data
 
 FILES = {
     "features.txt": b"1 tBodyAcc-mean()-X\n2 angle(X,gravityMean)\n",
-    "train/X_train.txt": b"  2.5000000e-001 -1.0000000e+000\r\n -5.0000000e-001  0.0000000e+000\r\n",
+    "train/X_train.txt": b"  2.5000000e-001 -1.0000000e+000\r\n -5.0e-001  0.0e+000\r\n",
     "train/y_train.txt": b"5\n6\n",
     "train/subject_train.txt": b"1\n3\n",
     "test/X_test.txt": b"  1.0000000e+000  7.5000000e-001\r\n",

@@ -1,5 +1,6 @@
 """Is one model's lead over another real? A paired bootstrap of their pooled predictions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,11 +23,18 @@ class Gain:
 def paired_gains(
     y: Indices, first: Prediction, second: Prediction, groups: Indices | None, seed: int
 ) -> dict[str, Gain]:
-    """First minus second, for each metric. Rows of a group are resampled together."""
+    """First minus second, for each metric."""
 
     def differences(weight: Floats) -> list[float]:
         return [rate(y, first, weight) - rate(y, second, weight) for rate in METRICS.values()]
 
+    return dict(zip(METRICS, bootstrap(differences, y, groups, seed), strict=True))
+
+
+def bootstrap(
+    statistics: Callable[[Floats], list[float]], y: Indices, groups: Indices | None, seed: int
+) -> list[Gain]:
+    """`statistics` is given how often each row was drawn. A group's rows are drawn together."""
     units = np.arange(len(y)) if groups is None else groups
     count = int(units.max()) + 1
     random = np.random.default_rng(seed)
@@ -35,11 +43,10 @@ def paired_gains(
         for _ in range(RESAMPLES)
     )
     # A resample that lacks a class has no ROC-AUC.
-    resampled = [differences(weight) for weight in weights if np.bincount(y, weight).all()]
+    resampled = [statistics(weight) for weight in weights if np.bincount(y, weight).all()]
     tail = _tail(count)
     lows, highs = np.quantile(resampled, [tail, 1 - tail], axis=0).tolist()
-    gains = map(Gain, differences(np.ones(len(y))), lows, highs)
-    return dict(zip(METRICS, gains, strict=True))
+    return list(map(Gain, statistics(np.ones(len(y))), lows, highs))
 
 
 def _tail(count: int) -> float:

@@ -1,8 +1,10 @@
 """Run trials on this machine's cores or on a dask cluster, skipping those already finished."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
@@ -49,32 +51,44 @@ def _numbered(place: int, trial: Trial, X: Floats, y: Indices) -> tuple[int, Out
     return place, run_trial(trial, X, y)
 
 
-def local_workers(jobs: int | None, bytes_each: int) -> parallel_config:
+@contextmanager
+def local_workers(jobs: int | None, bytes_each: int) -> Iterator[None]:
     """By default one for each core, as far as free memory allows."""
     if jobs is None:
         jobs = min(cpu_count(), psutil.virtual_memory().available // bytes_each)
-    return parallel_config(n_jobs=max(jobs, 1))
+    try:
+        with parallel_config(n_jobs=max(jobs, 1)):
+            yield
+    except BrokenExecutor as error:
+        raise InputError("a worker died, perhaps for lack of memory: try fewer --jobs") from error
 
 
 @contextmanager
 def dask_workers(address: str) -> Iterator[None]:
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise InputError("--dask needs dask: pip install 'svm-verify[dask]'") from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a dask scheduler at {address}: {error}") from error
-    with client:
-        try:
-            installed = client.run(software)
-        except ImportError as error:
-            raise InputError(f"every dask worker needs svm-verify installed: {error}") from error
-        if not installed:
-            raise InputError(f"the dask cluster at {address} has no workers")
-        for worker, versions in installed.items():
-            if versions != software():
-                raise InputError(f"dask worker {worker} has {versions}, but we have {software()}")
-        with parallel_config(backend="dask", n_jobs=-1):
+    try:
+        with client, parallel_config(backend="dask", n_jobs=-1):
+            _require_our_software(client)
             yield
+    except (CancelledError, KilledWorker) as error:
+        raise InputError(f"the dask cluster at {address} dropped our work: {error}") from error
+
+
+def _require_our_software(client: Any) -> None:
+    """The store files each outcome under our own versions."""
+    try:
+        installed = client.run(software)
+    except ImportError as error:
+        raise InputError(f"every dask worker needs svm-verify installed: {error}") from error
+    if not installed:
+        raise InputError("the dask cluster has no workers")
+    for worker, versions in installed.items():
+        if versions != software():
+            raise InputError(f"dask worker {worker} has {versions}, but we have {software()}")

@@ -32,7 +32,9 @@ def write_figures(comparison: Comparison, data: Data, folder: Path) -> None:
 
 def pca_figure(data: Data) -> Figure:
     points, shares = principal_plane(dense(data.X))
-    figure, axes = _canvas("The first two principal components")
+    figure, axes = _canvas(
+        "Two principal components\n(classes that overlap may still be separable)"
+    )
     classes = np.unique(data.y)
     size = np.clip(8000 / len(points), 3, 25)
     dots = [
@@ -48,7 +50,6 @@ def pca_figure(data: Data) -> Figure:
     ]
     axes.set_xlabel(f"First: {shares[0]:.0%} of the variance")
     axes.set_ylabel(f"Second: {shares[1]:.0%}")
-    figure.supxlabel("Classes that overlap here may still be separable.", size="small")
     # A label such as "$5-$9" is text, not a formula.
     with rc_context({"text.parse_math": False}):
         axes.legend(
@@ -78,6 +79,11 @@ def cost_figure(comparison: Comparison) -> Figure:
     axes.set(xscale="log", xlabel="CPU seconds for the whole nested search")
     axes.set_ylabel(f"Pooled {METRIC_TITLES[comparison.metric]}")
     axes.margins(0.1)
+    # Whole decades, so that there are always two ticks.
+    left, right = np.log10(axes.get_xlim())
+    axes.set_xlim(10 ** np.floor(left), 10 ** np.ceil(right))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.tick_params(which="minor", labelbottom=False)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
