@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from svm_verify.arrays import Floats, Indices, Rows, squared_norms
-from svm_verify.errors import InputError
+from svm_verify.errors import KernelOverflow
 from svm_verify.tiles import (
     LARGEST_VALUE,
     TILE_ENTRIES,
@@ -106,7 +106,7 @@ def _extended(rows: Rows, centre: Floats | None, gamma: float, side: int) -> tup
         scaled *= math.sqrt(2 * gamma)
     reach = squared_norms(scaled) / 2
     if not reach.max() < LARGEST_VALUE:
-        raise InputError("the rbf kernel overflows on this data: scale the features down")
+        raise KernelOverflow("the rbf kernel overflows on this data: scale the features down")
     tail[:, side] = -reach
     return sparse.hstack(
         [scaled, sparse.csr_array(tail)], "csr"

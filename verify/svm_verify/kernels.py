@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from svm_verify.arrays import Floats, Indices, Rows, dense, squared_norms
-from svm_verify.errors import InputError
+from svm_verify.errors import InputError, KernelOverflow
 from svm_verify.gaussians import Gaussians
 from svm_verify.tiles import ALL, LARGEST_VALUE, Called, Linear, Products, Stored, Tiles
 
@@ -80,7 +80,9 @@ class Kernel:
         if self.name == "rbf":
             return Gaussians.between(Z, X, self.gamma)
         if not max(self.largest(Z), self.largest(X)) < LARGEST_VALUE:
-            raise InputError(f"the kernel ({self}) overflows on this data: scale the features down")
+            raise KernelOverflow(
+                f"the kernel ({self}) overflows on this data: scale the features down"
+            )
         return Linear(Z, X) if self.name == "linear" else Products(Z, X, self._of_products)
 
     def matrix(self, Z: Rows, X: Rows, columns: Indices | None = None) -> Floats:

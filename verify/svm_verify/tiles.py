@@ -104,6 +104,7 @@ class Stored(Tiles):
 
     @classmethod
     def whole(cls, values: Rows) -> Self:
+        values = np.ascontiguousarray(values) if isinstance(values, np.ndarray) else values
         return cls(values, np.arange(values.shape[0]), np.arange(values.shape[1]))
 
     @property
@@ -114,7 +115,11 @@ class Stored(Tiles):
         return type(self)(self.values, self.rows[rows], self.columns[columns])
 
     def fill(self, out: Floats) -> None:
-        out[:] = dense(self.values[self.rows[:, None], self.columns])
+        if isinstance(self.values, np.ndarray):
+            places = np.add.outer(self.rows * self.values.shape[1], self.columns)
+            self.values.take(places, out=out, mode="clip")  # The default mode copies twice.
+        else:
+            self.values[self.rows][:, self.columns].toarray(out=out)
 
 
 @dataclass

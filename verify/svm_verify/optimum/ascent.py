@@ -18,7 +18,7 @@ from svm_verify.tiles import ALL, Tiles
 # A part is solved until its violation is this share of the whole's: the rest will move again.
 PART_SHARE = 0.1
 # A working set probably holds the last moves once violators fill less than this share of its room.
-LAST_SHARE = 0.1
+LAST_SHARE = 0.2
 # float32 tiles misplace r by about 2⁻²² of a move's length; longer moves take float64.
 LONGEST_ROUGH_MOVE = 2.0**10
 # Rounds in a row that may gain nothing beyond rounding, before we give up.
@@ -56,7 +56,9 @@ class Ascent:
                 return survey
             unsettled = survey.unsettled()
             fit_together = survey.fits and len(unsettled) <= len(survey.free) + survey.room
-            is_last = fit_together and survey.violators(tol) < LAST_SHARE * survey.room
+            is_last = survey.takes_all or (
+                fit_together and survey.violators(tol) < LAST_SHARE * survey.room
+            )
             if is_last and stop_short:
                 return survey
             part_tol = tol / 2

@@ -10,10 +10,11 @@ from svm_verify.certificate import Certificate, measure
 from svm_verify.kernels import compacted
 from svm_verify.optimum.ascent import Ascent
 from svm_verify.optimum.box import feasible, middle_bias
+from svm_verify.optimum.gram import improve
 from svm_verify.optimum.working_set import LARGEST, Survey
 from svm_verify.problem import Fit, Problem
 from svm_verify.threads import borrowed_cores
-from svm_verify.tiles import ALL
+from svm_verify.tiles import ALL, Stored
 from svm_verify.tolerances.optimum import aim
 
 # Up to this many rows, the whole Gram matrix costs less than choosing parts of it.
@@ -69,8 +70,11 @@ def _begin(problem: Problem, start: Floats | None, observe: Callable[[Survey], N
 
 def _first_pass(problem: Problem, ascent: Ascent) -> None:
     """Aim to need one certificate only: it costs as much as all the rest."""
-    scale = min(1.0, problem.kernel.largest(problem.X) * np.minimum(problem.C, 1e100).sum())
-    if len(problem.y) <= WHOLE:
+    diagonal = np.abs(problem.kernel.diagonal(problem.X))
+    scale = min(1.0, diagonal @ np.minimum(problem.C, 1e100)) or 1.0
+    if isinstance(ascent.K, Stored) and isinstance(K := ascent.K.values, np.ndarray):
+        improve(K, ascent.r, ascent.beta, ascent.lo, ascent.hi, aim(scale))
+    elif len(problem.y) <= WHOLE:
         ascent.solve_whole(aim(scale))
     elif rough := ascent.K.rough():
         survey = replace(ascent, rough=rough).approach(ROUGH_VIOLATION * scale)

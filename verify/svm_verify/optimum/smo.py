@@ -15,7 +15,8 @@ from svm_verify.optimum.compiling import compiled
 
 # Stands in for η ≤ 0, where W rises all the way to the edge of the box.
 FLAT = 1e-100
-ROW_BITS = 2**16 - 1
+# Enough for any Gram matrix in memory: 2¹⁹ rows would take 2 TiB.
+ROW_BITS = 2**19 - 1
 LEAST = -(2**63)
 
 

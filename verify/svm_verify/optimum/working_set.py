@@ -10,12 +10,14 @@ from svm_verify.tiles import ALL, Tiles
 
 # The most rows whose Gram matrix is held: 512 MiB, and half as much again for its factor.
 LARGEST = 8192
-# How many bounded rows join the free ones: at least this many, or a share of the free or of all.
-FEWEST_NEW, SHARE_OF_FREE, SHARE_OF_ALL = 256, 0.5, 0.05
-# Where the free rows are too many: this many worst violators, with their neighbours up to a block.
+# Bounded rows that join the free ones: half as many again, or a share of all within these limits.
+SHARE_OF_ALL, FEWEST_NEW, MOST_NEW = 0.05, 256, 1024
+# A working set with this share of all rows may as well have the rest.
+NEARLY_ALL = 0.6
+# Where the free rows are too many: so many worst violators, and so many rows like them.
 SEEDS, BLOCK = 32, 1024
-PW = 16
-MOST = 1024
+# A violator's pull is multiplied by a uniform random number to this power.
+HANDICAP = 16
 
 
 @dataclass(frozen=True)
@@ -43,15 +45,20 @@ class Survey:
     @property
     def room(self) -> int:
         """How many bounded rows the next working set takes."""
-        wanted = max(
-            FEWEST_NEW, SHARE_OF_FREE * len(self.free), min(SHARE_OF_ALL * len(self.pull), MOST)
-        )
-        return int(min(wanted, LARGEST - len(self.free)))
+        rows, free = len(self.pull), len(self.free)
+        wanted = max(free // 2, FEWEST_NEW, min(int(SHARE_OF_ALL * rows), MOST_NEW))
+        if rows <= min(LARGEST, (free + wanted) / NEARLY_ALL):
+            return rows - free
+        return min(wanted, LARGEST - free)
+
+    @property
+    def takes_all(self) -> bool:
+        return len(self.free) + self.room == len(self.pull)
 
     @property
     def fits(self) -> bool:
         """Whether a working set can hold every free row."""
-        return self.room >= FEWEST_NEW
+        return self.takes_all or self.room >= FEWEST_NEW
 
     def violators(self, tol: float) -> int:
         """How many bounded rows want to move."""
@@ -67,7 +74,9 @@ class Survey:
         The worst violators lie close together, and a few of them would satisfy the rest. Random
         handicaps spread the choice, and break ties in data that is sorted by class.
         """
-        handicap = random.random(len(self.pull)) ** PW
+        if self.takes_all:
+            return np.arange(len(self.pull))
+        handicap = random.random(len(self.pull)) ** HANDICAP
         priority = np.where(self.pull > 0, self.pull * handicap, self.pull)
         chosen = [side[_top(priority[side], self.room // 2)] for side in (self.at_lo, self.at_hi)]
         return _union(self.free, *chosen, self.worst_pair)
