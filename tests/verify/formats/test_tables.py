@@ -104,17 +104,20 @@ REFUSED = [
     (CLEAN + '1,2,"café\n3,4,café\n', "row 6 has a stray quotation mark"),
     ("\n\n" + CLEAN + '1,2,"a\nb"\nx,2,c\n', "row 10, column 1"),
     ("a,b,y\n1,5,2,5,0\n3,5,4,5,1\n", "header in row 1 has 3 cells, but the rows below have 5"),
-    ('"a" "y"\n"1" 0.5 1\n"2" 0.7 0\n', "header in row 1 has 2 cells"),
+    ("a,b\n0.5,1,1\n0.7,2,0\n", "header in row 1 has 2 cells"),
     (GERMAN.replace("0,125", "0.125"), "row 4, column 1 ('length'): '0.125' is not a number with"),
     ("a;y\n1,234;0\n2;1\n", "row 2, column 1 ('a'): '1,234' can be read two ways"),
     ("a;y\n1.234;0\n2;1\n", "'1.234' can be read two ways"),
     ("a\ty\n1.234\t0\n2,345\t1\n", "can be read two ways"),
+    ("1,5 a\n2,5 b\n", "say which --separator"),
     ("0,1,2\n0.5,1.5,1\n2.5,0.5,0\n", "row 1 could be data, or numbers that name"),
     (counted("400,410,sort\n", "{v},{v},k{y}\n", 9), "say --header or --no-header"),
     (CLEAN + "1,2,Café\n", "row 6, column 3 ('species'): 'Café' differs from 'café' only"),
     (CLEAN + "1,2,鳥2\n", "--spelling merge"),
     (CLEAN + "1,2,café\u200b\n", "--spelling merge"),
     ("a,colour,y\n1,red,0\n2,blue,1\n", "column 2 ('colour') holds text"),
+    ("a,y,note\n1,0,ok\n2,1,ok\n", "say --label y or --label note"),
+    ("b,c d,a,y\nu,v,1,0\nv,u,2,1\n", "say --ignore b,2 to"),
     ("label,a,b\n0,1.5,7\n1,2.5,8\n0,1,9\n", "say --label label or --label b"),
     (CLEAN.encode("utf-16"), "--encoding"),
 ]
@@ -131,6 +134,8 @@ SETTLED = [
     ("a;y\n1,234;0\n2;1\n", {"decimal": "point"}, [[1234], [2]], [0, 1]),
     ("a\ty\n1.234\t0\n2\t1\n", {}, [[1.234], [2]], [0, 1]),
     ("1,5;1\n2,5;0\n", {}, [[1.5], [2.5]], [1, 0]),
+    ("1, 2, 1\n3, 4, 0\n", {}, [[1, 2], [3, 4]], [1, 0]),
+    ("# y a\n1 2\n0 3\n", {"label": "y"}, [[2], [3]], [1, 0]),
     ("1,5 1\n2,5 0\n", {}, [[1.5], [2.5]], [1, 0]),
     ("1,5 a\n2,5 b\n", {"separator": "space"}, [[1.5], [2.5]], ["a", "b"]),
     ("0,1,2\n5,6,1\n", {"header": True}, [[5, 6]], [1]),
@@ -190,6 +195,7 @@ IDS = {
     "pandas": counted(",a,y\n", "{i},{v},{y}\n", 4),
     "pandas without names": counted(",0,1\n", "{i},{v},{y}\n", 4),
     "pandas twice": counted("Unnamed: 0,a,y\n", "{i},{v},{y}\n", 4),
+    "R": '"a" "y"\n"1" 0.5 1\n"2" 2.5 0\n',
     "counter": counted("", "{v},{i},{y}\n", 12),
     "never repeats": counted("", "84{i}02,{v},{y}\n", 120),
 }
@@ -287,7 +293,7 @@ def test_what_is_written_is_read_exactly_or_called_ambiguous(
     try:
         data = read_data(saved(text.getvalue()))
     except InputError as error:
-        if re.search("two ways|could be data", str(error)):
+        if re.search("two ways|could be data|could separate", str(error)):
             return
         raise
     assert (data.X.tolist(), data.y.tolist()) == (rows, labels)

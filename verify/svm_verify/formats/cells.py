@@ -19,11 +19,14 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 
 def _number_pattern(mark: str, thousands: str) -> re.Pattern[str]:
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{thousands} \u00a0\u202f'’]\d{{3}})+"
-    return re.compile(rf"[-+−]?(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+−]?\d+)?")
+    # "1." is a number, but "1," is a number and a separator.
+    fraction = r"\.\d*" if mark == "." else r",\d+"
+    whole = rf"\d++|[1-9]\d{{0,2}}(?:[{thousands} \u00a0\u202f'’]\d{{3}})+"
+    return re.compile(rf"[-+−]?(?:(?:{whole})(?:{fraction})?|[{mark}]\d+)(?:[eE][-+−]?\d+)?")
 
 
 _NUMBER = {"point": _number_pattern(".", ","), "comma": _number_pattern(",", ".")}
+_EITHER_NUMBER = re.compile("|".join(pattern.pattern for pattern in _NUMBER.values()))
 _SPACERS = dict.fromkeys(" \u00a0\u202f'’")
 _TO_PYTHON = {
     "point": str.maketrans({**_SPACERS, "−": "-", ",": None}),
@@ -59,7 +62,7 @@ def is_missing(cell: Cell) -> bool:
 
 def is_number(cell: Cell) -> bool:
     """Under either decimal mark."""
-    return isinstance(cell, float) or any(p.fullmatch(cell.strip()) for p in _NUMBER.values())
+    return isinstance(cell, float) or _EITHER_NUMBER.fullmatch(cell.strip()) is not None
 
 
 def is_quantity(cell: Cell) -> bool:

@@ -3,7 +3,6 @@
 import dataclasses
 import difflib
 import os
-import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -18,7 +17,7 @@ from svm_verify.errors import InputError
 from svm_verify.formats.cells import Numbers
 from svm_verify.formats.delimited import SEPARATORS, delimited_rows, find_separator
 from svm_verify.formats.har import is_har, read_har
-from svm_verify.formats.limits import check_bytes
+from svm_verify.formats.limits import check_file
 from svm_verify.formats.npz import read_npz, read_numpy_matrix
 from svm_verify.formats.reading import Data, Reading
 from svm_verify.formats.svmlight import is_svmlight, read_svmlight
@@ -41,7 +40,7 @@ def read_data(source: str | os.PathLike[str], **flags: Any) -> Data:
             data = _fixture(os.fspath(source))
             _allow(reading, "a built-in data set")
             return data
-        check_bytes(path.stat().st_size)
+        check_file(path)
         if not path.is_fifo() and is_har(path):
             _allow(reading, "a folder or UCI HAR's zip", "groups")
             return read_har(path, reading)
@@ -63,7 +62,7 @@ def read_matrix(source: str | os.PathLike[str]) -> Floats:
     """A table, npy or npz file that holds numbers only, such as a Gram matrix."""
     reading, path = Reading(), Path(source)
     with _about(source):
-        check_bytes(path.stat().st_size)
+        check_file(path)
         if path.suffix.lower() in NUMPY_SUFFIXES:
             return read_numpy_matrix(path)
         if path.suffix.lower() in WORKBOOK_SUFFIXES:
@@ -77,7 +76,7 @@ def _about(source: str | os.PathLike[str]) -> Iterator[None]:
     """Start every complaint with the file's name."""
     try:
         yield
-    except (InputError, zipfile.BadZipFile) as error:
+    except InputError as error:
         raise InputError(f"{source}: {error}") from error
     except OSError as error:
         raise InputError(f"{source}: {error.strerror or error}") from error

@@ -5,19 +5,25 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from svm_verify.errors import InputError
-from svm_verify.formats.cells import is_number
+from svm_verify.formats.cells import is_blank, is_number
 from svm_verify.formats.heading import Row
 
 # A tie goes to the earlier: commas and spaces also stand inside numbers and names.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+# What cutting a line is worth even if it gives no number, as in a header or a table of words.
+CUT_MERIT = 0.01
+CELLS_WEIGHED = 100
 
 
 def find_separator(lines: Sequence[str]) -> str:
     """The one that cuts the lines into most numbers. csv.Sniffer is misled by decimal commas."""
-    candidates = list(SEPARATORS.values())
+    merits = {separator: _merit(lines, separator) for separator in SEPARATORS.values()}
     if 2 * sum("\t" in line.strip() for line in lines) > len(lines):
-        candidates.remove(" ")
-    return max(candidates, key=lambda separator: _merit(lines, separator))
+        merits[" "] = 0.0
+    best = max(merits, key=merits.__getitem__)
+    if best == "," and merits[","] == merits[" "] > CUT_MERIT * (len(lines) + 1):
+        raise InputError("commas or spaces could separate its columns: say which --separator")
+    return best
 
 
 def delimited_rows(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
@@ -34,11 +40,12 @@ def delimited_rows(lines: Iterable[str], separator: str, first_line: int = 1) ->
 
 
 def _merit(lines: Sequence[str], separator: str) -> float:
-    """For each line that it cuts, a little, and the share of numbers among its cells."""
+    """Over the lines that it cuts, the share of numbers among their cells."""
     merit = 0.0
     for line in lines:
         with suppress(InputError):
-            for row in delimited_rows([line[:2000]], separator):
-                if len(cells := row.filled.values()) > 1:
-                    merit += 0.01 + sum(map(is_number, cells)) / len(cells)
+            for row in delimited_rows([line], separator):
+                cells = [cell for cell in row.cells[:CELLS_WEIGHED] if not is_blank(cell)]
+                if len(cells) > 1:
+                    merit += CUT_MERIT + sum(map(is_number, cells)) / len(cells)
     return merit

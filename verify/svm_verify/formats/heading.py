@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from svm_verify.formats.cells import (
@@ -15,6 +15,8 @@ from svm_verify.formats.cells import (
     text_in,
 )
 
+# Enough to outvote a few typing errors, and few enough for tables of 50,000 columns.
+CELLS_TRIED = 12
 LABEL_NAMES = {"label", "labels", "class", "target", "y"}
 # The others could also name a class.
 _NAMES_ONLY = LABEL_NAMES - {"target", "y"}
@@ -60,7 +62,7 @@ def cells_at(rows: list[Row], position: int) -> list[Cell]:
 
 
 def mostly_quantities(cells: list[Cell]) -> bool:
-    present = [cell for cell in cells if not is_missing(cell)]
+    present = list(islice((cell for cell in reversed(cells) if not is_missing(cell)), CELLS_TRIED))
     return 2 * sum(map(is_quantity, present)) >= len(present)
 
 
@@ -73,6 +75,7 @@ class _Sample:
         counts = Counter(position for row in body for position in row.filled)
         self.usual = [position for position, count in counts.items() if 2 * count >= len(body)]
         self.numeric = {p for p in self.usual if mostly_quantities(cells_at(body, p))}
+        self.words = {p: Counter(cells_at(rows, p)) for p in self.usual if p not in self.numeric}
 
     def is_whole(self, row: Row) -> bool:
         return len(row.filled) >= len(self.usual)
@@ -87,7 +90,7 @@ class _Sample:
             return True
         if any(text_in(cell)[0].isalpha() and not is_missing(cell) for cell in amounts):
             return False
-        return any(self._recurs(row, position) for position in filled.keys() - self.numeric)
+        return any(self._recurs(row, position) for position in filled)
 
     def could_name(self, row: Row) -> bool:
         return len(row.filled) >= max(2, len(self.usual) / 2) and not self.holds_data(row)
@@ -117,8 +120,7 @@ class _Sample:
         return [p for p, c in row.filled.items() if not is_number(c) and not self._recurs(row, p)]
 
     def _recurs(self, row: Row, position: int) -> bool:
-        others = [other for other in self.rows if other.cells != row.cells]
-        return row.cells[position] in cells_at(others, position)
+        return position in self.words and self.words[position][row.cells[position]] > 1
 
 
 def _numbers_in(row: Row) -> list[float]:

@@ -22,8 +22,13 @@ def check_numbers(count: int) -> None:
         raise InputError(f"it makes {count:,} numbers or more; the limit is {MAX_NUMBERS:,}")
 
 
-def check_archive(path: Path) -> None:
+def check_file(path: Path) -> None:
     """Workbooks and npz files are zip archives, which can unpack to a thousand times their size."""
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            check_bytes(sum(member.file_size for member in archive.infolist()), "it unpacks to")
+    check_bytes(path.stat().st_size, "it has")
+    try:
+        if path.is_file() and zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                members = archive.infolist()
+            check_bytes(sum(member.file_size for member in members), "it unpacks to")
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        raise InputError(f"it is a damaged archive: {error}") from error

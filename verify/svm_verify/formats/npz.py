@@ -1,11 +1,8 @@
 """NumPy's files. Arrays of objects are pickles, and are never loaded."""
 
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -16,12 +13,8 @@ from svm_verify.arrays import Floats, as_rows, dense
 from svm_verify.errors import InputError
 from svm_verify.formats.cells import Numbers
 from svm_verify.formats.labels import read_labels, whole_if_possible
-from svm_verify.formats.limits import check_archive, check_numbers
+from svm_verify.formats.limits import check_numbers
 from svm_verify.formats.reading import Data, Reading
-
-_DAMAGE = (
-    ValueError, EOFError, MemoryError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error,
-)  # fmt: skip
 
 
 def read_npz(path: Path, reading: Reading) -> Data:
@@ -43,13 +36,13 @@ def read_numpy_matrix(path: Path) -> Floats:
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
     try:
-        check_archive(path)
         with path.open("rb") as stream:
             loaded = np.load(stream, allow_pickle=False)
             yield loaded if isinstance(loaded, NpzFile) else {"arr_0": loaded}
-    except InputError:
+    except (InputError, PermissionError):
         raise
-    except _DAMAGE as error:
+    except Exception as error:
+        # Damage surfaces as a dozen kinds of error, from zlib's to Python's own parser's.
         if "Object arrays" in str(error):
             raise InputError(
                 "it holds an array of Python objects, which only unpickling could read: "

@@ -13,6 +13,7 @@ from svm_verify.formats.heading import LABEL_NAMES, mostly_quantities
 from svm_verify.formats.reading import Reading
 from svm_verify.formats.table import Column, Table
 
+COLUMNS_NAMED = 20
 _ID_NAME = re.compile(r"(id|ID|Id)([\W_].*)?|.*(\W|_)(id|ID|Id)|.*[a-z]I[dD]")
 _ID_WORDS = {"subject", "patient", "participant", "userid", "uid", "rowid", "rownames"}
 # These also name measurements, so they count only for whole numbers that never repeat.
@@ -50,15 +51,8 @@ def assign_roles(table: Table, reading: Reading) -> Roles:
     if label in kept:
         raise InputError("--keep makes the last column a feature: say which is the --label")
     categories = [column for column in features if _holds_text(table, column)]
-    for column in categories:
-        if column not in kept:
-            argument = table.argument(column)
-            raise InputError(
-                f"{column} holds text, such as {quoted(table.sample_of(column)[-1])} in row "
-                f"{table.sample[-1].number}: say --ignore {argument} to leave it out, "
-                f"--keep {argument} for a 0/1 feature per value, "
-                f"or --label {argument} if it is the label"
-            )
+    if unsettled := [column for column in categories if column not in kept]:
+        raise InputError(_about_text(table, unsettled))
     return Roles(label, groups, features, categories, kept)
 
 
@@ -88,16 +82,28 @@ def _is_serial(column: Column, values: Floats, table: Table) -> bool:
 
 def _check_default_label(table: Table, last: Column, others: list[Column]) -> None:
     """Refuse to take the last column if another is named like a label and fits no worse."""
-    if last.name.lower() in LABEL_NAMES or _holds_text(table, last):
+    if last.name.lower() in LABEL_NAMES:
         return
+    most_classes = max(2, len(set(table.sample_of(last))))
     coordinates = any(column.name.lower() == "x" for column in others)
     for column in others:
         named = column.name.lower() in (LABEL_NAMES - {"y"} if coordinates else LABEL_NAMES)
-        if named and len(set(table.sample_of(column))) <= len(set(table.sample_of(last))):
+        if named and len(set(table.sample_of(column))) <= most_classes:
             raise InputError(
                 f"{column} is named like the label, but the last is {last}: "
                 f"say --label {table.argument(column)} or --label {table.argument(last)}"
             )
+
+
+def _about_text(table: Table, columns: list[Column]) -> str:
+    first, arguments = columns[0], [table.argument(column) for column in columns[:COLUMNS_NAMED]]
+    others = f" (one of {len(columns)} such columns)" if len(columns) > 1 else ""
+    return (
+        f"{first} holds text, such as {quoted(table.sample_of(first)[-1])} in row "
+        f"{table.sample[-1].number}{others}: say --ignore {','.join(arguments)} to leave it out, "
+        f"--keep {','.join(arguments)} for a 0/1 feature per value, "
+        f"or --label {arguments[0]} if that is the label"
+    )
 
 
 def _holds_text(table: Table, column: Column) -> bool:
@@ -123,6 +129,8 @@ def _find(table: Table, wanted: str, flag: str) -> Column:
         )
     if not matches:
         names = [quoted(column.name or str(column.position + 1)) for column in table.columns]
-        listed = ", ".join(names if len(names) <= 20 else [*names[:10], "...", *names[-10:]])
+        listed = ", ".join(
+            names if len(names) <= COLUMNS_NAMED else [*names[:10], "...", *names[-10:]]
+        )
         raise InputError(f"{flag} {wanted!r} is none of its columns: {listed}")
     return matches[0]

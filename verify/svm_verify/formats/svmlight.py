@@ -20,7 +20,7 @@ BLOCK_LINES = 5000
 # Loose enough that a damaged line is still reported as svmlight, not as a table.
 _SVMLIGHT_LIKE = re.compile(r"[^\s;|]+\s+(qid|-?\d+):[^,;|]*")
 _ENTRIES = re.compile(r"(?:[0-9]+:[^\s:]+(?:\s+|$))*+")
-_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+]?([0-9]++\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
 
 class SparseRows(NamedTuple):

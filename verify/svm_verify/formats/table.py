@@ -93,15 +93,10 @@ def find_table(rows: Iterable[Row], header: bool | None) -> Table:
 def _columns(names: Row | None, data: list[Row]) -> list[Column]:
     """Columns with neither a name nor a value are margins, and no part of the table."""
     lengths = Counter(len(row.cells) for row in data)
-    width = (
-        len(names.cells) if names and len(names.cells) in lengths else lengths.most_common(1)[0][0]
-    )
+    width = lengths.most_common(1)[0][0]
+    texts = _names_in(names, data, width) if names else []
+    width = len(texts) if len(texts) in lengths else width
     positions = {p for row in data for p in row.filled if p < width}
-    texts = [text_in(cell) for cell in names.cells] if names else []
-    if texts[:1] == ["#"] and len(texts) == width + 1:
-        del texts[0]
-    if texts:
-        texts[0] = texts[0].removeprefix("# ")
     named = {p: text for p, text in enumerate(texts) if text and not _NO_NAME.fullmatch(text)}
     if names and (len(texts) <= max(positions, default=0) or max(named, default=0) >= width):
         raise InputError(
@@ -109,6 +104,16 @@ def _columns(names: Row | None, data: list[Row]) -> list[Column]:
             f"have {width}. If it is a title, say --skip-rows {names.number}"
         )
     return [Column(p, named.get(p, "")) for p in sorted(positions | named.keys())]
+
+
+def _names_in(header: Row, data: list[Row], width: int) -> list[str]:
+    """NumPy writes "# " before the names, and R writes no name above its row numbers."""
+    first, *others = map(text_in, header.cells)
+    if first == "#" and len(others) == width:
+        return others
+    numbered = all(row.cells[0] == str(number) for number, row in enumerate(data, 1))
+    unnamed = [""] if numbered and len(header.cells) == width - 1 else []
+    return [*unnamed, first.removeprefix("# "), *others]
 
 
 def _check_fit(row: Row, positions: set[int], width: int) -> None:

@@ -11,12 +11,10 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from svm_verify.errors import InputError
 from svm_verify.formats.cells import Cell, folded, is_blank, is_number
 from svm_verify.formats.heading import Row
-from svm_verify.formats.limits import check_archive
 from svm_verify.formats.table import SAMPLE_ROWS
 
 
 def workbook_rows(path: Path, sheet: str | None) -> Iterator[Row]:
-    check_archive(path)
     try:
         with CalamineWorkbook.from_path(path) as workbook:
             return _rows(_choose(workbook, sheet))
