@@ -78,7 +78,8 @@ def notes_on(trained: Trained, posed: Posed, data: TrainingSet) -> list[str]:
     factor = max(getattr(dual.bar, "C", 1.0) for dual in posed.duals)
     if factor > 2:
         notes.append(
-            f"A nu-SVC is rescaled after training, and tol with it: by up to {factor:.3g}."
+            f"A nu-SVC is divided by its margin after training, which here multiplies its solver's "
+            f"error by up to {factor:.3g}. A larger nu, or a smaller tol in training, lowers that."
         )
     return notes
 

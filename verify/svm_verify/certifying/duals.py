@@ -19,13 +19,14 @@ from scipy import sparse
 from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.certificate import Certificate, measure
 from svm_verify.certifying.inference import best_epsilon, least_C
-from svm_verify.certifying.other_data import OtherData
+from svm_verify.certifying.other_data import OtherData, Undecidable
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.matching import Points, share_out
+from svm_verify.checks.mistakes import Cause
 from svm_verify.formats.trained import Settings, SvmType
 from svm_verify.problem import Fit, Problem
 from svm_verify.task import Pair
-from svm_verify.tolerances.bar import Bar, rounding
+from svm_verify.tolerances.bar import LOOSEST_TOL, Bar, rounding
 from svm_verify.tolerances.stored import RescaledBar
 
 
@@ -66,12 +67,26 @@ class _Share:
     coef: Floats
     bias: float
 
+    def is_upside_down(self, bar: Bar) -> bool:
+        """Whether every vector pulls against a label, and swapping the classes does not mend it."""
+        y, points = self.pair.problem.y, self.points
+        against = [
+            np.isin(points.of_vector[side * self.coef < 0], points.of_row[y == side])
+            for side in (-1, 1)
+        ]
+        if not self.coef.any() or not np.concatenate(against).all():
+            return False
+        return all(
+            share.dual(np.abs(self.coef).max(), bar).certificate.violation > LOOSEST_TOL
+            for share in (self, replace(self, coef=-self.coef, bias=-self.bias))
+        )
+
     def least_C(self) -> tuple[float, float]:
         """For the negative class, and for the positive."""
-        problem, surplus = self.pair.problem, self.coef.sum()
+        problem = self.pair.problem
         return (
-            least_C(self.points, -self.coef, -problem.lo, -surplus),
-            least_C(self.points, self.coef, problem.hi, surplus),
+            least_C(self.points, -self.coef, -problem.lo),
+            least_C(self.points, self.coef, problem.hi),
         )
 
     def dual(self, C: Floats | float, bar: Bar) -> Dual:
@@ -111,20 +126,19 @@ def _c_svc(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
 
 def _nu_svc(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
     shares = list(_shares(data, settings))
+    if any(share.is_upside_down(bar) for share in shares):
+        raise Undecidable(
+            "dual.margin",
+            "every coefficient has the wrong sign: the model was divided by a negative margin",
+            Cause("nu", "nu is too small to leave a margin on this data: raise it"),
+        )
     least = np.array([max(share.least_C()) or 1.0 for share in shares])
-    # νC, by each side's own sum: the two differ only if a coefficient is wrong.
-    products = np.array(
-        [
-            2 * np.bincount(share.coef > 0, np.abs(share.coef), 2) / share.pair.problem.C.sum()
-            for share in shares
-        ]
-    )
+    nu_times_C = np.array([np.abs(s.coef).sum() / s.pair.problem.C.sum() for s in shares])
     # A pair with no coefficient at its bound has a larger C than it shows, and so a smaller ν.
-    nu = settings.nu or float((products.max(axis=1) / least).min()) or 1.0
+    nu = settings.nu or float((nu_times_C / least).min()) or 1.0
     duals = []
-    for share, shown, sides in zip(shares, least, products / nu, strict=True):
-        C = float(sides[np.argmin(np.abs(sides - shown))])
-        C = shown if C == 0 or abs(C - shown) <= rounding(bar.u, shown) else C
+    for share, shown, implied in zip(shares, least, nu_times_C / nu, strict=True):
+        C = shown if implied == 0 or abs(implied - shown) <= rounding(bar.u, shown) else implied
         dual = share.dual(C, bar)
         low, high = dual.certificate.bias_interval
         duals.append(replace(dual, bar=RescaledBar(bar.tol, bar.u, bar.single, C, low - high)))
@@ -153,7 +167,7 @@ def _svr(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
 
 def _regression_C(data: TrainingSet, nu: float | None) -> float:
     coef = data.model.coef[:, 0]
-    C = max(least_C(data.points, side * coef, data.weight, side * coef.sum()) for side in (-1, 1))
+    C = max(least_C(data.points, side * coef, data.weight) for side in (-1, 1))
     if nu is not None:
         C = max(C, np.abs(coef).sum() / (nu * data.weight.sum()))
     return C or 1.0

@@ -68,7 +68,8 @@ def trained_of(svm: Any, kernel: Kernel, settings: Settings) -> Trained | None:
     )
     if svm_type is None or dual is None or bias is None or (support is None and vectors is None):
         return None
-    stored = np.atleast_2d(as_numbers(dual, "dual_coef_"))
+    # A regressor whose tube holds every row has no vectors.
+    stored = np.atleast_2d(as_numbers(dual, "dual_coef_") if 0 not in np.shape(dual) else [])
     if svm_type.classifies and stored.size and (stored >= 0).all() and vectors is None:
         return None  # Unsigned multipliers, whose signs only the labels can give.
     slots = stored.T.astype(np.float64)

@@ -10,13 +10,12 @@ from svm_verify.arrays import Floats
 from svm_verify.checks.matching import NO_POINT, Points
 from svm_verify.tolerances.bar import RESIDUE_SHARE
 
+# Two or three coefficients can be equal by symmetry.
+FEWEST_AT_BOUND = 4
 
-def least_C(points: Points, amounts: Floats, weight: Floats, surplus: float) -> float:
-    """The smallest C whose boxes, C times each row's weight, hold the vectors' `amounts`.
 
-    If the largest stands out by just the `surplus` that its side has over the other, it is a
-    wrong coefficient, and does not set C.
-    """
+def least_C(points: Points, amounts: Floats, weight: Floats) -> float:
+    """The smallest C whose boxes, C times each row's weight, hold the vectors' `amounts`."""
     rows = points.of_row != NO_POINT
     count = max(points.of_row.max(), points.of_vector.max(initial=0)) + 1
     heaviest = np.zeros(count)
@@ -30,11 +29,13 @@ def least_C(points: Points, amounts: Floats, weight: Floats, surplus: float) -> 
     loads = amounts / heaviest[point]
     if np.ptp(weight[weight > 0]) > 0:
         loads = np.maximum(loads, np.bincount(point, amounts)[point] / room)
-    top = int(np.argmax(loads))
-    rest = np.delete(loads, top).max(initial=0.0)
-    mended = loads[top] - surplus / heaviest[point[top]]
-    is_outlier = rest > 0 and abs(mended - rest) < RESIDUE_SHARE * (loads[top] - rest)
-    return float(rest if is_outlier else loads[top])
+    return float(loads.max())
+
+
+def shows_its_bound(coef: Floats) -> bool:
+    """Whether some coefficients of a column are equal because their bound holds them."""
+    repeats = (np.unique(np.abs(own[own != 0]), return_counts=True)[1] for own in coef.T)
+    return any(counts.max(initial=0) >= FEWEST_AT_BOUND for counts in repeats)
 
 
 def best_epsilon(errors: Floats, above: Floats, below: Floats, room: Floats) -> float:

@@ -6,31 +6,64 @@ import numpy as np
 
 from svm_verify.certificate import judge_coefficients
 from svm_verify.certifying.duals import Dual, Posed
+from svm_verify.certifying.inference import shows_its_bound
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.matching import NO_POINT
 from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.findings import Finding, Status, within, worst_of_each_check
-from svm_verify.formats.trained import Settings, SvmType
+from svm_verify.formats.trained import SvmType, Trained
 from svm_verify.task import class_pairs
 from svm_verify.tolerances.bar import DOUBT_FACTOR, RESIDUE_SHARE, rounding
+from svm_verify.tolerances.stored import balance_limit
 
 TOO_FEW_DIGITS = Cause("digits", "the vectors are stored with too few digits: centre and scale X")
 
 
-def judge_posed(
-    svm_type: SvmType, posed: Posed, data: TrainingSet, settings: Settings
-) -> list[Finding]:
+def judge_posed(trained: Trained, posed: Posed, data: TrainingSet) -> list[Finding]:
+    svm_type, settings = trained.svm_type, trained.settings
     findings = worst_of_each_check(
         replace(finding, message=finding.message + pair)
         for dual, pair in zip(posed.duals, _pair_names(data), strict=True)
-        for finding in judge_coefficients(dual.certificate, dual.bar)
+        for finding in judge_dual(trained, dual)
     )
     if svm_type is SvmType.NU_SVR and settings.nu is not None:
         findings.append(_judge_nu(posed, settings.nu))
-    if svm_type.regresses and not data.model.coef.any() and settings.epsilon is None:
-        message = "it has no support vectors, and a wide enough tube makes any constant optimal"
-        findings.append(Finding("dual.epsilon", Status.INCONCLUSIVE, f"{message}: give epsilon"))
+    elif svm_type is SvmType.EPSILON_SVR and settings.epsilon is None:
+        findings += _unless_edges_show(posed.duals[0], "epsilon")
+    elif svm_type is SvmType.NU_SVR and not (settings.C or shows_its_bound(data.model.coef)):
+        findings += _unless_edges_show(posed.duals[0], "nu")
     return findings
+
+
+def judge_dual(trained: Trained, dual: Dual) -> list[Finding]:
+    """Rule 1 forgives a solver's residue in Σβ. A file is also held to the digits that it has."""
+    findings = judge_coefficients(dual.certificate, dual.bar)
+    if trained.coef_u is None:
+        return findings
+    limit = balance_limit(trained.coef_u, dual.certificate.fit.beta)
+    return [
+        within(finding.check, finding.measured, limit, finding.message.partition("; rounding")[0])
+        if finding.check == "dual.equality" and finding.measured and finding.measured > limit
+        else finding
+        for finding in findings
+    ]
+
+
+def _unless_edges_show(dual: Dual, setting: str) -> list[Finding]:
+    """With no vector near one edge of the tube, an inferred ε can make up for a wrong bias."""
+    certificate = dual.certificate
+    problem, beta, e = certificate.problem, certificate.fit.beta, certificate.e
+    leeway = max(
+        e[edge & (beta > problem.lo)].min(initial=np.inf)
+        - e[edge & (beta < problem.hi)].max(initial=-np.inf)
+        for edge in (problem.hi > 0, problem.lo < 0)
+    )
+    limit = DOUBT_FACTOR * dual.bar.cap
+    if not leeway / 2 > limit:
+        return []
+    message = "no vector pins an edge of the tube, so a wrong bias could pass for another epsilon"
+    cause = f"nothing is wrong as far as can be seen: give {setting} to settle it"
+    return [Finding("dual.epsilon", Status.INCONCLUSIVE, message, leeway / 2, limit, cause=cause)]
 
 
 def _pair_names(data: TrainingSet) -> list[str]:

@@ -1,7 +1,7 @@
 """Hold a model in memory to its own coefficients: its scores, its labels and its attributes."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,11 @@ from svm_verify.checks.outputs import Expected
 from svm_verify.evidence import Evidence
 from svm_verify.findings import Finding, Status
 from svm_verify.formats.trained import SvmType, Trained
-from svm_verify.targets.translate import evidence_from_estimator, evidence_from_mapping
+from svm_verify.targets.translate import (
+    evidence_from_estimator,
+    evidence_from_mapping,
+    outputs_of_estimator,
+)
 from svm_verify.task import Task, make_kernel
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
@@ -25,6 +29,8 @@ from svm_verify.tolerances.stored import TRANSFORM_NOISE
 # scikit-learn scores a hundred times slower than we do, so large models get fewer probes.
 PROBE_COUNTS, PROBE_WORK = (32, 512), 5e7
 SINGLE_ROWS = 4
+
+Reader = Callable[[Any, Task, Rows, int], Evidence]
 
 
 def probes_for(X: Rows, kernel_name: str, vector_count: int) -> Rows:
@@ -39,11 +45,11 @@ def probes_for(X: Rows, kernel_name: str, vector_count: int) -> Rows:
     return (X[np.tile(rows, 2)] + X[partners]) / 2
 
 
-def ask(source: Any, task: Task, probes: Rows) -> Evidence:
+def ask(source: Any, task: Task, probes: Rows, read: Reader = evidence_from_estimator) -> Evidence:
     """What a mapping or an object shows."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
-        read = evidence_from_mapping if isinstance(source, Mapping) else evidence_from_estimator
+        read = evidence_from_mapping if isinstance(source, Mapping) else read
         return read(source, task, probes, SINGLE_ROWS)
 
 
@@ -66,7 +72,7 @@ def judge_estimator(
         probes = dense(probes)
     task = Task(data.X, data.y, model.classes, model.kernel, 1.0)
     if trained.svm_type.classifies:
-        evidence = ask(svm, task, probes)
+        evidence = ask(svm, task, probes, outputs_of_estimator)
     elif trained.svm_type is SvmType.ONE_CLASS:
         evidence = ask({"decision": svm.decision_function, "predict": svm.predict}, task, probes)
     else:

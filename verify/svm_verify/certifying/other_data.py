@@ -4,6 +4,7 @@ import numpy as np
 
 from svm_verify.arrays import Floats, Rows, dense
 from svm_verify.checks.matching import Points, find_points
+from svm_verify.checks.mistakes import Cause
 from svm_verify.errors import InputError
 from svm_verify.findings import Finding, Status
 
@@ -14,15 +15,19 @@ NEARLY = 1e-3
 NARROWER = 5.0
 
 
-class OtherData(InputError):
-    """The model does not belong to the data, so nothing can be said about its solver."""
+class Undecidable(InputError):
+    """Nothing can be said about the model's solver. Certifying reports it as a finding."""
 
-    def __init__(self, observed: str, likely: str) -> None:
-        super().__init__(f"{observed}: {likely}")
-        message = f"{NOT_THE_DATA}: {observed}"
+    def __init__(self, check: str, message: str, cause: Cause) -> None:
+        super().__init__(f"{message}; {cause.text}")
         self.finding = Finding(
-            "data.match", Status.INCONCLUSIVE, message, cause=likely, mistake="data"
+            check, Status.INCONCLUSIVE, message, cause=cause.text, mistake=cause.mistake
         )
+
+
+class OtherData(Undecidable):
+    def __init__(self, observed: str, likely: str) -> None:
+        super().__init__("data.match", f"{NOT_THE_DATA}: {observed}", Cause("data", likely))
 
 
 def why_unmatched(X: Rows, vectors: Rows, points: Points) -> OtherData:

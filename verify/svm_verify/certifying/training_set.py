@@ -15,7 +15,7 @@ from svm_verify.errors import InputError
 from svm_verify.formats.trained import Trained
 from svm_verify.model import Model
 from svm_verify.task import Task, make_task
-from svm_verify.task import _weights as checked_weights
+from svm_verify.task import checked_weights as checked_weights
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 

@@ -6,19 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from svm_verify.certifying.description import fit_facts, model_facts, notes_on
-from svm_verify.certifying.diagnosis import Failure
+from svm_verify.certifying.diagnosis import Diagnosis
 from svm_verify.certifying.duals import Posed, pose
+from svm_verify.certifying.inference import shows_its_bound
 from svm_verify.certifying.judging import TOO_FEW_DIGITS, judge_posed, judge_storage
-from svm_verify.certifying.other_data import OtherData
+from svm_verify.certifying.other_data import Undecidable
 from svm_verify.certifying.training import Training, with_settings
 from svm_verify.certifying.training_set import TrainingSet, line_up
 from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.findings import Finding, Result, Status, Verdict, verdict_of
 from svm_verify.formats.trained import SvmType, Trained
 from svm_verify.tolerances.bar import DOUBT_FACTOR, Bar
-
-# Two or three coefficients can be equal by symmetry; more are equal because a bound holds them.
-FEWEST_AT_BOUND = 4
 
 OutputJudge = Callable[[TrainingSet, Posed, Bar], list[Finding]]
 
@@ -33,10 +31,8 @@ def judge_trained(
         # A wrong model may overflow. That is a finding, and needs no warning beside it.
         with np.errstate(all="ignore"):
             return _judge(subject, trained, data, training.bar, outputs)
-    except OtherData as mismatch:
-        return Result(
-            subject, Verdict.INCONCLUSIVE, (mismatch.finding,), facts=model_facts(trained)
-        )
+    except Undecidable as reason:
+        return Result(subject, Verdict.INCONCLUSIVE, (reason.finding,), facts=model_facts(trained))
 
 
 def _judge(
@@ -44,13 +40,13 @@ def _judge(
 ) -> Result:
     bar = replace(bar, u=trained.u, single=bar.single or trained.single)
     posed = pose(trained.svm_type, data, trained.settings, bar)
-    findings = judge_posed(trained.svm_type, posed, data, trained.settings)
+    findings = judge_posed(trained, posed, data)
     finite = all(finding.check != "dual.finite" for finding in findings)
     storage = judge_storage(posed, data) if finite else []
     if any(finding.failed for finding in storage):
         findings = blame(findings, TOO_FEW_DIGITS)
     elif any(finding.failed for finding in findings):
-        cause = Failure(trained, data, posed, bar).cause()
+        cause = Diagnosis(trained, data, posed, bar).cause()
         findings = _unless_nu_is_small(blame(findings, cause), cause, trained, data)
     findings += storage + (outputs(data, posed, bar) if outputs and finite else [])
     facts = model_facts(trained) | fit_facts(trained, posed, data, findings)
@@ -64,9 +60,7 @@ def _unless_nu_is_small(
     """A nu-SVC with no coefficient at its bound does not show how much it was rescaled."""
     if trained.svm_type is not SvmType.NU_SVC or trained.settings.nu is not None:
         return findings
-    loads = np.abs(data.model.coef)
-    at_top = ((loads == loads.max(axis=0, initial=0.0)) & (loads > 0)).sum(axis=0)
-    if not loads.any() or at_top.max() >= FEWEST_AT_BOUND:
+    if shows_its_bound(data.model.coef) or not data.model.coef.any():
         return findings
     explained = cause.mistake in ("bias", "gamma", "coefficient", "sign")
 

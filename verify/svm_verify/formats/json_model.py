@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.arrays import as_floats, as_rows
+from svm_verify.arrays import Rows, as_floats, as_rows
 from svm_verify.errors import InputError
 from svm_verify.formats.records import (
     Label,
@@ -21,6 +21,7 @@ from svm_verify.formats.versioned import read_versioned, write_versioned
 from svm_verify.kernels import Kernel
 from svm_verify.model import Model
 from svm_verify.task import Task
+from svm_verify.tolerances.bar import FLOAT32_UNIT
 
 FORMAT, VERSION = "svm-verify model", 1
 
@@ -86,6 +87,7 @@ def _trained(record: ModelRecord) -> Trained:
         SvmType.C_SVC,
         model,
         settings,
+        coef_u=FLOAT32_UNIT,
         by_index=by_index,
         row_count=record.training_rows,
         feature_count=model.vectors.shape[1] if isinstance(model.vectors, np.ndarray) else None,
@@ -93,27 +95,24 @@ def _trained(record: ModelRecord) -> Trained:
 
 
 def _model(record: ModelRecord, classes: NDArray[Any]) -> Model:
-    parameters = {name: getattr(record, name) for name in Kernel(record.kernel).parameters}
-    by_index = record.kernel == "precomputed"
-    needed = (
-        parameters | {"support": record.support}
-        if by_index
-        else parameters | {"vectors": record.vectors}
-    )
-    if missing := [name for name, value in needed.items() if value is None]:
-        raise InputError(f'a model with the {record.kernel} kernel needs "{missing[0]}"')
-    pairs = math.comb(len(classes), 2)
-    support = np.array(record.support, dtype=np.intp) if by_index else None
-    vectors = (
-        np.zeros((len(record.support or ()), 0))
-        if by_index
-        else as_rows(rows_of(record.vectors or []), '"vectors"')
-    )
+    parameters = {name: _needed(record, name) for name in Kernel(record.kernel).parameters}
+    if record.kernel == "precomputed":
+        support = np.array(_needed(record, "support"), dtype=np.intp)
+        vectors: Rows = np.zeros((len(support), 0))
+    else:
+        support, vectors = None, as_rows(rows_of(_needed(record, "vectors")), '"vectors"')
     coef, bias = as_floats(record.coef, '"coef"'), as_floats(record.bias, '"bias"')
-    count = vectors.shape[0]
+    count, pairs = vectors.shape[0], math.comb(len(classes), 2)
     if (len(coef), coef.size, bias.size) != (count, count * pairs, pairs):
         raise InputError(
-            f'"bias", and "coef" for each of the {count:,} vectors, must have a number for each of the {pairs} pairs of classes'
+            f'"bias", and "coef" for each of the {count:,} vectors, must have a number for each '
+            f"of the {pairs} pairs of classes"
         )
     kernel = Kernel(record.kernel, **parameters)
     return Model(kernel, classes, vectors, coef.reshape(count, pairs), bias.reshape(pairs), support)
+
+
+def _needed(record: ModelRecord, name: str) -> Any:
+    if (value := getattr(record, name)) is None:
+        raise InputError(f'a model with the {record.kernel} kernel needs "{name}"')
+    return value

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svm_verify.arrays import Floats
 from svm_verify.errors import InputError
 from svm_verify.formats.files import write_atomically
 from svm_verify.formats.libsvm_layout import model_of_slots, slots_of
@@ -18,7 +17,6 @@ from svm_verify.formats.svmlight import parse_rows
 from svm_verify.formats.trained import SIGNS, SvmType, Trained
 from svm_verify.kernels import Kernel
 from svm_verify.model import Model
-from svm_verify.tolerances.bar import FLOAT32_UNIT
 from svm_verify.tolerances.stored import fewest_digits, stored_unit
 
 SVM_TYPES = {
@@ -93,12 +91,15 @@ def read_libsvm(text: str) -> Trained:
         model = Model(kernel, SIGNS, vectors, slots, np.array([-header.one("rho", float)]))
     if by_index := kernel.name == "precomputed":
         model = replace(model, support=_serial_numbers(entries) - 1)
-    u, vector_u = _precision(kernel, rho, slots, entries.data)
+    # Writers have one number format for the header, one for coefficients and one for vectors.
+    fewest, parameters = fewest_digits(slots), np.array([*rho, *kernel.parameters.values()])
+    coef_u = stored_unit(slots, fewest)
     return Trained(
         svm_type,
         model,
-        u=u,
-        vector_u=vector_u,
+        u=max(coef_u, stored_unit(parameters, fewest)),
+        vector_u=stored_unit(entries.data, fewest_digits(entries.data)),
+        coef_u=coef_u,
         by_index=by_index,
         from_libsvm=True,
         first_index=first_index,
@@ -117,14 +118,6 @@ def _serial_numbers(entries: sparse.csr_array) -> NDArray[np.intp]:
     if (serials != serials.clip(1, 2**31).round()).any():
         raise InputError("with a precomputed kernel, each vector must be 0:<its row, from 1>")
     return serials.astype(np.intp)
-
-
-def _precision(kernel: Kernel, rho: Floats, slots: Floats, cells: Floats) -> tuple[float, float]:
-    """Writers have one format for the header, one for coefficients and one for vectors."""
-    fewest = fewest_digits(slots)
-    parameters = np.array([*rho, *kernel.parameters.values()])
-    u = max(FLOAT32_UNIT, stored_unit(parameters, fewest), stored_unit(slots, fewest))
-    return u, max(FLOAT32_UNIT, stored_unit(cells, fewest_digits(cells)))
 
 
 def write_libsvm(

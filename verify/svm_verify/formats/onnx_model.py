@@ -11,6 +11,7 @@ from svm_verify.formats.libsvm_layout import model_of_slots
 from svm_verify.formats.trained import SIGNS, SvmType, Trained
 from svm_verify.kernels import Kernel
 from svm_verify.model import Model
+from svm_verify.tolerances.bar import FLOAT32_UNIT
 
 # What scalers, projections and column selections are exported as. Nothing else is run.
 PREPARING_OPERATORS = frozenset(
@@ -65,6 +66,7 @@ def read_onnx(content: bytes) -> Trained:
     return Trained(
         svm_type,
         model,
+        coef_u=FLOAT32_UNIT,
         feature_count=width,
         prepare=prepare,
         is_prepared=bool(prepare),

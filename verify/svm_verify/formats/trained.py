@@ -44,7 +44,8 @@ class Settings:
 @dataclass(frozen=True, eq=False)
 class Trained:
     """`u` is the relative precision of the coefficients, bias and kernel parameters as stored,
-    and `vector_u` that of the vectors. `single` says that training was all in float32.
+    `vector_u` that of the vectors, and `coef_u`, in a file, that of the coefficients alone.
+    `single` says that training was all in float32.
 
     `by_index` says that `model.support` names the rows and `model.vectors` is only a placeholder.
     `row_count` and `feature_count` are the shape of the training data, where the source keeps it.
@@ -59,6 +60,7 @@ class Trained:
     settings: Settings = Settings()
     u: float = FLOAT32_UNIT
     vector_u: float = FLOAT32_UNIT
+    coef_u: float | None = None
     single: bool = False
     by_index: bool = False
     row_count: int | None = None

@@ -26,8 +26,21 @@ def fewest_digits(numbers: Floats) -> int:
 
 
 def stored_unit(numbers: Floats, fewest: int) -> float:
-    """The relative error of numbers written with as many digits as the longest of them."""
-    return 5 * 10.0 ** -max([fewest, *_lengths(numbers)])
+    """The relative error of numbers written with as many digits as the longest of them.
+
+    Solvers cache and read in float32, so more digits than that show nothing more.
+    """
+    return max(5 * 10.0 ** -max([fewest, *_lengths(numbers)]), FLOAT32_UNIT)
+
+
+def balance_limit(u: float, beta: Floats) -> float:
+    """How far Σβ may be off in a file whose coefficients have relative error `u`.
+
+    SMO keeps the sum in every step, so it is lost only to rounding: once in storage, and over a
+    million steps in float32 by a thousand units of the largest coefficient.
+    """
+    sizes = np.abs(beta)
+    return float(rounding(u, sizes.sum()) + 1024 * FLOAT32_UNIT * sizes.max())
 
 
 def _lengths(numbers: Floats) -> list[int]:
