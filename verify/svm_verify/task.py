@@ -58,18 +58,15 @@ class Task:
         for negative, positive in class_pairs(len(self.classes)):
             rows = np.flatnonzero((self.y == negative) | (self.y == positive))
             signs = np.where(self.y[rows] == positive, 1.0, -1.0)
-            X = self.X if len(rows) == len(self.y) else self._X_of(rows)
+            X = self.X if len(rows) == len(self.y) else self.kernel.rows(self.X, rows)
             problem = Problem.classification(X, signs, self.row_C[rows], self.kernel)
             yield Pair(negative, positive, rows, problem)
 
     def subset(self, rows: Indices) -> "Task":
         """The same settings on some of the rows, which must include every class."""
         weight = None if self.sample_weight is None else self.sample_weight[rows]
-        X, y = self._X_of(rows), self.y[rows]
+        X, y = self.kernel.rows(self.X, rows), self.y[rows]
         return Task(X, y, self.classes, self.kernel, self.C, weight, self.class_weight)
-
-    def _X_of(self, rows: Indices) -> Rows:
-        return self.X[np.ix_(rows, rows)] if self.kernel.name == "precomputed" else self.X[rows]
 
 
 def make_task(
@@ -125,7 +122,8 @@ def make_kernel(
     if isinstance(gamma, str):
         if gamma not in ("scale", "auto"):
             raise InputError(f'gamma must be a number, "scale" or "auto", not {gamma!r}')
-        variance = _variance(X, sample_weight) if gamma == "scale" else 1.0
+        needs_variance = gamma == "scale" and kernel not in ("linear", "precomputed")
+        variance = _variance(X, sample_weight) if needs_variance else 1.0
         gamma = 1 / (X.shape[1] * variance) if variance > 0 else 1.0
     return Kernel(kernel, float(gamma), degree, float(coef0))
 

@@ -42,7 +42,7 @@ class LastVectorNotScored(Svm):
 
 
 class VectorsPast256NotScored(Svm):
-    mistake = "scores"
+    mistake = "vectors"
 
     def publish(self):
         super().publish()

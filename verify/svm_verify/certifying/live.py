@@ -11,8 +11,8 @@ from scipy import sparse
 from svm_verify.arrays import Rows, dense
 from svm_verify.certifying.duals import Posed
 from svm_verify.certifying.training_set import TrainingSet
+from svm_verify.checks.agreement import judge_against_model
 from svm_verify.checks.coefficients import Misplaced, check_indices
-from svm_verify.checks.judge import judge_against_model
 from svm_verify.checks.outputs import Expected
 from svm_verify.evidence import Evidence
 from svm_verify.findings import Finding, Status

@@ -18,7 +18,7 @@ from svm_verify.tolerances.bar import Bar
 
 # A hypothesis that needs new kernel sums is screened on this many rows before all are computed.
 SCREENED_ROWS = 96
-MOST_EDITED_COEFFICIENTS = 6
+EDITS_TRIED = 4
 
 Hypotheses = Iterator[tuple[Cause, Certificate]]
 
@@ -34,7 +34,7 @@ def explain(certificate: Certificate, bar: Bar, optimum: Certificate | None = No
         return Cause("untrained", "every alpha is 0: no step was taken, or small ones are dropped")
     if rounded := _rounded(certificate):
         return rounded
-    for propose in (_signs, _bias, _bounds, _objectives, _rows, _kernels, _edits):
+    for propose in (_signs, _bias, _bounds, _objectives, _rows, _kernels, _one_edit, _dropped):
         for cause, variant in propose(certificate, bar):
             if not any(finding.failed for finding in judge_coefficients(variant, bar)):
                 return cause
@@ -156,33 +156,51 @@ def _kernels(certificate: Certificate, bar: Bar) -> Hypotheses:
             yield cause, measure(replace(problem, kernel=kernel), fit, single=bar.single)
 
 
-def _edits(certificate: Certificate, bar: Bar) -> Hypotheses:
-    """An optimum whose coefficients were changed afterwards: dropped or mistyped."""
-    problem, (beta, bias) = certificate.problem, (certificate.fit.beta, certificate.fit.bias)
-    free = certificate.free
+def _effects_on_free_rows(certificate: Certificate) -> tuple[Indices, Floats]:
+    """Some free rows, whose e a mending must cancel, and how each β moves their scores."""
     rows = _screened_rows(certificate)
-    rows = rows[free[rows]]
-    # A change δ must cancel e on the free rows and restore the sum. Add its entries greedily.
-    effect = np.vstack([problem.kernel.matrix(problem.X[rows], problem.X), np.ones(len(beta))])
-    wanted = np.append(certificate.e[rows], problem.total - beta.sum())
+    problem, free = certificate.problem, certificate.free[rows]
+    return rows[free], problem.kernel.matrix(problem.X[rows], problem.X)[free]
+
+
+def _mended(certificate: Certificate, rows: Indices, change: Floats, bar: Bar) -> Certificate:
+    beta = certificate.fit.beta.copy()
+    np.add.at(beta, rows, change)
+    return measure(certificate.problem, Fit(beta, certificate.fit.bias), single=bar.single)
+
+
+def _one_edit(certificate: Certificate, bar: Bar) -> Hypotheses:
+    """If one coefficient was changed afterwards, Σβ shows by how much."""
+    beta = certificate.fit.beta
+    change = certificate.problem.total - beta.sum(keepdims=True)
+    rows, effects = _effects_on_free_rows(certificate)
+    left = np.abs(certificate.e[rows, None] - change * effects)
+    # The edited row may look free only because of the edit.
+    left[np.arange(len(rows)), rows] = 0
+    misfit = np.where(beta != 0, left.max(axis=0, initial=0.0), np.inf)
+    for row in np.argsort(misfit)[:EDITS_TRIED]:
+        if misfit[row] <= bar.level(certificate.S):
+            text = (
+                f"one coefficient is wrong: {beta[row]:.6g} should be {beta[row] + change[0]:.6g}"
+            )
+            yield Cause("coefficient", text), _mended(certificate, np.array([row]), change, bar)
+
+
+def _dropped(certificate: Certificate, bar: Bar) -> Hypotheses:
+    """Bring back zero coefficients greedily, until they cancel e and restore Σβ."""
+    beta = certificate.fit.beta
+    zeros = np.flatnonzero(beta == 0)
+    rows, effects = _effects_on_free_rows(certificate)
+    effects = np.vstack([effects[:, zeros], np.ones(len(zeros))])
+    left = wanted = np.append(certificate.e[rows], certificate.problem.total - beta.sum())
     chosen: list[int] = []
-    left = wanted
-    for _ in range(min(MOST_EDITED_COEFFICIENTS, len(rows) // 2)):
-        chosen.append(int(np.argmax(np.abs(left @ effect) / np.linalg.norm(effect, axis=0))))
-        change = np.linalg.lstsq(effect[:, chosen], wanted)[0]
-        left = wanted - effect[:, chosen] @ change
-        if np.abs(left).max() > bar.level(certificate.S):
-            continue
-        mended = beta.copy()
-        np.add.at(mended, chosen, change)
-        if not beta[chosen].any() and abs(wanted[-1]) > 0:
-            text = f"behaves as if small alphas, up to {np.abs(change).max():.1e}, were dropped"
-        elif len(chosen) == 1:
-            row = chosen[0]
-            text = f"one coefficient is wrong: {beta[row]:.6g} should be {mended[row]:.6g}"
-        else:
-            continue
-        yield Cause("coefficient", text), measure(problem, Fit(mended, bias), single=bar.single)
+    for _ in range(min(EDITS_TRIED, len(rows) // 2, len(zeros))):
+        chosen.append(int(np.argmax(np.abs(left @ effects) / np.linalg.norm(effects, axis=0))))
+        change = np.linalg.lstsq(effects[:, chosen], wanted)[0]
+        left = wanted - effects[:, chosen] @ change
+        if np.abs(left).max() <= bar.level(certificate.S):
+            text = f"behaves as if alphas of up to {np.abs(change).max():.1e} were dropped"
+            yield Cause("coefficient", text), _mended(certificate, zeros[chosen], change, bar)
 
 
 def _rounded(certificate: Certificate) -> Cause | None:

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Rows
+from svm_verify.arrays import Rows
 from svm_verify.certificate import Certificate, judge_coefficients, measure
+from svm_verify.checks.agreement import judge_against_batch, judge_against_model, scores_of_w
 from svm_verify.checks.bounds import judge_outputs
 from svm_verify.checks.causes import explain
 from svm_verify.checks.coefficients import Misplaced, betas, check_indices
 from svm_verify.checks.mistakes import Cause, blame
-from svm_verify.checks.output_causes import explain_outputs
 from svm_verify.checks.outputs import Expected
-from svm_verify.evidence import NOT_A_CLASS, Evidence
+from svm_verify.evidence import Evidence
 from svm_verify.findings import Finding, Status, worst_of_each_check
 from svm_verify.model import Model
 from svm_verify.problem import Fit
@@ -22,11 +22,6 @@ from svm_verify.tolerances.bar import Bar
 
 # Where scores show one of these directly, it also explains a failure of the coefficients.
 KERNEL_MISTAKES = ("gamma", "kernel", "scaling", "features")
-BATCHING = Cause("batch", "a row scores differently in a batch than alone")
-STRANGER = Cause("labels", "a label is none of the classes: is sign(0) = 0 returned?")
-LABELLING = Cause(
-    "labels", "labels do not follow the sign of the scores, or the vote is miscounted"
-)
 
 
 def judge_evidence(
@@ -103,69 +98,12 @@ def _certificates(task: Task, probes: Rows, evidence: Evidence, bar: Bar) -> lis
     return [c.with_bias(float(b)) for c, b in zip(certificates, bias, strict=True)]
 
 
-def judge_against_model(
-    model: Model, X: Rows, probes: Rows, evidence: Evidence, expected: Expected
-) -> list[Finding]:
-    """Rule 2, with the cause of a failure. `X` is the training data, or what is left of it."""
-    findings = _rule_2(probes, evidence, expected)
-    failed = [finding.check for finding in findings if finding.failed]
-    if not failed:
-        return findings
-    if cause := _plain_cause(findings, evidence):
-        return blame(findings, cause)
-
-    def agrees(scores: Floats) -> bool:
-        rechecked = _rule_2(probes, evidence, replace(expected, scores=scores))
-        return not any(f.failed for f in rechecked if f.check == failed[0])
-
-    scores = evidence.scores if failed[0] == "scores.batch" else None
-    fallback = (
-        LABELLING
-        if failed[0].startswith("labels")
-        else Cause("scores", "scoring does not use the coefficients, kernel or rows of the fit")
-    )
-    return blame(findings, explain_outputs(model, X, probes, agrees, scores) or fallback)
-
-
-def _rule_2(probes: Rows, evidence: Evidence, expected: Expected) -> list[Finding]:
-    findings = []
-    for check, scores in [
-        ("scores.batch", evidence.scores),
-        ("scores.single", evidence.row_scores),
-        ("scores.w", _scores_of_w(probes, evidence)),
-    ]:
-        if scores is not None and len(scores):
-            findings.append(expected.first(len(scores)).judge_scores(check, scores))
-    for check, labels in [
-        ("labels.batch", evidence.labels),
-        ("labels.single", evidence.row_labels),
-    ]:
-        if labels is not None and len(labels):
-            findings.append(expected.first(len(labels)).judge_labels(check, labels))
-    return findings
-
-
-def _plain_cause(findings: list[Finding], evidence: Evidence) -> Cause | None:
-    """A cause that the pattern of failures shows without any search."""
-    failed = {finding.check for finding in findings if finding.failed}
-    alone, together = evidence.row_scores, evidence.scores
-    if alone is not None and together is not None and failed & {"scores.batch", "scores.single"}:
-        limit = min(f.limit or 0.0 for f in findings if f.check.startswith("scores"))
-        if np.abs(alone - together[: len(alone)]).max(initial=0.0) > limit:
-            return BATCHING
-    if any(check.startswith("scores") for check in failed):
-        return None
-    if evidence.labels is not None and (evidence.labels == NOT_A_CLASS).any():
-        return STRANGER
-    return BATCHING if failed == {"labels.single"} and evidence.labels is not None else None
-
-
 def _judge_without_coefficients(
     task: Task, probes: Rows, evidence: Evidence, bar: Bar, optimum: Sequence[Certificate]
 ) -> list[Finding]:
     """Rule 3, and the outputs against each other."""
     if evidence.scores is None:
-        evidence = replace(evidence, scores=_scores_of_w(probes, evidence))
+        evidence = replace(evidence, scores=scores_of_w(probes, evidence))
     if evidence.scores is None and evidence.labels is None:
         return []
     findings = judge_outputs(task, probes, evidence, bar, list(optimum))
@@ -173,16 +111,7 @@ def _judge_without_coefficients(
         return findings
     best = Model.from_fits(task, [certificate.fit for certificate in optimum])
     expected = Expected.of(best, probes, np.array([c.S for c in optimum]), bar)
-    expected = replace(expected, scores=evidence.scores, source="its scores in a batch")
-    mutual = _rule_2(probes, evidence, expected)
-    cause = _plain_cause(mutual, evidence) or LABELLING
-    return findings + blame([f for f in mutual if f.check != "scores.batch"], cause)
-
-
-def _scores_of_w(probes: Rows, evidence: Evidence) -> Floats | None:
-    if evidence.w is None or evidence.bias is None:
-        return None
-    return np.asarray(probes @ evidence.w + evidence.bias)
+    return findings + judge_against_batch(probes, evidence, expected)
 
 
 def _any_failed(findings: list[Finding]) -> bool:

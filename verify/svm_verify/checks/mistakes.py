@@ -83,7 +83,7 @@ def _gamma_mistakes(kernel: Kernel, X: Rows) -> list[tuple[float, str]]:
 def _best_gamma(kernel: Kernel, misfit: Callable[[Kernel], float]) -> float:
     """Search a factor of 1,000 either way, on grids that close in on the best point."""
     gamma, step = kernel.gamma, 2.0
-    for reach in (10, 2, 2, 2, 2, 2, 2, 2, 2, 2):
+    for reach in (10, *[2] * 12):
         grid = gamma * step ** np.arange(-reach, reach + 1.0)
         errors = [misfit(replace(kernel, gamma=float(guess))) for guess in grid]
         gamma, step = float(grid[np.argmin(errors)]), step ** (1 / 3)

@@ -29,7 +29,6 @@ def _variants(model: Model, X: Rows, probes: Rows, scores: Floats | None) -> Var
     yield Cause("sign", "the outputs are negated: the classes are swapped"), -own
     yield Cause("bias", "the bias is negated when scoring"), sums - model.bias
     yield Cause("bias", "the bias is left out when scoring"), sums
-    yield Cause("sign", "the coefficients are negated when scoring"), model.bias - sums
     if scores is not None:
         yield from _fitted_variants(own, scores)
     yield from _vector_variants(model, probes)
@@ -40,6 +39,7 @@ def _variants(model: Model, X: Rows, probes: Rows, scores: Floats | None) -> Var
     misfit = None if scores is None else lambda kernel: float(np.abs(under(kernel) - scores).max())
     for cause, kernel in kernel_mistakes(model.kernel, X, misfit):
         yield cause, under(kernel)
+    yield Cause("sign", "the coefficients are negated when scoring"), model.bias - sums
 
 
 def _fitted_variants(own: Floats, scores: Floats) -> Variants:
