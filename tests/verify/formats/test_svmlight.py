@@ -55,8 +55,14 @@ def test_what_scikit_learn_writes(tmp_path, monkeypatch, zero_based):
 
 def test_the_precomputed_form_follows_its_serial_numbers(read):
     data = read("1 0:3 1:1 2:0 3:9\n-1 0:1 1:4 2:6 3:1\n")
-    assert data.precomputed
+    assert (data.precomputed, data.serials.tolist()) == (True, [3, 1])
     assert data.X.tolist() == [[9, 1], [1, 4]]
+
+
+def test_precomputed_test_rows_keep_all_their_columns(read):
+    rows = (f"1 0:{i} " + " ".join(f"{j}:{i + j * j}" for j in range(1, 30)) for i in range(1, 13))
+    data = read("\n".join(rows))
+    assert (data.precomputed, data.first_index, data.X.shape) == (False, 0, (12, 30))
 
 
 def test_features_counted_from_zero_are_not_a_gram_matrix(read):

@@ -35,7 +35,7 @@ data_options = together(
     _option("--header/--no-header", default=None, help="Whether the first row names the columns."),
     _option(
         "--skip-rows",
-        type=click.IntRange(0, 10**9),
+        type=click.IntRange(min=0),
         default=0,
         show_default=False,
         metavar="N",

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -113,7 +114,7 @@ def _lines(path: Path, reading: Reading) -> Iterator[tuple[list[str], Iterable[s
         raise InputError(f"--encoding {reading.encoding!r} is not a text encoding") from error
     try:
         with stream:
-            lines = islice(stream, reading.skip_rows, None)
+            lines = islice(stream, min(reading.skip_rows, sys.maxsize), None)
             head = list(islice(lines, SAMPLE_ROWS))
             yield [line for line in head if line.strip()], chain(head, lines)
     except UnicodeError as error:

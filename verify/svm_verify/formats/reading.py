@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from svm_verify.arrays import Rows
+from svm_verify.arrays import Indices, Rows
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,17 @@ class Reading:
 class Data:
     """`y` and `groups` hold int64, or else float64, or else text.
 
-    `precomputed` says that the file declares X to be a Gram matrix. `first_index` is the
-    svmlight index of X's first column.
+    Of an svmlight file, `first_index` is the index of X's first column. If it is in LIBSVM's
+    precomputed form, X is the Gram matrix and `serials` holds each row's serial number.
     """
 
     X: Rows
     y: NDArray[Any]
     groups: NDArray[Any] | None = None
     feature_names: tuple[str, ...] | None = None
-    precomputed: bool = False
     first_index: int = 1
+    serials: Indices | None = None
+
+    @property
+    def precomputed(self) -> bool:
+        return self.serials is not None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from svm_verify.arrays import Floats
+from svm_verify.arrays import Floats, Indices
 from svm_verify.errors import InputError
 from svm_verify.formats.cells import Numbers
 from svm_verify.formats.labels import read_labels, whole_if_possible
@@ -53,8 +53,8 @@ def parse_rows(lines: Iterable[str], *, leading: int = 1, first_line: int = 1) -
     contents = enumerate(map(_content, lines), first_line)
     split = (_split(number, text, leading) for number, text in contents if text)
     blocks = [SparseRows(np.empty((0, leading)), sparse.csr_array((0, 1)), [])]
-    while block := list(islice(split, BLOCK_LINES)):
-        blocks.append(_parse_block(block))
+    while some_lines := list(islice(split, BLOCK_LINES)):
+        blocks.append(_parse_block(some_lines))
     width = max(block.entries.shape[1] for block in blocks)
     for block in blocks:
         block.entries.resize(len(block.qids), width)
@@ -73,8 +73,9 @@ def read_svmlight(lines: Iterable[str], reading: Reading) -> Data:
         if reading.groups.lower() != "qid" or not all(qids):
             raise InputError("its only groups are --groups qid, with a qid on every line")
         groups = read_labels(qids, Numbers("point"), "exact", lambda i: f"example {i + 1}")
-    if (gram := _gram_matrix(entries)) is not None:
-        return Data(gram, y, groups, precomputed=True)
+    if (serials := _serial_numbers(entries)) is not None:
+        check_numbers(len(serials) ** 2)
+        return Data(entries[:, serials].toarray(), y, groups, serials=serials)
     if (entries.indices == 0).any():
         return Data(entries, y, groups, first_index=0)
     if entries.shape[1] == 1:
@@ -82,26 +83,22 @@ def read_svmlight(lines: Iterable[str], reading: Reading) -> Data:
     return Data(entries[:, 1:], y, groups)
 
 
-def _gram_matrix(entries: sparse.csr_array) -> Floats | None:
-    """The Gram matrix, if the rows are in LIBSVM's precomputed form.
+def _serial_numbers(entries: sparse.csr_array) -> Indices | None:
+    """Each row's serial number, if the rows are a Gram matrix in LIBSVM's precomputed form.
 
-    There entry 0 is the row's serial number, and entry j its kernel value with row number j. A
-    few rows that count features from 0 can look like that by chance; symmetry tells them apart.
+    There entry 0 is that number, and entry j the kernel value with row number j. A few rows
+    that count features from 0 can look like that by chance; symmetry tells them apart.
     """
     count, width = entries.shape
     if width <= count:
         return None
-    serials = entries[:, [0]].toarray().ravel()
-    columns = serials.clip(1, width - 1).astype(np.intp)
-    if (columns != serials).any() or len(np.unique(columns)) < count:
+    first = entries[:, [0]].toarray().ravel()
+    serials = first.clip(1, width - 1).astype(np.intp)
+    if (serials != first).any() or len(np.unique(serials)) < count:
         return None
-    gram = entries[:, columns]
+    gram = entries[:, serials]
     symmetric = abs(gram - gram.T).max() <= 1e-4 * abs(gram).max()
-    in_order = count >= 10 and (columns == np.arange(1, width)[:count]).all()
-    if not (symmetric or in_order):
-        return None
-    check_numbers(count**2)
-    return gram.toarray()
+    return serials if symmetric or 10 <= count == width - 1 else None
 
 
 def _content(line: str) -> str:

@@ -49,7 +49,8 @@ def _rows(sheet: CalamineSheet) -> Iterator[Row]:
     assert sheet.start is not None
     # calamine gives every row from the top, but leaves out empty columns on the left.
     margin: list[Cell] = [""] * sheet.start[1]
-    for number, values in enumerate(sheet.iter_rows(preserve_errors=True), 1):
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for number, values in enumerate(rows, 1):
         cells = [value if type(value) is float else _cell(value) for value in values]
         if not all(map(is_blank, cells)):
             yield Row(number, margin + cells)

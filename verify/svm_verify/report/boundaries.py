@@ -1,6 +1,7 @@
 """An exhibit as SVG: the target's boundary beside the optimum's, and how they differ."""
 
 import io
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps, rc_context
@@ -14,8 +15,6 @@ from svm_verify.findings import Exhibit
 COLOURS = colormaps["tab10"](np.arange(10))
 MARKERS = "os^DvP*Xph"
 INK, WRONG = "#1c2330", "#c62828"
-# Text stays text, and the same exhibit gives the same file.
-STYLE = {"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 10, "axes.edgecolor": "#9aa3b0"}
 # Matplotlib's own arithmetic overflows not far beyond this.
 LARGEST = 1e150
 
@@ -28,7 +27,8 @@ def panels_of(exhibit: Exhibit) -> dict[str, str]:
     if drawing.has_scores and np.isfinite(target).any():
         painters["The error in its score"] = drawing.difference
     panels = {}
-    with rc_context(STYLE):
+    # The browser draws the text, and the same exhibit gives the same file.
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "", "axes.edgecolor": "#9aa3b0"}):
         for caption, paint in painters.items():
             figure = Figure(figsize=(3.9, 3.4), layout="constrained")
             paint(figure.subplots())
@@ -60,7 +60,7 @@ class _Drawing:
         for index in range(self.class_count):
             own, style = self.exhibit.y == index, index % len(MARKERS)
             look = {"marker": MARKERS[style], "color": COLOURS[style], "edgecolors": "white"}
-            axes.scatter(across[own], up[own], size, linewidths=0.6, zorder=3, **look)
+            axes.scatter(across[own], up[own], size, lw=0.6, zorder=3, **look)
 
 
 class _Plane(_Drawing):
@@ -85,8 +85,9 @@ class _Plane(_Drawing):
             tints = ListedColormap(COLOURS[:2])
             scores = values.clip(-2, 2).T
             axes.contourf(*self.exhibit.axes, scores, [-3, 0, 3], cmap=tints, alpha=0.16)
-            look = {"colors": INK, "linewidths": 0.6, "linestyles": "dotted"}
-            axes.contour(*self.exhibit.axes, values.T, [-1, 1], **look)
+            axes.contour(
+                *self.exhibit.axes, scores, [-1, 1], colors=INK, linewidths=0.6, linestyles=":"
+            )
         else:
             for index in range(self.class_count):
                 self._fill(axes, self.classes(values) == index, COLOURS[index % 10], alpha=0.16)
@@ -96,7 +97,7 @@ class _Plane(_Drawing):
     def _fill(self, axes: Axes, where: np.ndarray, colour: object, alpha: float = 0.3) -> None:
         axes.contourf(*self.exhibit.axes, where.T * 1.0, [0.5, 1.5], colors=[colour], alpha=alpha)
 
-    def _boundary(self, axes: Axes, values: Floats, **look: str) -> None:
+    def _boundary(self, axes: Axes, values: Floats, **look: Any) -> None:
         sides = [values] if self.is_binary else [(values == i) - 0.5 for i in np.unique(values)]
         for side in sides:
             if (side > 0).any() and (side < 0).any():
@@ -111,9 +112,10 @@ class _Line(_Drawing):
         self._curve(axes, self.shown)
         x = self.exhibit.axes[0]
         axes.plot(x, self.exhibit.optimum, color=WRONG, linestyle="dashed", linewidth=1.4)
-        look = {"color": WRONG, "alpha": 0.2, "linewidth": 0, "step": "mid"}
         band = axes.get_xaxis_transform()
-        axes.fill_between(x, 0, 1, where=self.disagreement, transform=band, **look)
+        axes.fill_between(
+            x, 0, 1, self.disagreement.tolist(), transform=band, color=WRONG, alpha=0.2, lw=0
+        )
 
     def difference(self, axes: Axes) -> None:
         axes.axhline(0, color=INK, linewidth=0.6)
@@ -122,9 +124,9 @@ class _Line(_Drawing):
 
     def _curve(self, axes: Axes, values: Floats) -> None:
         """Each point stands at the height of its label."""
-        y = self.exhibit.y
+        y = self.exhibit.y.astype(np.float64)
         axes.plot(self.exhibit.axes[0], values, color=INK, linewidth=1.4)
-        self.points(axes, self.exhibit.X[:, 0], 2.0 * y - 1 if self.is_binary else 1.0 * y)
+        self.points(axes, self.exhibit.X[:, 0], 2 * y - 1 if self.is_binary else y)
         if self.is_binary:
             axes.axhline(0, color=INK, linewidth=0.6)
         else:

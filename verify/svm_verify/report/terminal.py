@@ -14,6 +14,7 @@ FEW_FINDINGS = 16
 CAUSES_IN_FULL = 5
 CAUSES_IN_BRIEF = 20
 NAMES_SHOWN = 5
+FACTS_A_LINE = 5
 LONGEST_LINE = 1000
 LINES_AT_EACH_END = 10
 COLOURS = {"pass": "green", "fail": "red", "crash": "red", "inconclusive": "yellow"}
@@ -97,8 +98,9 @@ def _in_brief(group: Group) -> str:
 
 def _verdict(result: Result) -> Iterator[str]:
     yield f"{_badge(result.verdict)}  {_one_line(result.subject)}: {digest.summary(result)}"
-    if facts := digest.plain_facts(result):
-        yield "  " + _one_line(", ".join(f"{name} {value}" for name, value in facts.items()))
+    facts = [f"{name} {value}" for name, value in digest.plain_facts(result).items()]
+    for start in range(0, len(facts), FACTS_A_LINE):
+        yield "  " + _one_line("; ".join(facts[start : start + FACTS_A_LINE]))
     for note in result.notes:
         yield from _indented("note  ", note)
 
