@@ -14,6 +14,7 @@ from svm_verify.auditing.shapes import Shape, blobs, moved, ring
 
 OVERLAPPING = blobs(7, 7, gap=1.5)
 SEPARATE = blobs(6, 6, gap=4)
+CRAMPED = moved(blobs(3, 3, gap=2), scale=0.25, offset=0.25)
 LINEAR = {"kernel": "linear"}
 # Not 1, 1/2 or 1/features, which a wrong formula could equal by luck.
 RBF = {"kernel": "rbf", "gamma": 0.375}
@@ -44,8 +45,7 @@ _SMALL = [
     *_both("low-C", "C ignored, divided by the number of rows, or slightly off; a squared hinge",
            blobs(5, 6, gap=2), C_active, "small", C=0.375),
     *_both("bias-interval", "a bias of 0 or NaN when no vector is free",
-           moved(blobs(3, 3, gap=2), scale=0.25, offset=0.25), needs.a_bias_interval,
-           "small", "bias", C=4),
+           CRAMPED, needs.a_bias_interval, "small", "bias", C=4),
     *_both("narrowed-interval", "a bias interval taken from the support vectors alone",
            moved(blobs(3, 3, gap=3), scale=0.25), needs.a_narrowed_interval, "small", "bias", C=4),
     *_both("off-centre", "a penalised or missing bias; hidden centring",
@@ -95,9 +95,14 @@ _SMALL = [
     case("sigmoid-plain", "a negated kernel; a coef0 built in",
          blobs(3, 4, gap=2, features=8), needs.a_definite_kernel, "small",
          C=16, kernel="sigmoid", gamma=3 / 64),
-    case("precomputed", "a Gram matrix read as features, or by the wrong columns",
+    case("precomputed-separable", "a Gram matrix read by the wrong columns",
+         shapes.as_gram(SEPARATE), C_inactive, "small", C=64, kernel="precomputed"),
+    case("precomputed-overlapping", "a Gram matrix read as features",
          shapes.as_gram(OVERLAPPING), C_active, "small", C=1.5, kernel="precomputed"),
-    case("callable", "a kernel function ignored, or called on the wrong rows",
+    case("precomputed-interval", "a bias of 0 or NaN when no vector is free",
+         shapes.as_gram(CRAMPED), needs.a_bias_interval, "small", "bias",
+         C=4, kernel="precomputed"),
+    case("callable-overlapping", "a kernel function ignored, or called on the wrong rows",
          OVERLAPPING, C_active, "small", C=2, kernel=rational_quadratic),
 ]
 

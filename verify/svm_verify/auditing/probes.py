@@ -15,8 +15,10 @@ from svm_verify.optimum.api import Solution
 from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
 
-MOST_TRAINING_ROWS = 600
+# Scores at all the training rows can stand in for coefficients.
+MOST_TRAINING_ROWS = 50_000
 SCATTERED = 48
+MOST_ENDS = 600
 CROSSINGS = 24
 TIES = 12
 # Labels are probed on each side of the boundary, just beyond the bound and at one further rung.
@@ -39,7 +41,7 @@ def choose_probes(
     crossings = max(2, CROSSINGS // len(optimum.certificates))
     for pair, best in zip(task.pairs(), optimum.certificates, strict=True):
         columns = pair.rows if task.kernel.name == "precomputed" else None
-        own = task.X[pair.rows[:MOST_TRAINING_ROWS]] if len(task.classes) > 2 else pool
+        own = task.X[pair.rows[:MOST_ENDS]] if len(task.classes) > 2 else pool[-MOST_ENDS:]
         parts += _Boundary(best, columns, bar, exporter).probes(own, crossings, rng)
     if len(task.classes) > 2:
         parts.append(tied_votes(optimum.model, _scattered(task.X, 40 * TIES, rng))[:TIES])

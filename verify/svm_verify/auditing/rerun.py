@@ -68,12 +68,14 @@ def _can_be_typed(keyword: tuple[str, Any]) -> bool:
     key, value = keyword
     if key in ("data", "kernel"):
         return isinstance(value, str | os.PathLike)
-    return key not in ("sample_weight", "class_weight")
+    return key != "sample_weight"
 
 
 def _flags(keywords: Mapping[str, Any]) -> Iterator[str]:
     for key, value in keywords.items():
         flag = FLAGS.get(key, f"--{key.replace('_', '-')}")
+        if isinstance(value, dict):
+            value = [f"{label}={weight}" for label, weight in value.items()]
         for one in value if isinstance(value, tuple | list) else [value]:
             if one is True:
                 yield flag

@@ -12,6 +12,7 @@ from svm_verify.auditing.saved import load_case
 from svm_verify.auditing.stress import STRESS
 from svm_verify.errors import InputError
 from svm_verify.formats.data import read_data
+from svm_verify.formats.tasks import task_of
 from svm_verify.task import make_task
 
 SUITES = {"core": CORE, "stress": STRESS, "all": [*CORE, *STRESS]}
@@ -82,11 +83,9 @@ def _check_known(pattern: str) -> None:
 
 def _users_case(data: Any, reading: Mapping[str, Any], settings: dict[str, Any]) -> Case:
     if isinstance(data, str | os.PathLike):
-        read = read_data(data, **reading)
-        data = read.X, read.y
-        if read.precomputed and settings.setdefault("kernel", "precomputed") != "precomputed":
-            raise InputError("the data is a precomputed Gram matrix, so it takes no other kernel")
-    if not (isinstance(data, tuple | list) and len(data) == 2):
+        task = task_of(read_data(data, **reading), **settings)
+    elif isinstance(data, tuple | list) and len(data) == 2:
+        task = make_task(*data, **settings)
+    else:
         raise InputError("data must be a file, a fixture's name or a pair (X, y)")
-    task = make_task(*data, **settings)
     return Case("data", "whatever this data brings out", lambda rng: task, frozenset())

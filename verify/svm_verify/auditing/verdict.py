@@ -8,6 +8,8 @@ from svm_verify.findings import Status, Verdict
 from svm_verify.kernels import KERNEL_NAMES
 
 NAMES_SHOWN = 3
+# A fault leaves a valid answer on about one problem in six, so one problem is never enough.
+FEWEST_SMALL_CASES = 3
 SETTLED = (Status.PASS, Status.EXPECTED_FAILURE)
 
 
@@ -20,6 +22,9 @@ def conclude(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
         return Verdict.INCONCLUSIVE, ["no case was judged and passed", *notes]
     if unmet := _unmet(trials):
         return Verdict.INCONCLUSIVE, [f"a pass needs {_names(unmet)} judged and passed", *notes]
+    small = [trial.status is Status.PASS for trial in trials if "small" in trial.case.tags]
+    if sum(small) < FEWEST_SMALL_CASES < len(small):
+        return Verdict.INCONCLUSIVE, [f"a pass needs {FEWEST_SMALL_CASES} small cases", *notes]
     return Verdict.PASS, notes
 
 
@@ -51,8 +56,8 @@ def evidence_level(trial: Trial) -> str | None:
 def _evidence_notes(trials: Sequence[Trial]) -> Iterator[str]:
     answered = [trial for trial in trials if evidence_level(trial)]
     if any(trial.request and trial.request.model for trial in answered):
-        shown = "scores" if any(evidence_level(t) == "scores" for t in answered) else "labels"
-        yield f"it only predicts, so its {shown} were held to the model that it was given"
+        outputs = "scores" if any(evidence_level(t) == "scores" for t in answered) else "labels"
+        yield f"it only predicts, so its {outputs} were held to the model that it was given"
         return
     for level in ("scores", "labels"):
         if count := sum(evidence_level(trial) == level for trial in answered):
@@ -60,15 +65,22 @@ def _evidence_notes(trials: Sequence[Trial]) -> Iterator[str]:
                 f"weaker evidence: {count} of {len(answered)} cases showed only {level}, "
                 "which were held to a bound around the optimum"
             )
-    if any("sigmoid" in trial.case.tags for trial in answered):
-        yield "the sigmoid kernel is indefinite: in general a pass shows a stationary point only"
+    shown = [trial.evidence for trial in answered if trial.evidence]
+    if silent := [one for one in shown if one.scores is None and one.labels is None]:
+        unbiased = any(one.bias is None for one in silent)
+        missing = "bias and its predictions" if unbiased else "predictions"
+        yield f"weaker evidence: its {missing} were not shown, so they were not judged"
+    kernels = [trial.request.task.kernel for trial in answered if trial.request]
+    if any(k.name in ("sigmoid", "poly") and not k.known_psd for k in kernels):
+        yield "with an indefinite kernel such as sigmoid, a pass shows a stationary point only"
+    if len(trials) == 1 and trials[0].status is Status.PASS:
+        yield from (f.message for f in trials[0].findings if f.check.endswith(".optimum"))
 
 
 def _unjudged_notes(trials: Sequence[Trial]) -> Iterator[str]:
     for status, how in [
         (Status.TIMEOUT, "too slow, so neither passed nor wrong"),
         (Status.INCONCLUSIVE, "inconclusive"),
-        (Status.UNSUPPORTED, "not supported"),
         (Status.EXPECTED_FAILURE, "failed as expected"),
     ]:
         if own := [trial for trial in trials if trial.status is status]:

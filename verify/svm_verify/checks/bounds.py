@@ -1,105 +1,125 @@
 """Rule 3: hold scores, or else labels, to the envelope around the optimum."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.certificate import Certificate
-from svm_verify.checks.envelope import envelope_of
+from svm_verify.checks.envelope import Envelope, envelope_of, level_of
 from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.checks.outputs import possible_labels
+from svm_verify.checks.recovery import judge_by_recovery
 from svm_verify.checks.refits import Seen, explain_seen
 from svm_verify.evidence import NOT_A_CLASS, Evidence
 from svm_verify.findings import Finding, Status, within, worst_of_each_check
-from svm_verify.model import Model
 from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.envelopes import loosest_useful_radius
 
 BATCHING = Cause("batch", "a row is labelled differently in a batch than alone")
+STRANGER = Cause("labels", "is sign(0) = 0 returned as a label?")
+NOT_FINITE = Cause("not-finite", "is there a division by zero?")
 
 
-class _Band(NamedTuple):
-    """One class pair's envelope at the probes, with the rounding of scores added to `radius`."""
+@dataclass(frozen=True, eq=False)
+class _Band:
+    """One class pair's envelope at the probes. `radius` includes the `rounding` of scores."""
 
+    optimum: Certificate
+    probes: Rows
+    envelope: Envelope
     centre: Floats
+    rounding: Floats
     radius: Floats
-    shift: tuple[float, float]
-    stable: bool
 
     def fitted_to(self, seen: Seen) -> Floats:
         """The centre, under the valid bias that best suits what was seen."""
-        if self.shift[0] == self.shift[1]:
+        if not any(self.envelope.shift):
             return self.centre
         least, most = seen.least - self.centre, seen.most - self.centre
         ends = [np.max(least - self.radius), np.min(most + self.radius)]
-        return self.centre + np.clip(ends, *self.shift).mean()
+        return self.centre + np.clip(ends, *self.envelope.shift).mean()
 
     @property
     def label_resolution(self) -> float:
         """How far the boundary must move, one way or the other, before a probe's label shows it."""
-        above, below = self.centre + self.shift[0], -self.centre - self.shift[1]
-        nearest = [side[side > self.radius].min(initial=np.inf) for side in (above, below)]
+        low, high = self.envelope.shift
+        sides = self.centre + low, -self.centre - high
+        nearest = [side[side > self.radius].min(initial=np.inf) for side in sides]
         return float(max(np.median(self.radius), *nearest))
+
+    def qualified(self, finding: Finding, resolution: float, bar: Bar) -> Finding:
+        """Staying inside the envelope is a pass only if a wrong fit would have left it."""
+        if finding.status is not Status.PASS:
+            return finding
+        if resolution <= loosest_useful_radius(bar, float(np.ptp(self.centre))):
+            loose = f"; the free set is not stable here, and the bound is {resolution:.1e}"
+            return replace(
+                finding, message=finding.message + ("" if self.envelope.stable else loose)
+            )
+        hidden = f"errors up to {resolution:.2g}" if np.isfinite(resolution) else "any error"
+        message = f"without coefficients, {hidden} could go unseen on this problem"
+        return Finding(finding.check, Status.INCONCLUSIVE, message)
 
 
 def judge_outputs(
     task: Task, probes: Rows, evidence: Evidence, bar: Bar, optimum: list[Certificate]
 ) -> list[Finding]:
     """Judge a trainer that shows no coefficients. `optimum` has a certificate for each pair."""
-    if evidence.scores is None and evidence.labels is None:
-        return []
-    bands = _bands(task, probes, bar, optimum)
+    bands = [
+        _band(best, probes[:, pair.rows] if task.kernel.name == "precomputed" else probes, bar)
+        for pair, best in zip(task.pairs(), optimum, strict=True)
+    ]
     if evidence.scores is not None:
         by_pair = zip(evidence.scores.T, bands, strict=True)
         findings = worst_of_each_check(_judge_scores(*pair, bar) for pair in by_pair)
         seen = Seen(evidence.scores[:, 0], evidence.scores[:, 0])
+    elif evidence.labels is not None:
+        findings = _judge_all_labels(evidence.labels, evidence.row_labels, bands, task, bar)
+        seen = Seen.of_labels(evidence.labels)
     else:
-        assert evidence.labels is not None
-        findings = [_judge_labels("labels.optimum", evidence.labels, bands, len(task.classes), bar)]
-        seen = _sides(evidence.labels)
-        if evidence.row_labels is not None and not findings[0].failed:
-            labels = np.concatenate(
-                [evidence.row_labels, evidence.labels[len(evidence.row_labels) :]]
-            )
-            alone = _judge_labels("labels.single", labels, bands, len(task.classes), bar)
-            findings += blame([alone], BATCHING) if alone.failed else []
-    first = findings[0]
-    if first.failed and not first.mistake and len(bands) == 1 and bands[0].stable:
-        return blame(findings, explain_seen(optimum[0], probes, seen, bands[0].radius, bar))
+        return []
+    first, band = findings[0], bands[0]
+    if first.failed and not first.mistake and len(bands) == 1 and band.envelope.stable:
+        return blame(findings, explain_seen(band.optimum, probes, seen, band.radius, bar))
     return findings
 
 
-def _sides(labels: Indices) -> Seen:
-    return Seen(np.where(labels, 0, -np.inf), np.where(labels, np.inf, 0))
-
-
-def _bands(task: Task, probes: Rows, bar: Bar, optimum: list[Certificate]) -> list[_Band]:
-    model = Model.from_fits(task, [certificate.fit for certificate in optimum])
-    sums = model.sums(probes, single=bar.single)
-    bands = []
-    for pair, best, value, size in zip(task.pairs(), optimum, *(s.T for s in sums), strict=True):
-        envelope = envelope_of(best, bar)
-        own = probes[:, pair.rows] if task.kernel.name == "precomputed" else probes
-        rounding = bar.score_allowance(np.maximum(size, best.S), np.array(best.fit.bias))
-        radius = envelope.radius(own) + rounding
-        bands.append(_Band(value + best.fit.bias, radius, envelope.shift, envelope.stable))
-    return bands
+def _band(optimum: Certificate, probes: Rows, bar: Bar) -> _Band:
+    problem, fit, envelope = optimum.problem, optimum.fit, envelope_of(optimum, bar)
+    sums = problem.kernel.sums(probes, problem.X, fit.beta, single=bar.single)
+    rounding = bar.score_allowance(np.maximum(sums.size, optimum.S), np.array(fit.bias))
+    radius = envelope.radius(probes) + rounding
+    return _Band(optimum, probes, envelope, sums.value + fit.bias, rounding, radius)
 
 
 def _judge_scores(scores: Floats, band: _Band, bar: Bar) -> Finding:
     check = "scores.optimum"
     if not np.isfinite(scores).all():
-        finding = Finding(check, Status.FAIL, "a score is NaN or infinite")
-        return blame([finding], Cause("not-finite", "is there a division by zero?"))[0]
+        return blame([Finding(check, Status.FAIL, "a score is NaN or infinite")], NOT_FINITE)[0]
     due = band.fitted_to(Seen(scores, scores))
     error = np.abs(scores - due)
     worst = np.argmax(error / band.radius)
     message = f"probe {worst} scores {scores[worst]:.6g}; the optimum gives {due[worst]:.6g}"
     finding = within(check, error[worst], band.radius[worst], message)
-    return _qualified(finding, band, float(np.median(band.radius)), bar)
+    tight = band.envelope.stable and level_of(band.optimum, bar) <= bar.cap
+    if not (finding.failed or tight):
+        sharper = judge_by_recovery(check, band.optimum, band.probes, scores, band.rounding, bar)
+        if sharper and sharper.limit:
+            return band.qualified(sharper, sharper.limit, bar)
+    return band.qualified(finding, float(np.median(band.radius)), bar)
+
+
+def _judge_all_labels(
+    together: Indices, alone: Indices | None, bands: list[_Band], task: Task, bar: Bar
+) -> list[Finding]:
+    finding = _judge_labels("labels.optimum", together, bands, len(task.classes), bar)
+    if finding.failed or alone is None:
+        return [finding]
+    mixed = np.concatenate([alone, together[len(alone) :]])
+    single = _judge_labels("labels.single", mixed, bands, len(task.classes), bar)
+    return [finding, *blame([single], BATCHING)] if single.failed else [finding]
 
 
 def _judge_labels(
@@ -107,36 +127,22 @@ def _judge_labels(
 ) -> Finding:
     if strangers := (labels == NOT_A_CLASS).sum():
         message = f"{strangers} of {len(labels)} labels are none of the classes"
-        cause = Cause("labels", "is sign(0) = 0 returned as a label?")
-        return blame([within(check, strangers, 0, message)], cause)[0]
+        return blame([within(check, strangers, 0, message)], STRANGER)[0]
     due, radius = _scores_due(labels, bands)
     wrong = ~possible_labels(due, radius, class_count)[np.arange(len(labels)), labels]
     message = f"{wrong.sum()} of {len(labels)} labels contradict the optimum"
     if wrong.any() and class_count == 2:
         worst = np.argmax(np.abs(due[:, 0]) * wrong)
         message += f", even where it scores {due[worst, 0]:.2g} ± {radius[worst, 0]:.1e}"
-    finding = within(check, wrong.sum(), 0, message)
     loosest = max(bands, key=lambda band: band.label_resolution)
-    return _qualified(finding, loosest, loosest.label_resolution, bar)
+    return loosest.qualified(within(check, wrong.sum(), 0, message), loosest.label_resolution, bar)
 
 
 def _scores_due(labels: Indices, bands: list[_Band]) -> tuple[Floats, Floats]:
     """Scores and their radii, a column for each pair."""
     if len(bands) == 1:
-        return bands[0].fitted_to(_sides(labels))[:, None], bands[0].radius[:, None]
+        return bands[0].fitted_to(Seen.of_labels(labels))[:, None], bands[0].radius[:, None]
     # A vote hides which pair said what, so each bias may lie anywhere in its interval.
-    due = [band.centre + np.mean(band.shift) for band in bands]
-    radius = [band.radius + np.ptp(band.shift) / 2 for band in bands]
+    due = [band.centre + np.mean(band.envelope.shift) for band in bands]
+    radius = [band.radius + np.ptp(band.envelope.shift) / 2 for band in bands]
     return np.column_stack(due), np.column_stack(radius)
-
-
-def _qualified(finding: Finding, band: _Band, resolution: float, bar: Bar) -> Finding:
-    """Staying inside the envelope is a pass only if a wrong fit would have left it."""
-    if finding.failed:
-        return finding
-    if resolution <= loosest_useful_radius(bar, float(np.ptp(band.centre))):
-        loose = f"; the free set is not stable here, so the bound is a looser {resolution:.1e}"
-        return finding if band.stable else replace(finding, message=finding.message + loose)
-    hidden = f"errors up to {resolution:.2g}" if np.isfinite(resolution) else "any error"
-    message = f"without coefficients, {hidden} could go unseen on this problem"
-    return Finding(finding.check, Status.INCONCLUSIVE, message)

@@ -83,7 +83,7 @@ class Envelope:
 
 def envelope_of(optimum: Certificate, bar: Bar) -> Envelope:
     """The attained bound where the free set is stable, and a looser valid one elsewhere."""
-    T = _level(optimum, bar)
+    T = level_of(optimum, bar)
     envelope = _if_stable(optimum, T)
     if envelope.stable or not optimum.problem.kernel.known_psd:
         return envelope
@@ -101,14 +101,15 @@ def envelope_of(optimum: Certificate, bar: Bar) -> Envelope:
 
 def stable_envelope_of(optimum: Certificate, bar: Bar) -> Envelope:
     """The attained bound, or one that knows nothing. It is the cheaper to find."""
-    return _if_stable(optimum, _level(optimum, bar))
+    return _if_stable(optimum, level_of(optimum, bar))
 
 
 def free_rows(optimum: Certificate) -> Indices:
     return np.flatnonzero(_room(optimum))
 
 
-def _level(optimum: Certificate, bar: Bar) -> float:
+def level_of(optimum: Certificate, bar: Bar) -> float:
+    """T, for a fit whose sums are the size of the optimum's."""
     if bar.single:
         optimum = measure(optimum.problem, optimum.fit, single=True)
     return bar.level(optimum.S)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Rows
+from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.certificate import Certificate
 from svm_verify.checks.bias_causes import bias_cause
 from svm_verify.checks.mistakes import Cause, kernel_mistakes
@@ -28,6 +28,10 @@ class Seen(NamedTuple):
 
     least: Floats
     most: Floats
+
+    @classmethod
+    def of_labels(cls, labels: Indices) -> Self:
+        return cls(np.where(labels, 0, -np.inf), np.where(labels, np.inf, 0))
 
     @property
     def exactly(self) -> bool:
@@ -53,8 +57,11 @@ def explain_seen(
 
 
 def optimum_scores(optimum: Certificate, probes: Rows) -> Floats:
-    problem, fit = optimum.problem, optimum.fit
-    return problem.kernel.times(probes, problem.X, fit.beta) + fit.bias
+    return kernel_sums(optimum.problem, optimum.fit.beta, probes) + optimum.fit.bias
+
+
+def kernel_sums(problem: Problem, beta: Floats, probes: Rows) -> Floats:
+    return problem.kernel.times(probes, problem.X, beta[:, None])[:, 0]
 
 
 def _variants(optimum: Certificate, probes: Rows, seen: Seen, best: Floats, bar: Bar) -> Variants:

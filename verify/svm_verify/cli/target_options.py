@@ -7,8 +7,9 @@ from click.core import ParameterSource
 
 from svm_verify.cli.data_options import data_options
 from svm_verify.cli.options import precision_option, seed_option, svm_options, together, tol_option
+from svm_verify.cli.weight_options import weight_options
 
-SVM_SETTINGS = ("C", "kernel", "gamma", "degree", "coef0")
+SVM_SETTINGS = ("C", "kernel", "gamma", "degree", "coef0", "class_weight", "weights")
 
 # Their names are the keywords of `open_target`. The command declares TARGET itself.
 target_options = together(
@@ -43,6 +44,7 @@ case_options = together(
     precision_option,
     click.option("--data", metavar="DATA", help="Your own data, with the settings below."),
     svm_options,
+    weight_options,
     data_options,
 )
 
