@@ -15,6 +15,7 @@ from svm_verify.certifying.estimators import check_is_one_svm
 from svm_verify.certifying.unwrapping import unwrap
 from svm_verify.errors import InputError
 from svm_verify.findings import Result, Status
+from svm_verify.formats.trained import SvmType
 from svm_verify.formats.versioned import read_versioned, write_versioned
 from svm_verify.golden.movement import movement_between
 from svm_verify.golden.snapshot import FORMAT, VERSION, Answer, Posed, Snapshot
@@ -45,12 +46,16 @@ def check_golden(
         raise AssertionError(f"there is no baseline {path}: {HOW_TO_RECORD}")
     old = None if record else read_versioned(path, Snapshot, FORMAT, VERSION)
     fitted = _fitted(estimator, X, y)
-    problem = Posed.of(fitted, X, y)
+    inner = unwrap(fitted)
+    check_is_one_svm(inner.svm)
+    reached = inner.transform(deepcopy(X))
+    problem = Posed.of(inner.svm, X, reached, y)
     # A C that had to be inferred could change unseen, so an SVM that names none has a hard margin.
     C = None if {"C", "nu"} & set(problem.settings) else inf
     result = certify(fitted, deepcopy(X), y, C=C, tol=tol, precision=precision)
     faults = list(_faults(result, hard_margin_assumed=C is not None))
-    new = Snapshot(problem, Answer.of(fitted, X, regresses="SVR" in result.facts["type"]))
+    regresses = SvmType(result.facts["type"]).regresses
+    new = Snapshot(problem, Answer.of(inner.svm, reached, regresses=regresses))
     if old is None:
         if faults:
             raise AssertionError("\n".join([f"{path} was not written", *faults]))
@@ -76,7 +81,6 @@ def _fitted(estimator: Any, X: Any, y: Any) -> Any:
         )
     fitted = clone(estimator, safe=False)
     fitted.fit(deepcopy(X), deepcopy(y))
-    check_is_one_svm(unwrap(fitted).svm)
     return fitted
 
 

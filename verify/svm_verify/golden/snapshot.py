@@ -1,16 +1,15 @@
 """What `check_golden` keeps of a fitted model: the problem that reached its SVM, and the answer."""
 
 from collections.abc import Iterator, Mapping
-from copy import deepcopy
 from typing import Any, Self
 
 import numpy as np
 from msgspec import Struct
 from scipy import sparse
+from sklearn.utils import _safe_indexing, indexable
 
 from svm_verify.arrays import Rows, as_floats, as_rows
 from svm_verify.certifying.estimators import kernel_of, settings_of
-from svm_verify.certifying.unwrapping import unwrap
 from svm_verify.evidence import Evidence
 from svm_verify.formats.records import Label, Number, RowsRecord, rows_of, rows_record
 from svm_verify.golden.keeping import check_size, spread_rows
@@ -32,15 +31,14 @@ class Posed(Struct, omit_defaults=True, forbid_unknown_fields=True):
     kernel_values: RowsRecord | None = None
 
     @classmethod
-    def of(cls, fitted: Any, X: Any, y: Any) -> Self:
-        inner = unwrap(fitted)
-        reached = inner.transform(deepcopy(X))
+    def of(cls, svm: Any, X: Any, reached: Any, y: Any) -> Self:
+        """`reached` is what the steps before `svm` made of X."""
         rows = as_rows(reached)
         check_size(rows)
-        kernel = kernel_of(inner.svm, rows, {})
+        kernel = kernel_of(svm, rows, {})
         sample = spread_rows(rows, SCORED_ROWS)
         return cls(
-            _settings(inner.svm, kernel),
+            _settings(svm, kernel),
             rows_record(rows),
             [] if y is None else _plain(y),
             _has_float32(X) or _has_float32(reached),
@@ -72,16 +70,13 @@ class Answer(Struct, omit_defaults=True, forbid_unknown_fields=True):
     scores: list[Number] | None = None
 
     @classmethod
-    def of(cls, fitted: Any, X: Any, *, regresses: bool) -> Self:
-        def ask(method: str) -> Any:
-            return getattr(fitted, method)(deepcopy(X)) if hasattr(fitted, method) else None
-
-        labels = None if regresses else ask("predict")
-        scores = ask("predict" if regresses else "decision_function")
-        if scores is not None:
-            scores = as_floats(scores, "the scores")
-            scores = scores[spread_rows(scores, SCORED_ROWS)].ravel().tolist()
-        return cls(None if labels is None else _plain(labels), scores)
+    def of(cls, svm: Any, reached: Any, *, regresses: bool) -> Self:
+        labels = None if regresses or not hasattr(svm, "predict") else _plain(svm.predict(reached))
+        score = getattr(svm, "predict" if regresses else "decision_function", None)
+        if score is None:
+            return cls(labels)
+        some = _safe_indexing(*indexable(reached), spread_rows(as_rows(reached), SCORED_ROWS))
+        return cls(labels, as_floats(score(some), "the scores").ravel().tolist())
 
     @property
     def evidence(self) -> Evidence:

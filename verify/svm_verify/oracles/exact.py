@@ -61,7 +61,8 @@ class Arithmetic:
         return array(map(convert, values.ravel().tolist())).reshape(values.shape)
 
     def matrix(self, entries: Numbers) -> Any:
-        return (fmpq_mat if self.exact else arb_mat)(*entries.shape, entries.ravel().tolist())
+        height, width = entries.shape
+        return (fmpq_mat if self.exact else arb_mat)(height, width, entries.ravel().tolist())
 
     def gram(self, rows: Indices, columns: Indices) -> Numbers:
         """K among training rows."""

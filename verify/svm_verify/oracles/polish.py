@@ -86,4 +86,4 @@ def _violating_pair(balls: Arithmetic, beta: Numbers) -> list[int]:
     r = array(round(middle(value / NOISE)) for value in balls.residual(balls.numbers(beta)))
     rising = max(np.flatnonzero(beta < balls.problem.hi), key=r.__getitem__)
     falling = min(np.flatnonzero(beta > balls.problem.lo), key=r.__getitem__)
-    return [rising, falling] if r[rising] > r[falling] + 1 else []
+    return [int(rising), int(falling)] if r[rising] > r[falling] + 1 else []
