@@ -176,7 +176,7 @@ def test_what_cannot_be_stored_is_named_and_never_leaves_an_empty_baseline(path)
     assert record(SVC, path, only="callable").verdict == "inconclusive"
     assert not path.exists()
     assert record(SVC, path, only="callable rbf-overlapping")
-    assert "never recorded (a callable kernel): callable" in check(SVC, path).notes
+    assert check(SVC, path).notes[-1].startswith("never recorded (a callable kernel): callable")
 
 
 def test_the_command_line(path):

@@ -11,7 +11,7 @@ from sklearn.utils import _safe_indexing, indexable
 from svm_verify.arrays import Rows, as_floats, as_rows
 from svm_verify.certifying.estimators import kernel_of, settings_of
 from svm_verify.evidence import Evidence
-from svm_verify.formats.records import Label, Number, RowsRecord, rows_of, rows_record
+from svm_verify.formats.records import Label, RowsRecord, rows_of, rows_record
 from svm_verify.golden.keeping import check_size, spread_rows
 from svm_verify.kernels import Kernel
 from svm_verify.tolerances.bar import FLOAT32_UNIT, FLOAT64_UNIT
@@ -67,7 +67,7 @@ class Answer(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """The label of every training row, and the scores of some."""
 
     labels: list[Label] | None = None
-    scores: list[Number] | None = None
+    scores: list[float] | None = None
 
     @classmethod
     def of(cls, svm: Any, reached: Any, *, regresses: bool) -> Self:
