@@ -32,7 +32,7 @@ def _held_at_bound(posed: Posed, data: TrainingSet) -> NDArray[np.bool_]:
     """For each class, whether its bound holds a coefficient back, and so shows its value."""
     held = np.zeros(len(data.labels) or 1, dtype=bool)
     for dual in posed.duals:
-        certificate = dual.certificate
+        certificate = dual.bare
         pull = np.sign(certificate.fit.beta) * certificate.e
         rows = dual.rows[pull > dual.bar.level(certificate.S)]
         held[data.y[rows] if data.labels else np.zeros_like(rows)] = True
@@ -106,7 +106,7 @@ def fit_facts(
             facts[name] = getattr(trained.settings, name) or getattr(posed, name)
     facts["violation"] = next((f.measured for f in findings if f.check == "dual.kkt"), np.nan)
     if len(posed.duals) == 1:
-        certificate = posed.duals[0].certificate
+        certificate = posed.duals[0].bare
         facts |= {
             "objective": certificate.objective,
             "gap": certificate.gap,

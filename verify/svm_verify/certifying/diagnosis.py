@@ -29,6 +29,7 @@ class Diagnosis:
         self.trained, self.data, self.posed, self.bar = trained, data, posed, bar
         column = max(range(len(posed.duals)), key=lambda i: self._severity(posed.duals[i]))
         self.dual = posed.duals[column]
+        self.certificate = self.dual.certificate()
         self.mender = Mender(trained.svm_type, data, self.dual, column)
 
     def _severity(self, dual: Dual) -> tuple[bool, bool, float]:
@@ -38,7 +39,7 @@ class Diagnosis:
         return bool(failed), _is_unbalanced(dual), worst
 
     def cause(self) -> Cause:
-        certificate, bar = self.dual.certificate, self.dual.bar
+        certificate, bar = self.certificate, self.dual.bar
         if not np.isfinite([certificate.S, certificate.fit.bias]).all() or certificate.B == 0:
             return explain(certificate, bar) or UNBALANCED
         if cause := self._other_settings() or self._one_coefficient():
@@ -94,7 +95,7 @@ class Diagnosis:
 
     def _is_clearly_the_bias(self) -> bool:
         """Almost any small mistake can be evened out by a small change of the bias."""
-        certificate, bar = self.dual.certificate, self.dual.bar
+        certificate, bar = self.certificate, self.dual.bar
         mended = certificate.with_bias(certificate.best_bias)
         if any(finding.failed for finding in judge_coefficients(mended, bar)):
             return False
@@ -110,17 +111,19 @@ class Diagnosis:
         return cause
 
     def _other_labels(self) -> Cause | None:
-        certificate = self.dual.certificate
+        certificate = self.certificate
         against = (certificate.fit.beta * certificate.problem.y < 0).sum()
         if not (self.trained.svm_type.classifies and against) or self.trained.by_index:
             return None
+        if against == np.count_nonzero(certificate.fit.beta):
+            return Cause("sign", "the classes are swapped, in the model or in the data")
         text = f"{against:,} support vectors have the other label in the data"
         return Cause("data", f"{NOT_THE_DATA}: {text}. If it is, their alphas are negative")
 
     def _unseen_rows(self) -> Cause | None:
         if self.trained.row_count is not None:
             return None
-        used = [dual.rows[dual.certificate.fit.beta != 0] for dual in self.posed.duals]
+        used = [dual.rows[dual.bare.fit.beta != 0] for dual in self.posed.duals]
         support = self.data.subset(np.unique(np.concatenate(used)))
         if len(np.unique(support.y[support.weight > 0])) < len(self.data.labels):
             return None
@@ -135,7 +138,7 @@ class Diagnosis:
 
     def _row_weights(self) -> Cause | None:
         """Whether each support vector that pulls for more could be at a bound of its own."""
-        certificate = self.dual.certificate
+        certificate = self.certificate
         problem, beta = certificate.problem, certificate.fit.beta
         if np.ptp(self.data.weight) > 0 or _is_unbalanced(self.dual):
             return None
@@ -160,5 +163,5 @@ class Diagnosis:
 
 
 def _is_unbalanced(dual: Dual) -> bool:
-    beta, total = dual.certificate.fit.beta, dual.certificate.problem.total
+    beta, total = dual.bare.fit.beta, dual.bare.problem.total
     return bool(abs(beta.sum() - total) > balance_limit(FLOAT32_UNIT, beta))

@@ -12,6 +12,7 @@ w is a row's weight and t its target.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -29,14 +30,28 @@ from svm_verify.task import Pair
 from svm_verify.tolerances.bar import LOOSEST_TOL, Bar, rounding
 from svm_verify.tolerances.stored import RescaledBar
 
+# With k classes, every pair's copy of its rows would add up to k − 1 times X.
+NO_ROWS = np.empty((0, 0))
+
 
 @dataclass(frozen=True, eq=False)
 class Dual:
-    """One QP of a model: its certificate, its bar, and the data's row behind each of its rows."""
+    """One QP of a model: its certificate, its bar, and the data's row behind each of its rows.
 
-    certificate: Certificate
+    `bare` is the certificate without its X, which `X` makes on demand.
+    """
+
+    bare: Certificate
     bar: Bar
     rows: Indices
+    X: Callable[[], Rows]
+
+    def certificate(self) -> Certificate:
+        return _with_rows(self.bare, self.X())
+
+
+def _with_rows(certificate: Certificate, X: Rows) -> Certificate:
+    return replace(certificate, problem=replace(certificate.problem, X=X))
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +78,7 @@ class _Share:
     """A class pair at C = 1, with its part of the model."""
 
     pair: Pair
+    X: Callable[[], Rows]
     points: Points
     coef: Floats
     bias: float
@@ -77,7 +93,7 @@ class _Share:
         if not self.coef.any() or not np.concatenate(against).all():
             return False
         return all(
-            share.dual(np.abs(self.coef).max(), bar).certificate.violation > LOOSEST_TOL
+            share.dual(np.abs(self.coef).max(), bar).bare.violation > LOOSEST_TOL
             for share in (self, replace(self, coef=-self.coef, bias=-self.bias))
         )
 
@@ -92,9 +108,10 @@ class _Share:
     def dual(self, C: Floats | float, bar: Bar) -> Dual:
         unit = self.pair.problem
         row_C = np.where(unit.C > 0, C, 0.0) * unit.C
-        problem = Problem.classification(unit.X, unit.y, row_C, unit.kernel)
+        problem = Problem.classification(self.X(), unit.y, row_C, unit.kernel)
         fit = Fit(share_out(problem, self.points, self.coef), self.bias)
-        return Dual(measure(problem, fit, single=bar.single), bar, self.pair.rows)
+        certificate = measure(problem, fit, single=bar.single)
+        return Dual(_with_rows(certificate, NO_ROWS), bar, self.pair.rows, self.X)
 
 
 def _shares(data: TrainingSet, settings: Settings) -> Iterator[_Share]:
@@ -109,7 +126,10 @@ def _shares(data: TrainingSet, settings: Settings) -> Iterator[_Share]:
                 f"a support vector between {first!r} and {second!r} has another label in the data",
                 "the labels were changed or recoded",
             )
-        yield _Share(pair, points, coef[used], float(bias))
+        bare = pair._replace(problem=replace(pair.problem, X=NO_ROWS))
+        yield _Share(
+            bare, partial(model.kernel.rows, data.X, pair.rows), points, coef[used], float(bias)
+        )
 
 
 def _c_svc(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
@@ -140,7 +160,7 @@ def _nu_svc(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
     for share, shown, implied in zip(shares, least, nu_times_C / nu, strict=True):
         C = shown if implied == 0 or abs(implied - shown) <= rounding(bar.u, shown) else implied
         dual = share.dual(C, bar)
-        low, high = dual.certificate.bias_interval
+        low, high = dual.bare.bias_interval
         duals.append(replace(dual, bar=RescaledBar(bar.tol, bar.u, bar.single, C, low - high)))
     return Posed(duals, nu=nu)
 
@@ -151,7 +171,7 @@ def _svr(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
     C = settings.C or _regression_C(data, settings.nu)
     room, none = np.where(data.weight > 0, C, 0.0) * data.weight, np.zeros(count)
     lo, hi = np.concatenate([none, -room]), np.concatenate([room, none])
-    problem = Problem(_twice(data), np.tile(data.y, 2), lo, hi, model.kernel)
+    problem = Problem(NO_ROWS, np.tile(data.y, 2), lo, hi, model.kernel)
     beta = share_out(problem, Points(data.points.of_vector, np.tile(data.points.of_row, 2)), coef)
     above, below = beta[:count], -beta[count:]
     sums = model.kernel.sums(data.X, data.X, above - below, single=bar.single)
@@ -162,7 +182,8 @@ def _svr(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
     r = problem.y - np.tile(sums.value, 2)
     certificate = Certificate(problem, Fit(beta, bias), r, float(sums.size.max()))
     nu = float(np.abs(coef).sum() / room.sum())
-    return Posed([Dual(certificate, bar, np.tile(np.arange(count), 2))], np.array([C]), nu, epsilon)
+    dual = Dual(certificate, bar, np.tile(np.arange(count), 2), partial(_twice, data))
+    return Posed([dual], np.array([C]), nu, epsilon)
 
 
 def _regression_C(data: TrainingSet, nu: float | None) -> float:
@@ -186,4 +207,4 @@ def _one_class(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
     problem = Problem(data.X, none, none, weight, model.kernel, nu * weight.sum())
     fit = Fit(share_out(problem, data.points, model.coef[:, 0]), float(model.bias[0]))
     certificate = measure(problem, fit, single=bar.single)
-    return Posed([Dual(certificate, bar, np.arange(len(weight)))], nu=nu)
+    return Posed([Dual(certificate, bar, np.arange(len(weight)), lambda: data.X)], nu=nu)

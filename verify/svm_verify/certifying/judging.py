@@ -37,10 +37,10 @@ def judge_posed(trained: Trained, posed: Posed, data: TrainingSet) -> list[Findi
 
 def judge_dual(trained: Trained, dual: Dual) -> list[Finding]:
     """Rule 1 forgives a solver's residue in Σβ. A file is also held to the digits that it has."""
-    findings = judge_coefficients(dual.certificate, dual.bar)
+    findings = judge_coefficients(dual.certificate(), dual.bar)
     if trained.coef_u is None:
         return findings
-    limit = balance_limit(trained.coef_u, dual.certificate.fit.beta)
+    limit = balance_limit(trained.coef_u, dual.bare.fit.beta)
     return [
         within(finding.check, finding.measured, limit, finding.message.partition("; rounding")[0])
         if finding.check == "dual.equality" and finding.measured and finding.measured > limit
@@ -51,7 +51,7 @@ def judge_dual(trained: Trained, dual: Dual) -> list[Finding]:
 
 def _unless_edges_show(dual: Dual, setting: str) -> list[Finding]:
     """With no vector near one edge of the tube, an inferred ε can make up for a wrong bias."""
-    certificate = dual.certificate
+    certificate = dual.bare
     problem, beta, e = certificate.problem, certificate.fit.beta, certificate.e
     leeway = max(
         e[edge & (beta > problem.lo)].min(initial=np.inf)
@@ -78,7 +78,7 @@ def _judge_nu(posed: Posed, nu: float) -> Finding:
     assert posed.nu is not None
     assert posed.epsilon is not None
     [dual] = posed.duals
-    certificate, room = dual.certificate, dual.certificate.problem.hi.sum()
+    certificate, room = dual.bare, dual.bare.problem.hi.sum()
     excess = (posed.nu - nu) * room
     closed = posed.epsilon <= dual.bar.level(certificate.S)
     limit = RESIDUE_SHARE * certificate.B + rounding(dual.bar.u, nu * room)
@@ -98,7 +98,7 @@ def judge_storage(posed: Posed, data: TrainingSet) -> list[Finding]:
 
 
 def _judge_drift(dual: Dual, data: TrainingSet, column: int) -> Finding:
-    certificate, model, rows = dual.certificate, data.model, np.unique(dual.rows)
+    certificate, model, rows = dual.bare, data.model, np.unique(dual.rows)
     stored = model.kernel.sums(data.X[rows], model.vectors, model.coef[:, column]).value
     drift = np.abs(stored - (certificate.problem.y - certificate.r)[: len(rows)]).max()
     message = f"rounding in the stored vectors moves a score by {drift:.1e}"

@@ -58,7 +58,7 @@ def judge_answers(
 ) -> list[Finding]:
     """Rule 2."""
     bar = replace(bar, single=bar.single or evidence.single_precision)
-    S = np.array([dual.certificate.S for dual in posed.duals])
+    S = np.array([dual.bare.S for dual in posed.duals])
     expected = Expected.of(data.model, probes, S, bar)
     return judge_against_model(data.model, data.X, probes, evidence, expected)
 

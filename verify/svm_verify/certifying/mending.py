@@ -33,7 +33,7 @@ class Mender:
         self.svm_type, self.data, self.dual, self.column = svm_type, data, dual, column
         self.coef = data.model.coef[:, column]
         self.used = np.flatnonzero(self.coef)
-        certificate = dual.certificate
+        certificate = dual.bare
         free = np.flatnonzero(certificate.free)
         if len(free):
             # A bounded vector whose coefficient was lowered looks free, but is far off its margin.
@@ -86,7 +86,7 @@ class Mender:
         else:
             effect = model.kernel.matrix(self.Z, model.vectors, self.used)
         effect = self._without_epsilon(effect)
-        e = self._without_epsilon(self.dual.certificate.e[self.free])
+        e = self._without_epsilon(self.dual.bare.e[self.free])
         change = np.full(len(self.used), -self.coef.sum())
         if self.svm_type is SvmType.ONE_CLASS:
             change = np.nan_to_num(e @ effect / (effect**2).sum(axis=0))
@@ -95,7 +95,7 @@ class Mender:
 
     def _worst_placed(self) -> Changes:
         """Under a narrow kernel, a wrong coefficient moves no score but its own."""
-        certificate, points = self.dual.certificate, self.data.points
+        certificate, points = self.dual.bare, self.data.points
         worst = self.dual.rows[np.argmax(np.abs(certificate.e) * certificate.free)]
         at_worst = self.used[points.of_vector[self.used] == points.of_row[worst]]
         return self._balancing(at_worst[:CANDIDATES]) if self.svm_type != SvmType.ONE_CLASS else []
@@ -112,7 +112,7 @@ class Mender:
     def kernels(self) -> Mends:
         if not self._can_test(1):
             return
-        model, certificate = self.data.model, self.dual.certificate
+        model, certificate = self.data.model, self.dual.bare
         own = replace(model, coef=model.coef[:, [self.column]], bias=model.bias[[self.column]])
 
         def misfit(kernel: Kernel) -> float:

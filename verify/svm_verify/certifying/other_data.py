@@ -38,8 +38,10 @@ def why_unmatched(X: Rows, vectors: Rows, points: Points) -> OtherData:
     elif missing < total and _some_are_varied(X, points):
         likely = "a subset of the training rows, or another split of the same data"
     else:
-        likely = _other_scale(X, vectors) or (
-            "another split or data set, or features in another order or on another scale"
+        likely = (
+            _added_column(X, vectors)
+            or _other_scale(X, vectors)
+            or "another split or data set, or features in another order or on another scale"
         )
     return OtherData(observed, likely)
 
@@ -47,6 +49,14 @@ def why_unmatched(X: Rows, vectors: Rows, points: Points) -> OtherData:
 def _some_are_varied(X: Rows, points: Points) -> bool:
     """Whether a matched row is more than zeros, which match under any scale."""
     return bool(abs(X[np.flatnonzero(points.of_row >= 0)]).sum() > 0)
+
+
+def _added_column(X: Rows, vectors: Rows) -> str | None:
+    """A LIBSVM model does not state its width, but it would use a feature that most rows have."""
+    last = [X.shape[1] - 1]
+    if dense(vectors[:, last]).any() or 2 * np.count_nonzero(dense(X[:, last])) <= X.shape[0]:
+        return None
+    return f"the model uses fewer than the data's {X.shape[1]} features: is a column added?"
 
 
 def _other_scale(X: Rows, vectors: Rows) -> str | None:

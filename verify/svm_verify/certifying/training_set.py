@@ -14,8 +14,7 @@ from svm_verify.checks.matching import NO_POINT, Points, find_points
 from svm_verify.errors import InputError
 from svm_verify.formats.trained import Trained
 from svm_verify.model import Model
-from svm_verify.task import Task, make_task
-from svm_verify.task import checked_weights as checked_weights
+from svm_verify.task import Task, checked_weights, encode_labels, make_task
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 
@@ -53,7 +52,7 @@ class TrainingSet:
         return names.index(_name(label))
 
     def subset(self, rows: Indices) -> "TrainingSet":
-        X = self.X[np.ix_(rows, rows)] if self.model.kernel.name == "precomputed" else self.X[rows]
+        X = self.model.kernel.rows(self.X, rows)
         points = Points(self.points.of_vector, self.points.of_row[rows])
         return replace(self, X=X, y=self.y[rows], weight=self.weight[rows], points=points)
 
@@ -146,9 +145,9 @@ def _labels_and_targets(trained: Trained, y: Any, count: int) -> tuple[list[Any]
     if y is None:
         raise InputError(f"a model of type {trained.svm_type} needs y as well as X")
     if trained.svm_type.classifies:
-        task = make_task(np.zeros((count, 1)), y)
-        own = _class_of_each_label(trained, task.classes.tolist())
-        return task.classes[np.argsort(own)].tolist(), own[task.y]
+        labels, indices = encode_labels(y, count)
+        own = _class_of_each_label(trained, labels.tolist())
+        return labels[np.argsort(own)].tolist(), own[indices]
     targets = as_floats(y, "a regression model's y")
     if targets.shape not in ((count,), (count, 1)) or not np.isfinite(targets).all():
         raise InputError(f"y must hold one finite number for each of the {count} rows")

@@ -9,17 +9,7 @@ import click
 from svm_verify.cli.data_options import data_options
 from svm_verify.cli.options import precision_option, tol_option
 from svm_verify.cli.output import finish, report_options
-
-
-def _class_weight(
-    ctx: click.Context, option: click.Parameter, texts: tuple[str, ...]
-) -> dict[str, float] | str | None:
-    if texts == ("balanced",):
-        return "balanced"
-    try:
-        return {label: float(w) for label, w in (text.rsplit("=", 1) for text in texts)} or None
-    except ValueError:
-        raise click.BadParameter('write LABEL=WEIGHT, or "balanced" alone') from None
+from svm_verify.cli.weight_options import weight_options
 
 
 @click.command()
@@ -28,14 +18,7 @@ def _class_weight(
 @click.option("-C", "C", type=float, help="The penalty; inf is a hard margin.  [default: inferred]")
 @click.option("--nu", type=float, help="Of nu-SVC, nu-SVR and one-class.  [default: inferred]")
 @click.option("--epsilon", type=float, help="Of epsilon-SVR.  [default: inferred]")
-@click.option(
-    "--class-weight",
-    multiple=True,
-    callback=_class_weight,
-    metavar="LABEL=W",
-    help='A factor on C for one class. Repeatable; or "balanced".',
-)
-@click.option("--weights", metavar="FILE", help="Sample weights: a number a line, in DATA's order.")
+@weight_options
 @click.option(
     "--predictions",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -77,7 +60,8 @@ def certify(
     trained = read_model(model)
     training = read_data(data, **reading)
     sample_weight = read_matrix(weights).ravel() if weights else None
-    result = api.certify(trained, training.X, training.y, sample_weight=sample_weight, **settings)
+    placed = trained.for_serials(training.serials)
+    result = api.certify(placed, training.X, training.y, sample_weight=sample_weight, **settings)
     result = replace(result, subject=model)
     if predictions:
         rows = read_data(predict_on, **reading) if predict_on else training

@@ -32,6 +32,7 @@ PREPARING_OPERATORS = frozenset(
         "Reshape",
         "Scaler",
         "Slice",
+        "Sqrt",
         "Sub",
     ]
 )

@@ -1,13 +1,13 @@
 """A trained SVM of any of LIBSVM's five types, with what its source says about the training."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from svm_verify.arrays import Rows
+from svm_verify.arrays import Indices, Rows
 from svm_verify.model import Model
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 
@@ -70,3 +70,11 @@ class Trained:
     may_be_nu: bool = False
     from_libsvm: bool = False
     first_index: int = 1
+
+    def for_serials(self, serials: Indices | None) -> Self:
+        """LIBSVM names precomputed rows by serial number. Name them by their place instead."""
+        if serials is None or self.model.support is None or not self.from_libsvm:
+            return self
+        place = {serial: row for row, serial in enumerate(serials.tolist())}
+        support = np.array([place.get(row + 1, -1) for row in self.model.support], dtype=np.intp)
+        return replace(self, model=replace(self.model, support=support))

@@ -1,0 +1,150 @@
+"""Models written by LIBSVM's own programs and by skl2onnx, and ours read by svm-predict."""
+
+import contextlib
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.decomposition import PCA
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
+from sklearn.svm import SVC, LinearSVC
+
+from support.libsvm_models import KERNELS, TYPES, plain_job, random_job
+from svm_verify import InputError, certify, solve
+from svm_verify.certifying.predictions import predictions_text
+from svm_verify.formats.data import read_data
+from svm_verify.formats.libsvm_model import write_libsvm
+from svm_verify.formats.model_file import read_model
+
+pytestmark = pytest.mark.peers
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def svm_train(job):
+    Path("data").write_text(job.data_text())
+    subprocess.run(
+        ["svm-train", *job.flags().split(), "data", "model"], check=True, capture_output=True
+    )
+
+
+def libsvm_official(job):
+    from libsvm import svmutil
+
+    Path("data").write_text(job.data_text())
+    svmutil.svm_save_model(
+        "model", svmutil.svm_train(*svmutil.svm_read_problem("data"), job.flags())
+    )
+
+
+def svm_predict(data="data"):
+    subprocess.run(["svm-predict", "-q", data, "model", "out"], check=True)
+    return np.loadtxt("out")
+
+
+@pytest.mark.parametrize("train", [svm_train, libsvm_official])
+@pytest.mark.parametrize("svm_type", TYPES)
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_libsvms_models_never_fail(train, svm_type, kernel):
+    for seed in range(4):
+        job = random_job(seed, svm_type, kernel)
+        train(job)
+        if "inf" in (text := Path("model").read_text()) or "nan" in text:
+            continue  # It divided by a margin of 0.
+        verdict = certify("model", job.X, job.y).verdict
+        assert verdict == "pass" or (verdict == "inconclusive" and svm_type != "c_svc"), seed
+
+
+@pytest.mark.parametrize("svm_type", TYPES)
+def test_we_predict_as_svm_predict_does_tied_votes_included(svm_type):
+    job = plain_job(svm_type, classes=5)
+    svm_train(job)
+    far = job._replace(X=np.random.default_rng(0).normal(size=(2000, 4)) * 2, y=np.ones(2000))
+    Path("far").write_text(far.data_text())
+    ours = predictions_text(read_model("model"), read_data("far")).split()
+    assert np.array(ours, dtype=float) == pytest.approx(svm_predict("far"), abs=1e-9)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("labels", [[-1, 1], [4, -2, 9, 0, 7], ["yes", "no", "maybe"]])
+def test_svm_predict_reads_our_models(kernel, labels):
+    job = plain_job("c_svc", kernel, len(labels))
+    solution = solve(job.X, np.array(labels)[job.y], **job.settings)
+    numbering = write_libsvm(solution.model, "model")
+    Path("data").write_text(job._replace(X=job.X * 1.5).data_text())
+    ours = [numbering.get(label, label) for label in solution.predict(job.X * 1.5).tolist()]
+    assert svm_predict().tolist() == ours
+
+
+def exported(fitted, X):
+    from skl2onnx import to_onnx
+
+    proto = to_onnx(fitted, X[:1].astype(np.float32))
+    Path("model").write_bytes(proto.SerializeToString())
+    return proto
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+class TestOnnx:
+    @pytest.mark.parametrize("kernel", KERNELS[:4])
+    @pytest.mark.parametrize(("svm_type", "classes"), [*((t, 2) for t in TYPES), ("c_svc", 4)])
+    def test_passes_and_predicts_as_onnxruntime_does(self, svm_type, classes, kernel):
+        import onnxruntime
+
+        job = plain_job(svm_type, kernel, classes, **({"nu": 0.8} if "nu_svc" in svm_type else {}))
+        exported(job.fitted(), job.X)
+        assert certify("model", job.X, job.y, nu=job.settings.get("nu")).verdict == "pass"
+        Z, model = (job.X + 0.5).astype(np.float32), read_model("model").model
+        theirs = np.ravel(onnxruntime.InferenceSession("model").run(None, {"X": Z})[0])
+        Z = Z.astype(float)
+        ours = model.scores(Z)[:, 0] if svm_type.endswith("svr") else model.predict(Z)
+        clear = np.abs(model.scores(Z)).min(axis=1) > 1e-3
+        assert ours[clear] == pytest.approx(theirs[clear], abs=1e-3)
+
+    @pytest.mark.parametrize("step", [StandardScaler, MinMaxScaler, lambda: PCA(3, whiten=True)])
+    def test_a_pipeline_takes_the_raw_rows(self, step):
+        job = plain_job("c_svc", classes=3)
+        X, y = job.X * 20 + 300, np.array(["a", "b", "c"])[job.y]
+        exported(make_pipeline(step(), SVC()).fit(X, y), X)
+        assert certify("model", X, y).verdict == "pass"
+        assert certify("model", job.X, y).verdict == "inconclusive"
+
+    def test_a_moved_rho_fails(self):
+        job = plain_job("c_svc")
+        proto = exported(job.fitted(), job.X)
+        next(a for a in proto.graph.node[0].attribute if a.name == "rho").floats[0] += 0.05
+        Path("model").write_bytes(proto.SerializeToString())
+        assert certify("model", job.X, job.y).failures[0].mistake == "bias"
+
+    @pytest.mark.parametrize(
+        ("estimator", "message"),
+        [
+            (LinearSVC(), "0 SVMClassifier"),
+            (make_pipeline(PolynomialFeatures(), SVC()), "certify the fitted Pipeline"),
+        ],
+    )
+    def test_other_graphs_are_refused(self, estimator, message):
+        job = plain_job("c_svc")
+        exported(estimator.fit(job.X, job.y), job.X)
+        with pytest.raises(InputError, match=message):
+            certify("model", job.X, job.y)
+
+    def test_any_damage_gives_a_verdict_or_a_message(self):
+        X, y = np.array([[0.0, 1], [1, 0], [2, 2], [3, 1]]), np.array([0, 0, 1, 1])
+        whole = exported(make_pipeline(MinMaxScaler(), SVC()).fit(X, y), X).SerializeToString()
+
+        @settings(max_examples=1000)
+        @given(st.integers(0, len(whole) - 1), st.binary(max_size=2), st.booleans())
+        def damage(place, new, cut):
+            Path("model").write_bytes(whole[:place] + new + whole[place + len(new) :] * (not cut))
+            with contextlib.suppress(InputError):
+                assert certify("model", X, y).findings
+
+        damage()
