@@ -72,8 +72,12 @@ class RequiresKernelFunction:
     def __init__(self, kernel, C):
         self.kernel, self.C = kernel, C
 
-    gram, fit = TakesKernelFunction.gram, Plain.fit
-    scores, predict = Plain.scores, Plain.predict
+    def fit(self, X, y):
+        self.X, self.y = X, y
+        self.alpha, self.b = solve(self.kernel(X, X), y, self.C)
+
+    def predict(self, Z):
+        return np.sign(self.kernel(Z, self.X) @ (self.alpha * self.y) + self.b)
 
 
 class DataInConstructor(Plain):

@@ -74,6 +74,11 @@ def test_indices_and_vectors_are_both_passed_on_and_stay_sparse():
     assert evidence.vectors.toarray().tolist() == X[[4, 5]].tolist()
 
 
+def test_wrong_answers_are_left_to_the_judge():
+    assert read(alpha=[1, 1], support=[1, 12]).support.tolist() == [1, 12]
+    assert not read(coef=[], vectors=np.empty((0, 2))).coef.any()
+
+
 def test_w_counts_under_the_linear_kernel_only():
     assert read(LINEAR, w=W).w.tolist() == [[1], [-2]]
     assert read(RBF, w=W, alpha=ALPHA).w is None
@@ -97,8 +102,7 @@ def test_float32_numbers_but_not_labels_mark_single_precision():
         ({"alpha": ["a"] * 12}, "real numbers"),
         ({"alpha": ALPHA, "b": 1}, 'call it "bias"'),
         ({"alpha": ALPHA, "bias": [1, 2]}, "bias has shape"),
-        ({"coef": [1, -1], "support": [1, 12]}, "support holds 12"),
-        ({"coef": [1, -1], "support": [-1, 2]}, "support holds -1"),
+        ({"coef": [1, -1], "support": [1, 2.5]}, "support holds 2.5"),
         ({"coef": [1, -1], "support": [0, 1, 2]}, "but support does not"),
         ({"coef": [1, -1], "vectors": np.ones((2, 3))}, "vectors has shape"),
         ({"decision": [1.0]}, "must be a function"),

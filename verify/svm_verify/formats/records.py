@@ -1,7 +1,7 @@
 """A task and an answer as JSON: shared by the protocol, golden vectors and stored cases."""
 
 import math
-from typing import Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self, TypeAlias
 
 import msgspec
 import numpy as np
@@ -13,6 +13,7 @@ from svm_verify.errors import InputError
 from svm_verify.evidence import NOT_A_CLASS, Evidence
 from svm_verify.task import Task, make_task
 
+Index: TypeAlias = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 Label: TypeAlias = bool | int | float | str
 # JSON has no word for these, and `null` would lose which one it was.
 Number: TypeAlias = float | Literal["inf", "-inf", "nan"]
@@ -24,8 +25,8 @@ class SparseRecord(msgspec.Struct, forbid_unknown_fields=True):
     """Compressed sparse rows."""
 
     shape: tuple[int, int]
-    indptr: list[int]
-    indices: list[int]
+    indptr: list[Index]
+    indices: list[Index]
     data: list[float]
 
 
@@ -42,8 +43,8 @@ def rows_of(record: RowsRecord) -> Rows:
     if not isinstance(record, SparseRecord):
         return as_floats(record, "a table of rows")
     try:
-        parts = np.array(record.data), np.int32(record.indices), np.int32(record.indptr)  # type: ignore[arg-type]
-        rows = sparse.csr_array(parts, shape=record.shape)
+        indices, indptr = (np.array(part, np.int32) for part in (record.indices, record.indptr))
+        rows = sparse.csr_array((np.array(record.data), indices, indptr), shape=record.shape)
         rows.check_format()
     except (ValueError, OverflowError) as error:
         raise InputError(f"the sparse rows are malformed: {error}") from error
@@ -111,7 +112,7 @@ class TaskRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True,
 class AnswerRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     """`Evidence` as JSON. Labels are written as in the task's y; `null` is none of its classes."""
 
-    support: list[int] | None = None
+    support: list[Index] | None = None
     vectors: RowsRecord | None = None
     coef: Columns | None = None
     w: Columns | None = None

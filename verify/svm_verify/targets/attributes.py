@@ -18,7 +18,7 @@ from svm_verify.evidence import Evidence
 from svm_verify.formats.libsvm_layout import columns_of_slots
 from svm_verify.model import Model
 from svm_verify.targets.coefficients import read_coefficients
-from svm_verify.targets.shapes import OutputError, as_array, as_numbers, as_table, on_host
+from svm_verify.targets.shapes import OutputError, as_array, as_numbers, as_table, is_empty, on_host
 from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
 
@@ -52,6 +52,8 @@ def declared_coefficients(fitted: Any, task: Task) -> Evidence | None:
     if dual is None:
         return read_coefficients(given, task) if "w" in given and class_count == 2 else None
     places = _places(fitted, task)
+    if is_empty(dual):
+        return read_coefficients({**given, "support": [], "coef": []}, task)
     dual = as_numbers(dual, "dual_coef_")
     unsigned = (dual >= 0).all() and not hasattr(fitted, "decision_function_shape")
     if dual.shape[:-1] != (class_count - 1,) or not places or unsigned:
@@ -113,7 +115,9 @@ def _readings(fitted: Any, task: Task, *, with_w: bool) -> Iterator[Evidence]:
         shapes += [{"w": values} for values in _arrays(fitted, WEIGHTS)]
     for shape, bias, sign in product(shapes, _arrays(fitted, BIASES), (1, -1)):
         with suppress(OutputError):
-            yield read_coefficients({**shape, "bias": sign * bias}, task)
+            reading = read_coefficients({**shape, "bias": sign * bias}, task)
+            if reading.support is None or np.isin(reading.support, range(len(task.y))).all():
+                yield reading
 
 
 def _arrays(fitted: Any, names: tuple[str, ...]) -> list[NDArray[Any]]:

@@ -9,13 +9,18 @@ from scipy import sparse
 
 from svm_verify.arrays import Indices
 from svm_verify.evidence import Evidence
-from svm_verify.targets.shapes import OutputError, as_array, as_table, number_table
+from svm_verify.targets.shapes import OutputError, as_array, as_table, is_empty, number_table
 from svm_verify.task import Task, class_pairs
 
 
 def read_coefficients(given: Mapping[str, Any], task: Task) -> Evidence:
     """From the keys alpha, coef, support, vectors, w and bias, as far as they are there."""
     pairs, features = len(class_pairs(len(task.classes))), task.X.shape[1]
+    empty = {key for key, value in given.items() if is_empty(value)}
+    if empty & {"alpha", "coef"} and empty & {"support", "vectors"}:
+        # No support vector at all is an answer, if a wrong one.
+        given = {key: given[key] for key in given.keys() - empty}
+        given |= {"coef": np.zeros((len(task.y), pairs))}
     rows = {"alpha": None, "coef": None, "w": features, "bias": 1}
     tables = {key: number_table(given[key], key, rows[key], pairs) for key in rows if key in given}
     if "vectors" in given:
@@ -41,10 +46,8 @@ def _support(value: Any, row_count: int) -> Indices:
     if array.dtype == bool:
         return np.flatnonzero(as_table(array, "support, as a mask,", row_count))
     indices = number_table(array, "support", None).ravel()
-    if (wrong := indices[~np.isin(indices, np.arange(row_count))]).size:
-        raise OutputError(
-            f"support holds {wrong[0]:g}, but the rows are numbered 0 to {row_count - 1}"
-        )
+    if (wrong := indices[(indices != indices.round()) | ~(abs(indices) < 2**31)]).size:
+        raise OutputError(f"support holds {wrong[0]:g}, which is no row number")
     return indices.astype(np.intp)
 
 
@@ -72,5 +75,7 @@ def _placed(
         )
     if name == "alpha":
         later_classes = [positive for _, positive in class_pairs(len(task.classes))]
-        values = np.where(task.y[support, None] == later_classes, values, -values)
+        assert support is not None
+        owners = task.y.take(support, mode="clip")  # Indices out of range are for the judge.
+        values = np.where(owners[:, None] == later_classes, values, -values)
     return values, support, vectors

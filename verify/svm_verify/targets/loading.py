@@ -1,6 +1,8 @@
 """Find a Python target and choose its adapter. Only a process that runs the target calls this."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import reduce
 from importlib import import_module, metadata, util
 from pathlib import Path
@@ -20,10 +22,16 @@ from svm_verify.targets.running import Adapter, what_happened
 
 def load_adapter(target: Any) -> Adapter:
     """`target` is a built-in name, "module:attr", "file.py:attr", or the object itself."""
-    try:
+    with _as_bad_input(target):
         if not isinstance(target, str):
             return _adapter_for(target)
-        return _builtin(target) if target in LIBRARIES else _adapter_for(_find(target))
+        return _builtin(target) if target in LIBRARIES else _adapter_for(find(target))
+
+
+@contextmanager
+def _as_bad_input(target: Any) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except (Exception, SystemExit) as error:
@@ -65,14 +73,16 @@ def _builtin(name: str) -> Adapter:
     return adapter
 
 
-def _find(target: str) -> Any:
+def find(target: str) -> Any:
+    """The object that "module:attr" or "file.py:attr" names."""
     source, _, name = target.rpartition(":")
     if not source or not name:
         raise InputError(
             f"unknown target {target!r}: give module:name, path/file.py:name, --command, "
             f"or one of {', '.join(LIBRARIES | DRIVERS)}"
         )
-    module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
+    with _as_bad_input(target):
+        module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
     try:
         return reduce(getattr, name.split("."), module)
     except AttributeError as error:

@@ -25,6 +25,12 @@ def on_host(value: Any) -> Any:
     return value
 
 
+def is_empty(value: Any) -> bool:
+    if not hasattr(value, "shape"):
+        return isinstance(value, list | tuple) and all(map(is_empty, value))
+    return 0 in value.shape
+
+
 def as_array(value: Any, name: str) -> NDArray[Any]:
     if value is None:
         raise OutputError(f"{name} is None")
