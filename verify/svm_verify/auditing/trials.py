@@ -25,6 +25,7 @@ WORST_FIRST = (
     Status.TIMEOUT,
     Status.INCONCLUSIVE,
     Status.UNSUPPORTED,
+    Status.BLOCKED,
     Status.PASS,
 )
 

@@ -108,12 +108,16 @@ def _fitted_refits(problem: Problem, scores: Floats, refit: Refit) -> Variants:
     def with_gamma(factor: float) -> Floats:
         return refit(replace(problem, kernel=replace(kernel, gamma=factor * kernel.gamma)))
 
+    def with_C(factor: float) -> Floats:
+        return refit(_with_C(problem, factor * problem.C))
+
     kernel = problem.kernel
-    if "gamma" in kernel.parameters:
-        factor, variant = _best_factor(with_gamma, scores)
-        yield Cause("gamma", f"behaves as if gamma were off by {factor - 1:+.1%}"), variant
-    factor, variant = _best_factor(lambda by: refit(_with_C(problem, by * problem.C)), scores)
-    yield Cause("C", f"behaves as if C were off by {factor - 1:+.1%}"), variant
+    ways = {"C": with_C, "gamma": with_gamma} if "gamma" in kernel.parameters else {"C": with_C}
+    fits = {name: _best_factor(way, scores) for name, way in ways.items()}
+    # A change in one can pass for a change in the other, so only the closer is offered.
+    name = min(fits, key=lambda name: np.abs(fits[name][1] - scores).max())
+    factor, variant = fits[name]
+    yield Cause(name, f"behaves as if {name} were off by {factor - 1:+.1%}"), variant
 
 
 def _best_factor(scores_under: Callable[[float], Floats], scores: Floats) -> tuple[float, Floats]:

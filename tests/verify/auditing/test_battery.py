@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+
+from svm_verify.arrays import dense
+from svm_verify.auditing.case import draw_task
+from svm_verify.auditing.core import CORE
+from svm_verify.auditing.requests import requests_for
+from svm_verify.auditing.selection import SUITES, choose_cases
+from svm_verify.certificate import measure
+from svm_verify.checks.envelope import envelope_of, free_rows
+from svm_verify.errors import InputError
+from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.envelopes import is_conclusive
+
+
+def drawn(name, seed=0, *, exporter=False):
+    (case,) = choose_cases(suite="all", only=name)
+    task, optimum = draw_task(case, seed, 1e-3)
+    return requests_for(case, task, optimum, Bar(), seed, exporter=exporter), optimum
+
+
+def test_names_are_unique_and_no_name_is_a_tag():
+    names = [case.name for case in SUITES["all"]]
+    assert len(set(names)) == len(names)
+    assert not set(names) & {tag for case in SUITES["all"] for tag in case.tags}
+
+
+@pytest.mark.parametrize("case", SUITES["all"], ids=lambda case: case.name)
+def test_every_case_is_exact_in_float32_and_has_a_certified_optimum(case):
+    requests, optimum = drawn(case.name, seed=3)
+    task = requests[0].task
+    for numbers in (dense(task.X), dense(requests[0].probes), task.row_C):
+        assert np.array_equal(numbers, numbers.astype(np.float32))
+    assert optimum.certified
+    if case in CORE:
+        for best in optimum.certificates:
+            assert is_conclusive(Bar(), best.S, measure(best.problem, best.fit, single=True).S)
+            assert envelope_of(best, Bar()).stable or "large" in case.tags
+
+
+def test_a_seed_fixes_the_case_and_another_draws_a_fresh_one():
+    first, again, other = (drawn("rbf-overlapping", seed)[0][0] for seed in (1, 1, 2))
+    assert np.array_equal(first.task.X, again.task.X)
+    assert np.array_equal(first.probes, again.probes)
+    assert not np.array_equal(first.task.X, other.task.X)
+
+
+@pytest.mark.parametrize("count", [33, 257, 513])
+def test_support_vector_counts_are_just_past_a_power_of_two(count):
+    assert len(drawn(f"rbf-vectors-{count}")[1].support) == count
+
+
+def test_a_row_that_is_no_support_vector_ends_the_narrowed_interval():
+    (best,) = drawn("linear-narrowed-interval")[1].certificates
+    assert not free_rows(best).size
+    assert np.isin(best.r[best.fit.beta == 0], best.bias_interval).any()
+
+
+def test_labels_are_probed_just_beyond_the_bound_on_both_sides():
+    (request,), optimum = drawn("rbf-overlapping")
+    radius = envelope_of(optimum.certificates[0], Bar()).radius(request.probes)
+    ratio = optimum.decision_function(request.probes) / radius
+    assert ((ratio > 1) & (ratio < 1.25)).sum() >= 12
+    assert ((ratio < -1) & (ratio > -1.25)).sum() >= 12
+
+
+def test_an_exporter_is_probed_closer_still():
+    (request,), optimum = drawn("rbf-overlapping", exporter=True)
+    assert request.model is optimum.model
+    assert (np.abs(optimum.decision_function(request.probes)) < 2e-4).sum() >= 24
+
+
+def test_tags_say_how_the_target_is_asked():
+    assert drawn("linear-batch-4097")[0][0].probes.shape[0] == 4097
+    assert len({request.seed for request in drawn("rbf-repeats")[0]}) == 24
+    assert drawn("rbf-refit")[0][0].earlier is not None
+    assert drawn("rbf-sparse")[0][0].task.X.has_sorted_indices
+    assert not drawn("rbf-unsorted-sparse")[0][0].task.X.has_sorted_indices
+
+
+def test_cases_are_chosen_by_tag_name_and_pattern():
+    chosen = choose_cases(only=["weights, RBF-ring"], skip="linear *-four-*")
+    assert [case.name for case in chosen] == ["rbf-ring", "rbf-sample-weights", "rbf-class-weights"]
+
+
+@pytest.mark.parametrize(
+    ("choice", "message"),
+    [
+        ({"only": "wieghts"}, "did you mean 'weights'"),
+        ({"skip": "zzz"}, "the tags are"),
+        ({"only": "zero-weights"}, "not in the core suite"),
+        ({"only": "sparse", "skip": "sparse"}, "also skipped"),
+        ({"suite": "most"}, "unknown suite"),
+        ({"C": 3}, "C applies only with data"),
+        ({"data": "sonar", "only": "rbf"}, "choose one of"),
+        ({"data": np.eye(2)}, "data must be"),
+    ],
+)
+def test_a_bad_choice_is_named(choice, message):
+    with pytest.raises(InputError, match=message):
+        choose_cases(**choice)

@@ -1,0 +1,101 @@
+"""The battery against the zoo: wrong solvers fail at every level of evidence, and right ones pass.
+
+`pytest -m slow -s` on this file prints the figures in docs/auditing.md.
+"""
+
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+from support.zoo import FAULTY, SOUND
+from svm_verify.auditing import trials
+from svm_verify.auditing.core import CORE
+from svm_verify.auditing.root_causes import attributed, root_causes
+from svm_verify.auditing.run import bar_of
+from svm_verify.auditing.selection import choose_cases
+from svm_verify.auditing.verdict import conclude
+from svm_verify.checks.judge import judge_evidence
+from svm_verify.findings import Verdict
+from svm_verify.targets.session import open_target
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+LEVELS = ("coefficients", "scores", "labels")
+# scikit-learn has the zero-weight fault, so its cases are not in the core.
+CASES = [*CORE, *choose_cases(suite="stress", only="zero-weights")]
+QUICK = choose_cases(skip="real *-513 *-1025")
+
+
+@pytest.fixture(autouse=True)
+def _draw_each_case_once(monkeypatch):
+    for name in ("draw_task", "requests_for"):
+        monkeypatch.setattr(trials, name, cache(getattr(trials, name)))
+
+
+def showing_only(level, trial, bar):
+    """The trial as it would have been judged with less evidence."""
+    if trial.evidence is None or level == "coefficients":
+        return trial
+    hidden = ["coef", "support", "vectors", "w", "bias"]
+    hidden += ["scores", "row_scores"] if level == "labels" else []
+    evidence = replace(trial.evidence, **dict.fromkeys(hidden))
+    task, probes = trial.request.task, trial.request.probes
+    findings = judge_evidence(task, probes, evidence, bar, trial.optimum.certificates)
+    return replace(trial, findings=tuple(findings))
+
+
+def reaches(solver):
+    return LEVELS[: LEVELS.index(solver.reach) + 1]
+
+
+def levels_missed(solver, seed):
+    missed, bar = set(reaches(solver)), bar_of(1e-3, "double", seed)
+    with open_target(solver, jobs=0) as session:
+        for case in CASES:
+            (trial,) = trials.run_cases(session, [case], bar, seed=seed)
+            missed = {level for level in missed if not showing_only(level, trial, bar).failed}
+            if not missed:
+                break
+    return missed
+
+
+@pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 5), marks=pytest.mark.slow)], ids=str)
+def test_faulty_solvers_fail(seeds):
+    runs = [(solver, levels_missed(solver, seed)) for seed in seeds for solver in FAULTY.values()]
+    for level, share in zip(LEVELS, (1, 0.95, 0.95), strict=True):
+        reached = sum(level in reaches(solver) for solver, _ in runs)
+        missed = [solver.__name__ for solver, levels in runs if level in levels]
+        print(f"{level}: {reached - len(missed)} of {reached} fail; missed {missed}")
+        assert len(missed) <= (1 - share) * reached, (level, missed)
+
+
+@pytest.mark.parametrize(
+    ("seed", "cases"),
+    [(0, QUICK), *(pytest.param(seed, CORE, marks=pytest.mark.slow) for seed in range(1, 21))],
+    ids=lambda value: str(value) if isinstance(value, int) else "",
+)
+def test_sound_solvers_pass(seed, cases):
+    for name, solver in SOUND.items():
+        options = {"tol": 1e-3, "precision": "double", **solver.audit_options}
+        bar = bar_of(**options, seed=seed)
+        with open_target(solver, jobs=0) as session:
+            run = trials.run_cases(session, cases, bar, seed=seed)
+        for level in LEVELS:
+            shown = [showing_only(level, trial, bar) for trial in run]
+            failures = [f for trial in shown for f in trial.findings if f.failed]
+            verdict, notes = conclude(shown)
+            assert verdict is Verdict.PASS, (name, level, notes, failures)
+
+
+@pytest.mark.slow
+def test_the_right_cause_comes_first():
+    bar, wrong = bar_of(1e-3, "double", 0), []
+    for name, solver in FAULTY.items():
+        with open_target(solver, jobs=0) as session:
+            run = trials.run_cases(session, [*QUICK, CASES[-1]], bar)
+        roots = [root.mistake for root in root_causes(attributed(run))]
+        if roots[:1] != [solver.mistake]:
+            wrong.append((name, roots))
+    print(f"{len(FAULTY) - len(wrong)} of {len(FAULTY)} causes are right; wrong: {wrong}")
+    assert len(wrong) <= 0.2 * len(FAULTY), wrong
