@@ -94,7 +94,7 @@ def test_a_pipeline_on_text():
 
 
 def test_a_solution_passes_at_a_tight_tolerance():
-    assert certify(solve(X, y3, C=3), X, y3, C=3, tol=1e-8).verdict == "pass"
+    assert certify(solve(X, y3, C=3), X[::-1], y3[::-1], tol=1e-8).verdict == "pass"
 
 
 @pytest.mark.parametrize(("kind", "method"), [(SVC, "decision_function"), (SVR, "predict")])
@@ -135,6 +135,12 @@ def test_indices_that_skip_rows_of_weight_zero_fail():
     assert mistakes(certify(fitted, X, y, sample_weight=weight)) == {"indices"}
 
 
+def test_indices_that_start_at_one_fail():
+    fitted = svm_reference.SVC().fit(X, y)
+    fitted.support_ += 1
+    assert mistakes(certify(fitted, X, y)) == {"indices"}
+
+
 def test_a_mapping_may_give_vectors_and_leave_c_to_be_inferred():
     fitted = SVC(C=4, gamma=0.5).fit(X, y)
     model = {"coef": fitted.dual_coef_[0], "vectors": fitted.support_vectors_}
@@ -146,7 +152,7 @@ def test_a_mapping_may_give_vectors_and_leave_c_to_be_inferred():
 class HandWritten:
     def __init__(self, bias_error=0.0, hidden=False):
         self._inner = SVC(C=2, gamma=0.5, tol=1e-6).fit(X, y)
-        self.C, self.gamma, self._error = 2, 0.5, bias_error
+        self.C, self.gamma, self.steps, self._error = 2, 0.5, 100, bias_error
         if not hidden:
             self.alpha = np.zeros(len(y))
             self.alpha[self._inner.support_] = np.abs(self._inner.dual_coef_[0])

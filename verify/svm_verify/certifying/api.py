@@ -9,7 +9,7 @@ from svm_verify.certifying.verdict import judge_trained
 from svm_verify.errors import InputError
 from svm_verify.findings import Result
 from svm_verify.formats.model_file import read_model
-from svm_verify.formats.trained import Settings, Trained
+from svm_verify.formats.trained import Settings
 from svm_verify.tolerances.bar import DEFAULT_TOL, Bar
 
 
@@ -48,7 +48,7 @@ def certify(
     )
     named = {"kernel": kernel, "gamma": gamma, "degree": degree, "coef0": coef0}
     kernel_settings = {name: value for name, value in named.items() if value is not None}
-    if not isinstance(model, str | os.PathLike | Trained):
+    if not isinstance(model, str | os.PathLike):
         from svm_verify.certifying.in_memory import certify_in_memory
 
         return certify_in_memory(model, training, kernel_settings)
@@ -56,6 +56,4 @@ def certify(
         raise InputError(
             f"a model file holds its own kernel, so {min(kernel_settings)} cannot be given"
         )
-    if isinstance(model, Trained):
-        return judge_trained("the model", model, training)
     return judge_trained(os.fspath(model), read_model(model), training)

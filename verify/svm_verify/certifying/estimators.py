@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from svm_verify.arrays import Floats, Rows, as_floats, as_rows
 from svm_verify.errors import InputError
@@ -18,6 +17,7 @@ from svm_verify.targets.shapes import as_numbers
 from svm_verify.task import make_kernel
 
 KERNEL_SETTINGS = ("kernel", "gamma", "degree", "coef0")
+LAYOUT = ("dual_coef_", "intercept_", "support_", "support_vectors_", "n_support_")
 
 
 def check_is_one_svm(svm: Any) -> None:
@@ -54,6 +54,10 @@ def settings_of(svm: Any, weighted: bool) -> Settings:
     if class_weight == "balanced" and weighted and used is not None:
         # Libraries differ on whether it balances rows or their weights.
         class_weight = dict(zip(np.asarray(svm.classes_).tolist(), used, strict=True))
+    elif isinstance(class_weight, Mapping) and classifies:
+        class_weight = {
+            label: w for label, w in class_weight.items() if label in list(svm.classes_)
+        }
     epsilon = None if nu or classifies else attribute(svm, "epsilon")
     return Settings(attribute(svm, "C") or None, nu, epsilon, class_weight)
 
@@ -61,27 +65,28 @@ def settings_of(svm: Any, weighted: bool) -> Settings:
 def trained_of(svm: Any, kernel: Kernel, settings: Settings) -> Trained | None:
     """None if the object is laid out otherwise."""
     svm_type = _type_of(svm, settings)
-    dual, bias = attribute(svm, "dual_coef_"), attribute(svm, "intercept_")
-    support = attribute(svm, "support_")
-    vectors = (
-        None if kernel.name in ("precomputed", "callable") else attribute(svm, "support_vectors_")
-    )
-    if svm_type is None or dual is None or bias is None or (support is None and vectors is None):
+    if svm_type is None or any(attribute(svm, name) is None for name in LAYOUT):
         return None
     # A regressor whose tube holds every row has no vectors.
-    stored = np.atleast_2d(as_numbers(dual, "dual_coef_") if 0 not in np.shape(dual) else [])
-    if svm_type.classifies and stored.size and (stored >= 0).all() and vectors is None:
-        return None  # Unsigned multipliers, whose signs only the labels can give.
-    slots = stored.T.astype(np.float64)
-    model = _model(svm, svm_type, kernel, _vectors(vectors, len(slots)), slots)
-    shape = attribute(svm, "shape_fit_") or (None,)
+    dual = svm.dual_coef_
+    stored = np.atleast_2d([] if 0 in np.shape(dual) else as_numbers(dual, "dual_coef_"))
+    support = np.asarray(svm.support_, dtype=np.intp)
+    by_index = kernel.name in ("precomputed", "callable") or len(support) == 0
+    vectors = (
+        np.zeros((len(support), 0))
+        if by_index
+        else as_rows(svm.support_vectors_, "support_vectors_")
+    )
+    if not stored.shape[1] == len(support) == vectors.shape[0]:
+        raise InputError("dual_coef_, support_ and support_vectors_ differ in length")
+    model = _model(svm, svm_type, kernel, vectors, stored.T.astype(np.float64))
     return Trained(
         svm_type,
-        model if support is None else replace(model, support=np.asarray(support, dtype=np.intp)),
+        replace(model, support=support),
         settings,
         single=stored.dtype == np.float32,
-        by_index=vectors is None,
-        row_count=shape[0],
+        by_index=by_index,
+        row_count=getattr(svm, "shape_fit_", [None])[0],
         feature_count=attribute(svm, "n_features_in_"),
     )
 
@@ -94,15 +99,6 @@ def _type_of(svm: Any, settings: Settings) -> SvmType | None:
     return None if settings.epsilon is None else SvmType.EPSILON_SVR
 
 
-def _vectors(stored: Any, count: int) -> Rows:
-    if stored is None or count == 0:
-        return np.zeros((count, 0))
-    vectors = as_rows(stored if sparse.issparse(stored) else np.asarray(stored), "support_vectors_")
-    if vectors.shape[0] != count:
-        raise InputError(f"dual_coef_ has {count} columns for {vectors.shape[0]} support vectors")
-    return vectors
-
-
 def _model(svm: Any, svm_type: SvmType, kernel: Kernel, vectors: Rows, slots: Floats) -> Model:
     bias = as_floats(svm.intercept_, "intercept_").ravel()
     classes = np.asarray(svm.classes_) if svm_type.classifies else SIGNS
@@ -110,5 +106,5 @@ def _model(svm: Any, svm_type: SvmType, kernel: Kernel, vectors: Rows, slots: Fl
         raise InputError("dual_coef_ and intercept_ are not laid out one against one")
     if len(classes) == 2:
         return Model(kernel, classes, vectors, slots, bias)
-    counts = np.asarray(getattr(svm, "n_support_", []), dtype=np.intp)
+    counts = np.asarray(svm.n_support_, dtype=np.intp)
     return model_of_slots(kernel, classes, counts, vectors, slots, -bias)

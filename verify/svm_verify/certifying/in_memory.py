@@ -8,16 +8,17 @@ from typing import Any
 from svm_verify.arrays import Rows, as_rows
 from svm_verify.certifying.estimators import check_is_one_svm, kernel_of, settings_of, trained_of
 from svm_verify.certifying.live import ask, judge_answers, judge_estimator, probes_for
-from svm_verify.certifying.training import Training
+from svm_verify.certifying.training import Training, overridden
 from svm_verify.certifying.unwrapping import unwrap
 from svm_verify.certifying.verdict import judge_trained
 from svm_verify.checks.judge import judge_evidence
 from svm_verify.errors import InputError
 from svm_verify.evidence import Evidence
 from svm_verify.findings import Result, verdict_of
-from svm_verify.formats.trained import SvmType, Trained
+from svm_verify.formats.trained import Settings, SvmType, Trained
 from svm_verify.kernels import Kernel
 from svm_verify.model import Model
+from svm_verify.optimum.solution import Solution
 from svm_verify.task import Task, make_kernel, make_task
 
 
@@ -28,10 +29,8 @@ def certify_in_memory(
         rows = as_rows(training.X)
         kernel = make_kernel(rows, **{"kernel": "rbf", **kernel_settings})
         return _certify_classifier("the model", source, kernel, replace(training, X=rows))
-    if isinstance(getattr(source, "model", None), Model):
-        return judge_trained(
-            "the solution", Trained(SvmType.C_SVC, source.model, by_index=True), training
-        )
+    if isinstance(source, Solution):
+        return judge_trained("the solution", _trained_of_solution(source), training)
     inner = unwrap(source)
     svm, subject = inner.svm, type(inner.svm).__name__
     check_is_one_svm(svm)
@@ -41,13 +40,22 @@ def certify_in_memory(
     if trained := trained_of(svm, kernel, own):
         trained = replace(trained, is_prepared=bool(inner.transformers))
         return judge_trained(subject, trained, training, partial(judge_estimator, svm, trained))
-    given = training.settings
-    settings = replace(
-        given,
-        C=own.C if given.C is None else given.C,
-        class_weight=given.class_weight or own.class_weight,
-    )
+    settings = overridden(replace(own, epsilon=None), training.settings)
     return _certify_classifier(subject, svm, kernel, replace(training, settings=settings))
+
+
+def _trained_of_solution(solution: Solution) -> Trained:
+    task = solution.task
+    class_weight = None
+    if task.class_weight is not None:
+        class_weight = dict(zip(task.classes.tolist(), task.class_weight, strict=True))
+    return Trained(
+        SvmType.C_SVC,
+        solution.model,
+        Settings(task.C, class_weight=class_weight),
+        by_index=task.kernel.name in ("precomputed", "callable"),
+        row_count=len(task.y),
+    )
 
 
 def _certify_classifier(subject: str, source: Any, kernel: Kernel, training: Training) -> Result:
@@ -84,10 +92,8 @@ def _by_its_outputs(
 ) -> Result:
     from svm_verify.optimum.api import solve_task
 
-    if training.settings.C is None or (training.settings.nu, training.settings.epsilon) != (
-        None,
-        None,
-    ):
+    settings = training.settings
+    if settings.C is None or settings.nu is not None or settings.epsilon is not None:
         raise InputError("without coefficients and a bias, only a C-SVC can be judged: give its C")
     optimum = solve_task(task).certificates
     findings = tuple(judge_evidence(task, probes, evidence, training.bar, optimum))

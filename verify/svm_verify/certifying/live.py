@@ -1,14 +1,14 @@
 """Hold a model in memory to its own coefficients: its scores, its labels and its attributes."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from svm_verify.arrays import Rows, dense
+from svm_verify.arrays import Indices, Rows, dense
 from svm_verify.certifying.duals import Posed
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.agreement import judge_against_model
@@ -33,12 +33,12 @@ SINGLE_ROWS = 4
 Reader = Callable[[Any, Task, Rows, int], Evidence]
 
 
-def probes_for(X: Rows, kernel_name: str, vector_count: int) -> Rows:
-    """Training rows, and points halfway between two of them."""
-    width = X.nnz / X.shape[0] if sparse.issparse(X) else X.shape[1]
+def probes_for(X: Rows, kernel_name: str, vector_count: int, first: Sequence[int] = ()) -> Rows:
+    """The rows `first`, other training rows, and points halfway between two rows."""
+    width = X.size / X.shape[0]  # Of a sparse table, only the entries stored.
     count = int(np.clip(PROBE_WORK / (1 + vector_count * width), *PROBE_COUNTS))
     rng = np.random.default_rng(0)
-    rows = rng.permutation(X.shape[0])[: count // 2]
+    rows = np.array([*first, *rng.permutation(X.shape[0])[: count // 2]])
     if kernel_name in ("precomputed", "callable"):
         return X[rows]
     partners = np.concatenate([rows, rng.integers(X.shape[0], size=len(rows))])
@@ -67,7 +67,9 @@ def judge_estimator(
     svm: Any, trained: Trained, data: TrainingSet, posed: Posed, bar: Bar
 ) -> list[Finding]:
     model = data.model
-    probes = probes_for(data.X, model.kernel.name, len(model.coef))
+    # Scoring in blocks tends to lose the last vectors, which a narrow kernel shows only nearby.
+    last = np.flatnonzero(np.isin(data.points.of_row, data.points.of_vector[-SINGLE_ROWS:]))
+    probes = probes_for(data.X, model.kernel.name, len(model.coef), last[:SINGLE_ROWS].tolist())
     if not (trained.by_index or sparse.issparse(svm.support_vectors_)):
         probes = dense(probes)
     task = Task(data.X, data.y, model.classes, model.kernel, 1.0)
@@ -82,13 +84,9 @@ def judge_estimator(
 
 
 def _automatic_gamma(svm: Any, data: TrainingSet) -> list[Finding]:
-    """ "scale" depends on every row, so it can show other data where the vectors do not."""
-    word, kernel = getattr(svm, "gamma", None), data.model.kernel
-    if (
-        not isinstance(word, str)
-        or word not in ("scale", "auto")
-        or "gamma" not in kernel.parameters
-    ):
+    """It depends on every row, so it can show other data where the vectors do not."""
+    word, kernel = str(getattr(svm, "gamma", None)), data.model.kernel
+    if word not in ("scale", "auto") or "gamma" not in kernel.parameters:
         return []
     due = [make_kernel(data.X, "rbf", word, sample_weight=w).gamma for w in (data.weight, None)]
     if np.isclose(due, kernel.gamma, rtol=TRANSFORM_NOISE, atol=0).any():
@@ -100,11 +98,11 @@ def _automatic_gamma(svm: Any, data: TrainingSet) -> list[Finding]:
 
 def _shifted_indices(trained: Trained, data: TrainingSet, task: Task, bar: Bar) -> list[Finding]:
     """The rows may come in any order, so indices are judged only where their fault is certain."""
-    kept, model = np.flatnonzero(data.weight), data.model
-    if trained.by_index or model.support is None or len(kept) == len(data.weight):
+    model = data.model
+    if trained.by_index or model.support is None:
         return []
 
-    def fault_of(support: Any) -> Finding | None:
+    def fault_of(support: Indices) -> Finding | None:
         weighted = replace(task, sample_weight=data.weight)
         try:
             check_indices(weighted, Evidence(support=support, vectors=model.vectors), bar)
@@ -113,4 +111,5 @@ def _shifted_indices(trained: Trained, data: TrainingSet, task: Task, bar: Bar) 
         return None
 
     fault = fault_of(model.support)
-    return [fault] if fault and not fault_of(kept.take(model.support, mode="clip")) else []
+    mended = (model.support - 1, np.flatnonzero(data.weight).take(model.support, mode="clip"))
+    return [fault] if fault and not all(map(fault_of, mended)) else []

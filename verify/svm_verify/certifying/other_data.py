@@ -35,6 +35,8 @@ def why_unmatched(X: Rows, vectors: Rows, points: Points) -> OtherData:
     observed = f"{missing:,} of its {total:,} support vectors are not among the rows"
     if find_points(X, vectors, NEARLY).unmatched() == 0:
         likely = "they agree to a few digits only: the data or the model was saved with too few"
+    elif missing == 1 < total:
+        likely = "a row is missing or changed, or that vector is damaged: is the file cut short?"
     elif missing < total and _some_are_varied(X, points):
         likely = "a subset of the training rows, or another split of the same data"
     else:

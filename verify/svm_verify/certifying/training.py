@@ -35,15 +35,22 @@ def with_settings(trained: Trained, given: Settings) -> Trained:
     svm_type = trained.svm_type
     if trained.may_be_nu and given.nu is not None:
         svm_type = NU_TWIN.get(svm_type, svm_type)
-    stated = {name: value for name, value in vars(given).items() if value is not None}
     allowed = (*SETTINGS_OF[svm_type], *["class_weight"] * svm_type.classifies)
-    if stray := [name for name in stated if name not in allowed]:
+    if stray := [name for name in _stated(given) if name not in allowed]:
         raise InputError(
             f"a model of type {svm_type} has no {stray[0]}; its settings are {', '.join(allowed)}"
         )
-    settings = replace(trained.settings, **stated)
+    settings = overridden(trained.settings, given)
     _check_ranges(settings)
     return replace(trained, svm_type=svm_type, settings=settings)
+
+
+def overridden(own: Settings, given: Settings) -> Settings:
+    return replace(own, **_stated(given))
+
+
+def _stated(settings: Settings) -> dict[str, Any]:
+    return {name: value for name, value in vars(settings).items() if value is not None}
 
 
 def _check_ranges(settings: Settings) -> None:

@@ -27,7 +27,7 @@ def unwrap(fitted: Any) -> Unwrapped:
     """Look through Pipelines and refitted searches, nested in any way."""
     transformers: list[Any] = []
     while True:
-        if hasattr(fitted, "steps"):
+        if hasattr(fitted, "named_steps"):
             *before, fitted = (step for _, step in fitted.steps)
             transformers += [step for step in before if step not in (None, "passthrough")]
         elif hasattr(fitted, "best_estimator_"):

@@ -1,6 +1,5 @@
 """`svm-verify certify`: judge one trained model file against its training data."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +34,8 @@ def certify(
     weights: str | None,
     predictions: Path | None,
     predict_on: str | None,
+    tol: float,
+    precision: str,
     reading: dict[str, Any],
     as_json: bool,
     junit: Path | None,
@@ -46,11 +47,14 @@ def certify(
     MODEL is a LIBSVM model of any type, ONNX, or the JSON that `solve` writes. DATA is the rows
     that it was trained on, in any order, after any scaling that MODEL does not hold.
     """
-    from svm_verify.certifying import api
     from svm_verify.certifying.predictions import predictions_text
+    from svm_verify.certifying.training import Training
+    from svm_verify.certifying.verdict import judge_trained
     from svm_verify.formats.data import read_data, read_matrix
     from svm_verify.formats.files import write_atomically
     from svm_verify.formats.model_file import read_model
+    from svm_verify.formats.trained import Settings
+    from svm_verify.tolerances.bar import Bar
 
     if predict_on and not predictions:
         raise click.UsageError("--predict-on needs --predictions FILE to write to")
@@ -58,12 +62,12 @@ def certify(
     if predictions and predictions.resolve() in inputs:
         raise click.UsageError(f"--predictions would overwrite the input {predictions}")
     trained = read_model(model)
-    training = read_data(data, **reading)
+    rows = read_data(data, **reading)
     sample_weight = read_matrix(weights).ravel() if weights else None
-    placed = trained.for_serials(training.serials)
-    result = api.certify(placed, training.X, training.y, sample_weight=sample_weight, **settings)
-    result = replace(result, subject=model)
+    bar = Bar(tol, single=precision == "single")
+    training = Training(rows.X, rows.y, sample_weight, Settings(**settings), bar)
+    result = judge_trained(model, trained.for_serials(rows.serials), training)
     if predictions:
-        rows = read_data(predict_on, **reading) if predict_on else training
-        write_atomically(predictions, predictions_text(trained, rows))
+        asked = read_data(predict_on, **reading) if predict_on else rows
+        write_atomically(predictions, predictions_text(trained, asked))
     finish(result, as_json, junit, html)

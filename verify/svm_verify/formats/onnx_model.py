@@ -118,7 +118,8 @@ def _steps_before(proto: Any, rows_name: str) -> Callable[[Any], Rows] | None:
     from onnx import TensorProto, helper
 
     graph = proto.graph
-    needed, nodes = {rows_name}, []
+    needed = {rows_name}
+    nodes: list[Any] = []
     for node in reversed(graph.node):
         if needed.intersection(node.output):
             needed.update(node.input)
