@@ -187,8 +187,9 @@ class Linear(Paired):
     def times(self, beta: Floats) -> Floats:
         if not isinstance(self.right, np.ndarray):
             return np.asarray(self.left @ (self.right.T @ beta))
-        # Around one of the rows, so that a large offset cancels before it is rounded.
-        centre = self.right[0]
+        # Around the centre of the weights, so that a large offset cancels before it is rounded.
+        mass = np.abs(beta).reshape(len(beta), -1).sum(axis=1)
+        centre = mass @ self.right / (mass.sum() or 1.0)
         total = np.apply_along_axis(_exact_sum, 0, beta)
         w = (self.right - centre).T @ beta + np.multiply.outer(centre, total)
         return np.asarray((self.left - centre) @ w + centre @ w)

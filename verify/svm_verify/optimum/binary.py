@@ -86,9 +86,10 @@ def _first_pass(problem: Problem, ascent: Ascent) -> None:
 
 def _finish(problem: Problem, ascent: Ascent, rows: Indices, tol: float) -> None:
     """Solve the last working set, on a float64 residual that is computed for its rows alone."""
-    last, support = ascent.part(rows), np.flatnonzero(ascent.beta)
-    last.r[:] = problem.y[rows] - ascent.K.select(rows, support).times(ascent.beta[support])
-    last.solve_whole(tol)
+    last, others = ascent.part(rows), np.setdiff1d(np.flatnonzero(ascent.beta), rows, True)
+    K = last.K.matrix(ascent.space)
+    r = problem.y[rows] - K @ last.beta - ascent.K.select(rows, others).times(ascent.beta[others])
+    improve(K, r, last.beta, last.lo, last.hi, tol)
     ascent.beta[rows] = last.beta
 
 

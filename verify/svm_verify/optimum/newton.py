@@ -4,10 +4,11 @@ The face F is the set of β that may move. Its step d solves
 
     K_FF d + b·1 = r_F,    Σd = 0
 
-through the Cholesky factor L of A = K_FF + ρ11ᵀ + δ. The term ρ11ᵀ changes nothing where Σd = 0,
-and the tiny diagonal δ makes a singular face's step very long, so that it runs into a bound. The
-length of a step comes from K itself: W never falls, even where K is indefinite. A β that meets its
-bound leaves the face; after a full step, the worst violator joins it. Either updates L in O(|F|²).
+through the Cholesky factor L of Aᵢⱼ = Kᵢⱼ + sᵢ + sⱼ + δ. The shifts s change nothing where Σd = 0,
+and make A definite if K is definite there. The tiny diagonal δ makes a singular face's step very
+long, so that it runs into a bound. The length of a step comes from K itself: W never falls, even
+where K is indefinite. A β that meets its bound leaves the face; after a full step, the worst
+violator joins it. Either updates L in O(|F|²).
 """
 
 import numpy as np
@@ -33,37 +34,45 @@ def newton(
     """
     free = np.flatnonzero((lo < beta) & (beta < hi))
     capacity = min(len(r), len(free) + GROWTH)
-    rho = float(np.abs(K.diagonal()).sum()) / len(r) or 1.0
+    s = _shifts(K)
     L, face = np.empty((capacity, capacity)), np.resize(free, capacity)
-    size = _factor(K, free, rho, L)
-    return _walk(K, r, beta, lo, hi, L, face, size, rho, tol, work, np.empty((3, len(r))))
+    size = _factor(K, free, s, L)
+    return _walk(K, r, beta, lo, hi, L, face, size, s, tol, work, np.empty((3, len(r))))
 
 
-def _factor(K: Floats, free: Indices, rho: float, L: Floats) -> int:
+def _shifts(K: Floats) -> Floats:
+    """Move the origin of feature space to the shortest row, and add a constant feature."""
+    lengths = np.abs(K.diagonal())
+    origin = lengths.argmin()
+    constant = (lengths.sum() + np.abs(K[origin]).sum()) / len(K) or 1.0
+    return (K[origin, origin] + constant) / 2 - K[origin]
+
+
+def _factor(K: Floats, free: Indices, s: Floats, L: Floats) -> int:
     """Fill L, a strip of columns at a time, and return the number of rows factored.
 
     If A is not definite, that is fewer than all; the others may join later, as they violate.
     """
     for strip in cut(len(free), STRIP):
         rows, done = free[strip], L[strip, : strip.start]
-        A = K[rows[:, None], rows] + rho
+        A = K[rows[:, None], rows] + s[rows, None] + s[rows]
         A.flat[:: len(rows) + 1] *= 1 + RIDGE
         try:
             L[strip, strip] = np.linalg.cholesky(A - done @ done.T)
         except np.linalg.LinAlgError:
             return int(strip.start)
         if strip.stop < len(free):
-            _fill_below(K, free, rho, L, strip)
+            _fill_below(K, free, s, L, strip)
     return len(free)
 
 
-def _fill_below(K: Floats, free: Indices, rho: float, L: Floats, strip: slice) -> None:
+def _fill_below(K: Floats, free: Indices, s: Floats, L: Floats, strip: slice) -> None:
     below, others = L[strip.stop : len(free)], free[strip.stop :]
     done, inverse = L[strip, : strip.start], np.linalg.inv(L[strip, strip])
-    columns = K[free[strip]]
+    columns, own = K[free[strip]], s[free[strip]]
 
     def fill(band: slice) -> None:
-        A = columns.take(others[band], axis=1).T + rho
+        A = columns.take(others[band], axis=1).T + s[others[band], None] + own
         below[band, strip] = (A - below[band, : strip.start] @ done.T) @ inverse.T
 
     spread(fill, cut(len(others), 2 * STRIP))
@@ -72,7 +81,7 @@ def _fill_below(K: Floats, free: Indices, rho: float, L: Floats, strip: slice) -
 @compiled
 def _walk(
     K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, L: Floats, face: Indices,
-    size: int, rho: float, tol: float, work: float, scratch: Floats,
+    size: int, s: Floats, tol: float, work: float, scratch: Floats,
 ) -> bool:  # fmt: skip
     d, ones, Kd = scratch[0], scratch[1], scratch[2]
     while work > 0:
@@ -93,7 +102,7 @@ def _walk(
         if is_new:
             if size == len(face):
                 return False
-            _join(K, L, face, size, row, rho)
+            _join(K, L, face, size, row, s)
             size += 1
     return False
 
@@ -181,15 +190,15 @@ def _worst_violator(
 
 
 @compiled_part
-def _join(K: Floats, L: Floats, face: Indices, size: int, row: int, rho: float) -> None:
+def _join(K: Floats, L: Floats, face: Indices, size: int, row: int, s: Floats) -> None:
     last = L[size]
     for a in range(size):
-        last[a] = K[row, face[a]] + rho
+        last[a] = K[row, face[a]] + s[row] + s[face[a]]
     _forward(L, size, last)
-    pivot = K[row, row] + rho
+    pivot = whole = K[row, row] + 2 * s[row]
     for a in range(size):
         pivot -= last[a] * last[a]
-    last[size] = np.sqrt(abs(pivot) + RIDGE * (abs(K[row, row]) + rho))
+    last[size] = np.sqrt(abs(pivot) + RIDGE * abs(whole))
     face[size] = row
 
 

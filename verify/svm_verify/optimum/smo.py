@@ -23,8 +23,8 @@ LEAST = -(2**63)
 @compiled
 def smo(
     K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, tol: float, steps: int
-) -> tuple[bool, int]:
-    """Update β and r in place. Say if the violation reached `tol`, and how many β are free."""
+) -> tuple[float, float]:
+    """Update β and r in place. Return the violation before and after, stopping at `tol`."""
     n = len(r)
     diagonal, can_rise, can_fall = np.empty(n), np.empty(n, np.bool_), np.empty(n, np.bool_)
     level = np.inf  # Near the best rᵢ, so that the bits given to the row number are not missed.
@@ -33,7 +33,7 @@ def smo(
         if can_fall[k] and r[k] < level:
             level = r[k]
     i = j = 0
-    step, solved = 0.0, False
+    step = before = after = 0.0
     for taken in range(steps + 1):
         first, second, widest = LEAST, 0, 0
         Ki, Kj = K[i], K[j]
@@ -52,9 +52,10 @@ def smo(
             gain = np.float64((top - r[k]) * (top - r[k]) / (eta if eta > FLAT else FLAT))
             second = max(second, (gain.view(np.int64) & ~ROW_BITS | k) if lead > 0 else 0)
             widest = max(widest, lead)
-        j, width = second & ROW_BITS, np.int64(widest).view(np.float64)
-        if first == LEAST or not width > 2 * tol:
-            solved = True
+        j = second & ROW_BITS
+        after = 0.0 if first == LEAST else np.int64(widest).view(np.float64) / 2
+        before = before if taken else after
+        if not after > tol:
             break
         up, down = hi[i] - beta[i], beta[j] - lo[j]
         step = min((top - r[j]) / max(own + diagonal[j] - 2 * Ki[j], FLAT), up, down)
@@ -63,7 +64,4 @@ def smo(
         for k in (i, j):
             can_rise[k], can_fall[k] = beta[k] < hi[k], beta[k] > lo[k]
         level = top
-    free = 0
-    for k in range(n):
-        free += can_rise[k] & can_fall[k]
-    return solved, free
+    return before, after

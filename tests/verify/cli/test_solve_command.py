@@ -1,0 +1,108 @@
+import json
+import subprocess
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from sklearn.datasets import dump_svmlight_file, load_iris
+
+from svm_verify import solve
+from svm_verify.cli.main import main
+from svm_verify.optimum import gram
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("pets.csv").write_text("size,kind\n0.5,cat\n1.5,cat\n2.5,dog\n1.25,dog\n")
+    dump_svmlight_file(*load_iris(return_X_y=True), "iris", zero_based=False)
+
+
+def run(line, status=0):
+    result = CliRunner().invoke(main, line.split())
+    assert result.exit_code == status, result.output
+    return json.loads(result.stdout) if "--json" in line else result.output
+
+
+def test_json_holds_the_optimum_and_its_proof():
+    answer = run("solve six-point --kernel linear -C inf --prove --json")
+    assert (answer["verdict"], answer["support"]) == ("pass", [2, 4])
+    figures = [answer["objective"], answer["bias"], answer["violation"], *answer["coef"]]
+    assert figures == pytest.approx([0.4, -0.6, 0, -0.4, 0.4])
+    lower, upper = map(Decimal, answer["objective_bounds"])
+    assert lower <= Decimal("0.4") <= upper
+    assert upper - lower < 1e-30
+
+
+def test_many_classes_give_figures_for_each_pair():
+    answer = run("solve iris --prove --json")
+    assert [pair["classes"] for pair in answer["pairs"]] == [[0, 1], [0, 2], [1, 2]]
+    for pair, objective in zip(answer["pairs"], answer["objective"], strict=True):
+        assert float(pair["objective_bounds"][0]) == pytest.approx(objective)
+
+
+@pytest.mark.parametrize("name", ["model.json", "model"])
+def test_the_written_model_certifies(name):
+    flags = "-C 3 --class-weight 1.0=0.5"
+    run(f"solve iris {flags} -o {name}")
+    run(f"certify {name} iris {flags} --tol 1e-6")
+
+
+@pytest.mark.peers
+def test_svm_predict_reads_the_model():
+    run("solve iris -o model")
+    subprocess.run(["svm-predict", "-q", "iris", "model", "labels"], check=True)
+    X, y = load_iris(return_X_y=True)
+    assert (np.loadtxt("labels") == solve(X, y).predict(X)).all()
+
+
+def test_weights_scale_the_box():
+    Path("weights").write_text("1\n1\n1\n5\n")
+    answer = run("solve pets.csv -C 0.01 --class-weight cat=3 --weights weights --json")
+    assert answer["coef"] == pytest.approx([-0.03, -0.03, 0.01, 0.05])
+
+
+def test_the_notes_say_what_qualifies_the_answer():
+    assert "'cat' is 0, 'dog' is 1" in run("solve pets.csv -o model")
+    assert "rounding floor" in run("solve pets.csv --kernel linear -C 1e8")
+    assert "stationary point" in run("solve pets.csv --kernel sigmoid")
+    assert "any bias from" in run("solve pets.csv -C 0.001")
+
+
+def test_an_uncertified_model_exits_3_and_is_not_written():
+    Path("model").write_text("old")
+    answer = run("solve pets.csv --kernel linear -C 1e14 -o model --json", 3)
+    assert (answer["verdict"], answer["certified"]) == ("inconclusive", False)
+    assert Path("model").read_text() == "old"
+
+
+def test_a_precomputed_file_chooses_its_kernel():
+    Path("gram").write_text("-1 0:1 1:1 2:0\n1 0:2 1:0 2:1\n")
+    assert run("solve gram -C 10 --json")["objective"] == pytest.approx(1)
+    assert "precomputed" in run("solve gram --kernel rbf", 2)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-C 0", "positive"),
+        ("-C inf --kernel linear", "not separable"),
+        ("--kernel poly --degree 999", "overflows"),
+        ("--class-weight cow=2", "cow"),
+        ("--class-weight 2", "LABEL=WEIGHT"),
+        ("-o pets.csv", "overwrite"),
+    ],
+)
+def test_bad_input_exits_2(flags, message):
+    assert message in run(f"solve pets.csv {flags}", 2)
+
+
+def test_ctrl_c_leaves_no_model(monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(gram, "smo", interrupt)
+    run("solve pets.csv -o model", 130)
+    assert not Path("model").exists()
