@@ -289,6 +289,11 @@ def test_a_drop_in_gets_everything():
     assert capabilities.unsupported(replace(THREE, C=np.inf, kernel=Kernel("precomputed"))) is None
 
 
+class SetsItsOwnC:
+    def fit(self, X, y):
+        self.C = 1.0
+
+
 def constructed_with(parameters):
     namespace = {}
     exec(f"def __init__(self, {parameters}): pass", namespace)
@@ -302,10 +307,11 @@ def test_a_class_without_C_is_a_hard_margin_solver():
 @pytest.mark.parametrize(
     ("target", "message"),
     [
+        (SetsItsOwnC, "make C a parameter"),
         (NuSVC, "takes 'nu' but no C"),
         (make_pipeline(SVC()), "audit the SVM inside the Pipeline"),
         (constructed_with("lambda_param=0.1"), "takes 'lambda_param' but no C"),
-        (constructed_with("C=1, bandwidth=1"), "takes 'bandwidth' but no gamma"),
+        (constructed_with("C=1, bandwidth=1"), "has 'bandwidth' but takes no gamma"),
         (constructed_with("epochs, C=1"), "requires 'epochs'"),
         (constructed_with("C=1, gamma=1, kernel=max"), "cannot tell which kernel max is"),
     ],

@@ -28,7 +28,7 @@ ALL_FOUR = ("linear", "rbf", "poly", "sigmoid")
         (lambda X, y, **settings: 0, ("linear", "rbf"), True),
         (lambda *data, **settings: 0, ("linear", "rbf"), True),
         (lambda X, y, *, kernel, C, gamma, degree, coef0: 0, ALL_FOUR, True),
-        (lambda X, y, *, kernel_fn, C: 0, (*ALL_FOUR, "callable"), True),
+        (lambda X, y, *, kernel_fn, C: 0, ("linear", "rbf", "poly", "callable"), True),
     ],
 )
 def test_keywords_declare_what_is_supported(train, kernels, soft_margin):

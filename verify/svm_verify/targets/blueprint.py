@@ -1,9 +1,11 @@
 """How to build and fit a class: which of its parameters takes which setting."""
 
+import dis
 import re
 from collections.abc import Mapping
 from functools import partial
 from inspect import Parameter
+from types import FunctionType
 from typing import Any
 
 from svm_verify.errors import InputError
@@ -23,7 +25,9 @@ SYNONYMS = {
 }
 # A class with one of these is no hard-margin or linear solver, though it lacks C or gamma.
 OTHER_PENALTY = re.compile(r"^_?(nu$|lam|lmbd|reg|penalty|alpha$|l2)", re.IGNORECASE)
-OTHER_WIDTH = re.compile(r"width|length_?scale|kernel_?(par|arg|opt)|^k_?tup$", re.IGNORECASE)
+OTHER_WIDTH = re.compile(
+    r"^(gamma|sigma|k_?tup)$|bandwidth|length_?scale|kernel_?(width|par|arg|opt)", re.IGNORECASE
+)
 WRAP_IT = "wrap it in a function train(X, y, *, kernel, C, gamma)"
 
 
@@ -63,8 +67,7 @@ class Blueprint:
 
     def _settings_kept_as_attributes(self) -> list[str]:
         """A class with no parameter for C may still have `self.C = 1`."""
-        code = getattr(vars(self.kind).get("__init__"), "__code__", None)
-        mentioned = {*(code.co_names if code else ()), *dir(self.kind)}
+        mentioned = {*_stored_by(vars(self.kind).get("__init__")), *dir(self.kind)}
         wanted = ["C"] if "sigma" in self.names else ["C", "gamma"]
         return [name for name in wanted if name in mentioned and name not in self.names]
 
@@ -95,9 +98,12 @@ class Blueprint:
                 raise InputError(f"{title} takes {found[0]!r} but no C: {WRAP_IT} that converts")
             if parameters.keys() & {"steps", "estimator"} and hasattr(self.kind, "get_params"):
                 raise InputError(f"audit the SVM inside the {title}, or certify the fitted whole")
-        found = list(filter(OTHER_WIDTH.search, parameters))
+        stored = {name for member in vars(self.kind).values() for name in _stored_by(member)}
+        if "C" in stored and "C" not in self.names:
+            raise InputError(f"{title} sets its own C while it trains: make C a parameter")
+        found = list(filter(OTHER_WIDTH.search, [*parameters, *sorted(stored)]))
         if found and not self.names.keys() & {"gamma", "sigma", "kernel"}:
-            raise InputError(f"{title} takes {found[0]!r} but no gamma: {WRAP_IT} that converts")
+            raise InputError(f"{title} has {found[0]!r} but takes no gamma: {WRAP_IT}")
 
     def default(self, setting: str) -> Any:
         name = self.names.get(setting, "")
@@ -121,6 +127,13 @@ class Blueprint:
                 setattr(model, name, value)
         returned = getattr(model, self._fit_name)(*(() if data else (X, y)), **for_fit)
         return returned if hasattr(returned, "predict") else model
+
+
+def _stored_by(method: Any) -> set[str]:
+    """The attributes that a method assigns."""
+    if not isinstance(method, FunctionType):
+        return set()
+    return {step.argval for step in dis.get_instructions(method) if step.opname == "STORE_ATTR"}
 
 
 def _names(parameters: list[str]) -> dict[str, str]:

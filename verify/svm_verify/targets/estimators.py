@@ -67,7 +67,7 @@ class HandWritten:
         self._default = blueprint.default("kernel")
         self._words = kernel_words(blueprint.kind, self._default)
         names = blueprint.names.keys()
-        self._by_sigma = "sigma" in names and "gamma" not in names
+        self._by_sigma = "sigma" in names
         # With no width to set, only a function can bring in another kernel than the linear one.
         self._seems_to_take_function = (
             "kernel" in names

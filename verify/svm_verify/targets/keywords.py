@@ -54,7 +54,8 @@ def declared_by(settings: Collection[str]) -> Capabilities:
         kernels = [name for name, needs in KERNEL_NEEDS.items() if needs <= set(settings)]
         kernels += ["callable"] if "kernel_fn" in settings else []
     elif "kernel_fn" in settings:
-        kernels = [*KERNEL_NEEDS, "callable"]
+        # Not the sigmoid: it is indefinite, and a solver may fairly count on a true kernel.
+        kernels = ["linear", "rbf", "poly", "callable"]
     else:
         kernels = ["rbf" if "gamma" in settings else "linear"]
     return Capabilities(
