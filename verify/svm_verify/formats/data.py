@@ -16,11 +16,11 @@ import svm_fixtures
 from svm_verify.arrays import Floats
 from svm_verify.errors import InputError
 from svm_verify.formats.cells import Numbers
-from svm_verify.formats.delimited import SEPARATORS, delimited_rows, find_separator
+from svm_verify.formats.delimited import delimited_rows, find_separator
 from svm_verify.formats.har import is_har, read_har
 from svm_verify.formats.limits import check_file
 from svm_verify.formats.npz import read_npz, read_numpy_matrix
-from svm_verify.formats.reading import Data, Reading
+from svm_verify.formats.reading import SEPARATORS, Data, Reading
 from svm_verify.formats.svmlight import is_svmlight, read_svmlight
 from svm_verify.formats.table import SAMPLE_ROWS, Table, find_table
 from svm_verify.formats.tabular import data_in, matrix_in

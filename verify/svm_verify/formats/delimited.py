@@ -7,9 +7,8 @@ from contextlib import suppress
 from svm_verify.errors import InputError
 from svm_verify.formats.cells import is_blank, is_number
 from svm_verify.formats.heading import Row
+from svm_verify.formats.reading import SEPARATORS
 
-# A tie goes to the earlier: commas and spaces also stand inside numbers and names.
-SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 # What cutting a line is worth even if it gives no number, as in a header or a table of words.
 CUT_MERIT = 0.01
 CELLS_WEIGHED = 100

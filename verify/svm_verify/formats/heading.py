@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice, pairwise
+from itertools import dropwhile, islice, pairwise
 from typing import NamedTuple
 
 from svm_verify.formats.cells import (
@@ -46,12 +46,11 @@ def split_off_heading(rows: list[Row]) -> Heading:
     whole = (i for i, row in enumerate(rows) if sample.is_whole(row) and sample.holds_data(row))
     above = rows[: next(whole, 1)]
     names = max(filter(sample.could_name, above), key=sample.naming_power, default=None)
-    below = rows[rows.index(names) + 1 :] if names else rows
-    # Starting at the first sign of data, a damaged first row is reported, not taken for a title.
-    start = next((i for i, row in enumerate(below) if sample.holds_data(row)), 0)
-    data = below[start:]
+    # Data starts at the first sign of it, so that a damaged first row is reported, not skipped.
     if names:
-        return Heading(names, data)
+        below = rows[rows.index(names) + 1 :]
+        return Heading(names, list(dropwhile(sample.could_be_units, below)) or below)
+    data = list(dropwhile(lambda row: not sample.holds_data(row), rows)) or rows
     if sample.names_by_number(data[0]):
         return Heading(data[0], data[1:])
     return Heading(None, data, sample.may_name_by_number(data[0]))
@@ -94,6 +93,10 @@ class _Sample:
 
     def could_name(self, row: Row) -> bool:
         return len(row.filled) >= max(2, len(self.usual) / 2) and not self.holds_data(row)
+
+    def could_be_units(self, row: Row) -> bool:
+        words = (cell for position, cell in row.filled.items() if position in self.numeric)
+        return not all(map(is_missing, words)) and not self.holds_data(row)
 
     def naming_power(self, row: Row) -> tuple[bool, int]:
         """A title has another length; units and names of groups repeat themselves or have gaps."""

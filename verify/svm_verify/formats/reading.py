@@ -2,11 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from numpy.typing import NDArray
 
 from svm_verify.arrays import Indices, Rows
+from svm_verify.errors import InputError
+
+# A tie between separators goes to the earlier: the last two also stand inside numbers and names.
+SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+CHOICES = {
+    "spelling": ["merge", "exact"],
+    "separator": [*SEPARATORS],
+    "decimal": ["point", "comma"],
+}
 
 
 @dataclass(frozen=True)
@@ -17,13 +26,18 @@ class Reading:
     groups: str | None = None
     ignore: Sequence[str] = ()
     keep: Sequence[str] = ()
-    spelling: Literal["merge", "exact"] | None = None
+    spelling: str | None = None
     header: bool | None = None
     skip_rows: int = 0
     separator: str | None = None
-    decimal: Literal["point", "comma"] | None = None
+    decimal: str | None = None
     sheet: str | None = None
     encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, words in CHOICES.items():
+            if getattr(self, name) not in (None, *words):
+                raise InputError(f"{name} must be one of {words}, not {getattr(self, name)!r}")
 
 
 @dataclass(frozen=True, eq=False)

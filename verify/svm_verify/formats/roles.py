@@ -76,8 +76,9 @@ def _is_serial(column: Column, values: Floats, table: Table) -> bool:
         return False
     if _SERIAL_NAME.fullmatch(column.name) or (table.has_header and not column.name):
         return True
-    counts_rows = np.ptp(values) == count - 1 and values.min() % 100 <= 1
-    return bool((counts_rows and count >= 10) or (column == table.columns[0] and count >= 100))
+    lowest, highest = float(values.min()), float(values.max())
+    counts_rows = highest - lowest == count - 1 and lowest % 100 <= 1
+    return (counts_rows and count >= 10) or (column == table.columns[0] and count >= 100)
 
 
 def _check_default_label(table: Table, last: Column, others: list[Column]) -> None:
