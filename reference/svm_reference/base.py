@@ -33,7 +33,7 @@ class PairFit(NamedTuple):
 class BaseSVC(ClassifierMixin, BaseEstimator, ABC):
     """Settings and fitted attributes mean what they mean in `sklearn.svm.SVC`.
 
-    C may be infinite, and `gamma_` is the number that `gamma` came to.
+    C may be infinite, and `gamma_` is the number that `gamma` came to, or 0 if it is unused.
     """
 
     def __init__(
@@ -71,10 +71,11 @@ class BaseSVC(ClassifierMixin, BaseEstimator, ABC):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         # A fit that fails must not leave the last model behind, half overwritten.
-        vars(self).pop("intercept_", None)
+        self.__dict__.pop("intercept_", None)
         X, y = self._checked_training_set(X, y)
         weight = inputs.checked_weights(sample_weight, len(y), "sample_weight")
-        self.gamma_ = inputs.numeric_gamma(self.gamma, X, weight)
+        reads_gamma = self.kernel in ("rbf", "poly", "sigmoid")
+        self.gamma_ = inputs.numeric_gamma(self.gamma, X, weight) if reads_gamma else 0.0
         self.class_weight_ = inputs.class_weights(
             self.class_weight, self.classes_, np.bincount(y, weight)
         )
@@ -145,7 +146,7 @@ class BaseSVC(ClassifierMixin, BaseEstimator, ABC):
         self.support_vectors_ = (
             np.empty((0, 0)) if self.kernel == "precomputed" else X[self.support_]
         )
-        self.n_support_ = np.bincount(y[support], minlength=len(self.classes_)).astype(np.int32)
+        self.n_support_ = np.bincount(y[support]).astype(np.int32)
         self.dual_coef_ = self._sign * beta[:, self.support_]
         self.n_iter_ = np.array([fit.steps for fit in fits])
         self.fit_status_ = 0

@@ -99,7 +99,7 @@ def _dense(X: Any) -> Array:
     if sparse.issparse(X):
         _check_size("a dense copy of the data", *X.shape)
         X = X.toarray()
-    return np.asarray(X, dtype=float, order="C")
+    return np.asarray(X, dtype=float)
 
 
 def _check_size(name: str, rows: int, columns: int) -> None:

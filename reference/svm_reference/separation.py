@@ -5,7 +5,7 @@ point of one class's convex hull in feature space and a point of the other's, an
 
     W(tβ) = 2t − ½ t² d².
 
-If the hulls meet, d = 0 and W has no maximum. Their closest points come from one non-negative
+If the hulls meet, d = 0 and W has no maximum. Looking for a common point is a non-negative
 least-squares problem, which Lawson and Hanson's method solves in finitely many steps.
 """
 
@@ -21,7 +21,7 @@ THINNEST = 1e-11
 
 
 def separable(K: Array, y: Array) -> bool:
-    beta = y * _closest_points(_features(K), y)
+    beta = y * _hull_points(_features(K), y)
     return bool(beta @ K @ beta > THINNEST * K.diagonal()[beta != 0].max())
 
 
@@ -31,7 +31,7 @@ def _features(K: Array) -> Array:
     return np.tril(factor[:, :rank])[pivots.argsort()] / factor[0, 0]
 
 
-def _closest_points(features: Array, y: Array) -> Array:
+def _hull_points(features: Array, y: Array) -> Array:
     """Minimise ‖Φᵀβ‖² + (Σ₊α − 1)² + (Σ₋α − 1)², which is 0 only where the hulls meet."""
     system = np.vstack([y > 0, y < 0, features.T * y])
     target = np.zeros(len(system))

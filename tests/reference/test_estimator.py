@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import svm_fixtures
+import svm_reference
 from svm_reference import SVC
 from svm_reference.kernels import rbf
 
@@ -140,10 +141,10 @@ def test_precomputed_and_callable_kernels_match_the_named_one(container):
 
 
 def test_integer_input_and_an_integer_kernel_are_computed_in_float64():
-    X, y = np.array([[0], [100], [120]], dtype=np.int8), [0, 1, 1]
-    assert SVC(kernel="linear").fit(X, y).coef_ == pytest.approx(0.02)
+    X, y = np.array([[0], [100], [120]], dtype=np.int8), [1, 0, 0]
+    assert SVC(kernel="linear").fit(X, y).coef_ == pytest.approx(-0.02)
     model = SVC(kernel=lambda A, B: (A @ B.T).astype(np.uint16)).fit(X, y)
-    assert model.decision_function(X) == pytest.approx([-1, 1, 1.4])
+    assert model.decision_function(X) == pytest.approx([1, -1, -1.4])
 
 
 def test_a_sparse_cell_stored_in_two_parts_is_their_sum_and_is_left_as_given():
@@ -170,11 +171,17 @@ def test_scoring_holds_only_a_block_of_the_kernel_matrix(monkeypatch):
         assert limit / 2 < max(sizes) <= max(limit, len(model.support_))
 
 
-@pytest.mark.parametrize("C", [1e3, 1e6, 1e9])
-def test_a_huge_C_on_overlapping_classes_takes_few_steps(C):
+@pytest.mark.parametrize(("C", "scale"), [(1e3, 1), (1e9, 1), (1, 1e3), (1e12, 1e-3)])
+def test_a_huge_C_on_overlapping_classes_takes_few_steps(C, scale):
     xor = svm_fixtures.load("x08b")
-    model = SVC(kernel="linear", C=C, max_iter=1000).fit(xor.X, xor.y)
+    model = SVC(kernel="linear", C=C, max_iter=1000).fit(scale * xor.X, xor.y)
     assert_allclose(abs(model.dual_coef_), C, rtol=1e-9)
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 0], [1, 0, 1]])
+def test_a_huge_C_is_reached_whichever_class_is_at_its_bound(labels):
+    model = SVC(kernel="linear", C=1e6, max_iter=1000).fit([[-1], [0], [1]], labels)
+    assert abs(model.dual_coef_).max() == 1e6
 
 
 def test_a_huge_C_on_separable_classes_costs_nothing_more():
@@ -198,3 +205,36 @@ def test_cross_validation_cuts_a_precomputed_kernel_both_ways():
     X, y = blobs()
     given = cross_val_score(SVC(kernel="precomputed"), X @ X.T, y, cv=2)
     assert_array_equal(given, cross_val_score(SVC(kernel="linear"), X, y, cv=2))
+
+
+def test_balanced_does_not_depend_on_the_unit_of_the_weights():
+    model = SVC(class_weight="balanced").fit([[0], [1]], [0, 1], [0.1, 0.3])
+    assert model.class_weight_ == pytest.approx([2, 2 / 3])
+
+
+def test_a_subclass_is_given_float64_rows_in_C_order():
+    seen = []
+
+    class Watched(SVC):
+        def _solve_pairs(self, X, pairs):
+            seen.append(X)
+            return super()._solve_pairs(X, pairs)
+
+        def _kernel_sums(self, Z, coef):
+            seen.append(Z)
+            return super()._kernel_sums(Z, coef)
+
+    X = np.eye(2, dtype=np.float32, order="F")
+    Watched().fit(X, [0, 1]).predict(X)
+    assert [(rows.dtype, rows.flags.c_contiguous) for rows in seen] == [(np.float64, True)] * 2
+
+
+def test_gamma_is_not_worked_out_for_a_kernel_that_ignores_it():
+    assert SVC(kernel="precomputed").fit(np.eye(2), [0, 1]).gamma_ == 0
+
+
+def test_the_package_offers_only_the_estimator():
+    assert dir(svm_reference) == ["SVC"]
+    assert svm_reference.SVC is SVC
+    with pytest.raises(AttributeError, match="no attribute 'SVR'"):
+        _ = svm_reference.SVR

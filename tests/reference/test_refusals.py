@@ -8,6 +8,7 @@ from sklearn.exceptions import NotFittedError
 import svm_fixtures
 from svm_reference import SVC
 from svm_reference.estimator import NotConverged, NotSeparable
+from svm_reference.separation import _hull_points
 
 X, Y = [[0, 1], [1, 0], [2, 2], [3, 1]], [0, 0, 1, 1]
 
@@ -118,6 +119,16 @@ def test_sparse_data_too_wide_to_make_dense_is_refused():
         SVC(gamma=1).fit(sparse.eye_array(200, 10**6), [0, 1] * 100)
 
 
+def test_a_gram_matrix_at_the_limit_is_accepted(monkeypatch):
+    monkeypatch.setattr("svm_reference.estimator.MAX_ENTRIES", 16)
+    assert SVC().fit(X, Y).score(X, Y) == 1
+
+
+def test_only_the_linear_kernel_has_a_w():
+    with pytest.raises(AttributeError, match=r"^coef_ is only available with the linear kernel"):
+        _ = SVC().fit(X, Y).coef_
+
+
 def overlapping(rows, features):
     rng = np.random.default_rng(0)
     return rng.normal(size=(rows, features)), rng.integers(2, size=rows)
@@ -136,6 +147,7 @@ def with_a_conflicting_copy(rows, labels):
         ("linear", ([[0, 0], [2, 0], [1, 0], [1, 1]], [0, 0, 1, 1])),
         ("linear", overlapping(500, 20)),
         ("poly", overlapping(200, 2)),
+        ("rbf", overlapping(150, 2)),
         ("rbf", with_a_conflicting_copy(*overlapping(100, 5))),
     ],
 )
@@ -161,9 +173,16 @@ def test_a_thin_margin_is_still_found(rows, labels, scale):
     assert (np.where(labels, f, -f)).min() == pytest.approx(1, abs=1e-6)
 
 
+def test_the_points_compared_lie_in_their_own_hulls():
+    features, y = np.array([[0.2], [0.5], [1.0]]), np.array([-1, 1, 1])
+    assert _hull_points(features, y) == pytest.approx([1, 1, 0])
+
+
 def test_a_hard_margin_under_an_indefinite_kernel_is_unbounded():
     with pytest.raises(NotSeparable):
         SVC(kernel="sigmoid", gamma=1, C=inf).fit(*overlapping(30, 2))
+    with pytest.raises(NotSeparable, match="W grows without limit"):
+        SVC(kernel="precomputed", C=inf).fit([[0, 3, -2], [3, 2, 3], [-2, 3, -1]], [0, 1, 1])
 
 
 def test_running_out_of_steps_leaves_no_model_not_even_the_last_one():

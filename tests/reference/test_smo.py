@@ -6,7 +6,16 @@ import pytest
 
 import svm_fixtures
 from svm_reference.kernels import linear
-from svm_reference.smo import Dual, Move, State, Stop, maximal_violating_pair, second_order, smo
+from svm_reference.smo import (
+    Dual,
+    Move,
+    State,
+    Stop,
+    best_move,
+    maximal_violating_pair,
+    second_order,
+    smo,
+)
 
 
 def fractions(text):
@@ -138,3 +147,15 @@ def test_rounding_residue_does_not_pin_the_bias_to_an_end_of_its_interval(residu
 def test_a_small_beta_under_a_huge_C_is_no_residue():
     *_, end = smo(on_a_line([0, 1, 5], [-1, 1, 1], 1e15), max_steps=inf)
     assert end.bias == -1
+
+
+def test_a_fraction_is_never_taken_for_residue():
+    dual = exact_dual("x05")
+    beta = dual.y / 20 + np.array([1, 0, -1, 0]) * Fraction(1, 10**30)
+    state = State.at(dual, beta)
+    assert state.bias == (state.r[2] + state.r[0]) / 2
+
+
+def test_a_pair_of_equal_gradient_moves_as_the_rule_ordered_it():
+    state = State.at(on_a_line([1, 1, 2], [1, 1, -1], 1.0), np.array([0.5, 0.25, -0.75]))
+    assert best_move(state, 0, 1) == Move(0, 1, eta=0, t=0.25, clipped=True)
