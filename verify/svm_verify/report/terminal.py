@@ -42,7 +42,7 @@ def _checks(result: Result) -> Iterator[str]:
     if not rows or (len(rows) == 1 and findings[0].status is not Status.PASS):
         return
     indent = max(len(finding.status) for finding in findings)
-    head, *lines = _aligned([heads, *rows])
+    head, *lines = aligned([heads, *rows])
     yield f"{'':{indent}}  {click.style(head, dim=True)}"
     for finding, line in zip(findings, lines, strict=True):
         yield f"{_badge(finding.status, indent)}  {line}"
@@ -61,7 +61,7 @@ def _gist(finding: Finding) -> str:
     return finding.message if finding.status is Status.PASS else ""
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
+def aligned(rows: list[list[str]]) -> list[str]:
     cells = [[_one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
