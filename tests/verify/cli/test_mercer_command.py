@@ -1,0 +1,43 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from svm_verify.cli.main import main
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, ["mercer", *map(str, arguments)])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        ("RBF", 0),
+        ("linear", 0),
+        ("poly --coef0 1", 0),
+        ("poly --degree 40 --coef0 1", 0),
+        ("poly --coef0 -1", 1),
+        ("sigmoid", 1),
+        ("rbf --gamma -1", 2),
+        ("missing.csv", 2),
+        ("math:pi", 2),
+    ],
+)
+def test_exit_status(arguments, status):
+    assert run(*arguments.split()).exit_code == status
+
+
+def test_a_function_that_prints_leaves_the_json_whole(tmp_path):
+    source = tmp_path / "chatty_kernel.py"
+    source.write_text("def k(x, z):\n    print('hello')\n    return abs(x - z).sum()\n")
+    report = json.loads(run(f"{source}:k", "--json").stdout)
+    assert report["verdict"] == "fail"
+    assert len(report["witness"]["points"]) == len(report["witness"]["v"]) == 2
+
+
+def test_a_gram_matrix_file(tmp_path):
+    (tmp_path / "gram.csv").write_text("1;2\n2;1\n")
+    result = run(tmp_path / "gram.csv")
+    assert result.exit_code == 1
+    assert "witness rows: [0, 1]" in result.stdout

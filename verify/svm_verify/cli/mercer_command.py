@@ -1,0 +1,61 @@
+"""`svm-verify mercer`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from svm_verify.cli.options import json_option, seed_option
+from svm_verify.cli.output import finish
+from svm_verify.errors import InputError
+
+if TYPE_CHECKING:
+    from svm_verify.findings import Result
+
+BUILT_IN = ("rbf", "linear", "poly", "sigmoid")
+
+
+@click.command()
+@click.argument("kernel")
+@click.option("--gamma", type=float, default=1.0, help="Of a built-in kernel.")
+@click.option("--degree", type=int, default=3, help="Of the poly kernel.")
+@click.option("--coef0", type=float, default=0.0, help="Of the poly and sigmoid kernels.")
+@click.option("--features", type=click.IntRange(1, 10_000), help="Try only this dimension.")
+@click.option("--positive", is_flag=True, help="Try only points whose coordinates are above 0.")
+@seed_option
+@json_option
+def mercer(
+    kernel: str, gamma: float, degree: int, coef0: float, as_json: bool, **search: Any
+) -> None:
+    """Is this a kernel? If not, show a witness.
+
+    KERNEL is rbf, linear, poly or sigmoid; a function of two points or of two matrices, as
+    module:name or file.py:name; or a file that holds a Gram matrix.
+    """
+    # What a user's function prints must not end up in the JSON.
+    with redirect_stdout(sys.stderr):
+        result = _check(kernel, (gamma, degree, coef0), search)
+    finish(result, as_json)
+
+
+def _check(kernel: str, parameters: tuple[float, int, float], search: dict[str, Any]) -> "Result":
+    from svm_verify.kernels import Kernel
+    from svm_verify.mercer import check_gram, check_kernel
+
+    if kernel.lower() in BUILT_IN:
+        built_in = Kernel(kernel.lower(), *parameters)
+        return check_kernel(built_in.matrix, name=str(built_in), **search)
+    if Path(kernel).is_file() and not kernel.endswith(".py"):
+        from svm_verify.formats.data import read_matrix
+
+        return check_gram(read_matrix(kernel), name=kernel)
+    if ":" in kernel:
+        from svm_verify.targets.loading import find
+
+        return check_kernel(find(kernel), name=kernel, **search)
+    raise InputError(
+        f"{kernel!r} is not a Gram matrix file, a function as module:name or file.py:name, "
+        f"or one of {', '.join(BUILT_IN)}"
+    )
