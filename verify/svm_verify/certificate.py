@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.arrays import Floats
-from svm_verify.findings import Finding, Status, Verdict, verdict_of, within
+from svm_verify.findings import Finding, Status, Verdict, graded, verdict_of, within
 from svm_verify.problem import Fit, Problem
 from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT64_UNIT, RESIDUE_SHARE, Bar, rounding
 
@@ -115,10 +115,8 @@ def judge_coefficients(certificate: Certificate, bar: Bar) -> list[Finding]:
     if verdict_of(strict) is Verdict.PASS:
         return [*strict, *_unless_measurable(S, bar)]
     lenient = _conditions(certificate, bar.level(S), DOUBT_FACTOR)
-    return [
-        second if first.status is not Status.PASS and second.failed else _in_doubt(first, S, bar)
-        for first, second in zip(strict, lenient, strict=True)
-    ]
+    doubt = _why_in_doubt(S, bar)
+    return [graded(*both, doubt) for both in zip(strict, lenient, strict=True)]
 
 
 def _unless_measurable(S: float, bar: Bar) -> list[Finding]:
@@ -126,15 +124,8 @@ def _unless_measurable(S: float, bar: Bar) -> list[Finding]:
     lost = rounding(FLOAT64_UNIT, S)
     if lost <= bar.cap / 2:
         return []
-    message = f"the coefficients are so large that float64 rounding hides errors up to {lost:.1e}"
+    message = f"the sums are so large that rounding hides errors up to {lost:.1e}"
     return [Finding("dual.size", Status.INCONCLUSIVE, message, lost, bar.cap / 2)]
-
-
-def _in_doubt(finding: Finding, S: float, bar: Bar) -> Finding:
-    if not finding.failed:
-        return finding
-    message = f"{finding.message}; {_why_in_doubt(S, bar)}"
-    return replace(finding, status=Status.INCONCLUSIVE, message=message)
 
 
 def _why_in_doubt(S: float, bar: Bar) -> str:

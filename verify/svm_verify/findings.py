@@ -1,7 +1,7 @@
 """The one record that every judging command returns and every report renders."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -92,6 +92,15 @@ def within(check: str, measured: float, limit: float, message: str) -> Finding:
     """Pass if `measured` is at most `limit`. NaN never passes."""
     status = Status.PASS if measured <= limit else Status.FAIL
     return Finding(check, status, message, float(measured), float(limit))
+
+
+def graded(strict: Finding, lenient: Finding, doubt: str) -> Finding:
+    """One check under two limits: between them it is inconclusive, for the reason `doubt`."""
+    if strict.status is not Status.PASS and lenient.failed:
+        return lenient
+    if strict.failed:
+        return replace(strict, status=Status.INCONCLUSIVE, message=f"{strict.message}; {doubt}")
+    return strict
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:

@@ -180,3 +180,16 @@ def test_one_edited_coefficient_is_named(binary):
     assert [cause.replace("-", "") for cause in causes] == [
         "one coefficient is wrong: 2.97 should be 3"
     ]
+
+
+@pytest.mark.parametrize(
+    "settings", [{"gamma": 1e-320}, {"kernel": "poly", "degree": 45, "gamma": 1}]
+)
+def test_extreme_settings_do_not_break_the_diagnosis(binary, settings):
+    task = make_task(binary.task.X, binary.task.y, C=3.0, **settings)
+    evidence = replace(
+        binary.evidence,
+        coef=2 * binary.model.coef,
+        scores=binary.scores + 1e99 * binary.probes[:, :1],
+    )
+    assert verdict_of(judge_evidence(task, binary.probes, evidence, Bar())) == "fail"

@@ -6,6 +6,9 @@ from svm_verify.certificate import Certificate
 from svm_verify.checks.mistakes import Cause
 from svm_verify.tolerances.bar import Bar, rounding
 
+# A recipe is named only if any bias would match it less often than this.
+CHANCE = 0.02
+
 
 def bias_cause(certificate: Certificate, bar: Bar) -> Cause:
     bias, right = certificate.fit.bias, certificate.best_bias
@@ -21,7 +24,8 @@ def _recipe(certificate: Certificate, bar: Bar) -> str:
     level = bar.level(certificate.S)
     if bias == 0:
         return "it is missing" if certificate.free.any() else "is it 0 when no vector is free?"
-    if min(low, high) - level <= -bias <= max(low, high) + level:
+    negated = min(low, high) - level <= -bias <= max(low, high) + level
+    if negated and level < CHANCE * abs(bias):
         return "it is negated (is f = sum - b, as with LIBSVM's rho?)"
     recipes = {
         "it is averaged over all support vectors, bounded ones too": r[support].mean(),
@@ -29,8 +33,9 @@ def _recipe(certificate: Certificate, bar: Bar) -> str:
         "it is computed from signs instead of scores": (y - np.sign(y - r)).mean(),
         "it is taken from a support vector at its bound": r[support & ~certificate.free],
     }
+    near = rounding(bar.u, 1 + certificate.S)
     for recipe, values in recipes.items():
-        if (np.abs(values - bias) <= rounding(bar.u, 1 + certificate.S)).any():
+        if (np.abs(values - bias) <= near).any() and np.size(values) * near < CHANCE * np.ptp(r):
             return recipe
     if not certificate.free.any():
         return f"no vector is free, so it must lie in [{low:.4g}, {high:.4g}]"

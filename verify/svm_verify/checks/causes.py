@@ -12,6 +12,7 @@ from svm_verify.arrays import Floats, Indices
 from svm_verify.certificate import Certificate, judge_coefficients, measure
 from svm_verify.checks.bias_causes import bias_cause
 from svm_verify.checks.mistakes import Cause, kernel_mistakes
+from svm_verify.errors import KernelOverflow
 from svm_verify.kernels import Kernel
 from svm_verify.problem import Fit
 from svm_verify.tolerances.bar import Bar
@@ -146,7 +147,10 @@ def _kernels(certificate: Certificate, bar: Bar) -> Hypotheses:
     may_fall = (fit.beta - certificate.residue > problem.lo)[rows]
 
     def misfit(kernel: Kernel) -> float:
-        e = problem.y[rows] - fit.bias - kernel.sums(problem.X[rows], problem.X, fit.beta).value
+        try:
+            e = problem.y[rows] - fit.bias - kernel.times(problem.X[rows], problem.X, fit.beta)
+        except KernelOverflow:
+            return np.inf
         return float(np.max([e * may_rise, -e * may_fall]))
 
     # One or two equations could be met by some gamma, whatever the mistake.
@@ -222,7 +226,7 @@ def _stopped_early(certificate: Certificate, bar: Bar, optimum: Certificate | No
         f"feasible but not optimal, as if the solver stopped early: {shortfall}, and it would "
         f"meet a tol of {certificate.violation:.2g}"
     )
-    inside_margin = (certificate.problem.y * certificate.e > bar.level(certificate.S)).any()
-    if not inside_margin:
+    y = certificate.problem.y
+    if (np.abs(y) == 1).all() and (y * certificate.e <= bar.level(certificate.S)).all():
         text += ". Every margin is at least 1: is that its only stopping test?"
     return Cause("stopped-early", text)

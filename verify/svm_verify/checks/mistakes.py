@@ -13,6 +13,8 @@ from svm_verify.task import make_kernel
 
 # Hypotheses that need dense copies of the data are skipped beyond this many cells.
 DENSE_CELLS = 10**7
+# Beyond this, guesses such as 1/gamma² would overflow.
+WILDEST_GAMMA = 1e50
 
 
 class Cause(NamedTuple):
@@ -41,7 +43,7 @@ def kernel_mistakes(
     """
     if kernel.name in ("precomputed", "callable"):
         return
-    has_gamma = "gamma" in kernel.parameters and kernel.gamma > 0
+    has_gamma = "gamma" in kernel.parameters and 1 / WILDEST_GAMMA < kernel.gamma < WILDEST_GAMMA
     if has_gamma:
         for gamma, question in _gamma_mistakes(kernel, X):
             yield _gamma_cause(kernel, gamma, question), replace(kernel, gamma=gamma)

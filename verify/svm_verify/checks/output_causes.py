@@ -7,6 +7,7 @@ import numpy as np
 
 from svm_verify.arrays import Floats, Rows
 from svm_verify.checks.mistakes import Cause, kernel_mistakes
+from svm_verify.errors import KernelOverflow
 from svm_verify.kernels import Kernel
 from svm_verify.model import Model
 
@@ -34,7 +35,10 @@ def _variants(model: Model, X: Rows, probes: Rows, scores: Floats | None) -> Var
     yield from _vector_variants(model, probes)
 
     def under(kernel: Kernel) -> Floats:
-        return replace(model, kernel=kernel).scores(probes)
+        try:
+            return replace(model, kernel=kernel).scores(probes)
+        except KernelOverflow:
+            return own
 
     misfit = None if scores is None else lambda kernel: float(np.abs(under(kernel) - scores).max())
     for cause, kernel in kernel_mistakes(model.kernel, X, misfit):

@@ -1,5 +1,6 @@
 """Rule 2: scores match the model's own coefficients, and labels match scores."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.evidence import NOT_A_CLASS
-from svm_verify.findings import Finding, Status, within
+from svm_verify.findings import Finding, graded, within
 from svm_verify.model import Model, votes
 from svm_verify.tolerances.bar import Bar
 
@@ -51,7 +52,7 @@ class Expected:
             )
             return within(check, error[worst], limit[worst], message)
 
-        return _graded(under(np.minimum(self.allowance, self.cap)), under(self.allowance))
+        return self._graded(under)
 
     def judge_labels(self, check: str, labels: Indices) -> Finding:
         def under(limit: Floats) -> Finding:
@@ -62,7 +63,7 @@ class Expected:
                 message = f"{strangers} of {len(labels)} labels are none of the classes"
             return within(check, wrong.sum(), 0, message)
 
-        return _graded(under(np.minimum(self.allowance, self.cap)), under(self.allowance))
+        return self._graded(under)
 
     def judge_ties(self, labels: Indices) -> Finding:
         """A trainer may break a tied vote as it likes, but an export must do as its model does."""
@@ -72,11 +73,6 @@ class Expected:
         message = f"{wrong} tied votes are broken otherwise than by the model"
         return within("labels.ties", wrong, 0, message)
 
-
-def _graded(capped: Finding, uncapped: Finding) -> Finding:
-    if uncapped.failed:
-        return uncapped
-    if capped.failed:
-        message = f"{capped.message}; the sums are so large that rounding could explain this"
-        return replace(capped, status=Status.INCONCLUSIVE, message=message)
-    return capped
+    def _graded(self, under: Callable[[Floats], Finding]) -> Finding:
+        doubt = "the sums are so large that rounding could explain this"
+        return graded(under(np.minimum(self.allowance, self.cap)), under(self.allowance), doubt)
