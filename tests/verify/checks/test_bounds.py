@@ -14,7 +14,7 @@ from svm_verify.tolerances.bar import Bar
 LINE = make_task([[0], [2], [5]], [-1, 1, 1], kernel="linear", C=10)
 # f*(x) = x/2 + b, for any b from −1 to 1/2.
 INTERVAL = make_task([[0], [1]], [-1, 1], kernel="linear", C=0.5)
-NEAR = np.array([[-1], [0.998], [1.002], [3]])
+NEAR = np.array([[-1], [0.996], [1.004], [3]])
 
 
 def judged(task, probes, *, scores=None, labels=None, row_labels=None):
@@ -25,7 +25,13 @@ def judged(task, probes, *, scores=None, labels=None, row_labels=None):
 
 
 @pytest.mark.parametrize(
-    ("shift", "status"), [(9e-4, Status.PASS), (1.3e-3, Status.FAIL), (np.nan, Status.FAIL)]
+    ("shift", "status"),
+    [
+        (9e-4, Status.PASS),
+        (1.3e-3, Status.INCONCLUSIVE),
+        (3.2e-3, Status.FAIL),
+        (np.nan, Status.FAIL),
+    ],
 )
 def test_scores_are_held_to_the_bound(shift, status):
     assert judged(LINE, NEAR, scores=NEAR - 1 + shift).status is status
@@ -66,7 +72,7 @@ def test_a_bias_interval_allows_one_constant_and_nothing_else(slope, bias, statu
 
 
 def test_labels_must_suit_one_bias_of_the_interval():
-    probes = np.array([[-1.01], [0], [1], [2.01]])
+    probes = np.array([[-1.02], [0], [1], [2.02]])
     assert judged(INTERVAL, probes, labels=[0, 0, 1, 1]).status is Status.PASS
     assert judged(INTERVAL, probes, labels=[0, 1, 0, 1]).status is Status.FAIL
 

@@ -15,7 +15,7 @@ from svm_verify.checks.envelope import envelope_of
 from svm_verify.optimum.api import Solution, solve_task
 from svm_verify.task import Task, make_task
 from svm_verify.tolerances.bar import DEFAULT_TOL, FLOAT64_UNIT, Bar
-from svm_verify.tolerances.envelopes import is_conclusive, tight_radius
+from svm_verify.tolerances.envelopes import ROBUST_TOL, is_conclusive, tight_radius
 
 # Draws that meet a case's need, among which to look for one with a tight bound.
 CANDIDATES = 60
@@ -72,6 +72,7 @@ def case(
 def draw_task(case: Case, seed: int, tol: float) -> tuple[Task, Solution]:
     """The first draw that meets the need and has a tight bound, or else the tightest."""
     rng, bar = case.generator(seed), Bar(max(tol, DEFAULT_TOL))
+    stable_at = Bar(max(tol, ROBUST_TOL)) if "small" in case.tags else bar
     candidates = []
     while len(candidates) < CANDIDATES:
         task = case.draw(rng)
@@ -79,17 +80,17 @@ def draw_task(case: Case, seed: int, tol: float) -> tuple[Task, Solution]:
         if case.needs is None:
             return task, optimum
         if case.needs(optimum):
-            looseness = max(_looseness(best, bar) for best in optimum.certificates)
+            looseness = max(_looseness(best, bar, stable_at) for best in optimum.certificates)
             if looseness <= 1:
                 return task, optimum
             candidates.append((looseness, task, optimum))
     return min(candidates, key=lambda candidate: candidate[0])[1:]
 
 
-def _looseness(optimum: Certificate, bar: Bar) -> float:
+def _looseness(optimum: Certificate, bar: Bar, stable_at: Bar) -> float:
     """The typical bound on a score, as a multiple of a tight one."""
     if not is_conclusive(bar, optimum.S, measure(optimum.problem, optimum.fit, single=True).S):
         return np.inf
-    envelope = envelope_of(optimum, bar)
-    looseness = np.median(envelope.radius(optimum.problem.X)) / tight_radius(bar, optimum.S)
+    envelope = envelope_of(optimum, stable_at)
+    looseness = np.median(envelope.radius(optimum.problem.X)) / tight_radius(stable_at, optimum.S)
     return float(looseness if envelope.stable else 1 + looseness)

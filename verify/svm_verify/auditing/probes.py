@@ -14,6 +14,7 @@ from svm_verify.model import Model, votes
 from svm_verify.optimum.api import Solution
 from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.envelopes import failing_radius, passing_radius
 
 # Scores at all the training rows can stand in for coefficients.
 MOST_TRAINING_ROWS = 50_000
@@ -21,9 +22,9 @@ SCATTERED = 48
 MOST_ENDS = 600
 CROSSINGS = 24
 TIES = 12
-# Labels are probed on each side of the boundary, just beyond the bound and at one further rung.
+# Labels are probed on each side of the boundary, just beyond each bound and at one further rung.
 JUST_BEYOND = 1.05
-RUNGS = 2.0 ** np.arange(1, 9)
+RUNGS = 2.0 ** np.arange(1, 7)
 BISECTIONS = 20
 
 
@@ -81,10 +82,10 @@ class _Boundary:
         low, high = self.envelope.shift if self.envelope else (0.0, 0.0)
         side, edge = np.repeat([1.0, -1.0], count), np.repeat([-low, -high], count)
         starts, ends = stacked([starts, starts]), stacked([ends, ends])
-        margin = side * self._bound(_crossing(self._scores, starts, ends, edge))
-        levels = np.concatenate([JUST_BEYOND * margin, np.resize(RUNGS, len(margin)) * margin])
-        starts, ends = stacked([starts, starts]), stacked([ends, ends])
-        return [_crossing(self._scores, starts, ends, np.tile(edge, 2) + levels)]
+        inner, outer = self._bounds(_crossing(self._scores, starts, ends, edge))
+        beyond = [JUST_BEYOND * inner, JUST_BEYOND * outer, np.resize(RUNGS, len(side)) * outer]
+        levels = np.concatenate([edge + side * distance for distance in beyond])
+        return [_crossing(self._scores, stacked([starts] * 3), stacked([ends] * 3), levels)]
 
     def _own(self, Z: Rows) -> Rows:
         return Z if self.columns is None else Z[:, self.columns]
@@ -92,14 +93,15 @@ class _Boundary:
     def _scores(self, Z: Rows) -> Floats:
         return optimum_scores(self.optimum, self._own(Z))
 
-    def _bound(self, Z: Rows) -> Floats:
+    def _bounds(self, Z: Rows) -> tuple[Floats, Floats]:
+        """How far from 0 a score must be for a wrong label to be doubted, and to fail."""
         S = np.full(Z.shape[0], self.optimum.S)
         rounding = self.bar.score_allowance(S, np.array(self.optimum.fit.bias))
         if self.envelope is None:
-            return rounding
-        if self.envelope.stable:
-            return rounding + self.envelope.radius(self._own(Z))
-        return rounding + 2 * self.bar.level(self.optimum.S)
+            return rounding, 2 * rounding
+        T = self.bar.level(self.optimum.S)
+        reach = self.envelope.radius(self._own(Z)) if self.envelope.stable else np.full(len(S), T)
+        return rounding + passing_radius(reach, T), rounding + failing_radius(reach, T)
 
 
 def _crossing(score: Callable[[Rows], Floats], starts: Rows, ends: Rows, levels: Floats) -> Rows:

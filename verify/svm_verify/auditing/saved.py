@@ -77,12 +77,13 @@ def describe(trial: Trial) -> str | None:
     if len(task.classes) > 2 or np.prod(task.X.shape) > MOST_NUMBERS_SHOWN:
         return None
     C = f"{task.C:g}" if (task.row_C == task.C).all() else _short(task.row_C)
+    seen = next(finding.message for finding in trial.findings if finding.failed)
     low, high = best.bias_interval
     bias = f"from {low:.4g} to {high:.4g}" if not best.free.any() else f"{best.fit.bias:.4g}"
     return (
         f"{trial.case.name} fails on X = {dense(task.X).tolist()}, "
         f"y = {task.classes[task.y].tolist()} ({task.kernel}, C={C}), "
-        f"where alpha should be {_short(np.abs(best.fit.beta))} and the bias {bias}"
+        f"whose optimum has alpha = {_short(np.abs(best.fit.beta))} and bias {bias}: {seen}"
     )
 
 

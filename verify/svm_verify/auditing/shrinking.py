@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from svm_verify.auditing.trials import Trial, run_cases
-from svm_verify.findings import Status
 from svm_verify.targets.session import Session
 from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
@@ -42,5 +41,5 @@ def _run_on(task: Task, session: Session, trial: Trial, bar: Bar, seed: int) -> 
     return run_cases(session, [case], bar, seed=seed)[0]
 
 
-def _symptom(trial: Trial) -> tuple[Status, str | None] | None:
-    return next(((f.status, f.mistake) for f in trial.findings if f.failed), None)
+def _symptom(trial: Trial) -> tuple[str, str | None] | None:
+    return next(((f.check, f.mistake) for f in trial.findings if f.failed), None)

@@ -1,6 +1,7 @@
 """Rule 3: hold scores, or else labels, to the envelope around the optimum."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from svm_verify.evidence import NOT_A_CLASS, Evidence
 from svm_verify.findings import Finding, Status, within, worst_of_each_check
 from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
-from svm_verify.tolerances.envelopes import loosest_useful_radius
+from svm_verify.tolerances.envelopes import failing_radius, loosest_useful_radius, passing_radius
 
 BATCHING = Cause("batch", "a row is labelled differently in a batch than alone")
 STRANGER = Cause("labels", "is sign(0) = 0 returned as a label?")
@@ -24,7 +25,11 @@ NOT_FINITE = Cause("not-finite", "is there a division by zero?")
 
 @dataclass(frozen=True, eq=False)
 class _Band:
-    """One class pair's envelope at the probes. `radius` includes the `rounding` of scores."""
+    """One class pair's envelope at the probes.
+
+    A score within `radius` of the centre passes, and one beyond `outer` fails. Both include the
+    `rounding` of scores.
+    """
 
     optimum: Certificate
     probes: Rows
@@ -32,6 +37,7 @@ class _Band:
     centre: Floats
     rounding: Floats
     radius: Floats
+    outer: Floats
 
     def fitted_to(self, seen: Seen) -> Floats:
         """The centre, under the valid bias that best suits what was seen."""
@@ -48,6 +54,9 @@ class _Band:
         sides = self.centre + low, -self.centre - high
         nearest = [side[side > self.radius].min(initial=np.inf) for side in sides]
         return float(max(np.median(self.radius), *nearest))
+
+    def widened(self) -> Self:
+        return replace(self, radius=self.outer)
 
     def qualified(self, finding: Finding, resolution: float, bar: Bar) -> Finding:
         """Staying inside the envelope is a pass only if a wrong fit would have left it."""
@@ -90,25 +99,37 @@ def _band(optimum: Certificate, probes: Rows, bar: Bar) -> _Band:
     problem, fit, envelope = optimum.problem, optimum.fit, envelope_of(optimum, bar)
     sums = problem.kernel.sums(probes, problem.X, fit.beta, single=bar.single)
     rounding = bar.score_allowance(np.maximum(sums.size, optimum.S), np.array(fit.bias))
-    radius = envelope.radius(probes) + rounding
-    return _Band(optimum, probes, envelope, sums.value + fit.bias, rounding, radius)
+    reach, T = envelope.radius(probes), level_of(optimum, bar)
+    radius, outer = passing_radius(reach, T) + rounding, failing_radius(reach, T) + rounding
+    return _Band(optimum, probes, envelope, sums.value + fit.bias, rounding, radius, outer)
 
 
 def _judge_scores(scores: Floats, band: _Band, bar: Bar) -> Finding:
     check = "scores.optimum"
     if not np.isfinite(scores).all():
         return blame([Finding(check, Status.FAIL, "a score is NaN or infinite")], NOT_FINITE)[0]
-    due = band.fitted_to(Seen(scores, scores))
-    error = np.abs(scores - due)
-    worst = np.argmax(error / band.radius)
-    message = f"probe {worst} scores {scores[worst]:.6g}; the optimum gives {due[worst]:.6g}"
-    finding = within(check, error[worst], band.radius[worst], message)
+    finding = _graded(*(_scores_within(check, scores, own) for own in (band, band.widened())))
     tight = band.envelope.stable and level_of(band.optimum, bar) <= bar.cap
     if not (finding.failed or tight):
         sharper = judge_by_recovery(check, band.optimum, band.probes, scores, band.rounding, bar)
         if sharper and sharper.limit:
             return band.qualified(sharper, sharper.limit, bar)
     return band.qualified(finding, float(np.median(band.radius)), bar)
+
+
+def _scores_within(check: str, scores: Floats, band: _Band) -> Finding:
+    due = band.fitted_to(Seen(scores, scores))
+    error = np.abs(scores - due)
+    worst = np.argmax(error / band.radius)
+    message = f"probe {worst} scores {scores[worst]:.6g}; the optimum gives {due[worst]:.6g}"
+    return within(check, error[worst], band.radius[worst], message)
+
+
+def _graded(inner: Finding, outer: Finding) -> Finding:
+    if outer.failed or not inner.failed:
+        return outer if outer.failed else inner
+    message = f"{inner.message}; rounding residue in its coefficients could explain this"
+    return replace(inner, status=Status.INCONCLUSIVE, message=message)
 
 
 def _judge_all_labels(
@@ -128,14 +149,20 @@ def _judge_labels(
     if strangers := (labels == NOT_A_CLASS).sum():
         message = f"{strangers} of {len(labels)} labels are none of the classes"
         return blame([within(check, strangers, 0, message)], STRANGER)[0]
+    wide = [band.widened() for band in bands]
+    finding = _graded(*(_labels_within(check, labels, own, class_count) for own in (bands, wide)))
+    loosest = max(bands, key=lambda band: band.label_resolution)
+    return loosest.qualified(finding, loosest.label_resolution, bar)
+
+
+def _labels_within(check: str, labels: Indices, bands: list[_Band], class_count: int) -> Finding:
     due, radius = _scores_due(labels, bands)
     wrong = ~possible_labels(due, radius, class_count)[np.arange(len(labels)), labels]
     message = f"{wrong.sum()} of {len(labels)} labels contradict the optimum"
     if wrong.any() and class_count == 2:
         worst = np.argmax(np.abs(due[:, 0]) * wrong)
         message += f", even where it scores {due[worst, 0]:.2g} ± {radius[worst, 0]:.1e}"
-    loosest = max(bands, key=lambda band: band.label_resolution)
-    return loosest.qualified(within(check, wrong.sum(), 0, message), loosest.label_resolution, bar)
+    return within(check, wrong.sum(), 0, message)
 
 
 def _scores_due(labels: Indices, bands: list[_Band]) -> tuple[Floats, Floats]:

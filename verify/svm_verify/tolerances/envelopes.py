@@ -1,9 +1,25 @@
 """The limits of rule 3, which judges scores or labels without coefficients."""
 
+import numpy as np
+
+from svm_verify.arrays import Floats
 from svm_verify.tolerances.bar import FLOAT32_UNIT, Bar, rounding
 
 # The optimum is certified to 1e-9, so a β this close to a bound, beside max|β|, is at it.
 AT_BOUND_SHARE = 1e-9
+# Small cases are drawn to stay stable at this tolerance. With every row that clear of the margin
+# or of its bounds, a general QP solver leaves little residue on them.
+ROBUST_TOL = 1e-2
+
+
+def passing_radius(envelope: Floats, T: float) -> Floats:
+    """At least T, by which rule 1 lets rounding residue in β move a score."""
+    return np.maximum(envelope, T)
+
+
+def failing_radius(envelope: Floats, T: float) -> Floats:
+    """Without its residue, a fit that rule 1 passes has V ≤ 2T, and scores within T of its own."""
+    return 2 * envelope + T
 
 
 def loosest_useful_radius(bar: Bar, score_range: float) -> float:
