@@ -37,7 +37,10 @@ def _names(text: str) -> tuple[str, ...]:
 )
 @seed_option
 @click.option(
-    "--jobs", type=click.IntRange(min=0), help="Workers; 0 runs in process.  [default: all cores]"
+    "--jobs",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Workers; 0 runs in this process.  [default: one a core]",
 )
 @click.option("--dask", metavar="ADDRESS", help="Run on the cluster of this dask scheduler.")
 @click.option("--cache", type=_folder, help="Keep finished fits in this folder for later runs.")

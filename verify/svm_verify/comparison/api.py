@@ -10,7 +10,7 @@ from svm_verify.arrays import Floats, Indices, dense
 from svm_verify.comparison.folds import nested_folds
 from svm_verify.comparison.gain import paired_gains
 from svm_verify.comparison.metrics import METRICS
-from svm_verify.comparison.models import draw_candidates
+from svm_verify.comparison.models import SVMS, draw_candidates
 from svm_verify.comparison.overview import describe
 from svm_verify.comparison.record import Answer, Comparison, Standing
 from svm_verify.comparison.runner import Runner, dask_workers, local_workers
@@ -26,6 +26,8 @@ MAX_CELLS = 50_000_000
 MAX_CLASSES = 100
 # scikit-learn's trees hold features in float32.
 MAX_VALUE = float(np.finfo(np.float32).max)
+# Rows × fits of SVMs that one core finishes before workers would have started.
+QUICK_ROW_FITS = 10**6
 
 
 def compare(
@@ -54,6 +56,8 @@ def compare(
     total = len(candidates) * fit_count(settings.candidates)
     store = None if cache is None else Store(Path(cache), X, y)
     runner = Runner(X, y, store, lambda done: progress(done, total))
+    if jobs is None and set(candidates) <= set(SVMS) and len(X) * total <= QUICK_ROW_FITS:
+        jobs = 0
     with dask_workers(dask) if dask else local_workers(jobs, bytes_needed(X)):
         searches = {
             model: nested_search(model, drawn, folds, metric, settings.seed, runner.run)

@@ -35,7 +35,10 @@ class Store:
             raise InputError(f"{error}. Delete it, and its fits will be redone") from error
 
     def save(self, trial: Trial, outcome: Outcome) -> None:
-        write_versioned(self._file(trial), outcome, *FORMAT)
+        try:
+            write_versioned(self._file(trial), outcome, *FORMAT)
+        except InputError as error:
+            raise InputError(f"{error}. Choose another folder with --cache") from error
 
     def clear(self) -> None:
         """Remove this comparison's files, and no other's."""

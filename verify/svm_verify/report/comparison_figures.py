@@ -1,10 +1,9 @@
 """A comparison's two pictures: the data on its principal plane, and quality against cost."""
 
-import io
 from pathlib import Path
 
 import numpy as np
-from matplotlib import colormaps, rc_context
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -12,22 +11,19 @@ from svm_verify.arrays import dense
 from svm_verify.comparison.models import MODELS
 from svm_verify.comparison.overview import principal_plane
 from svm_verify.comparison.record import Comparison
-from svm_verify.formats.files import write_atomically
 from svm_verify.formats.reading import Data
+from svm_verify.report.boundaries import COLOURS, MARKERS
 from svm_verify.report.comparison import METRIC_TITLES
 from svm_verify.report.escape import printable
+from svm_verify.report.pictures import write_png
 
-COLOURS = [colormaps["tab10"](index) for index in range(10)]
-MARKERS = "os^DvP*Xph"
 LONGEST_NAME = 24
 LEGEND_ROWS = 20
 
 
 def write_figures(comparison: Comparison, data: Data, folder: Path) -> None:
-    for name, figure in [("pca", pca_figure(data)), ("cost", cost_figure(comparison))]:
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=130, bbox_inches="tight")
-        write_atomically(folder / f"{name}.png", picture.getvalue())
+    write_png(pca_figure(data), folder / "pca.png")
+    write_png(cost_figure(comparison), folder / "cost.png")
 
 
 def pca_figure(data: Data) -> Figure:
