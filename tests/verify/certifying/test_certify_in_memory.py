@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -149,7 +150,7 @@ def test_a_mapping_may_give_vectors_and_leave_c_to_be_inferred():
     assert "no bias" in certify(model, X, y, C=4, gamma=0.5).notes[0]
 
 
-class HandWritten:
+class HandWritten(BaseEstimator):
     def __init__(self, bias_error=0.0, hidden=False):
         self._inner = SVC(C=2, gamma=0.5, tol=1e-6).fit(X, y)
         self.C, self.gamma, self.steps, self._error = 2, 0.5, 100, bias_error

@@ -70,6 +70,14 @@ def test_precomputed_rows_are_found_by_their_serial_numbers():
     assert np.loadtxt("out").tolist() == fitted.predict(job.X)[::-1].tolist()
 
 
+def test_a_one_class_table_needs_no_label():
+    job = plain_job("one_class")
+    saved(job)
+    np.savetxt("bare.csv", job.X, delimiter=",")
+    np.savetxt("labelled.csv", np.c_[job.X, job.y], delimiter=",")
+    assert [run("model", name).exit_code for name in ("bare.csv", "labelled.csv")] == [0, 0]
+
+
 def test_predictions_do_not_overwrite_an_input():
     saved(plain_job("c_svc"))
     assert "overwrite" in run("model", "data", "--predictions", "./data").stderr

@@ -50,7 +50,7 @@ def _C_in_words(posed: Posed, data: TrainingSet) -> str:
     signs = np.where(_held_at_bound(posed, data), "=", "≥")
     if _has_one_C(posed, data):
         return f"C {'=' if '=' in signs else '≥'} {posed.C.max():.6g}"
-    by_class = zip(data.labels, signs, posed.C, strict=True)
+    by_class = sorted(zip(data.labels, signs, posed.C, strict=True))
     return ", ".join(f"C {sign} {C:.6g} for class {label}" for label, sign, C in by_class)
 
 

@@ -155,7 +155,9 @@ class Diagnosis:
         svm_type, text = self.trained.svm_type, cause.text
         if cause.mistake != "stopped-early":
             return cause
-        if svm_type.regresses:
+        if self.trained.by_index:
+            text += ". Or the rows are not those that it was trained on, in that order"
+        elif svm_type.regresses:
             text += ". Or y is not the target that it was trained on"
         elif self.trained.may_be_nu and svm_type is SvmType.C_SVC and not self.trained.settings.C:
             text += ". If it is a nu-SVC, give nu"

@@ -30,9 +30,15 @@ def check_is_one_svm(svm: Any) -> None:
     if any(hasattr(svm, part) for part in ("estimator", "estimators_", "regressor")):
         raise InputError(f"{name} wraps other models: certify each on the data that it saw")
     if hasattr(svm, "fit_intercept") and not hasattr(svm, "kernel"):
-        raise InputError(f"{name} minimises another objective than an SVM's; try kernel='linear'")
-    if hasattr(svm, "__sklearn_tags__") and not any(key.endswith("_") for key in vars(svm)):
+        raise InputError(f"{name} minimises another objective than SVC(kernel='linear') does")
+    if hasattr(svm, "__sklearn_tags__") and not any(map(_is_learned, vars(svm).items())):
         raise InputError(f"this {name} is not fitted yet")
+
+
+def _is_learned(item: tuple[str, Any]) -> bool:
+    """Hand-written estimators seldom end their names with an underscore."""
+    name, value = item
+    return name.endswith("_") or hasattr(value, "shape") or hasattr(value, "predict")
 
 
 def kernel_of(svm: Any, rows: Rows, given: Mapping[str, Any]) -> Kernel:
@@ -72,11 +78,9 @@ def trained_of(svm: Any, kernel: Kernel, settings: Settings) -> Trained | None:
     stored = np.atleast_2d([] if 0 in np.shape(dual) else as_numbers(dual, "dual_coef_"))
     support = np.asarray(svm.support_, dtype=np.intp)
     by_index = kernel.name in ("precomputed", "callable") or len(support) == 0
-    vectors = (
-        np.zeros((len(support), 0))
-        if by_index
-        else as_rows(svm.support_vectors_, "support_vectors_")
-    )
+    vectors: Rows = np.zeros((len(support), 0))
+    if not by_index:
+        vectors = as_rows(svm.support_vectors_, "support_vectors_")
     if not stored.shape[1] == len(support) == vectors.shape[0]:
         raise InputError("dual_coef_, support_ and support_vectors_ differ in length")
     model = _model(svm, svm_type, kernel, vectors, stored.T.astype(np.float64))

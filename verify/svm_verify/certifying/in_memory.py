@@ -27,7 +27,8 @@ def certify_in_memory(
 ) -> Result:
     if isinstance(source, Mapping):
         rows = as_rows(training.X)
-        kernel = make_kernel(rows, **{"kernel": "rbf", **kernel_settings})
+        weight = training.weight_of(rows.shape[0])
+        kernel = make_kernel(rows, **{"kernel": "rbf", **kernel_settings}, sample_weight=weight)
         return _certify_classifier("the model", source, kernel, replace(training, X=rows))
     if isinstance(source, Solution):
         return judge_trained("the solution", _trained_of_solution(source), training)
@@ -81,7 +82,7 @@ def _certify_classifier(subject: str, source: Any, kernel: Kernel, training: Tra
         Model(kernel, task.classes, vectors, evidence.coef, evidence.bias, evidence.support),
         single=evidence.single_precision,
         by_index=evidence.vectors is None,
-        row_count=len(task.y),
+        row_count=len(task.y) if len(evidence.coef) == len(task.y) else None,
         may_be_nu=True,
     )
     return judge_trained(subject, trained, training, partial(judge_answers, probes, evidence))

@@ -11,8 +11,8 @@ from svm_verify.findings import Finding, Status
 NOT_THE_DATA = "this is not the data that the model was trained on"
 # Entries that agree to this share are the same number, written with fewer digits.
 NEARLY = 1e-3
-# Support vectors lie among the rows, so their range is not this many times narrower by chance.
-NARROWER = 5.0
+# Support vectors lie among the rows, so the range of ten is not five times narrower by chance.
+TELLING, NARROWER = 10, 5
 
 
 class Undecidable(InputError):
@@ -65,7 +65,7 @@ def _other_scale(X: Rows, vectors: Rows) -> str | None:
     (low, high), (own_low, own_high) = _range(X), _range(vectors)
     span, own_span = high - low, own_high - own_low
     beyond = np.maximum(low - own_low, own_high - high)
-    narrower = (span > NARROWER * own_span) & (vectors.shape[0] > 2 * NARROWER)
+    narrower = (span > NARROWER * own_span) & (own_span > 0) & (vectors.shape[0] >= TELLING)
     differs = (beyond > span / 2) | narrower
     if differs.sum() < ((span > 0) | (own_span > 0)).sum() / 3 or not differs.any():
         return None

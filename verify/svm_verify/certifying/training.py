@@ -5,8 +5,12 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
+from svm_verify.arrays import Floats
 from svm_verify.errors import InputError
 from svm_verify.formats.trained import Settings, SvmType, Trained
+from svm_verify.task import checked_weights
 from svm_verify.tolerances.bar import Bar
 
 SETTINGS_OF = {
@@ -21,13 +25,18 @@ NU_TWIN = {SvmType.C_SVC: SvmType.NU_SVC, SvmType.EPSILON_SVR: SvmType.NU_SVR}
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """The data and settings as given, unchecked, and the bar to hold the model to."""
+    """The data and settings as given, and the bar to hold the model to."""
 
     X: Any
     y: Any
     sample_weight: Any
     settings: Settings
     bar: Bar
+
+    def weight_of(self, row_count: int) -> Floats:
+        if self.sample_weight is None:
+            return np.ones(row_count)
+        return checked_weights(self.sample_weight, row_count, "sample_weight")
 
 
 def with_settings(trained: Trained, given: Settings) -> Trained:

@@ -10,11 +10,13 @@ from scipy import sparse
 
 from svm_verify.arrays import Floats, Indices, Rows, as_floats, as_rows, dense
 from svm_verify.certifying.other_data import OtherData, why_unmatched
+from svm_verify.certifying.training import Training
 from svm_verify.checks.matching import NO_POINT, Points, find_points
 from svm_verify.errors import InputError
-from svm_verify.formats.trained import Trained
+from svm_verify.formats.reading import Data
+from svm_verify.formats.trained import SvmType, Trained
 from svm_verify.model import Model
-from svm_verify.task import Task, checked_weights, encode_labels, make_task
+from svm_verify.task import Task, encode_labels, make_task
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 
@@ -57,14 +59,12 @@ class TrainingSet:
         return replace(self, X=X, y=self.y[rows], weight=self.weight[rows], points=points)
 
 
-def line_up(trained: Trained, X: Any, y: Any, sample_weight: Any) -> TrainingSet:
+def line_up(trained: Trained, training: Training) -> TrainingSet:
     """Raise `OtherData` if the model cannot have been trained on these rows."""
-    rows = rows_for(trained, X)
+    rows = rows_for(trained, training.X)
     count = rows.shape[0]
-    weight = np.ones(count)
-    if sample_weight is not None:
-        weight = checked_weights(sample_weight, count, "sample_weight")
-    labels, targets = _labels_and_targets(trained, y, count)
+    weight = training.weight_of(count)
+    labels, targets = _labels_and_targets(trained, training.y, count)
     if trained.row_count not in (None, count):
         raise OtherData(
             f"the model was trained on {trained.row_count:,} rows, and the data has {count:,}",
@@ -89,6 +89,16 @@ def _by_value(trained: Trained, X: Rows) -> tuple[Rows, Model, Points]:
         mismatch = mismatch or why_unmatched(rows, model.vectors, points)
     assert mismatch is not None
     raise mismatch
+
+
+def features_for(trained: Trained, data: Data) -> Data:
+    """A one-class model's table may have no label: its last column is then a feature too."""
+    one_short = (
+        isinstance(data.X, np.ndarray) and data.X.shape[1] + 1 == trained.model.vectors.shape[1]
+    )
+    if trained.svm_type is SvmType.ONE_CLASS and one_short and data.y.dtype.kind in "if":
+        return replace(data, X=np.column_stack([data.X, data.y]))
+    return data
 
 
 def rows_for(trained: Trained, X: Any) -> Rows:

@@ -27,7 +27,7 @@ def judge_trained(
     """`outputs` judges what a live model answers."""
     trained = with_settings(trained, training.settings)
     try:
-        data = line_up(trained, training.X, training.y, training.sample_weight)
+        data = line_up(trained, training)
         # A wrong model may overflow. That is a finding, and needs no warning beside it.
         with np.errstate(all="ignore"):
             return _judge(subject, trained, data, training.bar, outputs)

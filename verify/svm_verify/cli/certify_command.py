@@ -49,6 +49,7 @@ def certify(
     """
     from svm_verify.certifying.predictions import predictions_text
     from svm_verify.certifying.training import Training
+    from svm_verify.certifying.training_set import features_for
     from svm_verify.certifying.verdict import judge_trained
     from svm_verify.formats.data import read_data, read_matrix
     from svm_verify.formats.files import write_atomically
@@ -62,12 +63,12 @@ def certify(
     if predictions and predictions.resolve() in inputs:
         raise click.UsageError(f"--predictions would overwrite the input {predictions}")
     trained = read_model(model)
-    rows = read_data(data, **reading)
+    rows = features_for(trained, read_data(data, **reading))
     sample_weight = read_matrix(weights).ravel() if weights else None
     bar = Bar(tol, single=precision == "single")
     training = Training(rows.X, rows.y, sample_weight, Settings(**settings), bar)
     result = judge_trained(model, trained.for_serials(rows.serials), training)
     if predictions:
-        asked = read_data(predict_on, **reading) if predict_on else rows
+        asked = features_for(trained, read_data(predict_on, **reading)) if predict_on else rows
         write_atomically(predictions, predictions_text(trained, asked))
     finish(result, as_json, junit, html)

@@ -14,28 +14,11 @@ from svm_verify.model import Model
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 
 # What scalers, projections and column selections are exported as. Nothing else is run.
-PREPARING_OPERATORS = frozenset(
-    [
-        "Abs",
-        "Add",
-        "ArrayFeatureExtractor",
-        "Binarizer",
-        "Cast",
-        "Clip",
-        "Concat",
-        "Div",
-        "Identity",
-        "Imputer",
-        "MatMul",
-        "Mul",
-        "Normalizer",
-        "Reshape",
-        "Scaler",
-        "Slice",
-        "Sqrt",
-        "Sub",
-    ]
-)
+PREPARING_OPERATORS = {
+    *("Cast", "Identity", "Reshape", "ArrayFeatureExtractor", "Slice", "Concat"),
+    *("Add", "Sub", "Mul", "Div", "MatMul", "Sqrt", "Abs", "Clip"),
+    *("Scaler", "Normalizer", "Binarizer", "Imputer"),
+}
 
 
 def read_onnx(content: bytes) -> Trained:
