@@ -15,6 +15,7 @@ class Request:
 
     The first `single_rows` probes are also asked one at a time. An `earlier` task is fitted
     first on the same object, to expose state kept between fits. `tol` goes to built-in targets.
+    `gamma_word`, "scale" or "auto", resolves to the task's gamma, for targets that know it.
     """
 
     task: Task
@@ -24,6 +25,7 @@ class Request:
     model: Model | None = None
     seed: int = 0
     tol: float = 1e-3
+    gamma_word: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

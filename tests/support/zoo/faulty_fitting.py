@@ -100,6 +100,20 @@ class GammaFromStandardDeviation(Svm):
         return 1 / (self.X_.shape[1] * self.X_.std())
 
 
+class ScaleFromStandardDeviation(Svm):
+    """Right for any number, but not for the word that is its default."""
+
+    mistake = "gamma"
+
+    def __init__(self, gamma="scale", **settings):
+        super().__init__(gamma=gamma, **settings)
+
+    def used_gamma(self):
+        features = self.X_.shape[1]
+        words = {"scale": 1 / (features * self.X_.std()), "auto": 1 / features}
+        return words.get(self.gamma, self.gamma)
+
+
 class DistanceNotSquared(Svm):
     mistake = "kernel"
 

@@ -62,6 +62,15 @@ def test_an_exporter_is_held_close_to_its_boundary(shift, verdict):
     assert here(load, only="small").verdict is verdict
 
 
+def test_an_export_that_needs_a_number_for_gamma_fails_under_stress_only():
+    def load(model):
+        float(model.gamma)
+        return {"predict": model.predict}
+
+    result = here(load, suite="all", only="gamma-auto")
+    assert statuses(result) == {"rbf-gamma-auto": Status.PASS, "rbf-gamma-word": Status.CRASH}
+
+
 def declining(when):
     def train(X, y, *, kernel, C, gamma):
         if when(kernel, C):

@@ -28,8 +28,9 @@ class Case:
     """A problem, and the mistakes that it `exposes`.
 
     `draw` is repeated until the optimum has what the case `needs`; without a need, the first draw
-    stands. Some tags also say how the target is asked: sparse, unsorted, refit, repeats, batch.
-    Cases that share a `ladder` grow harder in turn. Its own `probes` go before the chosen ones.
+    stands. Some tags also say how the target is asked: sparse, unsorted, refit, repeats, batch,
+    gamma-scale and gamma-auto. Cases that share a `ladder` grow harder in turn.
+    Its own `probes` go before the chosen ones.
     """
 
     name: str
@@ -73,7 +74,7 @@ def draw_task(case: Case, seed: int, tol: float) -> tuple[Task, Solution]:
     """The first draw that meets the need and has a tight bound, or else the tightest."""
     rng, bar = case.generator(seed), Bar(max(tol, DEFAULT_TOL))
     stable_at = Bar(max(tol, ROBUST_TOL)) if "small" in case.tags else bar
-    candidates = []
+    candidates: list[tuple[float, Task, Solution]] = []
     while len(candidates) < CANDIDATES:
         task = case.draw(rng)
         optimum = solve_task(task)

@@ -33,7 +33,7 @@ def exhibit_of(session: Session, trial: Trial) -> Exhibit | None:
     grid = mesh.reshape(-1, len(axes))
     evidence = session.submit(replace(trial.request, probes=grid, single_rows=0)).result().evidence
     about_labels = all(f.check.startswith("labels") for f in trial.findings if f.failed)
-    shown = evidence and _shown(evidence, task, grid, about_labels)
+    shown = _shown(evidence, task, grid, about_labels) if evidence else None
     if shown is None:
         return None
     best = _picture(trial.optimum.model.scores(grid), task)
@@ -48,7 +48,8 @@ def _axis(values: Floats, ticks: int) -> Floats:
 
 def _shown(evidence: Evidence, task: Task, grid: Floats, about_labels: bool) -> Floats | None:
     if evidence.labels is not None and (about_labels or evidence.scores is None):
-        return evidence.labels * 1.0 if len(task.classes) > 2 else np.sign(evidence.labels - 0.5)
+        labels = evidence.labels.astype(np.float64)
+        return labels if len(task.classes) > 2 else np.sign(labels - 0.5)
     if evidence.scores is not None:
         return _picture(evidence.scores, task)
     if evidence.bias is None:

@@ -10,7 +10,7 @@ from svm_verify.auditing.case import Case
 from svm_verify.auditing.probes import choose_probes, stacked
 from svm_verify.evidence import Request
 from svm_verify.optimum.api import Solution
-from svm_verify.task import Task
+from svm_verify.task import Task, make_kernel
 from svm_verify.tolerances.bar import Bar
 
 SINGLE_ROWS = 8
@@ -33,12 +33,22 @@ def requests_for(
         layout = _unsorted if "unsorted" in case.tags else sparse.csr_array
         task, probes = replace(task, X=layout(task.X)), layout(probes)
     request = Request(task, probes, min(SINGLE_ROWS, probes.shape[0]), tol=bar.tol)
+    if not exporter or "stress" in case.tags:
+        request = replace(request, gamma_word=_gamma_word(case, task))
     if exporter:
         return [replace(request, model=optimum.model)]
     if "refit" in case.tags:
         request = replace(request, earlier=_unlike(task))
     seeds = rng.integers(2**31, size=REPEATS if "repeats" in case.tags else 1)
     return [replace(request, seed=int(own)) for own in seeds]
+
+
+def _gamma_word(case: Case, task: Task) -> str | None:
+    """The word in the case's tag, unless shrinking has changed what it resolves to."""
+    for word in ("scale", "auto"):
+        if f"gamma-{word}" in case.tags and make_kernel(task.X, "rbf", word) == task.kernel:
+            return word
+    return None
 
 
 def _unlike(task: Task) -> Task:

@@ -28,7 +28,7 @@ CONFINED = {
 
 
 class RootCause(NamedTuple):
-    """A mistake, and the trials that show it, in the order in which they ran."""
+    """A mistake, and the trials that show it. The first has the commonest wording of its cause."""
 
     mistake: str | None
     trials: list[Trial]
@@ -44,14 +44,22 @@ def root_causes(trials: Sequence[Trial]) -> list[RootCause]:
     for trial in trials:
         for mistake in dict.fromkeys(finding.mistake for finding in _wrong(trial)):
             groups.setdefault(mistake, []).append(trial)
-    ranked = sorted(map(RootCause._make, groups.items()), key=_rank)
+    ranked = sorted((_typical_first(*group) for group in groups.items()), key=_rank)
     failures = Counter(tag for trial in trials if _wrong(trial) for tag in trial.case.tags)
     return ranked[:1] + [root for root in ranked[1:] if _is_corroborated(root, failures)]
 
 
-def _rank(root: RootCause) -> float:
-    """A named mistake outranks a catch-all unless that is over three times as common."""
-    return -len(root.trials) / (3.5 if root.mistake in CATCH_ALLS else 1)
+def _typical_first(mistake: str | None, trials: list[Trial]) -> RootCause:
+    def wording(trial: Trial) -> str:
+        return "".join(filter(str.isalpha, RootCause(mistake, [trial]).example.cause or ""))
+
+    counts = Counter(map(wording, trials))
+    return RootCause(mistake, sorted(trials, key=lambda trial: -counts[wording(trial)]))
+
+
+def _rank(root: RootCause) -> tuple[float, bool]:
+    """Any diagnosis outranks none, unless that is several times as common. Ties go to the named."""
+    return -len(root.trials) / (3.5 if root.mistake is None else 1), root.mistake in CATCH_ALLS
 
 
 def _is_corroborated(root: RootCause, failures: Counter[str]) -> bool:
@@ -62,11 +70,12 @@ def _is_corroborated(root: RootCause, failures: Counter[str]) -> bool:
 
 
 def attributed(trials: Sequence[Trial]) -> list[Trial]:
-    """The trials, with each wrong answer blamed on one of the root causes."""
+    """The trials, with each wrong answer blamed on a root cause, and their examples first."""
     roots = root_causes(trials)
     if not roots:
         return list(trials)
     main, standing = roots[0], {root.mistake for root in roots}
+    example = main.example
     pattern = _pattern(trials, main.mistake) if len(roots) == 1 else None
 
     def blamed(finding: Finding) -> Finding:
@@ -76,10 +85,11 @@ def attributed(trials: Sequence[Trial]) -> list[Trial]:
             return replace(finding, mistake=pattern.mistake, cause=pattern.text)
         if finding.mistake in standing:
             return finding
-        cause = main.example.cause and f"the same as on {main.example.case}: {main.example.cause}"
+        cause = example.cause and f"probably as on {example.case}: {example.cause}"
         return replace(finding, mistake=main.mistake, cause=cause)
 
-    return [replace(trial, findings=tuple(map(blamed, trial.findings))) for trial in trials]
+    ordered = dict.fromkeys([*(root.trials[0] for root in roots), *trials])
+    return [replace(trial, findings=tuple(map(blamed, trial.findings))) for trial in ordered]
 
 
 def _pattern(trials: Sequence[Trial], mistake: str | None) -> Cause | None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from svm_verify.auditing.exhibits import can_draw, exhibit_of
@@ -55,6 +56,8 @@ def audit(
     source = {"data": data, "reading": reading, "case_file": case_file, **settings}
     cases = choose_cases(suite=suite, only=only, skip=skip, **source)
     rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, source)
+    if save is not None:
+        Path(save).mkdir(parents=True, exist_ok=True)
     with open_target(target, command=command, jobs=jobs, timeout=timeout) as session:
         trials = run_cases(session, cases, bar, seed=seed, progress=progress)
         trials = [excused(trial, reasons) for trial in trials]
@@ -99,9 +102,8 @@ def _smallest_notes(
     smallest: Sequence[Trial], folder: str | os.PathLike[str] | None, rerun: Rerun
 ) -> list[str]:
     notes = [note for trial in smallest if (note := describe(trial))]
-    for trial in smallest if folder is not None else ():
-        notes.append(f"saved with its right answer: {rerun.of_file(save_case(trial, folder))}")
-    return notes
+    paths = [] if folder is None else [save_case(trial, folder) for trial in smallest]
+    return notes + [f"saved with its right answer: {rerun.of_file(path)}" for path in paths]
 
 
 def _summary(trial: Trial) -> dict[str, Any]:

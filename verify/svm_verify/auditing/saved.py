@@ -48,7 +48,6 @@ def save_case(trial: Trial, folder: str | os.PathLike[str]) -> Path:
     )
     digest = zlib.crc32(msgspec.json.encode(record))
     path = Path(folder, f"{Path(trial.case.name).name}-{digest:08x}.json")
-    path.parent.mkdir(parents=True, exist_ok=True)
     write_versioned(path, record, FORMAT, VERSION)
     return path
 

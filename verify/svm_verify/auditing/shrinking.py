@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from svm_verify.auditing.trials import Trial, run_cases
+from svm_verify.findings import Status
 from svm_verify.targets.session import Session
 from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
@@ -42,4 +43,10 @@ def _run_on(task: Task, session: Session, trial: Trial, bar: Bar, seed: int) -> 
 
 
 def _symptom(trial: Trial) -> tuple[str, str | None] | None:
-    return next(((f.check, f.mistake) for f in trial.findings if f.failed), None)
+    """The check and the mistake; for a crash, the kind of exception."""
+    for finding in trial.findings:
+        if finding.status is Status.CRASH:
+            return finding.check, finding.message.partition(":")[0]
+        if finding.failed:
+            return finding.check, finding.mistake
+    return None

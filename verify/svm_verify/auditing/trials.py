@@ -146,6 +146,7 @@ def _first_bad(
 def _judge(request: Request, outcome: Outcome, optimum: Solution, bar: Bar) -> list[Finding]:
     evidence = outcome.evidence
     if evidence is None:
+        assert outcome.status is not None
         return [Finding("run", outcome.status, outcome.message)]
     if request.model is not None:
         return judge_export(request.model, request.probes, evidence, bar)

@@ -13,13 +13,14 @@ from svm_verify.checks.outputs import possible_labels
 from svm_verify.checks.recovery import judge_by_recovery
 from svm_verify.checks.refits import Seen, explain_seen
 from svm_verify.evidence import NOT_A_CLASS, Evidence
-from svm_verify.findings import Finding, Status, within, worst_of_each_check
+from svm_verify.findings import Finding, Status, graded, within, worst_of_each_check
 from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.envelopes import failing_radius, loosest_useful_radius, passing_radius
 
 BATCHING = Cause("batch", "a row is labelled differently in a batch than alone")
 STRANGER = Cause("labels", "is sign(0) = 0 returned as a label?")
+RESIDUE = "rounding residue in its coefficients could explain this"
 NOT_FINITE = Cause("not-finite", "is there a division by zero?")
 
 
@@ -108,7 +109,8 @@ def _judge_scores(scores: Floats, band: _Band, bar: Bar) -> Finding:
     check = "scores.optimum"
     if not np.isfinite(scores).all():
         return blame([Finding(check, Status.FAIL, "a score is NaN or infinite")], NOT_FINITE)[0]
-    finding = _graded(*(_scores_within(check, scores, own) for own in (band, band.widened())))
+    inner, outer = (_scores_within(check, scores, own) for own in (band, band.widened()))
+    finding = graded(inner, outer, RESIDUE)
     tight = band.envelope.stable and level_of(band.optimum, bar) <= bar.cap
     if not (finding.failed or tight):
         sharper = judge_by_recovery(check, band.optimum, band.probes, scores, band.rounding, bar)
@@ -123,13 +125,6 @@ def _scores_within(check: str, scores: Floats, band: _Band) -> Finding:
     worst = np.argmax(error / band.radius)
     message = f"probe {worst} scores {scores[worst]:.6g}; the optimum gives {due[worst]:.6g}"
     return within(check, error[worst], band.radius[worst], message)
-
-
-def _graded(inner: Finding, outer: Finding) -> Finding:
-    if outer.failed or not inner.failed:
-        return outer if outer.failed else inner
-    message = f"{inner.message}; rounding residue in its coefficients could explain this"
-    return replace(inner, status=Status.INCONCLUSIVE, message=message)
 
 
 def _judge_all_labels(
@@ -150,9 +145,9 @@ def _judge_labels(
         message = f"{strangers} of {len(labels)} labels are none of the classes"
         return blame([within(check, strangers, 0, message)], STRANGER)[0]
     wide = [band.widened() for band in bands]
-    finding = _graded(*(_labels_within(check, labels, own, class_count) for own in (bands, wide)))
+    inner, outer = (_labels_within(check, labels, own, class_count) for own in (bands, wide))
     loosest = max(bands, key=lambda band: band.label_resolution)
-    return loosest.qualified(finding, loosest.label_resolution, bar)
+    return loosest.qualified(graded(inner, outer, RESIDUE), loosest.label_resolution, bar)
 
 
 def _labels_within(check: str, labels: Indices, bands: list[_Band], class_count: int) -> Finding:

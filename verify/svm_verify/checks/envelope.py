@@ -151,7 +151,7 @@ def _if_stable(optimum: Certificate, T: float) -> Envelope:
 def _with_bias_interval(optimum: Certificate, T: float, drift: _Drift) -> Envelope:
     """With no free row, each row bounds the offset from one side."""
     problem = optimum.problem
-    anchor = _Anchors(problem, np.abs(optimum.e).argmin(keepdims=True))
+    anchor = _Anchors(problem, np.abs(optimum.e).argmin(axis=0, keepdims=True))
     counts = problem.C > 0
     slack = T + anchor.reach(problem.X, 0.0, drift.distance)[counts]
     slack += drift.loss / problem.C[counts]

@@ -53,7 +53,8 @@ def _distance_from_witness(
     moved = replace(problem, y=problem.y - np.where(np.abs(e) <= T, e, 0))
     witness = solve_problem(moved, optimum.fit.beta)
     offsets = scores - kernel_sums(problem, witness.fit.beta, probes)
-    bias = np.clip(np.median(offsets), *sorted(witness.bias_interval))
+    low, high = sorted(witness.bias_interval)
+    bias = np.clip(np.median(offsets), low, high)
     return float(np.abs(offsets - bias).max() + witness.violation)
 
 

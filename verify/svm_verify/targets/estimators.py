@@ -56,6 +56,8 @@ class DropIn:
             plain_labels(len(task.classes)) if task.classes.dtype.kind == "f" else task.classes
         )
         settings = {"kernel": task.kernel.function or task.kernel.name}
+        if request.gamma_word and isinstance(self._blueprint.default("gamma"), str):
+            settings["gamma"] = request.gamma_word
         return _answer(self._blueprint, self.capabilities, classes, settings, request, loans)
 
 

@@ -64,7 +64,8 @@ class Exporter:
     def answer(self, request: Request, loans: Loans) -> Evidence:
         assert request.model is not None
         task = replace(request.task, classes=np.arange(len(request.task.classes)))
-        loaded = self._load(self._as_svc(request.model, task))
+        svc = self._as_svc(request.model, task)
+        loaded = self._load(svc.set_params(gamma=request.gamma_word or svc.gamma))
         if callable(loaded) and not hasattr(loaded, "predict"):
             loaded = {"predict": loaded}
         probes = loans.lend(restated_rows(request.probes, self.capabilities))
