@@ -182,5 +182,5 @@ def test_micromlgen_calls_a_sigmoid_that_does_not_exist(ask):
     assert "sigmoid" in message
 
 
-def test_m2cgen_writes_an_expression_too_deep_for_python(ask):
+def test_m2cgen_runs_out_of_stack_on_a_model_of_ordinary_size(ask):
     assert "RecursionError" in ask("m2cgen", *CASES["513 vectors"][:2]).message

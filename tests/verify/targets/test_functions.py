@@ -106,6 +106,7 @@ def test_changed_input_is_noticed_and_does_not_reach_the_caller(spoilt):
         (KeyError("rbf"), Status.UNSUPPORTED, "rbf"),
         (ValueError("invalid kernel matrix"), Status.CRASH, "ValueError: invalid"),
         (ValueError("the kernel must be positive"), Status.CRASH, "test_functions.py, line"),
+        (OSError("\udcff" * 10**6), Status.CRASH, "OSError: ???"),
         (SystemExit(0), Status.CRASH, "called exit(0)"),
     ],
 )
@@ -116,6 +117,7 @@ def test_declining_and_crashing_are_told_apart(error, status, message):
     outcome = outcome_of(train)
     assert (outcome.status, outcome.evidence) == (status, None)
     assert message in outcome.message
+    assert len(outcome.message) <= 2000
 
 
 def test_returning_nothing_fails_the_case():

@@ -51,10 +51,10 @@ class Blueprint:
         self._constructor, open_ended = _parameters(self.kind, "__init__")
         fit = list(_parameters(self.kind, self._fit_name)[0].items())
         self._fit = dict(fit[2:])
-        # Some classes take their data when they are built, and then fit() takes none.
-        self._data_names = [] if fit else keywords.required(list(self._constructor.values()))[:2]
-
         self.names = _names([*self._constructor, *self._fit])
+        # Some classes take their data when they are built, and then fit() takes none.
+        needed = keywords.required(list(self._constructor.values()))
+        self._data_names = [] if fit else [n for n in needed if n not in self.names.values()][:2]
         if open_ended and not self.names.keys() & {"C", "gamma"}:
             self.names |= {name: name for name in keywords.BASIC}
         self._attributes = self._settings_kept_as_attributes()

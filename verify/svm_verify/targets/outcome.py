@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from svm_verify.evidence import Evidence
 from svm_verify.findings import Status
 
+LONGEST_MESSAGE = 2000
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
@@ -14,3 +16,8 @@ class Outcome:
     status: Status | None = None
     message: str = ""
     seconds: float = 0.0
+
+
+def no_evidence(status: Status, message: str) -> Outcome:
+    """The message may quote a target, which may say anything at any length."""
+    return Outcome(None, status, message[:LONGEST_MESSAGE].encode(errors="replace").decode())

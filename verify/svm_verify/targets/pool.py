@@ -13,7 +13,7 @@ from svm_verify.evidence import Request
 from svm_verify.findings import Status
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.child import Child, Died
-from svm_verify.targets.outcome import Outcome
+from svm_verify.targets.outcome import Outcome, no_evidence
 
 START_UP_SECONDS = 60.0
 
@@ -76,7 +76,7 @@ class Seat:
         try:
             messages = self._talk.messages(request, self.ready())
         except InputError as error:
-            return Outcome(None, Status.CRASH, str(error))
+            return no_evidence(Status.CRASH, str(error))
         started = time.perf_counter()
         try:
             for message in messages:
@@ -84,10 +84,10 @@ class Seat:
                 reply = self._child.receive(started + timeout - time.perf_counter())
             outcome = self._talk.outcome(reply, request)
         except Died as death:
-            outcome = Outcome(None, Status.CRASH, f"the target {death}")
+            outcome = no_evidence(Status.CRASH, f"the target {death}")
             self._retire()
         except TimeoutError:
-            outcome = Outcome(None, Status.TIMEOUT, f"no answer within {timeout:g} s")
+            outcome = no_evidence(Status.TIMEOUT, f"no answer within {timeout:g} s")
             self._retire()
         return replace(outcome, seconds=time.perf_counter() - started)
 

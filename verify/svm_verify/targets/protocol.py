@@ -16,7 +16,7 @@ from svm_verify.targets.asking import Answers
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.coefficients import read_coefficients
 from svm_verify.targets.handover import plain_labels, restated, restated_rows
-from svm_verify.targets.outcome import Outcome
+from svm_verify.targets.outcome import Outcome, no_evidence
 from svm_verify.targets.shapes import OutputError, as_array, as_table
 from svm_verify.targets.translate import given_entries, joined, read_outputs
 from svm_verify.task import Task, class_pairs
@@ -67,13 +67,13 @@ class CommandTalk:
 
     def outcome(self, reply: Mapping[str, Any], request: Request) -> Outcome:
         if "unsupported" in reply:
-            return Outcome(None, Status.UNSUPPORTED, f"the target declined: {reply['unsupported']}")
+            return no_evidence(Status.UNSUPPORTED, f"the target declined: {reply['unsupported']}")
         if "error" in reply:
-            return Outcome(None, Status.CRASH, f"the target reported: {reply['error']}")
+            return no_evidence(Status.CRASH, f"the target reported: {reply['error']}")
         try:
             return Outcome(_evidence(reply, request))
         except OutputError as error:
-            return Outcome(None, Status.CRASH, f"unusable output: {error}")
+            return no_evidence(Status.CRASH, f"unusable output: {error}")
 
 
 def _labels(task: Task) -> Any:

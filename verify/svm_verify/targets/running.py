@@ -11,7 +11,7 @@ from svm_verify.evidence import Evidence, Request
 from svm_verify.findings import Status
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.handover import Loans, seeded
-from svm_verify.targets.outcome import Outcome
+from svm_verify.targets.outcome import Outcome, no_evidence
 from svm_verify.targets.shapes import OutputError
 
 OUR_FOLDER = str(Path(__file__).parents[1])
@@ -37,12 +37,12 @@ def run_request(adapter: Adapter, request: Request) -> Outcome:
             evidence = adapter.answer(request, loans)
         outcome = Outcome(replace(evidence, changed_input=loans.changed))
     except OutputError as error:
-        outcome = Outcome(None, Status.CRASH, f"unusable output: {error}")
+        outcome = no_evidence(Status.CRASH, f"unusable output: {error}")
     except (Exception, SystemExit) as error:
         if _is_refusal(error, request.task.kernel.name):
-            outcome = Outcome(None, Status.UNSUPPORTED, f"the target declined: {error}".strip(": "))
+            outcome = no_evidence(Status.UNSUPPORTED, f"the target declined: {error}".strip(": "))
         else:
-            outcome = Outcome(None, Status.CRASH, f"the target {what_happened(error)}")
+            outcome = no_evidence(Status.CRASH, f"the target {what_happened(error)}")
     return replace(outcome, seconds=time.perf_counter() - started)
 
 

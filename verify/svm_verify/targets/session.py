@@ -18,7 +18,7 @@ from svm_verify.findings import Status
 from svm_verify.targets.builtin import DRIVERS
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.loading import load_adapter
-from svm_verify.targets.outcome import Outcome
+from svm_verify.targets.outcome import Outcome, no_evidence
 from svm_verify.targets.pool import Pool, Talk
 from svm_verify.targets.protocol import CommandTalk
 from svm_verify.targets.running import run_request
@@ -71,7 +71,7 @@ class Session:
 
     def submit(self, request: Request, timeout: float | None = None) -> Future[Outcome]:
         if reason := self.unsupported(request.task):
-            return _settled(Outcome(None, Status.UNSUPPORTED, reason))
+            return _settled(no_evidence(Status.UNSUPPORTED, reason))
         return self._runner.submit(request, timeout or self.timeout)
 
 
@@ -91,8 +91,10 @@ def open_target(
     """
     if (target is None) == (command is None):
         raise InputError("give either a target or a command")
+    if os.name != "posix":
+        raise InputError("running a target needs Linux or macOS; on Windows, use WSL")
     if jobs is None:
-        jobs = min(len(_usable_cores()), MOST_DEFAULT_JOBS)
+        jobs = min(_usable_cores(), MOST_DEFAULT_JOBS)
     if not 0 <= jobs <= MOST_JOBS:
         raise InputError(f"jobs must be from 0 to {MOST_JOBS}, not {jobs}")
     if timeout is None:
@@ -117,9 +119,8 @@ def open_target(
         runner.close()
 
 
-def _usable_cores() -> Sequence[int]:
-    process = psutil.Process()
-    return process.cpu_affinity() if sys.platform == "linux" else range(os.cpu_count() or 1)
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def _name(target: Any, command: str | Sequence[str] | None) -> str:
