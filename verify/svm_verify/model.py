@@ -34,7 +34,7 @@ class Model:
             np.flatnonzero((task.y == a) | (task.y == b)) for a, b in class_pairs(len(task.classes))
         ]
         used = [own[fit.beta != 0] for own, fit in zip(rows, fits, strict=True)]
-        support = np.unique(np.concatenate(used))
+        support = np.flatnonzero(np.bincount(np.concatenate(used)))
         coef = np.zeros((len(support), len(fits)))
         for column, (own, fit) in enumerate(zip(used, fits, strict=True)):
             coef[np.searchsorted(support, own), column] = fit.beta[fit.beta != 0]

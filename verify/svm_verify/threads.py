@@ -9,38 +9,52 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
 Job = TypeVar("Job")
 
+
+class _Crew(threading.local):
+    """The helpers that this thread may set to work now."""
+
+    pool: ThreadPoolExecutor | None = None
+    helpers = 0
+
+
+_crew = _Crew()
 # BLAS's thread count belongs to the whole process, so one thread at a time may borrow it.
 _lender = threading.Lock()
-_borrowed = threading.local()
 
 
 @cache
-def _blas() -> Any:
+def _blas_libraries() -> list[Any]:
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @contextmanager
-def borrowed_cores() -> Iterator[int]:
-    """Hold BLAS to one thread, and give the number of threads that the caller may run."""
+def borrowed_cores() -> Iterator[None]:
+    """Hold BLAS to one thread, and keep helpers ready for every `spread` in the block."""
+    libraries = _blas_libraries()
     if not _lender.acquire(blocking=False):
-        yield getattr(_borrowed, "count", 1)
+        yield
         return
+    counts = [library.num_threads for library in libraries]
+    cores = min(counts, default=os.cpu_count() or 1)
     try:
-        counts = [library.num_threads for library in _blas().lib_controllers]
-        _borrowed.count = min(counts, default=os.cpu_count() or 1)
-        with _blas().limit(limits=1):
-            yield _borrowed.count
+        for library in libraries:
+            library.set_num_threads(1)
+        with ThreadPoolExecutor(max(cores - 1, 1)) as pool:
+            _crew.pool, _crew.helpers = pool, cores - 1
+            yield
     finally:
-        _borrowed.count = 1
+        _crew.pool, _crew.helpers = None, 0
+        for library, count in zip(libraries, counts, strict=True):
+            library.set_num_threads(count)
         _lender.release()
 
 
@@ -55,11 +69,15 @@ def spread(work: Callable[[Job], None], jobs: Sequence[Job]) -> None:
         finally:
             deque(waiting, maxlen=0)
 
-    if len(jobs) < 2:
-        take_jobs()
-        return
-    with borrowed_cores() as count, ThreadPoolExecutor(count) as pool:
-        helpers = [pool.submit(take_jobs) for _ in range(min(count, len(jobs)) - 1)]
-        take_jobs()
-        for helper in helpers:
+    with borrowed_cores():
+        pool, helpers = _crew.pool, _crew.helpers
+        begun = [pool.submit(take_jobs) for _ in range(min(helpers, len(jobs) - 1)) if pool]
+        try:
+            _crew.helpers = 0  # They are busy, so a job that spreads its own work does it alone.
+            take_jobs()
+        finally:
+            _crew.helpers = helpers
+            begun = [helper for helper in begun if not helper.cancel()]
+            wait(begun)
+        for helper in begun:
             helper.result()

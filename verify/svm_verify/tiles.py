@@ -55,7 +55,7 @@ class Tiles(ABC):
 
     def times(self, beta: Rows) -> Floats:
         """Kβ."""
-        return self.sum_tiles(lambda tile, weights: tile @ weights, beta, beta.shape[1:])
+        return self.sum_tiles(_product, beta, beta.shape[1:])
 
     def sum_tiles(
         self, term: Callable[[Floats, Any], Floats], weights: Rows, shape: tuple[int, ...]
@@ -86,6 +86,13 @@ class Tiles(ABC):
         else:
             for rows in bands:
                 work(rows)
+
+
+def _product(tile: Floats, weights: Rows) -> Floats:
+    """For two columns GEMM would repack the tile, which costs more than reading it twice."""
+    if isinstance(weights, np.ndarray) and weights.shape[1:] == (2,):
+        return np.matmul(tile, weights.T[:, :, None])[:, :, 0].T
+    return tile @ weights
 
 
 def cut(count: int, most: int) -> list[slice]:
@@ -140,7 +147,7 @@ class Paired(Tiles):
         if isinstance(self.left, np.ndarray):
             np.matmul(self.left, self.right.T, out=out)
         else:
-            (self.left @ self.right.T).toarray(out=out)
+            out[:] = (self.left @ self.right.T).toarray()
 
 
 def rows_of(table: Rows, rows: Selection) -> Rows:
@@ -188,7 +195,7 @@ class Linear(Paired):
         if not isinstance(self.right, np.ndarray):
             return np.asarray(self.left @ (self.right.T @ beta))
         # Around the centre of the weights, so that a large offset cancels before it is rounded.
-        mass = np.abs(beta).reshape(len(beta), -1).sum(axis=1)
+        mass = np.abs(beta) if beta.ndim == 1 else np.abs(beta).sum(axis=1)
         centre = mass @ self.right / (mass.sum() or 1.0)
         total = np.apply_along_axis(_exact_sum, 0, beta)
         w = (self.right - centre).T @ beta + np.multiply.outer(centre, total)

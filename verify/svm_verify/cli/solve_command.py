@@ -1,6 +1,5 @@
 """`svm-verify solve`: the certified optimum of a data file."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,12 +9,11 @@ import click
 from svm_verify.cli.data_options import data_options
 from svm_verify.cli.options import json_option, svm_options
 from svm_verify.cli.output import finish, progress_bar
+from svm_verify.cli.target_options import without_unset_settings
 from svm_verify.cli.weight_options import weight_options
 
 if TYPE_CHECKING:
-    from svm_verify.formats.reading import Data
     from svm_verify.optimum.solution import Solution
-    from svm_verify.task import Task
 
 
 @click.command()
@@ -45,14 +43,13 @@ def solve(
     DATA is a CSV, TSV, xlsx, npz or svmlight file, or a fixture's name. If the optimum cannot be
     certified (or, with --prove, proved), the exit status is 3.
     """
-    from svm_verify.formats.data import read_data, read_matrix
+    from svm_verify.formats.data import read_data
+    from svm_verify.formats.tasks import task_of
 
     if output and output.resolve() in [Path(name).resolve() for name in (data, weights) if name]:
         raise click.UsageError(f"--output would overwrite the input {output}")
     table = read_data(data, **reading)
-    task = _task_of(
-        table, sample_weight=read_matrix(weights).ravel() if weights else None, **settings
-    )
+    task = task_of(table, weights=weights, **without_unset_settings(settings))
 
     from svm_verify.optimum.account import account_of
     from svm_verify.optimum.api import solve_task
@@ -62,22 +59,6 @@ def solve(
     notes = _write(solution, output, table.first_index) if output else ()
     result = account_of(solution, data, prove=prove)
     finish(replace(result, notes=result.notes + notes), as_json)
-
-
-def _task_of(table: "Data", kernel: str, class_weight: Any, **settings: Any) -> "Task":
-    from svm_verify.task import make_task
-
-    if table.precomputed and kernel != "precomputed":
-        source = click.get_current_context().get_parameter_source("kernel")
-        if source is not click.core.ParameterSource.DEFAULT:
-            raise click.UsageError(
-                f"DATA holds a precomputed kernel, so --kernel cannot be {kernel}"
-            )
-        kernel = "precomputed"
-    if isinstance(class_weight, dict) and table.y.dtype.kind in "if":
-        with suppress(ValueError):  # make_task names the label that matches no class.
-            class_weight = {float(label): weight for label, weight in class_weight.items()}
-    return make_task(table.X, table.y, kernel=kernel, class_weight=class_weight, **settings)
 
 
 def _write(solution: "Solution", path: Path, first_index: int) -> tuple[str, ...]:

@@ -17,8 +17,6 @@ from svm_verify.tiles import ALL, Tiles
 
 # A part is solved until its violation is this share of the whole's: the rest will move again.
 PART_SHARE = 0.1
-# A working set probably holds the last moves once violators fill less than this share of its room.
-LAST_SHARE = 0.2
 # float32 tiles misplace r by about 2⁻²² of a move's length; longer moves take float64.
 LONGEST_ROUGH_MOVE = 2.0**10
 # Rounds in a row that may gain nothing beyond rounding, before we give up.
@@ -42,43 +40,23 @@ class Ascent:
     observe: Callable[[Survey], None]
     random: np.random.Generator
 
-    def approach(self, tol: float) -> Survey:
-        """Climb until one more working set should finish the job, or to `tol`."""
-        return self.climb(tol, stop_short=True)
-
     def climb(self, tol: float, *, stop_short: bool = False) -> Survey:
-        """Climb until the violation is `tol`, or rounding allows no more."""
+        """Climb until the violation is `tol`, or rounding allows no more.
+
+        With `stop_short`, stop once one more working set should finish the job.
+        """
         total_gain, lowest, idle = 0.0, np.inf, 0
         while True:
             survey = Survey.of(self.r, self.beta, self.lo, self.hi)
             self.observe(survey)
-            if not survey.violation > tol or idle == IDLE_ROUNDS:
+            is_last = survey.is_last(tol)
+            if not survey.violation > tol or idle == IDLE_ROUNDS or (is_last and stop_short):
                 return survey
-            unsettled = survey.unsettled()
-            fit_together = survey.fits and len(unsettled) <= len(survey.free) + survey.room
-            is_last = survey.takes_all or (
-                fit_together and survey.violators(tol) < LAST_SHARE * survey.room
-            )
-            if is_last and stop_short:
-                return survey
-            part_tol = tol / 2
-            if self.rough or not is_last:
-                part_tol = max(part_tol, PART_SHARE * survey.violation)
-            if not fit_together and len(unsettled) < len(self.r) / 2:
-                gain = self._round(unsettled, Ascent.climb, part_tol)
-            else:
-                rows = (
-                    survey.working_set(self.random)
-                    if survey.fits
-                    else survey.neighbourhood(self.rough or self.K)
-                )
-                gain = self._round(rows, Ascent.solve_whole, part_tol)
+            share = 0.0 if is_last and not self.rough else PART_SHARE
+            gain = self._round(survey, max(tol / 2, share * survey.violation))
             total_gain += gain
             idle = 0 if gain > 1e-9 * total_gain or survey.violation < lowest / 2 else idle + 1
             lowest = min(lowest, survey.violation)
-
-    def solve_whole(self, tol: float) -> None:
-        improve(self.K.matrix(self.space), self.r, self.beta, self.lo, self.hi, tol)
 
     def part(self, rows: Indices) -> "Ascent":
         """A copy of some rows, as a problem of their own."""
@@ -92,16 +70,24 @@ class Ascent:
             hi=self.hi[rows],
         )
 
-    def _round(
-        self, rows: Indices, solve: Callable[["Ascent", float], object], tol: float
-    ) -> float:
+    def _round(self, survey: Survey, tol: float) -> float:
         """Solve a part, take over its β, and return what W gained."""
-        part = self.part(rows)
-        solve(part, tol)
+        if not survey.holds_unsettled and len(rows := survey.unsettled) < len(self.r) / 2:
+            part = self.part(rows)
+            part.climb(tol)
+        else:
+            fits, fastest = survey.fits, self.rough or self.K
+            rows = survey.working_set(self.random) if fits else survey.neighbourhood(fastest)
+            part = self.part(rows)
+            gram = part._tiles_for(part.hi - part.lo).matrix(self.space)
+            improve(gram, part.r, part.beta, part.lo, part.hi, tol)
         move = part.beta - self.beta[rows]
         gain = move @ (self.r[rows] + part.r - 2 * part.r.mean()) / 2
         self.beta[rows] = part.beta
-        if (moved := np.flatnonzero(move)).size:
-            K = self.rough if self.rough and move @ move < LONGEST_ROUGH_MOVE**2 else self.K
-            self.r[:] -= K.select(ALL, rows[moved]).times(move[moved])
+        moved = np.flatnonzero(move)
+        self.r[:] -= self._tiles_for(move).select(ALL, rows[moved]).times(move[moved])
         return float(gain)
+
+    def _tiles_for(self, move: Floats) -> Tiles:
+        is_short = np.linalg.norm(move.clip(-1e100, 1e100)) < LONGEST_ROUGH_MOVE
+        return self.rough if self.rough and is_short else self.K

@@ -62,7 +62,7 @@ def _turns(
         spent, since_newton = spent + steps, since_newton + steps
         if not (solved := not after > tol):
             tol = max(tol, FLOAT64_UNIT * np.abs(beta * K.diagonal()).max())
-            cost = _newton_cost(n, np.count_nonzero((lo < beta) & (beta < hi)))
+            cost = _newton_cost(n, int(np.count_nonzero((lo < beta) & (beta < hi))))
             smo_is_slower = steps * math.log(after / tol) > cost * math.log(before / after)
             if smo_is_slower and since_newton >= NEWTON_DUE * cost:
                 work = NEWTON_SHARE * min(max(since_newton, cost) * n, 4.0 * LONGEST_TURN)

@@ -11,13 +11,18 @@ like their bits, so each search takes the maximum of the bits with the row numbe
 import numpy as np
 
 from svm_verify.arrays import Floats
-from svm_verify.optimum.compiling import compiled
+from svm_verify.optimum.compiling import compiled, compiled_part
 
 # Stands in for η ≤ 0, where W rises all the way to the edge of the box.
 FLAT = 1e-100
 # Enough for any Gram matrix in memory: 2¹⁹ rows would take 2 TiB.
 ROW_BITS = 2**19 - 1
 LEAST = -(2**63)
+
+
+@compiled_part
+def _bits(value: float) -> int:
+    return int(np.float64(value).view(np.int64))
 
 
 @compiled
@@ -39,7 +44,7 @@ def smo(
         Ki, Kj = K[i], K[j]
         for k in range(n):
             r[k] -= step * (Ki[k] - Kj[k])
-            lead = np.float64(r[k] - level).view(np.int64)
+            lead = _bits(r[k] - level)
             lead ^= (lead >> 63) & ~LEAST  # Negative floats sort backwards.
             first = max(first, (lead & ~ROW_BITS | k) if can_rise[k] else LEAST)
         if taken == steps:
@@ -47,10 +52,10 @@ def smo(
         i = first & ROW_BITS
         Ki, top, own = K[i], r[i], diagonal[i]
         for k in range(n):
-            lead = np.float64(top - r[k]).view(np.int64) if can_fall[k] else 0
+            lead = _bits(top - r[k]) if can_fall[k] else 0
             eta = own + diagonal[k] - 2 * Ki[k]
-            gain = np.float64((top - r[k]) * (top - r[k]) / (eta if eta > FLAT else FLAT))
-            second = max(second, (gain.view(np.int64) & ~ROW_BITS | k) if lead > 0 else 0)
+            gain = (top - r[k]) * (top - r[k]) / (eta if eta > FLAT else FLAT)
+            second = max(second, (_bits(gain) & ~ROW_BITS | k) if lead > 0 else 0)
             widest = max(widest, lead)
         j = second & ROW_BITS
         after = 0.0 if first == LEAST else np.int64(widest).view(np.float64) / 2

@@ -1,6 +1,7 @@
 """Which rows to work on next."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from svm_verify.arrays import Floats, Indices
 from svm_verify.tiles import ALL, Tiles
 
-# The most rows whose Gram matrix is held: 512 MiB, and half as much again for its factor.
+# The most rows whose Gram matrix is held: 512 MiB, and as much again for its factor.
 LARGEST = 8192
 # Bounded rows that join the free ones: half as many again, or a share of all within these limits.
 SHARE_OF_ALL, FEWEST_NEW, MOST_NEW = 0.05, 256, 1024
@@ -18,6 +19,10 @@ NEARLY_ALL = 0.6
 SEEDS, BLOCK = 32, 1024
 # A violator's pull is multiplied by a uniform random number to this power.
 HANDICAP = 16
+# Rows taken beyond those that look unsettled, since the scores may yet move more than expected.
+SPARE = 64
+# Violators are few when they fill less than this share of a working set's room.
+LAST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -64,9 +69,20 @@ class Survey:
         """How many bounded rows want to move."""
         return int((self.pull[self.at_lo] > tol).sum() + (self.pull[self.at_hi] > tol).sum())
 
+    @cached_property
     def unsettled(self) -> Indices:
         """The rows that could still move if the scores moved by the present violation."""
         return np.flatnonzero(self.pull > -self.violation)
+
+    @property
+    def holds_unsettled(self) -> bool:
+        """Whether a working set can hold them all."""
+        return self.fits and len(self.unsettled) <= len(self.free) + self.room
+
+    def is_last(self, tol: float) -> bool:
+        """Whether the next working set probably holds every row that has still to move."""
+        few_violate = self.holds_unsettled and self.violators(tol) < LAST_SHARE * self.room
+        return self.takes_all or few_violate
 
     def working_set(self, random: np.random.Generator) -> Indices:
         """Every free row, and from each side the bounded rows that most want to move.
@@ -76,6 +92,9 @@ class Survey:
         """
         if self.takes_all:
             return np.arange(len(self.pull))
+        near = SPARE + 2 * max(len(self.unsettled) - len(self.free), 0)
+        if near < self.room:
+            return _union(self.free, _top(self.pull, len(self.free) + near))
         handicap = random.random(len(self.pull)) ** HANDICAP
         priority = np.where(self.pull > 0, self.pull * handicap, self.pull)
         chosen = [side[_top(priority[side], self.room // 2)] for side in (self.at_lo, self.at_hi)]
@@ -95,9 +114,9 @@ class Survey:
 
 def _top(values: Floats, count: int) -> Indices:
     """The places of the largest values."""
-    return (
-        np.argpartition(values, -count)[-count:] if count < len(values) else np.arange(len(values))
-    )
+    if count >= len(values):
+        return np.arange(len(values))
+    return np.argpartition(values, -count)[-count:]
 
 
 def _union(*parts: Indices) -> Indices:
