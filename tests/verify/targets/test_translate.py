@@ -107,6 +107,7 @@ def test_float32_numbers_but_not_labels_mark_single_precision():
         ({"coef": [1, -1], "vectors": np.ones((2, 3))}, "vectors has shape"),
         ({"decision": [1.0]}, "must be a function"),
         ({"decision": lambda Z: None}, "is None"),
+        ({"decision": lambda Z: Z[:1, :] @ W}, r"shape \(1,\), but \(200,\)"),
         ({"predict": lambda Z: []}, "is empty"),
         ({"predict": lambda Z: np.ones((len(Z), 2))}, r"shape \(200, 2\), but \(200,\)"),
     ],
@@ -126,7 +127,7 @@ def test_unusable_output_says_what_is_wrong(mapping, message):
         lambda Z: LikeTorch(Z @ W),
         lambda x: W @ x,
         lambda x: float(x[0] - 2 * x[1]),
-        lambda row: (row.reshape(1, 2) @ W)[0],
+        lambda one_row: one_row.squeeze(axis=0) @ W,
     ],
 )
 def test_scores_by_matrix_or_by_row(decision, count):

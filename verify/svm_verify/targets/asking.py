@@ -1,6 +1,7 @@
 """Ask a trained model's functions about the probes, in a batch and one row at a time."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,19 +58,14 @@ class Question(NamedTuple):
         if not isinstance(probes, np.ndarray):
             return None
         small = np.resize(np.arange(len(probes)), 3 if probes.shape[1] == 2 else 2)
-        if _attempt(lambda: self._at_once(probes[small])) is not None:
-            return None
-        as_vectors = _attempt(lambda: self._each(probes))
-        return _attempt(lambda: self._each(probes[:, None])) if as_vectors is None else as_vectors
-
-    def _each(self, rows: NDArray[Any]) -> NDArray[Any]:
-        return np.concatenate([self._table(self.function(row), 1) for row in rows])
-
-
-def _attempt(call: Callable[[], NDArray[Any]]) -> NDArray[Any] | None:
-    try:
-        return call()
-    except Exception:
+        try:
+            self._at_once(probes[small])
+        except Exception as error:
+            # Taking a matrix and answering only its first row is a fault, not a convention.
+            layouts = [probes] if isinstance(error, OutputError) else [probes, probes[:, None]]
+            for rows in layouts:
+                with suppress(Exception):
+                    return np.concatenate([self._table(self.function(row), 1) for row in rows])
         return None
 
 
