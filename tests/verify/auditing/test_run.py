@@ -211,6 +211,7 @@ def test_stress_says_where_accuracy_ends():
     result = here("sklearn", suite="stress", only="linear-offset-* rbf-offset-*")
     assert result.verdict is Verdict.FAIL
     assert "linear-offset: accurate as far as 2^10; fails at 2^13" in result.notes
+    assert {finding.mistake for finding in result.failures} == {"linear-offset", "rbf-offset"}
     assert here("reference", suite="stress", only="linear-offset-*").verdict is Verdict.PASS
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from svm_verify.auditing.trials import Trial
-from svm_verify.checks.mistakes import Cause
+from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.findings import Finding, Status
 from svm_verify.kernels import KERNEL_NAMES
 
@@ -34,8 +34,27 @@ class RootCause(NamedTuple):
     trials: list[Trial]
 
     @property
+    def is_ladder(self) -> bool:
+        return self.mistake is not None and self.mistake == self.trials[0].case.ladder
+
+    @property
     def example(self) -> Finding:
         return next(f for f in _wrong(self.trials[0]) if f.mistake == self.mistake)
+
+
+def with_ladder_ends(trials: Sequence[Trial]) -> list[Trial]:
+    """A stress ladder that fails after an easier rung passed has its own cause."""
+    climbed: set[str | None] = set()
+    marked = []
+    for trial in trials:
+        ladder = trial.case.ladder if "stress" in trial.case.tags else None
+        if ladder and ladder in climbed:
+            cause = Cause(ladder, f"its accuracy ends here: {trial.case.exposes}?")
+            trial = replace(trial, findings=tuple(blame(trial.findings, cause)))
+        if trial.status is Status.PASS:
+            climbed.add(ladder)
+        marked.append(trial)
+    return marked
 
 
 def root_causes(trials: Sequence[Trial]) -> list[RootCause]:
@@ -57,12 +76,15 @@ def _typical_first(mistake: str | None, trials: list[Trial]) -> RootCause:
     return RootCause(mistake, sorted(trials, key=lambda trial: -counts[wording(trial)]))
 
 
-def _rank(root: RootCause) -> tuple[float, bool]:
+def _rank(root: RootCause) -> tuple[bool, float, bool]:
     """Any diagnosis outranks none, unless that is several times as common. Ties go to the named."""
-    return -len(root.trials) / (3.5 if root.mistake is None else 1), root.mistake in CATCH_ALLS
+    weight = len(root.trials) / (3.5 if root.mistake is None else 1)
+    return root.is_ladder, -weight, root.mistake in CATCH_ALLS
 
 
 def _is_corroborated(root: RootCause, failures: Counter[str]) -> bool:
+    if root.is_ladder:
+        return True
     own = Counter(tag for trial in root.trials for tag in trial.case.tags)
     return root.mistake not in CATCH_ALLS and any(
         own[tag] >= 2 and 2 * own[tag] > failures[tag] for tag in (*KERNEL_NAMES, *CONFINED, "bias")

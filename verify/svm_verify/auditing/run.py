@@ -8,7 +8,7 @@ from typing import Any
 from svm_verify.auditing.exhibits import can_draw, exhibit_of
 from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
 from svm_verify.auditing.rerun import Rerun
-from svm_verify.auditing.root_causes import attributed, root_causes
+from svm_verify.auditing.root_causes import attributed, root_causes, with_ladder_ends
 from svm_verify.auditing.saved import describe, save_case
 from svm_verify.auditing.selection import SUITES, Patterns, choose_cases
 from svm_verify.auditing.shrinking import shrunk
@@ -60,7 +60,7 @@ def audit(
         Path(save).mkdir(parents=True, exist_ok=True)
     with open_target(target, command=command, jobs=jobs, timeout=timeout) as session:
         trials = run_cases(session, cases, bar, seed=seed, progress=progress)
-        trials = [excused(trial, reasons) for trial in trials]
+        trials = [excused(trial, reasons) for trial in with_ladder_ends(trials)]
         groups = _failing_groups(trials)
         smallest = [
             shrunk(session, group[0], bar, seed) if shrink else group[0] for group in groups

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 import svm_fixtures
 from svm_verify.arrays import Floats
@@ -70,7 +70,7 @@ def spokes(labels: tuple[int, ...], each: int) -> Shape:
     return draw
 
 
-def given(x: ArrayLike, y: list[int]) -> Shape:
+def given(x: list[Any], y: list[int]) -> Shape:
     return lambda rng: Sample(np.array(x, dtype=float).reshape(len(y), -1), np.array(y))
 
 
