@@ -22,7 +22,9 @@ def certificate(x, y, C, alpha, bias):
 
 
 def statuses(certified, bar=BAR):
-    return {f.check: f.status for f in judge_coefficients(certified, bar) if f.status != "pass"}
+    findings = judge_coefficients(certified, bar)
+    assert all(f.message and f.check.startswith("dual.") for f in findings)
+    return {f.check: f.status for f in findings if f.status != "pass"}
 
 
 def finding(certified, check, bar=BAR):
@@ -142,7 +144,8 @@ def test_a_small_alpha_outside_the_box_fails_if_it_moves_a_score():
     outside = certificate([[-1, 0], [1, 0], [1, 99]], [-1, 1, 1], 1.0, [0.5, 0.501, -1e-3], 0.0)
     shown = finding(outside, "dual.box")
     assert shown.status == "fail"
-    assert shown.measured == 1e-3 > shown.limit
+    assert shown.measured == 1e-3
+    assert shown.limit == pytest.approx(10 * BAR.level(outside.S) / (1 + 99**2))
 
 
 def test_an_alpha_outside_the_box_fails_even_on_the_margin():
@@ -176,6 +179,7 @@ def test_imbalance_is_also_judged_against_the_coefficients():
     assert finding(pair((1, 0.991), x=0.1), "dual.equality").status == "pass"
     assert finding(pair((1, 0.989), x=0.1), "dual.equality").status == "inconclusive"
     assert finding(pair((1, 0.89), x=0.0), "dual.equality").status == "fail"
+    assert finding(pair((0.5, 0.4), x=0.0), "dual.equality").limit == pytest.approx(0.05)
 
 
 def test_the_required_sum_need_not_be_zero():
@@ -214,3 +218,32 @@ def test_libsvm_passes_and_a_moved_bias_does_not(seed, kernel, log_C):
     fitted = measure(problem, Fit(beta, svc.intercept_[0]))
     assert statuses(fitted) == {}
     assert statuses(fitted.with_bias(fitted.bias_interval[1] + 0.01)) == {"dual.kkt": "fail"}
+
+
+def test_residue_is_measured_against_each_rows_own_box():
+    mixed = certificate([0] * 4, [1] * 4, [0, 0.2, 0.5, 9], [0, 0, 0, 2], 0.0)
+    assert mixed.residue == pytest.approx([0.002, 0.002, 0.005, 0.02])
+
+
+@pytest.mark.parametrize(
+    ("C", "alpha", "excess"),
+    [([0.1, 9, 9], [0.105, -0.01, 2], 0.005), ([0.1, 9, 9], [0, -1e-9, 2], 1e-9)],
+)
+def test_the_alpha_shown_is_the_one_furthest_beyond_its_own_limit(C, alpha, excess):
+    outside = certificate([1, 1, 1], [1, 1, -1], C, alpha, 0.0)
+    assert finding(outside, "dual.box").measured == pytest.approx(excess)
+
+
+def test_the_violation_shown_leaves_out_what_is_only_residue():
+    alpha = [0.5, 0.5, 1e-12]
+    shifted = certificate([-1, 1, 50], [-1, 1, 1], 1.0, alpha, 0.1)
+    assert finding(shifted, "dual.kkt").measured == pytest.approx(0.1)
+
+
+def test_residue_that_moves_a_score_is_shown_with_its_own_violation():
+    moved = certificate([-1, 1, 3, 9], [-1, 1, 1, 1], 1.0, [0.5, 0.496, 0.004, 0], -0.008)
+    assert finding(moved, "dual.kkt", Bar(tol=0.02)).measured == pytest.approx(2.016)
+
+
+def test_a_score_is_allowed_a_tenth_of_tol_and_its_rounding():
+    assert Bar(tol=0.1, u=1e-3).score_allowance(5.0, -4.0) == pytest.approx(0.01 + 8e-3 * 10)
