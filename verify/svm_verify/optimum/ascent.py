@@ -53,7 +53,10 @@ class Ascent:
             if not survey.violation > tol or idle == IDLE_ROUNDS or (is_last and stop_short):
                 return survey
             share = 0.0 if is_last and not self.rough else PART_SHARE
-            gain = self._round(survey, max(tol / 2, share * survey.violation))
+            asked = max(tol / 2, share * survey.violation)
+            gain, reached = self._round(survey, asked)
+            if reached > asked:
+                tol = 2 * reached
             total_gain += gain
             idle = 0 if gain > 1e-9 * total_gain or survey.violation < lowest / 2 else idle + 1
             lowest = min(lowest, survey.violation)
@@ -70,8 +73,8 @@ class Ascent:
             hi=self.hi[rows],
         )
 
-    def _round(self, survey: Survey, tol: float) -> float:
-        """Solve a part, take over its β, and return what W gained."""
+    def _round(self, survey: Survey, tol: float) -> tuple[float, float]:
+        """Solve a part and take over its β. Return W's gain, and `tol` as `improve` left it."""
         if not survey.holds_unsettled and len(rows := survey.unsettled) < len(self.r) / 2:
             part = self.part(rows)
             part.climb(tol)
@@ -80,13 +83,13 @@ class Ascent:
             rows = survey.working_set(self.random) if fits else survey.neighbourhood(fastest)
             part = self.part(rows)
             gram = part._tiles_for(part.hi - part.lo).matrix(self.space)
-            improve(gram, part.r, part.beta, part.lo, part.hi, tol)
+            tol = improve(gram, part.r, part.beta, part.lo, part.hi, tol)
         move = part.beta - self.beta[rows]
         gain = move @ (self.r[rows] + part.r - 2 * part.r.mean()) / 2
         self.beta[rows] = part.beta
         moved = np.flatnonzero(move)
         self.r[:] -= self._tiles_for(move).select(ALL, rows[moved]).times(move[moved])
-        return float(gain)
+        return float(gain), tol
 
     def _tiles_for(self, move: Floats) -> Tiles:
         is_short = np.linalg.norm(move.clip(-1e100, 1e100)) < LONGEST_ROUGH_MOVE

@@ -5,7 +5,6 @@ and the shares grow.
 """
 
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,8 +14,7 @@ from svm_verify.optimum.box import feasible, middle_bias
 from svm_verify.optimum.newton import newton
 from svm_verify.optimum.smo import smo
 from svm_verify.problem import Fit
-from svm_verify.tolerances.bar import FLOAT64_UNIT
-from svm_verify.tolerances.optimum import largest_hard_margin_sum
+from svm_verify.tolerances.optimum import LARGEST_TERM, largest_hard_margin_sum, noise
 
 # SMO steps for each row: in its first turn, and before we conclude that rounding blocks the way.
 FIRST_TURN, PATIENCE = 4, 2**12
@@ -24,6 +22,10 @@ FIRST_TURN, PATIENCE = 4, 2**12
 LONGEST_TURN = 2**28
 # Newton's turn comes once SMO has spent this share of its cost, and may read this many times more.
 NEWTON_DUE, NEWTON_SHARE = 0.2, 8
+NO_MARGIN = (
+    "the classes are not separable with this kernel, so there is no hard margin "
+    "(or none wide enough for float64): give a finite C"
+)
 
 
 class NotSeparable(InputError):
@@ -38,36 +40,34 @@ def solve_gram(K: Floats, y: Floats, lo: Floats, hi: Floats, start: Floats, tol:
     return Fit(beta, middle_bias(r, beta, lo, hi))
 
 
-def improve(K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, tol: float) -> None:
-    """Update a feasible β and its r in place, until the violation is `tol` or rounding stops it."""
-    limit = np.inf
-    if np.isinf(hi - lo).any():
+def improve(K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, tol: float) -> float:
+    """Update a feasible β and its r in place, until the violation is `tol`.
+
+    Return `tol`, raised if rounding put it out of reach.
+    """
+    n, lengths, widest = len(r), np.abs(K.diagonal()), (hi - lo).max()
+    is_hard = widest == np.inf
+    if is_hard:
         limit = largest_hard_margin_sum(max(K.max(), -K.min()))
+    else:
+        limit = max(LARGEST_TERM / float(lengths.max() or math.ulp(0)), np.abs(beta).max())
+    if widest > limit:
         lo, hi = lo.clip(-limit), hi.clip(None, limit)
-    for _ in _turns(K, r, beta, lo, hi, tol):
-        if limit < np.inf and np.abs(beta).sum() >= limit:
-            raise NotSeparable(
-                "the classes are not separable with this kernel, so there is no hard margin "
-                "(or none wide enough for float64): give a finite C"
-            )
-
-
-def _turns(
-    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, tol: float
-) -> Iterator[None]:
-    n, spent, since_newton, solved = len(r), 0, 0, False
+    spent, since_newton, solved = 0, 0, False
     while not solved and spent < PATIENCE * n:
         steps = min(max(FIRST_TURN * n, spent // 2), LONGEST_TURN // n)
         before, after = smo(K, r, beta, lo, hi, tol, steps)
         spent, since_newton = spent + steps, since_newton + steps
+        tol = max(tol, noise(np.abs(beta) * lengths))
         if not (solved := not after > tol):
-            tol = max(tol, FLOAT64_UNIT * np.abs(beta * K.diagonal()).max())
             cost = _newton_cost(n, int(np.count_nonzero((lo < beta) & (beta < hi))))
             smo_is_slower = steps * math.log(after / tol) > cost * math.log(before / after)
             if smo_is_slower and since_newton >= NEWTON_DUE * cost:
                 work = NEWTON_SHARE * min(max(since_newton, cost) * n, 4.0 * LONGEST_TURN)
                 solved, since_newton = newton(K, r, beta, lo, hi, tol, work), 0
-        yield
+        if is_hard and np.abs(beta).sum() >= limit:
+            raise NotSeparable(NO_MARGIN)
+    return tol
 
 
 def _newton_cost(n: int, free: int) -> float:

@@ -1,5 +1,6 @@
 """What "certified" means for our own solver; docs/solving.md explains it."""
 
+from svm_verify.arrays import Floats
 from svm_verify.tolerances.bar import DEFAULT_TOL, FLOAT64_UNIT, rounding
 
 CERTIFIED_VIOLATION = 1e-9
@@ -7,6 +8,8 @@ CERTIFIED_VIOLATION = 1e-9
 HIGHEST_FLOOR = DEFAULT_TOL
 # A coefficient this close to a bound, as a share of the largest, differs from it by rounding.
 BOUND_RESIDUE = 16 * FLOAT64_UNIT
+# One term this large rounds a whole margin away, so β need grow no further.
+LARGEST_TERM = 4 / FLOAT64_UNIT
 # A Gram matrix computed in float32, or printed with six digits, is symmetric only to this share.
 GRAM_ASYMMETRY = 1e-4
 
@@ -23,6 +26,16 @@ def aim(S: float) -> float:
     vary by less than 1, and the aim shrinks with them until the rounding of r = ±1 stops it.
     """
     return max(CERTIFIED_VIOLATION * min(1.0, S) / 4, rounding(FLOAT64_UNIT, 2 + S / 4))
+
+
+def noise(own_terms: Floats) -> float:
+    """A violation not worth chasing, given each |βᵢKᵢᵢ|.
+
+    S is at least the largest of them, so this stays under the aim. Once that term alone rules out
+    a certificate, their sum serves instead: it is about the most that S can be.
+    """
+    least = FLOAT64_UNIT * float(own_terms.max())
+    return least if least < HIGHEST_FLOOR else FLOAT64_UNIT * float(own_terms.sum())
 
 
 def largest_hard_margin_sum(largest_kernel_value: float) -> float:
