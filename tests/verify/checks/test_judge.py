@@ -133,6 +133,29 @@ def test_w_must_match_the_coefficients():
     assert linear.failures(**NO_OUTPUTS, coef=None, w=1.5 * w)
 
 
+@pytest.mark.parametrize(
+    "beside",
+    [
+        NO_OUTPUTS,
+        {"coef": None},
+        {**NO_OUTPUTS, "coef": None},
+        {"coef": None, "scores": None, "row_scores": None},
+    ],
+)
+def test_w_is_judged_without_its_bias(beside):
+    linear = Solved(kernel="linear")
+    w = linear.model.vectors.T @ linear.model.coef
+    assert verdict_of(linear.judged(w=w, bias=None, **beside)) != "fail"
+    assert linear.failures(w=1.5 * w, bias=None, **beside)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_bias_is_judged_without_its_coefficients(kernel):
+    solved = Solved(kernel=kernel)
+    assert solved.failures(coef=None) == {}
+    assert solved.failures(coef=None, bias=solved.model.bias + 1) == {"bias.optimum": "bias"}
+
+
 def test_changed_input_fails(binary):
     assert binary.failures(changed_input=True) == {"input.unchanged": "input"}
 

@@ -57,7 +57,7 @@ def _signs(certificate: Certificate, bar: Bar) -> Hypotheses:
     yield Cause("sign", "the coefficients are negated"), negated.with_bias(bias)
     signed = np.where(problem.hi > 0, 1, -1) * np.abs(beta)
     if (beta >= 0).all() and (signed != beta).any():
-        text = "the coefficients are unsigned alphas, not alpha * y"
+        text = "alpha * y has one sign only: alpha must be unsigned, and coef signed"
         yield Cause("sign", text), measure(problem, Fit(signed, bias), single=bar.single)
 
 

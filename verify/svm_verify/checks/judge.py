@@ -11,6 +11,7 @@ from svm_verify.checks.agreement import judge_against_batch, judge_against_model
 from svm_verify.checks.bounds import judge_outputs
 from svm_verify.checks.causes import explain
 from svm_verify.checks.coefficients import Misplaced, betas, check_indices
+from svm_verify.checks.halves import bias_for_w, judge_lone_bias
 from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.checks.outputs import Expected
 from svm_verify.evidence import Evidence
@@ -65,13 +66,8 @@ def _judge_with_coefficients(
     dual = worst_of_each_check(finding for findings in by_pair for finding in findings)
     if any(finding.check == "dual.finite" for finding in dual):
         outputs = []
-    elif evidence.bias is None and evidence.scores is None:
-        # Nothing shows the bias, so labels cannot be held to the coefficients.
-        outputs = judge_outputs(task, probes, evidence, bar, list(optimum)) if optimum else []
     else:
-        model = Model.from_fits(task, [certificate.fit for certificate in certificates])
-        expected = Expected.of(model, probes, np.array([c.S for c in certificates]), bar)
-        outputs = judge_against_model(model, task.X, probes, evidence, expected)
+        outputs = _judge_its_outputs(task, probes, evidence, bar, certificates, optimum)
     if not _any_failed(dual):
         return dual + outputs
     for shown in outputs:
@@ -80,6 +76,31 @@ def _judge_with_coefficients(
     pair = next(pair for pair, findings in enumerate(by_pair) if _any_failed(findings))
     cause = explain(certificates[pair], bar, optimum[pair] if optimum else None)
     return blame(dual, cause) + outputs
+
+
+def _judge_its_outputs(
+    task: Task,
+    probes: Rows,
+    evidence: Evidence,
+    bar: Bar,
+    certificates: list[Certificate],
+    optimum: Sequence[Certificate] | None,
+) -> list[Finding]:
+    findings = []
+    if evidence.bias is None and evidence.scores is None:
+        # Nothing shows the bias, so labels cannot be held to the coefficients.
+        findings = judge_outputs(task, probes, evidence, bar, list(optimum)) if optimum else []
+        evidence = replace(evidence, labels=None, row_labels=None)
+    model, expected = _expected(task, probes, certificates, bar)
+    evidence = replace(evidence, bias=model.bias)
+    return findings + judge_against_model(model, task.X, probes, evidence, expected)
+
+
+def _expected(
+    task: Task, probes: Rows, certificates: Sequence[Certificate], bar: Bar
+) -> tuple[Model, Expected]:
+    model = Model.from_fits(task, [certificate.fit for certificate in certificates])
+    return model, Expected.of(model, probes, np.array([c.S for c in certificates]), bar)
 
 
 def _certificates(task: Task, probes: Rows, evidence: Evidence, bar: Bar) -> list[Certificate]:
@@ -102,16 +123,20 @@ def _judge_without_coefficients(
     task: Task, probes: Rows, evidence: Evidence, bar: Bar, optimum: Sequence[Certificate]
 ) -> list[Finding]:
     """Rule 3, and the outputs against each other."""
+    findings = judge_lone_bias(task, evidence, bar, optimum)
+    if evidence.w is not None and evidence.bias is None:
+        if evidence.scores is None:
+            findings += judge_outputs(task, probes, evidence, bar, list(optimum))
+            evidence = replace(evidence, labels=None, row_labels=None)
+        evidence = replace(evidence, bias=bias_for_w(evidence.w, probes, evidence.scores, optimum))
     if evidence.scores is None:
         evidence = replace(evidence, scores=scores_of_w(probes, evidence))
-    if evidence.scores is None and evidence.labels is None:
-        return []
-    findings = judge_outputs(task, probes, evidence, bar, list(optimum))
+    findings += judge_outputs(task, probes, evidence, bar, list(optimum))
     if evidence.scores is None or _any_failed(findings):
         return findings
-    best = Model.from_fits(task, [certificate.fit for certificate in optimum])
-    expected = Expected.of(best, probes, np.array([c.S for c in optimum]), bar)
-    return findings + judge_against_batch(probes, evidence, expected)
+    return findings + judge_against_batch(
+        probes, evidence, _expected(task, probes, optimum, bar)[1]
+    )
 
 
 def _any_failed(findings: list[Finding]) -> bool:
