@@ -27,7 +27,7 @@ def read_onnx(content: bytes) -> Trained:
         import onnx
         from google.protobuf.message import DecodeError
     except ImportError:
-        raise InputError("reading ONNX needs: pip install 'svm-verify[onnx]'") from None
+        raise InputError("reading ONNX needs: pip install onnx onnxruntime") from None
     try:
         proto = onnx.load_model_from_string(content)
     except DecodeError:
