@@ -1,12 +1,19 @@
 from collections import Counter
 from fractions import Fraction
+from math import inf
 
+import numpy as np
 import pytest
 import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import svm_fixtures
+from svm_verify.certificate import measure
 from svm_verify.errors import InputError
 from svm_verify.oracles.symbolic import ExactDual, active_sets, solve_exactly
+from svm_verify.problem import Fit
+from svm_verify.task import make_task
 
 
 def test_the_six_points_have_64_active_sets_of_which_two_are_optimal():
@@ -52,3 +59,26 @@ def test_rbf_on_one_repeated_point():
 def test_a_kernel_without_exact_values_is_refused():
     with pytest.raises(InputError, match="not 'sigmoid'"):
         ExactDual.of([[0], [1]], [-1, 1], kernel="sigmoid")
+
+
+def test_rows_beyond_a_hard_rbf_margin_are_checked_too():
+    dual = ExactDual.of([[0], [1], [2], [3]], [-1, 1, 1, 1], kernel="rbf", gamma="1/50")
+    assert [tried.free for tried in active_sets(dual) if tried.optimum] == [(0, 1)]
+
+
+@pytest.mark.parametrize("C", [0.5, 8, inf])
+@pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
+@settings(max_examples=5)
+@given(x=st.permutations([-1, 0, 1, 2]), last=st.sampled_from([-1, 1]))
+def test_the_certificate_accepts_every_optimum_that_it_reports(kernel, C, x, last):
+    X, y = np.array(x)[:, None], np.array([-1, 1, 1, last])
+    keywords = {"kernel": kernel, "C": C, "gamma": 0.125, "coef0": 1}
+    (pair,) = make_task(X, y, **keywords).pairs()
+    found = [
+        tried.optimum for tried in active_sets(ExactDual.of(X, y, **keywords)) if tried.optimum
+    ]
+    assert found or (kernel, C) == ("linear", inf)
+    for optimum in found:
+        for bias in optimum.bias_interval:
+            fit = Fit(y * np.array(optimum.alpha, float), float(bias))
+            assert measure(pair.problem, fit).violation < 1e-9

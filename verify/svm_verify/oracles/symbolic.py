@@ -108,10 +108,10 @@ def active_sets(dual: ExactDual) -> Iterator[ActiveSet]:
             others = [] if dual.C is None else [row for row in rows if row not in free]
             for choice in product((False, True), repeat=len(others)):
                 at_C = tuple(row for row, chosen in zip(others, choice, strict=True) if chosen)
-                yield _try(dual, free, at_C)
+                yield try_active_set(dual, free, at_C)
 
 
-def _try(dual: ExactDual, free: tuple[int, ...], at_C: tuple[int, ...]) -> ActiveSet:
+def try_active_set(dual: ExactDual, free: tuple[int, ...], at_C: tuple[int, ...]) -> ActiveSet:
     zero, one = dual.field.zero, dual.field.one
     beta = [dual.C * label if row in at_C else zero for row, label in enumerate(dual.y)]
     r = dual.residuals(beta)
@@ -136,7 +136,7 @@ def _if_optimal(dual: ExactDual, beta: list[Element]) -> ExactOptimum | None:
     r = dual.residuals(beta)
     below, above = [], []
     for value, a, label in zip(r, alpha, dual.y, strict=True):
-        if a != dual.C:
+        if dual.C is None or dual.C - a:
             (below if label > 0 else above).append(value)
         if a:
             (above if label > 0 else below).append(value)
