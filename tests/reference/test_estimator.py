@@ -15,6 +15,8 @@ import svm_fixtures
 import svm_reference
 from svm_reference import SVC
 from svm_reference.kernels import rbf
+from svm_reference.ladder import _shares
+from svm_reference.smo import Dual
 
 PROBES = np.random.default_rng(0).uniform(-3, 3, (300, 3))
 
@@ -238,3 +240,18 @@ def test_the_package_offers_only_the_estimator():
     assert svm_reference.SVC is SVC
     with pytest.raises(AttributeError, match="no attribute 'SVR'"):
         _ = svm_reference.SVR
+
+
+def test_a_float32_kernel_is_solved_in_float64():
+    def single(A, B):
+        return rbf(A, B, 0.5).astype(np.float32)
+
+    widened = SVC(kernel=lambda A, B: single(A, B).astype(float)).fit(*blobs())
+    assert_array_equal(SVC(kernel=single).fit(*blobs()).dual_coef_, widened.dual_coef_)
+
+
+@pytest.mark.parametrize("heavy", [0, 1])
+def test_the_stages_start_low_enough_for_the_heavier_class(heavy):
+    weight = np.array([1, 1e3, 1e3]) if heavy else np.array([1e3, 1, 1])
+    dual = Dual.of(np.eye(3), np.array([-1.0, 1, 1]), weight)
+    assert _shares(dual) == [1 / 16, 1]
