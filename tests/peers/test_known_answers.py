@@ -162,6 +162,14 @@ def test_weka_takes_a_wrong_bias_on_its_own_command_line(tmp_path):
     assert "0.6667 * x - 1.6667" in " ".join(output.split())
 
 
+def test_weka_stops_early_under_some_seeds(ask):
+    task, rows, _ = alternating(6, C=128)
+    answers = [ask("weka", task, rows, seed=seed).evidence for seed in range(1, 4000, 211)]
+    slopes = {round(answer.scores[1, 0] - answer.scores[0, 0], 2) for answer in answers}
+    assert 0.4 in slopes
+    assert max(slopes) > 0.6
+
+
 def test_ml_svm_leaves_its_box(ask):
     task, rows, _ = CASES["four on a line"]
     answers = [ask("ml-svm", task, rows, seed=seed * 7919).evidence for seed in range(50)]
