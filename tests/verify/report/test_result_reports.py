@@ -69,8 +69,9 @@ def test_one_root_cause_is_shown_once():
 def test_each_way_of_not_passing_stays_distinct():
     text = text_of(MIXED)
     assert re.findall(r"^([A-Z]+)  (?:\S+ on )?(\w+)(?::|$)", text, re.MULTILINE) == [
+        ("UNSUPPORTED", "weighted"),
         ("FAIL", "c0"), ("CRASH", "odd"), ("FAIL", "boxed"), ("CRASH", "flat"),
-        ("TIMEOUT", "large"), ("XFAIL", "known"), ("UNSUPPORTED", "weighted"),
+        ("TIMEOUT", "large"), ("XFAIL", "known"),
         ("BLOCKED", "boxed"), ("FAIL", "my"),
     ]  # fmt: skip
     assert text.endswith(

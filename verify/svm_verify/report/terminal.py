@@ -68,6 +68,10 @@ def aligned(rows: list[list[str]]) -> list[str]:
 
 
 def _causes(groups: list[Group]) -> Iterator[Iterable[str]]:
+    """What was never tried comes first, so that failures stand next to the verdict."""
+    untried = [group for group in groups if group.first.status is Status.UNSUPPORTED]
+    yield map(_in_brief, untried[:CAUSES_IN_BRIEF])
+    groups = [group for group in groups if group not in untried]
     in_full = [group for group in groups if group.is_news][:CAUSES_IN_FULL]
     yield from map(_in_full, in_full)
     brief = [_in_brief(group) for group in groups if group not in in_full]
