@@ -1,7 +1,9 @@
 import json
+import re
 import shutil
 from fractions import Fraction
 from functools import cache
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -160,3 +162,12 @@ def test_every_exact_value_is_held_to_its_computation():
 )
 def test_a_printed_decimal_is_right_to_its_last_digit(printed, value, agrees):
     assert matches(printed, sympy.sympify(value), rounded=True) is agrees
+
+
+def test_the_manual_lists_every_erratum_under_its_ruling():
+    page = (Path(__file__).parents[3] / "docs" / "article.md").read_text("utf-8")
+    for ruling in ("wrong", "conditional", "typo"):
+        table = page.split(f"| {ruling.title()} |")[1].split("\n\n")[0]
+        listed = re.findall(r"^\| `(.+?)`", table, re.MULTILINE)
+        found = [claim["id"] for claim in whole_report()["claims"] if claim["ruling"] == ruling]
+        assert sorted(listed) == sorted(found)

@@ -47,11 +47,12 @@ def test_the_articles_rule_is_shown_to_stop_too_soon():
         ("six-point --rule article", "optimal", "exactly the optimum"),
         ("four-point --rule article-kkt", "stalled", "rows A1 and B2, which cannot move"),
         ("four-point", "step_limit", "≈ marks a rounded number"),
+        ("four-point --steps 2000", "digit_limit", "e-50"),
         ("four-point --tol 0.01", "optimal", "to within 1/100"),
         ("x06a-hard", "unbounded", "not separable"),
         ("x08a", "step_limit", "not separable"),
         ("x02 --kernel sigmoid -C 1", "optimal", "only a stationary point"),
-        ("sonar", "optimal", "208 rows; rbf"),
+        ("sonar", "optimal", "208 rows, +1 is 'R'; rbf"),
     ],
 )
 def test_it_says_why_it_stopped(line, stop, said):

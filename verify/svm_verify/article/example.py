@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from math import inf
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class Example:
     gamma: Number = 1
     degree: int = 3
     coef0: Number = 0
+    # The labels that −1 and +1 stand for.
+    classes: tuple[Any, ...] = (-1, 1)
 
     @classmethod
     def of(cls, fixture: Fixture) -> Self:

@@ -60,7 +60,8 @@ def _in_floats(task: Task, source: str) -> Example:
         raise InputError(f"{source} is not symmetric, so it is no Gram matrix")
     names = tuple(map(str, range(len(X))))
     parameters: dict[str, Any] = kernel.parameters
-    return Example(names, X, 2 * task.y - 1, task.C, kernel.name, **parameters)
+    classes = tuple(task.classes.tolist())
+    return Example(names, X, 2 * task.y - 1, task.C, kernel.name, classes=classes, **parameters)
 
 
 def _obstacle_to_fractions(example: Example) -> str | None:

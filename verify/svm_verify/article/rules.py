@@ -54,7 +54,7 @@ class ArticleRule:
 def closest_opposite_pair(state: State) -> tuple[int, int]:
     dual = state.dual
     rows = np.arange(len(dual.y))
-    etas = [np.where(dual.y != dual.y[i], dual.eta(i, rows), inf) for i in rows]
+    etas = [np.where(dual.y != dual.y[i], dual.eta(i, rows), inf) for i in rows.tolist()]
     return divmod(int(np.argmin(etas)), len(dual.y))
 
 

@@ -39,7 +39,7 @@ class Scene:
         self.mesh = np.meshgrid(*self.ticks)
         grid = np.column_stack([coordinate.ravel() for coordinate in self.mesh])
         self.K = problem.kernel.matrix(grid, problem.X)
-        self.size = 36 if len(self.y) <= 40 else 12
+        self.size = min(36, 2000 / len(self.y))
 
     def height(self, width: float) -> float:
         """Of a panel that is this wide."""
@@ -52,7 +52,7 @@ class Scene:
     def draw(self, axes: Axes, alpha: Array, bias: Number, colour: str = INK) -> None:
         """The boundary, the margins and the support vectors."""
         f = self.scores(alpha, bias)
-        margins: dict[str, Any] = {"color": colour, "linewidth": 0.9, "linestyle": "--"}
+        margins: dict[str, Any] = {"color": INK, "linewidth": 0.9, "linestyle": "--"}
         if self.is_line:
             axes.plot(self.ticks[0], f, color=colour, label="f")
             axes.axhline(0, color="grey", linewidth=0.6)
@@ -60,17 +60,15 @@ class Scene:
             axes.axhline(-1, **margins)
             self.stripes(axes, f)
         else:
-            _tint(axes, *self.mesh, f)
-            axes.contour(*self.mesh, f, [0], colors=colour, linewidths=1.6)
-            axes.plot([], color=colour, linewidth=1.6, label="boundary")
+            _tint(axes, self.ticks[0], self.ticks[1], f)
+            axes.contour(*self.mesh, f, [0], colors=colour, linewidths=1.6, zorder=5)
+            axes.plot([], color=INK, linewidth=1.6, label="boundary")
             axes.contour(*self.mesh, f, [-1, 1], colors=colour, linewidths=0.9, linestyles="--")
             axes.plot([], label="margins", **margins)
             axes.set_aspect("equal" if self.is_even else "auto")
         self.points(axes)
-        support = self.places[alpha > 0].T
-        ring = {"facecolors": "none", "edgecolors": INK, "zorder": 4, "linewidths": 0.9}
-        axes.scatter(*support, 4.5 * self.size, marker="o", label="support vector", **ring)
-        axes.tick_params(labelsize=8)
+        self._rings(axes, alpha > 0, INK, 1, "support vector")
+        axes.locator_params(nbins=6)
 
     def stripes(self, axes: Axes, f: Floats) -> None:
         """Tint the stretches of the first feature by the sign of f."""
@@ -87,13 +85,12 @@ class Scene:
         axes.view_init(elev=16, azim=-75)
         axes.set_box_aspect((4, 4, 3), zoom=1.12)
         axes.locator_params(nbins=4)
-        axes.tick_params(labelsize=8)
 
     def points(self, axes: Axes) -> None:
         for side, label in enumerate(["class −1", "class +1"]):
-            own = self.places[(self.y > 0) == side].T
+            across, up = self.places[(self.y > 0) == side].T
             look = {"marker": MARKERS[side], "color": COLOURS[side], "linewidths": 0, "zorder": 3}
-            axes.scatter(*own, self.size, label=label, **look)
+            axes.scatter(across, up, self.size, label=label, **look)
         if len(self.y) <= MOST_NAMED:
             for name, place in zip(self.example.row_names, self.places, strict=True):
                 axes.annotate(name, place, (8, 6), textcoords="offset points", **NAMES)
@@ -103,8 +100,13 @@ class Scene:
         axes.plot(*ends, color=COLOURS[4], linewidth=3, alpha=0.55, label="pair moved")
 
     def mark(self, axes: Axes, rows: list[int]) -> None:
-        ring = {"facecolors": "none", "edgecolors": WRONG, "zorder": 5, "linewidths": 2}
-        axes.scatter(*self.places[rows].T, 4.5 * self.size, label="breaks KKT", **ring)
+        self._rings(axes, rows, WRONG, 2, "breaks KKT")
+
+    def _rings(self, axes: Axes, rows: Any, colour: str, weight: float, label: str) -> None:
+        across, up = self.places[rows].T
+        look: dict[str, Any] = {"facecolors": "none", "edgecolors": colour, "zorder": 4}
+        width = 0.16 * weight * np.sqrt(self.size)
+        axes.scatter(across, up, 4.5 * self.size, linewidths=width, label=label, **look)
 
 
 def _tint(axes: Axes, across: Any, up: Any, f: Any) -> None:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from decimal import Context
 from fractions import Fraction
 from pathlib import Path
 
@@ -28,6 +29,7 @@ def trace_json(trace: Trace, goal: Goal | str, source: str, figures: list[Path])
             "arithmetic": _arithmetic(trace),
             "settings": {"C": example.C, "kernel": example.kernel, **parameters, "tol": trace.tol},
             "rows": example.row_names,
+            "classes": example.classes,
             "y": example.y,
             "steps": trace.steps,
             "stop": stop.name.lower() if stop else "digit_limit",
@@ -58,7 +60,9 @@ def trace_text(trace: Trace, goal: Goal | str, source: str, figures: list[Path])
 def shown(number: Number) -> str:
     if not isinstance(number, Fraction):
         return f"{number + 0.0:.6g}"
-    return str(number) if len(str(number)) <= LONGEST_FRACTION else f"≈{float(number):.6g}"
+    if len(str(number)) <= LONGEST_FRACTION:
+        return str(number)
+    return f"≈{Context(prec=6).divide(*number.as_integer_ratio()):g}"
 
 
 def equals(number: Number) -> str:
@@ -71,8 +75,9 @@ def _arithmetic(trace: Trace) -> str:
 
 def _heading(trace: Trace, source: str) -> str:
     example = trace.example
+    classes = "" if example.classes == (-1, 1) else f", +1 is {example.classes[1]!r}"
     return (
-        f"{printable(source)}: {len(example.y)} rows; {example.problem.kernel}, "
+        f"{printable(source)}: {len(example.y)} rows{classes}; {example.problem.kernel}, "
         f"C={shown(example.C)}; rule {trace.rule}, in {_arithmetic(trace)}"
     )
 

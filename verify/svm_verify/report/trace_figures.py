@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -22,9 +23,10 @@ MOST_PANELS, COLUMNS = 24, 4
 def write_figures(trace: Trace, goal: Goal | str, folder: Path) -> list[Path]:
     """Write those that the data allows, and return their paths."""
     written = []
-    for name, figure in _figures(trace, goal if isinstance(goal, Goal) else None):
-        written.append(folder / f"{name}.png")
-        write_png(figure, written[-1])
+    with rc_context({"xtick.labelsize": 8, "ytick.labelsize": 8, "axes.titlesize": 11}):
+        for name, figure in _figures(trace, goal if isinstance(goal, Goal) else None):
+            written.append(folder / f"{name}.png")
+            write_png(figure, written[-1])
     return written
 
 
@@ -75,17 +77,17 @@ def steps_figure(trace: Trace, goal: Goal | None) -> Figure:
     columns = min(count, 3 if count in (5, 6, 9) else COLUMNS)
     rows = -(-count // columns)
     figure = Figure(
-        figsize=(max(3 * columns, 6), scene.height(3) * rows + 0.6), layout="constrained"
+        figsize=(max(3 * columns, 6), scene.height(2.85) * rows + 0.6), layout="constrained"
     )
     panels = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     for axes, step in zip(panels, steps, strict=False):
         scene.draw(axes, step.alpha, step.bias)
         scene.join(axes, step.pair)
-        axes.set_title(f"Step {step.step}: W {equals(step.objective)}", fontsize=10)
+        axes.set_title(f"Step {step.step}: W {equals(step.objective)}")
     if goal:
         scene.mark(panels[-2], list(trace.breaches))
         scene.draw(panels[-1], goal.alpha, goal.bias, colour=GOOD)
-        panels[-1].set_title(f"Optimum: W {equals(goal.objective)}", fontsize=10, color=GOOD)
+        panels[-1].set_title(f"Optimum: W {equals(goal.objective)}", color=GOOD)
     _legend(figure, rows=1 if columns > 2 else 2)
     return figure
 
@@ -113,10 +115,10 @@ def lift_figure(example: Example) -> Figure:
         scene.draw(plane, best.alpha, best.bias)
         w1, w2 = (best.alpha * example.y) @ lifted.X
         flat.stripes(line, w1 * across + w2 * across**2 + best.bias)
-        title = "On the parabola, a straight line separates them"
+        title = "On the parabola, a line separates them"
     else:
         scene.points(plane)
-        title = "On the parabola, no straight line separates them"
+        title = "On the parabola, no line was found"
     plane.plot(across, across**2, color="grey", linewidth=0.9, label="x²")
     plane.set(title=title, xlabel="x", ylabel="x²", aspect="auto")
     plane.set(xlim=across[[0, -1]], ylim=scene.ticks[1][[0, -1]])
@@ -148,10 +150,18 @@ def hills_figure(trace: Trace) -> Figure:
 
 def _legend(figure: Figure, rows: int = 1) -> None:
     """One entry for each label, however many panels use it."""
-    handles = {}
-    for axes in figure.axes:
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
-            handles.setdefault(label, handle)
-    columns = -(-len(handles) // rows)
-    look = {"frameon": False, "fontsize": 9, "handletextpad": 0.4, "columnspacing": 1.2}
-    figure.legend(handles.values(), handles, loc="outside lower center", ncols=columns, **look)
+    handles = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(
+        handles.values(),
+        handles,
+        loc="outside lower center",
+        ncols=-(-len(handles) // rows),
+        frameon=False,
+        fontsize=9,
+        handletextpad=0.4,
+        columnspacing=1.2,
+    )
