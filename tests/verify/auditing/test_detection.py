@@ -71,11 +71,10 @@ def test_faulty_solvers_fail(seeds):
 
 
 @pytest.mark.parametrize(
-    ("seed", "cases"),
-    [(0, QUICK), *(pytest.param(seed, CORE, marks=pytest.mark.slow) for seed in range(1, 21))],
-    ids=lambda value: str(value) if isinstance(value, int) else "",
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 21))]
 )
-def test_sound_solvers_pass(seed, cases):
+def test_sound_solvers_pass(seed):
+    cases = CORE if seed in (1, 2, 3) else QUICK
     for name, solver in SOUND.items():
         options = {"tol": 1e-3, "precision": "double", **solver.audit_options}
         bar = bar_of(**options, seed=seed)

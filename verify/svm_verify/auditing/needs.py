@@ -29,18 +29,27 @@ def C_active(optimum: Solution) -> bool:
     return _at_C(best) > 0 and 2 <= free <= most and min(-scores.min(), scores.max()) > CLEARLY
 
 
+def _is_interval(best: Certificate) -> bool:
+    """No vector is free, yet under every valid bias some rows are clearly of each class."""
+    if free_rows(best).size:
+        return False
+    low, high = best.bias_interval
+    sums = best.problem.y - best.r
+    return bool(min(sums.max() + low, -sums.min() - high) > CLEARLY)
+
+
 def a_bias_interval(optimum: Solution) -> bool:
     """No vector is free, and 0 is clearly outside the interval."""
     (best,) = optimum.certificates
     low, high = best.bias_interval
-    return not free_rows(best).size and high - low > CLEARLY and max(low, -high) > CLEARLY
+    return _is_interval(best) and high - low > CLEARLY and max(low, -high) > CLEARLY
 
 
 def a_narrowed_interval(optimum: Solution) -> bool:
     """The middle of the interval that the support vectors alone give is clearly no valid bias."""
     (best,) = optimum.certificates
     low, high = best.bias_interval
-    if free_rows(best).size:
+    if not _is_interval(best):
         return False
     beta = best.fit.beta
     middle = (best.r[beta < 0].max() + best.r[beta > 0].min()) / 2

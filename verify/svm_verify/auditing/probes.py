@@ -16,10 +16,11 @@ from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.envelopes import failing_radius, passing_radius
 
-# Scores at all the training rows can stand in for coefficients.
-MOST_TRAINING_ROWS = 50_000
+# Scores at all the training rows can stand in for coefficients. Past this many, asking for them
+# takes longer than the training, so a sample has to do.
+MOST_TRAINING_ROWS = 10_000
 SCATTERED = 48
-MOST_ENDS = 600
+SAMPLED_ROWS = 600
 CROSSINGS = 24
 TIES = 12
 # Labels are probed on each side of the boundary, just beyond each bound and at one further rung.
@@ -36,13 +37,14 @@ def choose_probes(
     Points that we make up are exact in float32.
     """
     row_count = task.X.shape[0]
-    rows = task.X[rng.permutation(row_count)[:MOST_TRAINING_ROWS]]
+    asked = row_count if row_count <= MOST_TRAINING_ROWS else SAMPLED_ROWS
+    rows = task.X[rng.permutation(row_count)[:asked]]
     pool = stacked([rows, _scattered(task.X, SCATTERED, rng)])
     parts = [pool]
     crossings = max(2, CROSSINGS // len(optimum.certificates))
     for pair, best in zip(task.pairs(), optimum.certificates, strict=True):
         columns = pair.rows if task.kernel.name == "precomputed" else None
-        own = task.X[pair.rows[:MOST_ENDS]] if len(task.classes) > 2 else pool[-MOST_ENDS:]
+        own = task.X[pair.rows[:SAMPLED_ROWS]] if len(task.classes) > 2 else pool[-SAMPLED_ROWS:]
         parts += _Boundary(best, columns, bar, exporter).probes(own, crossings, rng)
     if len(task.classes) > 2:
         parts.append(tied_votes(optimum.model, _scattered(task.X, 40 * TIES, rng))[:TIES])

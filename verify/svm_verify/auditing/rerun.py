@@ -54,8 +54,9 @@ class Rerun:
         return self._text({"case_file": os.fspath(path), **self.options})
 
     def _text(self, keywords: Mapping[str, Any]) -> str:
-        typed = {**keywords.get("reading", {}), **keywords}
-        typed.pop("reading", None)
+        typed = dict(keywords)
+        reading = typed.pop("reading", {})
+        typed |= {key: value for key, value in reading.items() if value or value is False}
         named = [self.target] if isinstance(self.target, str) else []
         if (named or self.target is None) and all(map(_can_be_typed, typed.items())):
             return shlex.join(["svm-verify", "audit", *named, *_flags(typed)])
@@ -77,9 +78,9 @@ def _flags(keywords: Mapping[str, Any]) -> Iterator[str]:
         if isinstance(value, dict):
             value = [f"{label}={weight}" for label, weight in value.items()]
         for one in value if isinstance(value, tuple | list) else [value]:
-            if one is True:
-                yield flag
-            elif one is not None and one is not False:
+            if isinstance(one, bool):
+                yield flag if one else f"--no-{key}"
+            elif one is not None:
                 yield from (flag, str(one))
 
 

@@ -48,7 +48,7 @@ def evidence_level(trial: Trial) -> str | None:
         return None
     if evidence.coef is not None:
         return "coefficients"
-    if evidence.scores is not None or (evidence.w is not None and evidence.bias is not None):
+    if evidence.scores is not None or evidence.w is not None:
         return "scores"
     return None if evidence.labels is None else "labels"
 
@@ -79,7 +79,7 @@ def _evidence_notes(trials: Sequence[Trial]) -> Iterator[str]:
 
 def _unjudged_notes(trials: Sequence[Trial]) -> Iterator[str]:
     for status, how in [
-        (Status.TIMEOUT, "too slow, so neither passed nor wrong"),
+        (Status.TIMEOUT, "too slow for the timeout, so neither passed nor wrong"),
         (Status.INCONCLUSIVE, "inconclusive"),
         (Status.EXPECTED_FAILURE, "failed as expected"),
     ]:
