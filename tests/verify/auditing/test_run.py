@@ -94,6 +94,10 @@ def test_a_target_cannot_skip_its_way_to_a_pass(when, verdict):
     assert here(declining(when), only="small").verdict is verdict
 
 
+def test_declining_most_of_the_stress_suite_is_no_pass():
+    assert here(declining(lambda kernel, C: C != 4), suite="stress").verdict is Verdict.INCONCLUSIVE
+
+
 def test_a_crash_fails_the_run():
     result = here(altered(trainers.linear_only, lambda shown, X: 1 / 0), only="*-separable")
     assert result.verdict is Verdict.FAIL

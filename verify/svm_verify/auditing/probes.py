@@ -6,10 +6,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from svm_verify.arrays import Floats, Indices, Rows, dense
+from svm_verify.arrays import Floats, Indices, Rows, stacked
 from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import stable_envelope_of
-from svm_verify.checks.refits import optimum_scores
 from svm_verify.model import Model, votes
 from svm_verify.optimum.api import Solution
 from svm_verify.task import Task
@@ -93,7 +92,7 @@ class _Boundary:
         return Z if self.columns is None else Z[:, self.columns]
 
     def _scores(self, Z: Rows) -> Floats:
-        return optimum_scores(self.optimum, self._own(Z))
+        return self.optimum.scores(self._own(Z))
 
     def _bounds(self, Z: Rows) -> tuple[Floats, Floats]:
         """How far from 0 a score must be for a wrong label to be doubted, and to fail."""
@@ -127,9 +126,3 @@ def _between(starts: Rows, ends: Rows, share: Floats) -> Rows:
 
 def _in_float32(Z: Rows) -> Rows:
     return Z.astype(np.float32).astype(np.float64)
-
-
-def stacked(parts: list[Rows]) -> Rows:
-    if isinstance(parts[0], np.ndarray):
-        return np.vstack([dense(part) for part in parts])
-    return sparse.vstack(parts, format="csr")

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from svm_verify.arrays import Rows
+from svm_verify.arrays import Rows, stacked
 from svm_verify.auditing.case import Case
-from svm_verify.auditing.probes import choose_probes, stacked
+from svm_verify.auditing.probes import choose_probes
 from svm_verify.evidence import Request
 from svm_verify.optimum.api import Solution
 from svm_verify.task import Task, make_kernel

@@ -122,7 +122,7 @@ def _pattern(trials: Sequence[Trial], mistake: str | None) -> Cause | None:
         confined = all(tag in case.tags for case in failing)
         if mistake in CATCH_ALLS and confined and any(tag not in case.tags for case in passing):
             return cause
-    if mistake is None and len({case.exposes for case in failing}) == 1 and failing[0].tags:
+    if mistake is None and passing and len({case.exposes for case in failing}) == 1:
         return Cause("exposed", f"what this case is built to expose: {failing[0].exposes}")
     return None
 

@@ -31,7 +31,11 @@ def conclude(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
 def _unmet(trials: Sequence[Trial]) -> list[Trial]:
     """A target may lack a whole kernel, or declare what it lacks, but not pick its cases."""
     if not any("small" in trial.case.tags for trial in trials):
-        return [trial for trial in trials if trial.status not in (*SETTLED, Status.UNSUPPORTED)]
+        unsettled = [t for t in trials if t.status not in SETTLED and not t.ruled_out]
+        declined = [t for t in unsettled if t.status is Status.UNSUPPORTED]
+        if len(declined) > sum(trial.status in SETTLED for trial in trials):
+            return unsettled
+        return [trial for trial in unsettled if trial not in declined]
     unmet = []
     for kernel in KERNEL_NAMES:
         own = [trial for trial in trials if kernel in trial.case.tags]
