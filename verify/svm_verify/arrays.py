@@ -55,3 +55,10 @@ def squared_norms(rows: Rows) -> Floats:
     if isinstance(rows, np.ndarray):
         return np.asarray(np.einsum("ij,ij->i", rows, rows))
     return np.asarray(rows.multiply(rows).sum(axis=1))
+
+
+def stacked(parts: list[Rows]) -> Rows:
+    """One table below another, dense or sparse as the first is."""
+    if isinstance(parts[0], np.ndarray):
+        return np.vstack([dense(part) for part in parts])
+    return sparse.vstack(parts, format="csr")

@@ -9,11 +9,12 @@ So a row with eᵢ > 0 belongs at hiᵢ, and one with eᵢ < 0 at loᵢ.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.arrays import Floats
+from svm_verify.arrays import Floats, Rows
 from svm_verify.findings import Finding, Status, Verdict, graded, verdict_of, within
 from svm_verify.problem import Fit, Problem
 from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT64_UNIT, RESIDUE_SHARE, Bar, rounding
@@ -96,6 +97,14 @@ class Certificate:
 
     def with_bias(self, bias: float) -> "Certificate":
         return replace(self, fit=Fit(self.fit.beta, bias))
+
+    def restated(self, **changes: Any) -> "Certificate":
+        """The same fit, with fields of its problem changed in a way that leaves r as it is."""
+        return replace(self, problem=replace(self.problem, **changes))
+
+    def scores(self, Z: Rows) -> Floats:
+        """f(z) for each row z."""
+        return self.problem.kernel_sums(Z, self.fit.beta) + self.fit.bias
 
 
 def measure(problem: Problem, fit: Fit, *, single: bool = False) -> Certificate:

@@ -61,6 +61,11 @@ class Kernel:
         return {name: getattr(self, name) for name in used.get(self.name, [])}
 
     @property
+    def has_formula(self) -> bool:
+        """Whether it is a known function of two points, and not a user's matrix or function."""
+        return self.name not in ("precomputed", "callable")
+
+    @property
     def known_psd(self) -> bool:
         """Whether every Gram matrix is positive semidefinite, so that KKT implies the optimum."""
         return self.name in ("linear", "rbf") or (self.name == "poly" and self.coef0 >= 0)
@@ -152,6 +157,10 @@ class Kernel:
         if len(chosen) == X.shape[0]:
             return X
         return X[np.ix_(chosen, chosen)] if self.name == "precomputed" else X[chosen]
+
+    def against(self, Z: Rows, chosen: Indices | None) -> Rows:
+        """Z, laid out for a training set that holds only the `chosen` rows."""
+        return Z[:, chosen] if self.name == "precomputed" else Z
 
 
 def _products(K: Tiles, *tables: Floats) -> list[Floats]:

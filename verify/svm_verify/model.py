@@ -30,9 +30,7 @@ class Model:
     @classmethod
     def from_fits(cls, task: Task, fits: Sequence[Fit]) -> Self:
         """Join one fit for each of `task.pairs()`."""
-        rows = [
-            np.flatnonzero((task.y == a) | (task.y == b)) for a, b in class_pairs(len(task.classes))
-        ]
+        rows = [task.rows_of(*pair) for pair in class_pairs(len(task.classes))]
         used = [own[fit.beta != 0] for own, fit in zip(rows, fits, strict=True)]
         support = np.flatnonzero(np.bincount(np.concatenate(used)))
         coef = np.zeros((len(support), len(fits)))
@@ -43,27 +41,33 @@ class Model:
 
     def sums(self, Z: Rows, *, single: bool = False) -> Sums:
         """The scores without their bias, and the size of those sums."""
-        return self.kernel.sums(self._columns(Z), self.vectors, self.coef, single=single)
+        return self.kernel.sums(
+            self.kernel.against(Z, self.support), self.vectors, self.coef, single=single
+        )
 
     def scores(self, Z: Rows) -> Floats:
         """f(z), with a column for each class pair."""
-        return self.kernel.times(self._columns(Z), self.vectors, self.coef) + self.bias
-
-    def _columns(self, Z: Rows) -> Rows:
-        return Z[:, self.support] if self.kernel.name == "precomputed" else Z
+        return (
+            self.kernel.times(self.kernel.against(Z, self.support), self.vectors, self.coef)
+            + self.bias
+        )
 
     def predict(self, Z: Rows) -> NDArray[Any]:
         """The class with most votes; a tie goes to the first, as in LIBSVM."""
-        scores = self.scores(Z)
-        return self.classes[votes(scores > 0, scores <= 0, len(self.classes)).argmax(axis=1)]
+        return self.classes[wins(self.scores(Z), len(self.classes)).argmax(axis=1)]
+
+
+def wins(scores: Floats, class_count: int) -> Indices:
+    """Each class's votes at each row. A score of 0 votes for the earlier class."""
+    return votes(scores > 0, scores <= 0, class_count)
 
 
 def votes(
     for_positive: NDArray[np.bool_], for_negative: NDArray[np.bool_], class_count: int
 ) -> Indices:
     """Count each class's wins, given for each row and pair which side gets a vote."""
-    wins = np.zeros((len(for_positive), class_count), dtype=np.intp)
+    count = np.zeros((len(for_positive), class_count), dtype=np.intp)
     for column, (negative, positive) in enumerate(class_pairs(class_count)):
-        wins[:, positive] += for_positive[:, column]
-        wins[:, negative] += for_negative[:, column]
-    return wins
+        count[:, positive] += for_positive[:, column]
+        count[:, negative] += for_negative[:, column]
+    return count

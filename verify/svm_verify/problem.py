@@ -8,6 +8,10 @@ import numpy as np
 from svm_verify.arrays import Floats, Rows
 from svm_verify.kernels import Kernel
 
+# Stands in for the X of a problem that is kept for later: with k classes, the pairs' copies of
+# their rows would add up to k − 1 times the data.
+NO_ROWS = np.empty((0, 0))
+
 
 @dataclass(frozen=True, eq=False)
 class Problem:
@@ -33,6 +37,10 @@ class Problem:
     def C(self) -> Floats:
         """The width of each row's box."""
         return self.hi - self.lo
+
+    def kernel_sums(self, Z: Rows, beta: Floats) -> Floats:
+        """Σⱼ K(z, xⱼ)βⱼ for each row z."""
+        return self.kernel.times(Z, self.X, beta[:, None])[:, 0]
 
 
 @dataclass(frozen=True, eq=False)

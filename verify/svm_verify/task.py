@@ -1,5 +1,6 @@
 """A classification task as users state it, and its one-against-one binary problems."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,11 +55,25 @@ class Task:
             weight = weight * self.class_weight[self.y]
         return np.where(weight > 0, self.C, 0.0) * weight
 
+    @property
+    def weight_by_label(self) -> dict[Any, float] | None:
+        """The class weights as scikit-learn takes them."""
+        if self.class_weight is None:
+            return None
+        return dict(zip(self.classes.tolist(), self.class_weight.tolist(), strict=True))
+
+    @property
+    def pair_count(self) -> int:
+        return math.comb(len(self.classes), 2)
+
+    def rows_of(self, negative: int, positive: int) -> Indices:
+        return np.flatnonzero((self.y == negative) | (self.y == positive))
+
     def pairs(self) -> Iterator[Pair]:
         for negative, positive in class_pairs(len(self.classes)):
-            rows = np.flatnonzero((self.y == negative) | (self.y == positive))
+            rows = self.rows_of(negative, positive)
             signs = np.where(self.y[rows] == positive, 1.0, -1.0)
-            X = self.X if len(rows) == len(self.y) else self.kernel.rows(self.X, rows)
+            X = self.kernel.rows(self.X, rows)
             problem = Problem.classification(X, signs, self.row_C[rows], self.kernel)
             yield Pair(negative, positive, rows, problem)
 

@@ -145,7 +145,7 @@ class Diagnosis:
         bounded = (beta * certificate.e > 0) | (np.abs(beta) > problem.C)
         hi = np.where(bounded & (beta > 0) & (problem.hi > 0), beta, problem.hi)
         lo = np.where(bounded & (beta < 0) & (problem.lo < 0), beta, problem.lo)
-        weighted = replace(certificate, problem=replace(problem, lo=lo, hi=hi))
+        weighted = certificate.restated(lo=lo, hi=hi)
         if any(finding.failed for finding in judge_coefficients(weighted, self.dual.bar)):
             return None
         text = "behaves as if rows had different C: if it was trained with weights, give them too"

@@ -15,9 +15,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
-from svm_verify.arrays import Floats, Indices, Rows
+from svm_verify.arrays import Floats, Indices, Rows, stacked
 from svm_verify.certificate import Certificate, measure
 from svm_verify.certifying.inference import best_epsilon, least_C
 from svm_verify.certifying.other_data import OtherData, Undecidable
@@ -25,13 +24,10 @@ from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.matching import Points, share_out
 from svm_verify.checks.mistakes import Cause
 from svm_verify.formats.trained import Settings, SvmType
-from svm_verify.problem import Fit, Problem
+from svm_verify.problem import NO_ROWS, Fit, Problem
 from svm_verify.task import Pair
 from svm_verify.tolerances.bar import LOOSEST_TOL, Bar, rounding
 from svm_verify.tolerances.stored import RescaledBar
-
-# With k classes, every pair's copy of its rows would add up to k − 1 times X.
-NO_ROWS = np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +43,7 @@ class Dual:
     X: Callable[[], Rows]
 
     def certificate(self) -> Certificate:
-        return _with_rows(self.bare, self.X())
-
-
-def _with_rows(certificate: Certificate, X: Rows) -> Certificate:
-    return replace(certificate, problem=replace(certificate.problem, X=X))
+        return self.bare.restated(X=self.X())
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +103,7 @@ class _Share:
         problem = Problem.classification(self.X(), unit.y, row_C, unit.kernel)
         fit = Fit(share_out(problem, self.points, self.coef), self.bias)
         certificate = measure(problem, fit, single=bar.single)
-        return Dual(_with_rows(certificate, NO_ROWS), bar, self.pair.rows, self.X)
+        return Dual(certificate.restated(X=NO_ROWS), bar, self.pair.rows, self.X)
 
 
 def _shares(data: TrainingSet, settings: Settings) -> Iterator[_Share]:
@@ -195,10 +187,7 @@ def _regression_C(data: TrainingSet, nu: float | None) -> float:
 
 
 def _twice(data: TrainingSet) -> Rows:
-    X = sparse.vstack([data.X] * 2) if sparse.issparse(data.X) else np.vstack([data.X] * 2)
-    if data.model.kernel.name == "precomputed":
-        return X[:, np.tile(np.arange(len(data.y)), 2)]
-    return X
+    return data.model.kernel.against(stacked([data.X] * 2), np.tile(np.arange(len(data.y)), 2))
 
 
 def _one_class(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:

@@ -77,7 +77,7 @@ def trained_of(svm: Any, kernel: Kernel, settings: Settings) -> Trained | None:
     dual = svm.dual_coef_
     stored = np.atleast_2d([] if 0 in np.shape(dual) else as_numbers(dual, "dual_coef_"))
     support = np.asarray(svm.support_, dtype=np.intp)
-    by_index = kernel.name in ("precomputed", "callable") or len(support) == 0
+    by_index = not kernel.has_formula or len(support) == 0
     vectors: Rows = np.zeros((len(support), 0))
     if not by_index:
         vectors = as_rows(svm.support_vectors_, "support_vectors_")

@@ -47,14 +47,11 @@ def certify_in_memory(
 
 def _trained_of_solution(solution: Solution) -> Trained:
     task = solution.task
-    class_weight = None
-    if task.class_weight is not None:
-        class_weight = dict(zip(task.classes.tolist(), task.class_weight, strict=True))
     return Trained(
         SvmType.C_SVC,
         solution.model,
-        Settings(task.C, class_weight=class_weight),
-        by_index=task.kernel.name in ("precomputed", "callable"),
+        Settings(task.C, class_weight=task.weight_by_label),
+        by_index=not task.kernel.has_formula,
         row_count=len(task.y),
     )
 
@@ -72,7 +69,7 @@ def _certify_classifier(subject: str, source: Any, kernel: Kernel, training: Tra
         class_weight=settings.class_weight,
     )
     task = replace(task, kernel=kernel)
-    probes = probes_for(task.X, kernel.name, len(task.y))
+    probes = probes_for(task.X, kernel, len(task.y))
     evidence = ask(source, task, probes)
     if evidence.coef is None or evidence.bias is None:
         return _by_its_outputs(subject, task, probes, evidence, training)

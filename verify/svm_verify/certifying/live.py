@@ -17,6 +17,7 @@ from svm_verify.checks.outputs import Expected
 from svm_verify.evidence import Evidence
 from svm_verify.findings import Finding, Status
 from svm_verify.formats.trained import SvmType, Trained
+from svm_verify.kernels import Kernel
 from svm_verify.targets.translate import (
     evidence_from_estimator,
     evidence_from_mapping,
@@ -33,13 +34,13 @@ SINGLE_ROWS = 4
 Reader = Callable[[Any, Task, Rows, int], Evidence]
 
 
-def probes_for(X: Rows, kernel_name: str, vector_count: int, first: Sequence[int] = ()) -> Rows:
+def probes_for(X: Rows, kernel: Kernel, vector_count: int, first: Sequence[int] = ()) -> Rows:
     """The rows `first`, other training rows, and points halfway between two rows."""
     width = X.size / X.shape[0]  # Of a sparse table, only the entries stored.
     count = int(np.clip(PROBE_WORK / (1 + vector_count * width), *PROBE_COUNTS))
     rng = np.random.default_rng(0)
     rows = np.array([*first, *rng.permutation(X.shape[0])[: count // 2]])
-    if kernel_name in ("precomputed", "callable"):
+    if not kernel.has_formula:
         return X[rows]
     partners = np.concatenate([rows, rng.integers(X.shape[0], size=len(rows))])
     return (X[np.tile(rows, 2)] + X[partners]) / 2
@@ -69,7 +70,7 @@ def judge_estimator(
     model = data.model
     # Scoring in blocks tends to lose the last vectors, which a narrow kernel shows only nearby.
     last = np.flatnonzero(np.isin(data.points.of_row, data.points.of_vector[-SINGLE_ROWS:]))
-    probes = probes_for(data.X, model.kernel.name, len(model.coef), last[:SINGLE_ROWS].tolist())
+    probes = probes_for(data.X, model.kernel, len(model.coef), last[:SINGLE_ROWS].tolist())
     if not (trained.by_index or sparse.issparse(svm.support_vectors_)):
         probes = dense(probes)
     task = Task(data.X, data.y, model.classes, model.kernel, 1.0)

@@ -78,7 +78,7 @@ def judge_outputs(
 ) -> list[Finding]:
     """Judge a trainer that shows no coefficients. `optimum` has a certificate for each pair."""
     bands = [
-        _band(best, probes[:, pair.rows] if task.kernel.name == "precomputed" else probes, bar)
+        _band(best, task.kernel.against(probes, pair.rows), bar)
         for pair, best in zip(task.pairs(), optimum, strict=True)
     ]
     if evidence.scores is not None:

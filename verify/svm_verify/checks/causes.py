@@ -51,7 +51,7 @@ def explain(certificate: Certificate, bar: Bar, optimum: Certificate | None = No
 
 
 def _signs(certificate: Certificate, bar: Bar) -> Hypotheses:
-    problem, (beta, bias) = certificate.problem, (certificate.fit.beta, certificate.fit.bias)
+    problem, beta, bias = certificate.problem, certificate.fit.beta, certificate.fit.bias
     negated = replace(certificate, fit=Fit(-beta, -bias), r=2 * problem.y - certificate.r)
     yield Cause("sign", "the classes are swapped: does the sign follow the first row?"), negated
     yield Cause("sign", "the coefficients are negated"), negated.with_bias(bias)
@@ -68,7 +68,7 @@ def _bias(certificate: Certificate, bar: Bar) -> Hypotheses:
 def _with_C(certificate: Certificate, C: Floats | float) -> Certificate:
     problem = certificate.problem
     lo, hi = np.where(problem.lo < 0, -C, 0.0), np.where(problem.hi > 0, C, 0.0)
-    return replace(certificate, problem=replace(problem, lo=lo, hi=hi))
+    return certificate.restated(lo=lo, hi=hi)
 
 
 def _bounds(certificate: Certificate, bar: Bar) -> Hypotheses:
@@ -83,11 +83,9 @@ def _bounds(certificate: Certificate, bar: Bar) -> Hypotheses:
         yield Cause("C", "behaves as if C were ignored"), _with_C(certificate, np.inf)
     if np.ptp(C) > 0:
         ignored = Cause("weights", "behaves as if the weights were ignored")
-        problem, y = certificate.problem, certificate.problem.y
         # A row of weight 0 has an empty box, so only its label tells its side.
-        side = np.where(weighted, np.where(positive, 1, -1), y) * certificate.B
-        uniform = replace(problem, lo=np.minimum(side, 0), hi=np.maximum(side, 0))
-        yield ignored, replace(certificate, problem=uniform)
+        side = np.where(weighted, np.where(positive, 1, -1), certificate.problem.y) * certificate.B
+        yield ignored, certificate.restated(lo=np.minimum(side, 0), hi=np.maximum(side, 0))
         if (~positive & weighted).any() and positive.any():
             swapped = np.where(positive, C[~positive].max(), C[positive].max())
             text = "behaves as if each class had the other's weight"
@@ -101,9 +99,9 @@ def _bounds(certificate: Certificate, bar: Bar) -> Hypotheses:
 
 
 def _objectives(certificate: Certificate, bar: Bar) -> Hypotheses:
-    problem, (beta, bias) = certificate.problem, (certificate.fit.beta, certificate.fit.bias)
+    problem, beta, bias = certificate.problem, certificate.fit.beta, certificate.fit.bias
     total = float(beta.sum())
-    unbalanced = replace(certificate, problem=replace(problem, total=total))
+    unbalanced = certificate.restated(total=total)
     if bias == 0:
         text = "there is no bias term, so sum(alpha * y) = 0 is not enforced"
         yield Cause("objective", text), unbalanced
@@ -148,9 +146,10 @@ def _kernels(certificate: Certificate, bar: Bar) -> Hypotheses:
 
     def misfit(kernel: Kernel) -> float:
         try:
-            e = problem.y[rows] - fit.bias - kernel.times(problem.X[rows], problem.X, fit.beta)
+            sums = replace(problem, kernel=kernel).kernel_sums(problem.X[rows], fit.beta)
         except KernelOverflow:
             return np.inf
+        e = problem.y[rows] - fit.bias - sums
         return float(np.max([e * may_rise, -e * may_fall]))
 
     # One or two equations could be met by some gamma, whatever the mistake.

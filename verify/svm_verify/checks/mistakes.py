@@ -41,7 +41,7 @@ def kernel_mistakes(
 
     Given a measure of `misfit`, the last one has the gamma that fits best.
     """
-    if kernel.name in ("precomputed", "callable"):
+    if not kernel.has_formula:
         return
     has_gamma = "gamma" in kernel.parameters and 1 / WILDEST_GAMMA < kernel.gamma < WILDEST_GAMMA
     if has_gamma:

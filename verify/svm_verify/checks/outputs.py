@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.evidence import NOT_A_CLASS
 from svm_verify.findings import Finding, graded, within
-from svm_verify.model import Model, votes
+from svm_verify.model import Model, votes, wins
 from svm_verify.tolerances.bar import Bar
 
 
@@ -68,7 +68,7 @@ class Expected:
     def judge_ties(self, labels: Indices) -> Finding:
         """A trainer may break a tied vote as it likes, but an export must do as its model does."""
         settled = (np.abs(self.scores) > self.allowance).all(axis=1)
-        winners = votes(self.scores > 0, self.scores < 0, self.class_count).argmax(axis=1)
+        winners = wins(self.scores, self.class_count).argmax(axis=1)
         wrong = (settled & (labels != winners)).sum()
         message = f"{wrong} tied votes are broken otherwise than by the model"
         return within("labels.ties", wrong, 0, message)

@@ -12,7 +12,6 @@ from scipy import sparse
 from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import MOST_ANCHORS, level_of
-from svm_verify.checks.refits import kernel_sums
 from svm_verify.findings import Finding, Status, within
 from svm_verify.optimum.api import solve_problem
 from svm_verify.problem import Problem
@@ -52,7 +51,7 @@ def _distance_from_witness(
     problem = optimum.problem
     moved = replace(problem, y=problem.y - np.where(np.abs(e) <= T, e, 0))
     witness = solve_problem(moved, optimum.fit.beta)
-    offsets = scores - kernel_sums(problem, witness.fit.beta, probes)
+    offsets = scores - problem.kernel_sums(probes, witness.fit.beta)
     low, high = sorted(witness.bias_interval)
     bias = np.clip(np.median(offsets), low, high)
     return float(np.abs(offsets - bias).max() + witness.violation)
@@ -68,7 +67,7 @@ def _least_misfit(problem: Problem, e: Floats, reach: float, probes: Rows, score
     if np.isinf(beta).any():
         return np.inf
     Z = probes[:MOST_EQUATIONS]
-    left = scores[:MOST_EQUATIONS] - kernel_sums(problem, beta, Z)
+    left = scores[:MOST_EQUATIONS] - problem.kernel_sums(Z, beta)
     columns = np.ones((len(left), 1))
     if unknown.size:
         # Σβ = 0 fixes the first unknown, given the others.

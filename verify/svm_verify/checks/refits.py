@@ -48,7 +48,7 @@ def explain_seen(
     if not seen.exactly and (not optimum.free.any() or len(np.unique(seen.least)) == 1):
         # Labels fit too many hypotheses if they are all alike, or if the bias is an interval.
         return None
-    best = optimum_scores(optimum, probes)
+    best = optimum.scores(probes)
     limit = np.minimum(radius, UNEXPLAINED_SHARE * seen.misfit(best).max())
     for cause, variant in _variants(optimum, probes, seen, best, bar):
         if (seen.misfit(variant) <= limit).all():
@@ -56,17 +56,9 @@ def explain_seen(
     return None
 
 
-def optimum_scores(optimum: Certificate, probes: Rows) -> Floats:
-    return kernel_sums(optimum.problem, optimum.fit.beta, probes) + optimum.fit.bias
-
-
-def kernel_sums(problem: Problem, beta: Floats, probes: Rows) -> Floats:
-    return problem.kernel.times(probes, problem.X, beta[:, None])[:, 0]
-
-
 def _variants(optimum: Certificate, probes: Rows, seen: Seen, best: Floats, bar: Bar) -> Variants:
     def refit(other: Problem) -> Floats:
-        return optimum_scores(solve_problem(other), probes)
+        return solve_problem(other).scores(probes)
 
     problem, bias = optimum.problem, optimum.fit.bias
     scores = seen.least if seen.exactly else None

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from svm_verify.arrays import Indices, Rows
-from svm_verify.auditing.probes import stacked
+from svm_verify.arrays import Indices, Rows, stacked
 from svm_verify.errors import InputError
 from svm_verify.tolerances.golden import MAX_RECORDED_VALUES
 

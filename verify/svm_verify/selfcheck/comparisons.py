@@ -92,8 +92,7 @@ def against_sklearn(estimator: type, example: Example) -> list[Finding]:
 def against_golden(estimator: type, vector: Vector) -> list[Finding]:
     task = vector.task.to_task()
     model = estimator(C=task.C, kernel=task.kernel.name, **task.kernel.parameters)
-    if task.class_weight is not None:
-        model.set_params(class_weight=dict(zip(task.classes, task.class_weight, strict=True)))
+    model.set_params(class_weight=task.weight_by_label)
     model.fit(task.X, vector.task.y, task.sample_weight)
     answer = Answer.of(model, task, np.array(vector.probes))
     (ours,) = answer.certificates

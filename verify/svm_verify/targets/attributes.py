@@ -71,7 +71,7 @@ def declared_coefficients(fitted: Any, task: Task) -> Evidence | None:
 
 def _places(fitted: Any, task: Task) -> dict[str, Any]:
     places = {"support": attribute(fitted, "support_")}
-    if task.kernel.name not in ("precomputed", "callable"):
+    if task.kernel.has_formula:
         places["vectors"] = attribute(fitted, "support_vectors_")
     return {key: value for key, value in places.items() if value is not None}
 

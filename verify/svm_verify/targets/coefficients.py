@@ -15,7 +15,7 @@ from svm_verify.task import Task, class_pairs
 
 def read_coefficients(given: Mapping[str, Any], task: Task) -> Evidence:
     """From the keys alpha, coef, support, vectors, w and bias, as far as they are there."""
-    pairs, features = len(class_pairs(len(task.classes))), task.X.shape[1]
+    pairs, features = task.pair_count, task.X.shape[1]
     empty = {key for key, value in given.items() if is_empty(value)}
     if empty & {"alpha", "coef"} and empty & {"support", "vectors"}:
         # No support vector at all is an answer, if a wrong one.

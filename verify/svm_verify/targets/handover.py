@@ -36,12 +36,6 @@ def restated_rows(rows: Rows, capabilities: Capabilities) -> Rows:
     return sparse.csr_array(parts, shape=rows.shape)
 
 
-def weight_by_label(task: Task) -> dict[Any, float] | None:
-    if task.class_weight is None:
-        return None
-    return dict(zip(task.classes.tolist(), task.class_weight.tolist(), strict=True))
-
-
 def kernel_function(kernel: Kernel) -> Callable[[Any, Any], Any]:
     """K(A, B) for matrices and single rows alike, as hand-written solvers call it either way."""
 

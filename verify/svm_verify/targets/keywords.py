@@ -9,7 +9,7 @@ import numpy as np
 from svm_verify.errors import InputError
 from svm_verify.evidence import Request
 from svm_verify.targets.capabilities import Capabilities
-from svm_verify.targets.handover import Loans, kernel_function, weight_by_label
+from svm_verify.targets.handover import Loans, kernel_function
 from svm_verify.task import Task
 
 KERNEL_NEEDS = {
@@ -78,7 +78,7 @@ def setting_values(task: Task, request: Request, loans: Loans) -> dict[str, Any]
         "coef0": task.kernel.coef0,
         "kernel_fn": kernel_function(task.kernel),
         "sample_weight": loans.lend(task.sample_weight),
-        "class_weight": weight_by_label(task),
+        "class_weight": task.weight_by_label,
         "n_classes": len(task.classes),
         "sparse": not isinstance(task.X, np.ndarray),
         "precomputed": task.kernel.name == "precomputed",

@@ -19,7 +19,7 @@ from svm_verify.targets.handover import plain_labels, restated, restated_rows
 from svm_verify.targets.outcome import Outcome, no_evidence
 from svm_verify.targets.shapes import OutputError, as_array, as_table
 from svm_verify.targets.translate import given_entries, joined, read_outputs
-from svm_verify.task import Task, class_pairs
+from svm_verify.task import Task
 
 VERSION = 1
 KERNELS = [name for name in KERNEL_NAMES if name != "callable"]
@@ -104,7 +104,7 @@ def _evidence(reply: Mapping[str, Any], request: Request) -> Evidence:
     given = given_entries(reply)
     if misplaced := given.keys() & {"decision", "predict"}:
         raise OutputError(f'the key "{misplaced.pop()}" is not read: use "scores" and "labels"')
-    scores = _answers(given, "scores", request, len(class_pairs(len(task.classes))))
+    scores = _answers(given, "scores", request, task.pair_count)
     outputs = read_outputs(scores, _answers(given, "labels", request, 1), task)
     if given.get("single_precision") is True:
         outputs = replace(outputs, single_precision=True)

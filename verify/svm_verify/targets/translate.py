@@ -13,7 +13,7 @@ from svm_verify.targets.asking import Answers, are_scores, question, read_labels
 from svm_verify.targets.attributes import confirmed_coefficients, declared_coefficients
 from svm_verify.targets.coefficients import read_coefficients
 from svm_verify.targets.shapes import OutputError, as_numbers
-from svm_verify.task import Task, class_pairs
+from svm_verify.task import Task
 
 # Other keys are the trainer's own business, but these would leave part of its model unjudged.
 MISNAMED = {
@@ -100,8 +100,7 @@ def read_outputs(scores: Answers | None, predictions: Answers | None, task: Task
 def _outputs(decision: Any, predict: Any, task: Task, probes: Rows, single_rows: int) -> Evidence:
     scores = predictions = None
     if decision is not None:
-        pairs = len(class_pairs(len(task.classes)))
-        scores = question(decision, "decision", pairs).ask(probes, single_rows)
+        scores = question(decision, "decision", task.pair_count).ask(probes, single_rows)
     if predict is not None:
         predictions = question(predict, "predict").ask(probes, single_rows)
     return read_outputs(scores, predictions, task)
