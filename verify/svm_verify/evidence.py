@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.model import Model
 from svm_verify.task import Task
+from svm_verify.tolerances.bar import DEFAULT_TOL
 
 NOT_A_CLASS = -1
 
@@ -24,7 +25,7 @@ class Request:
     earlier: Task | None = None
     model: Model | None = None
     seed: int = 0
-    tol: float = 1e-3
+    tol: float = DEFAULT_TOL
     gamma_word: str | None = None
 
 

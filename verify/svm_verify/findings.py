@@ -103,6 +103,10 @@ def graded(strict: Finding, lenient: Finding, doubt: str) -> Finding:
     return strict
 
 
+def any_failed(findings: Iterable[Finding]) -> bool:
+    return any(finding.failed for finding in findings)
+
+
 def verdict_of(findings: Iterable[Finding]) -> Verdict:
     """Fail if any finding fails; pass only if there are findings and every one passes."""
     statuses = {finding.status for finding in findings}

@@ -12,7 +12,6 @@ from svm_verify.arrays import Floats, Indices, as_floats, as_rows, dense
 from svm_verify.errors import InputError
 from svm_verify.findings import Finding, Result, Status, Verdict, within
 from svm_verify.tolerances import eigenvalues
-from svm_verify.tolerances.bar import FLOAT32_UNIT, FLOAT64_UNIT
 
 SIZES = (4, 12, 32)
 FEATURES = (1, 2, 3, 8, 24)
@@ -87,13 +86,7 @@ def _judge(
     name: str, K: Floats, lost: float, stored: float, points: Floats | None = None
 ) -> Result:
     """Fail beyond any rounding that K may have met; pass within the rounding that it shows."""
-    with np.errstate(over="ignore"):
-        single = np.array_equal(K, K.astype(np.float32))
-    coarse = stored > np.abs(K).max() * 10.0**-eigenvalues.FEWEST_TRUSTED_DIGITS
-    possible = eigenvalues.entry_error(K, FLOAT32_UNIT, lost) + stored
-    # Up to nine digits is how float32 is printed.
-    printed_single = not coarse and stored > np.abs(K).max() * FLOAT32_UNIT / 1000
-    shown = possible if single or printed_single else eigenvalues.entry_error(K, FLOAT64_UNIT, lost)
+    shown, possible, coarse = eigenvalues.entry_errors(K, lost, stored)
     lowest = _lowest_direction(K)
     witness = _witness(K, lowest, shown)
     if witness is None:
@@ -175,7 +168,7 @@ def _point_sets(rng: np.random.Generator, features: int | None, positive: bool) 
         points = rng.integers(1, GRID + 1, (size, dimension))
         if not positive:
             points *= rng.choice([-1, 1], points.shape)
-        yield scale * np.unique(points, axis=0)
+        yield np.unique(points, axis=0).astype(np.float64) * scale
 
 
 def _gram_function(

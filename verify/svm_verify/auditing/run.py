@@ -80,11 +80,9 @@ def audit(
 
 
 def bar_of(tol: float, precision: str, seed: int) -> Bar:
-    if precision not in ("double", "single"):
-        raise InputError(f'precision must be "double" or "single", not {precision!r}')
     if not isinstance(seed, int) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
-    return Bar(tol, single=precision == "single")
+    return Bar.of(tol, precision)
 
 
 def _failing_groups(trials: list[Trial]) -> list[list[Trial]]:

@@ -37,15 +37,8 @@ def certify(
     A setting left out is read from the model; failing that C, nu and epsilon are inferred, and
     the result's notes say so.
     """
-    if precision not in ("double", "single"):
-        raise InputError(f'precision must be "double" or "single", not {precision!r}')
-    training = Training(
-        X,
-        y,
-        sample_weight,
-        Settings(C, nu, epsilon, class_weight),
-        Bar(tol, single=precision == "single"),
-    )
+    settings = Settings(C, nu, epsilon, class_weight)
+    training = Training(X, y, sample_weight, settings, Bar.of(tol, precision))
     named = {"kernel": kernel, "gamma": gamma, "degree": degree, "coef0": coef0}
     kernel_settings = {name: value for name, value in named.items() if value is not None}
     if not isinstance(model, str | os.PathLike):

@@ -13,6 +13,7 @@ from svm_verify.certifying.other_data import NOT_THE_DATA, Undecidable
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.causes import explain
 from svm_verify.checks.mistakes import Cause
+from svm_verify.findings import any_failed
 from svm_verify.formats.trained import SvmType, Trained
 from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT32_UNIT, Bar
 from svm_verify.tolerances.stored import balance_limit
@@ -68,9 +69,7 @@ class Diagnosis:
             posed = pose(trained.svm_type, data, trained.settings, self.bar)
         except Undecidable:
             return None
-        return (
-            None if any(finding.failed for finding in judge_posed(trained, posed, data)) else posed
-        )
+        return None if any_failed(judge_posed(trained, posed, data)) else posed
 
     def _first_that_holds(self, mends: Mends) -> Cause | None:
         return next((cause for cause, mended in mends if self._holds(mended)), None)
@@ -97,7 +96,7 @@ class Diagnosis:
         """Almost any small mistake can be evened out by a small change of the bias."""
         certificate, bar = self.certificate, self.dual.bar
         mended = certificate.with_bias(certificate.best_bias)
-        if any(finding.failed for finding in judge_coefficients(mended, bar)):
+        if any_failed(judge_coefficients(mended, bar)):
             return False
         return abs(mended.fit.bias - certificate.fit.bias) > DOUBT_FACTOR * bar.level(mended.S)
 
@@ -146,7 +145,7 @@ class Diagnosis:
         hi = np.where(bounded & (beta > 0) & (problem.hi > 0), beta, problem.hi)
         lo = np.where(bounded & (beta < 0) & (problem.lo < 0), beta, problem.lo)
         weighted = certificate.restated(lo=lo, hi=hi)
-        if any(finding.failed for finding in judge_coefficients(weighted, self.dual.bar)):
+        if any_failed(judge_coefficients(weighted, self.dual.bar)):
             return None
         text = "behaves as if rows had different C: if it was trained with weights, give them too"
         return Cause("weights", text)

@@ -58,7 +58,7 @@ def judge_answers(
     probes: Rows, evidence: Evidence, data: TrainingSet, posed: Posed, bar: Bar
 ) -> list[Finding]:
     """Rule 2."""
-    bar = replace(bar, single=bar.single or evidence.single_precision)
+    bar = bar.or_single(evidence.single_precision)
     S = np.array([dual.bare.S for dual in posed.duals])
     expected = Expected.of(data.model, probes, S, bar)
     return judge_against_model(data.model, data.X, probes, evidence, expected)

@@ -7,10 +7,9 @@ from svm_verify.checks.matching import Points, find_points
 from svm_verify.checks.mistakes import Cause
 from svm_verify.errors import InputError
 from svm_verify.findings import Finding, Status
+from svm_verify.tolerances.causes import NEARLY
 
 NOT_THE_DATA = "this is not the data that the model was trained on"
-# Entries that agree to this share are the same number, written with fewer digits.
-NEARLY = 1e-3
 # Support vectors lie among the rows, so the range of ten is not five times narrower by chance.
 TELLING, NARROWER = 10, 5
 

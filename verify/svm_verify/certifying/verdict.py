@@ -14,7 +14,7 @@ from svm_verify.certifying.other_data import Undecidable
 from svm_verify.certifying.training import Training, with_settings
 from svm_verify.certifying.training_set import TrainingSet, line_up
 from svm_verify.checks.mistakes import Cause, blame
-from svm_verify.findings import Finding, Result, Status, Verdict, verdict_of
+from svm_verify.findings import Finding, Result, Status, Verdict, any_failed, verdict_of
 from svm_verify.formats.trained import SvmType, Trained
 from svm_verify.tolerances.bar import DOUBT_FACTOR, Bar
 
@@ -38,14 +38,14 @@ def judge_trained(
 def _judge(
     subject: str, trained: Trained, data: TrainingSet, bar: Bar, outputs: OutputJudge | None
 ) -> Result:
-    bar = replace(bar, u=trained.u, single=bar.single or trained.single)
+    bar = replace(bar, u=trained.u).or_single(trained.single)
     posed = pose(trained.svm_type, data, trained.settings, bar)
     findings = judge_posed(trained, posed, data)
     finite = all(finding.check != "dual.finite" for finding in findings)
     storage = judge_storage(posed, data) if finite else []
-    if any(finding.failed for finding in storage):
+    if any_failed(storage):
         findings = blame(findings, TOO_FEW_DIGITS)
-    elif any(finding.failed for finding in findings):
+    elif any_failed(findings):
         cause = Diagnosis(trained, data, posed, bar).cause()
         findings = _unless_nu_is_small(blame(findings, cause), cause, trained, data)
     findings += storage + (outputs(data, posed, bar) if outputs and finite else [])

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.arrays import Floats, Rows
-from svm_verify.checks.mistakes import Cause, blame
+from svm_verify.checks.mistakes import BATCHING, STRANGER, Cause, blame
 from svm_verify.checks.output_causes import explain_outputs
 from svm_verify.checks.outputs import Expected
 from svm_verify.evidence import NOT_A_CLASS, Evidence
@@ -14,8 +14,6 @@ from svm_verify.findings import Finding
 from svm_verify.model import Model
 
 SMALLEST_BLOCK = 16
-BATCHING = Cause("batch", "a row scores differently in a batch than alone")
-STRANGER = Cause("labels", "a label is none of the classes: is sign(0) = 0 returned?")
 SCORING = Cause("scores", "scoring does not use the coefficients, kernel or rows of the fit")
 LABELLING = Cause(
     "labels", "labels do not follow the sign of the scores, or the vote is miscounted"
@@ -26,7 +24,7 @@ def judge_against_model(
     model: Model, X: Rows, probes: Rows, evidence: Evidence, expected: Expected
 ) -> list[Finding]:
     """Rule 2, with the cause of a failure. `X` is the training data, or what is left of it."""
-    findings = _rule_2(probes, evidence, expected)
+    findings = _judge_each_output(probes, evidence, expected)
     failed = [finding.check for finding in findings if finding.failed]
     if not failed:
         return findings
@@ -34,7 +32,7 @@ def judge_against_model(
         return blame(findings, cause)
 
     def agrees(scores: Floats) -> bool:
-        rechecked = _rule_2(probes, evidence, replace(expected, scores=scores))
+        rechecked = _judge_each_output(probes, evidence, replace(expected, scores=scores))
         return not any(f.failed for f in rechecked if f.check == failed[0])
 
     scores = evidence.scores if failed[0] == "scores.batch" else None
@@ -48,21 +46,21 @@ def judge_against_batch(probes: Rows, evidence: Evidence, expected: Expected) ->
     """Without coefficients, the other outputs are held to the scores given in a batch."""
     assert evidence.scores is not None
     expected = replace(expected, scores=evidence.scores, source="its scores in a batch")
-    findings = _rule_2(probes, evidence, expected)
+    findings = _judge_each_output(probes, evidence, expected)
     cause = _plain_cause(findings, evidence) or LABELLING
     return blame([finding for finding in findings if finding.check != "scores.batch"], cause)
 
 
 def _long_batch(wrong: NDArray[np.bool_]) -> Cause | None:
     """Scores that are right up to a power of two, and mostly wrong from there on."""
-    rows = wrong.any(axis=1)
+    rows = np.asarray(wrong.any(axis=1))
     first = int(rows.argmax())
     if first < SMALLEST_BLOCK or first.bit_count() != 1 or rows[first:].mean() < 1 / 2:
         return None
     return Cause("batch", f"a batch is scored rightly only for its first {first} rows")
 
 
-def _rule_2(probes: Rows, evidence: Evidence, expected: Expected) -> list[Finding]:
+def _judge_each_output(probes: Rows, evidence: Evidence, expected: Expected) -> list[Finding]:
     findings = []
     for check, scores in [
         ("scores.batch", evidence.scores),

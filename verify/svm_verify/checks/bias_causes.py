@@ -5,9 +5,7 @@ import numpy as np
 from svm_verify.certificate import Certificate
 from svm_verify.checks.mistakes import Cause
 from svm_verify.tolerances.bar import Bar, rounding
-
-# A recipe is named only if any bias would match it less often than this.
-CHANCE = 0.02
+from svm_verify.tolerances.causes import CHANCE
 
 
 def bias_cause(certificate: Certificate, bar: Bar) -> Cause:

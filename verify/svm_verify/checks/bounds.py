@@ -1,5 +1,6 @@
 """Rule 3: hold scores, or else labels, to the envelope around the optimum."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,7 +9,7 @@ import numpy as np
 from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import Envelope, envelope_of, level_of
-from svm_verify.checks.mistakes import Cause, blame
+from svm_verify.checks.mistakes import BATCHING, STRANGER, Cause, blame
 from svm_verify.checks.outputs import possible_labels
 from svm_verify.checks.recovery import judge_by_recovery
 from svm_verify.checks.refits import Seen, explain_seen
@@ -18,8 +19,6 @@ from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.envelopes import failing_radius, loosest_useful_radius, passing_radius
 
-BATCHING = Cause("batch", "a row is labelled differently in a batch than alone")
-STRANGER = Cause("labels", "is sign(0) = 0 returned as a label?")
 RESIDUE = "rounding residue in its coefficients could explain this"
 NOT_FINITE = Cause("not-finite", "is there a division by zero?")
 
@@ -74,7 +73,7 @@ class _Band:
 
 
 def judge_outputs(
-    task: Task, probes: Rows, evidence: Evidence, bar: Bar, optimum: list[Certificate]
+    task: Task, probes: Rows, evidence: Evidence, bar: Bar, optimum: Sequence[Certificate]
 ) -> list[Finding]:
     """Judge a trainer that shows no coefficients. `optimum` has a certificate for each pair."""
     bands = [
@@ -99,7 +98,7 @@ def judge_outputs(
 def _band(optimum: Certificate, probes: Rows, bar: Bar) -> _Band:
     problem, fit, envelope = optimum.problem, optimum.fit, envelope_of(optimum, bar)
     sums = problem.kernel.sums(probes, problem.X, fit.beta, single=bar.single)
-    rounding = bar.score_allowance(np.maximum(sums.size, optimum.S), np.array(fit.bias))
+    rounding = bar.score_allowance(np.maximum(sums.size, optimum.S), fit.bias)
     reach, T = envelope.radius(probes), level_of(optimum, bar)
     radius, outer = passing_radius(reach, T) + rounding, failing_radius(reach, T) + rounding
     return _Band(optimum, probes, envelope, sums.value + fit.bias, rounding, radius, outer)

@@ -11,8 +11,10 @@ import numpy as np
 from svm_verify.arrays import Floats, Indices
 from svm_verify.certificate import Certificate, judge_coefficients, measure
 from svm_verify.checks.bias_causes import bias_cause
-from svm_verify.checks.mistakes import Cause, kernel_mistakes
+from svm_verify.checks.kernel_causes import kernel_mistakes
+from svm_verify.checks.mistakes import Cause
 from svm_verify.errors import KernelOverflow
+from svm_verify.findings import any_failed
 from svm_verify.kernels import Kernel
 from svm_verify.problem import Fit
 from svm_verify.tolerances.bar import Bar
@@ -37,7 +39,7 @@ def explain(certificate: Certificate, bar: Bar, optimum: Certificate | None = No
         return rounded
     for propose in (_signs, _bias, _bounds, _objectives, _rows, _kernels, _one_edit, _dropped):
         for cause, variant in propose(certificate, bar):
-            if not any(finding.failed for finding in judge_coefficients(variant, bar)):
+            if not any_failed(judge_coefficients(variant, bar)):
                 return cause
     if "dual.box" in failed:
         return Cause("clipping", "alpha leaves its box [0, C]: are the clip ends L and H right?")
@@ -199,7 +201,7 @@ def _dropped(certificate: Certificate, bar: Bar) -> Hypotheses:
     chosen: list[int] = []
     for _ in range(min(EDITS_TRIED, len(rows) // 2, len(zeros))):
         chosen.append(int(np.argmax(np.abs(left @ effects) / np.linalg.norm(effects, axis=0))))
-        change = np.linalg.lstsq(effects[:, chosen], wanted)[0]
+        change = np.asarray(np.linalg.lstsq(effects[:, chosen], wanted)[0], np.float64)
         left = wanted - effects[:, chosen] @ change
         if np.abs(left).max() <= bar.level(certificate.S):
             text = f"behaves as if alphas of up to {np.abs(change).max():.1e} were dropped"

@@ -44,7 +44,7 @@ def judge_lone_bias(
         point = np.zeros((1, task.X.shape[1]))
     else:
         return []
-    findings = judge_outputs(task, point, Evidence(scores=evidence.bias[None]), bar, list(optimum))
+    findings = judge_outputs(task, point, Evidence(scores=evidence.bias[None]), bar, optimum)
     message = f"the bias is {evidence.bias[0]:.6g}; the optimum's is {optimum[0].fit.bias:.6g}"
     cause = "the bias that it shows is not one that an optimum can have"
     return [

@@ -15,7 +15,7 @@ from svm_verify.checks.halves import bias_for_w, judge_lone_bias
 from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.checks.outputs import Expected
 from svm_verify.evidence import Evidence
-from svm_verify.findings import Finding, Status, worst_of_each_check
+from svm_verify.findings import Finding, Status, any_failed, worst_of_each_check
 from svm_verify.model import Model
 from svm_verify.problem import Fit
 from svm_verify.task import Task
@@ -33,7 +33,7 @@ def judge_evidence(
     optimum: Sequence[Certificate] | None = None,
 ) -> list[Finding]:
     """Judge a trainer. `optimum`, one certificate a class pair, is needed without coefficients."""
-    bar = replace(bar, single=bar.single or evidence.single_precision)
+    bar = bar.or_single(evidence.single_precision)
     if evidence.coef is not None:
         findings = _judge_with_coefficients(task, probes, evidence, bar, optimum)
     elif optimum is not None:
@@ -45,11 +45,11 @@ def judge_evidence(
 
 def judge_export(model: Model, probes: Rows, evidence: Evidence, bar: Bar) -> list[Finding]:
     """Judge an exporter or runtime against the model that it was given."""
-    bar = replace(bar, single=bar.single or evidence.single_precision)
+    bar = bar.or_single(evidence.single_precision)
     S = model.sums(model.vectors, single=bar.single).size.max(axis=0)
     expected = Expected.of(model, probes, S, bar)
     findings = judge_against_model(model, model.vectors, probes, evidence, expected)
-    if evidence.labels is not None and len(model.classes) > 2 and not _any_failed(findings):
+    if evidence.labels is not None and len(model.classes) > 2 and not any_failed(findings):
         cause = Cause("ties", "a tied vote must go to the first class, as in the model")
         findings += blame([expected.judge_ties(evidence.labels)], cause)
     return (findings or [_nothing_to_judge()]) + _changed_input(evidence)
@@ -68,12 +68,12 @@ def _judge_with_coefficients(
         outputs = []
     else:
         outputs = _judge_its_outputs(task, probes, evidence, bar, certificates, optimum)
-    if not _any_failed(dual):
+    if not any_failed(dual):
         return dual + outputs
     for shown in outputs:
         if shown.mistake in KERNEL_MISTAKES and shown.check.startswith("scores") and shown.cause:
             return blame(dual, Cause(shown.mistake, shown.cause)) + outputs
-    pair = next(pair for pair, findings in enumerate(by_pair) if _any_failed(findings))
+    pair = next(pair for pair, findings in enumerate(by_pair) if any_failed(findings))
     cause = explain(certificates[pair], bar, optimum[pair] if optimum else None)
     return blame(dual, cause) + outputs
 
@@ -89,7 +89,7 @@ def _judge_its_outputs(
     findings = []
     if evidence.bias is None and evidence.scores is None:
         # Nothing shows the bias, so labels cannot be held to the coefficients.
-        findings = judge_outputs(task, probes, evidence, bar, list(optimum)) if optimum else []
+        findings = judge_outputs(task, probes, evidence, bar, optimum) if optimum else []
         evidence = replace(evidence, labels=None, row_labels=None)
     model, expected = _expected(task, probes, certificates, bar)
     evidence = replace(evidence, bias=model.bias)
@@ -124,23 +124,19 @@ def _judge_without_coefficients(
 ) -> list[Finding]:
     """Rule 3, and the outputs against each other."""
     findings = judge_lone_bias(task, evidence, bar, optimum)
-    if evidence.w is not None and evidence.bias is None:
+    if (w := evidence.w) is not None and evidence.bias is None:
         if evidence.scores is None:
-            findings += judge_outputs(task, probes, evidence, bar, list(optimum))
+            findings += judge_outputs(task, probes, evidence, bar, optimum)
             evidence = replace(evidence, labels=None, row_labels=None)
-        evidence = replace(evidence, bias=bias_for_w(evidence.w, probes, evidence.scores, optimum))
+        evidence = replace(evidence, bias=bias_for_w(w, probes, evidence.scores, optimum))
     if evidence.scores is None:
         evidence = replace(evidence, scores=scores_of_w(probes, evidence))
-    findings += judge_outputs(task, probes, evidence, bar, list(optimum))
-    if evidence.scores is None or _any_failed(findings):
+    findings += judge_outputs(task, probes, evidence, bar, optimum)
+    if evidence.scores is None or any_failed(findings):
         return findings
     return findings + judge_against_batch(
         probes, evidence, _expected(task, probes, optimum, bar)[1]
     )
-
-
-def _any_failed(findings: list[Finding]) -> bool:
-    return any(finding.failed for finding in findings)
 
 
 def _nothing_to_judge() -> Finding:

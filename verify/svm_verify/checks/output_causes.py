@@ -1,17 +1,16 @@
 """Rule 4 for outputs: why scores or labels disagree with the model's own coefficients."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from svm_verify.arrays import Floats, Rows
-from svm_verify.checks.mistakes import Cause, kernel_mistakes
+from svm_verify.checks.kernel_causes import kernel_mistakes
+from svm_verify.checks.mistakes import SWAPPED, Cause, Variants, rescaled
 from svm_verify.errors import KernelOverflow
 from svm_verify.kernels import Kernel
 from svm_verify.model import Model
-
-Variants = Iterator[tuple[Cause, Floats]]
 
 
 def explain_outputs(
@@ -27,7 +26,7 @@ def explain_outputs(
 def _variants(model: Model, X: Rows, probes: Rows, scores: Floats | None) -> Variants:
     own = model.scores(probes)
     sums = own - model.bias
-    yield Cause("sign", "the outputs are negated: the classes are swapped"), -own
+    yield SWAPPED, -own
     yield Cause("bias", "the bias is negated when scoring"), sums - model.bias
     yield Cause("bias", "the bias is left out when scoring"), sums
     if scores is not None:
@@ -50,10 +49,7 @@ def _fitted_variants(own: Floats, scores: Floats) -> Variants:
     yield Cause("scores", "the scores are labels: only their sign is returned"), np.sign(own)
     shift = np.median(scores - own, axis=0)
     yield Cause("bias", f"the bias used for scoring is off by {shift[0]:+.2g}"), own + shift
-    if own.any():
-        factor = (own * scores).sum() / (own * own).sum()
-        text = f"the scores are multiplied by {factor:.4g}: are they distances, f / ‖w‖?"
-        yield Cause("scores", text), factor * own
+    yield from rescaled(own, scores)
     if own.shape[1] > 1:
         columns = np.hstack([own, -own])
         nearest = [np.abs(columns.T - column).max(axis=1).argmin() for column in scores.T]

@@ -1,6 +1,6 @@
 """Rule 4 without coefficients: solve the problem under each known mistake, and compare scores."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -9,17 +9,16 @@ import numpy as np
 from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.certificate import Certificate
 from svm_verify.checks.bias_causes import bias_cause
-from svm_verify.checks.mistakes import Cause, kernel_mistakes
+from svm_verify.checks.kernel_causes import kernel_mistakes
+from svm_verify.checks.mistakes import SWAPPED, Cause, Variants, rescaled
 from svm_verify.optimum.api import solve_problem
 from svm_verify.problem import Problem
 from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.causes import UNEXPLAINED_SHARE
 
 # Each hypothesis costs a solve.
 MOST_ROWS = 40
-# A mistake is an explanation if it leaves at most this share of the optimum's own misfit.
-UNEXPLAINED_SHARE = 0.1
 
-Variants = Iterator[tuple[Cause, Floats]]
 Refit = Callable[[Problem], Floats]
 
 
@@ -62,7 +61,7 @@ def _variants(optimum: Certificate, probes: Rows, seen: Seen, best: Floats, bar:
 
     problem, bias = optimum.problem, optimum.fit.bias
     scores = seen.least if seen.exactly else None
-    yield Cause("sign", "the outputs are negated: the classes are swapped"), -best
+    yield SWAPPED, -best
     if scores is None:
         yield Cause("bias", "behaves as if the bias were negated"), best - 2 * bias
     else:
@@ -72,10 +71,8 @@ def _variants(optimum: Certificate, probes: Rows, seen: Seen, best: Floats, bar:
         yield from _known_refits(problem, refit)
         if scores is not None:
             yield from _fitted_refits(problem, scores, refit)
-    if scores is not None and best.any():
-        factor = best @ scores / (best @ best)
-        text = f"the scores are multiplied by {factor:.4g}: are they distances, f / ‖w‖?"
-        yield Cause("scores", text), factor * best
+    if scores is not None:
+        yield from rescaled(best, scores)
 
 
 def _with_C(problem: Problem, C: Floats | float) -> Problem:

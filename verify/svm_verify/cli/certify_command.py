@@ -65,7 +65,7 @@ def certify(
     trained = read_model(model)
     rows = features_for(trained, read_data(data, **reading))
     sample_weight = read_matrix(weights).ravel() if weights else None
-    bar = Bar(tol, single=precision == "single")
+    bar = Bar.of(tol, precision)
     training = Training(rows.X, rows.y, sample_weight, Settings(**settings), bar)
     result = judge_trained(model, trained.for_serials(rows.serials), training)
     if predictions:

@@ -15,6 +15,7 @@ from svm_verify.formats.cells import Numbers
 from svm_verify.formats.labels import read_labels, whole_if_possible
 from svm_verify.formats.limits import MAX_FEATURE_INDEX, check_numbers
 from svm_verify.formats.reading import Data, Reading
+from svm_verify.tolerances.optimum import GRAM_ASYMMETRY
 
 BLOCK_LINES = 5000
 # Loose enough that a damaged line is still reported as svmlight, not as a table.
@@ -97,7 +98,7 @@ def _serial_numbers(entries: sparse.csr_array) -> Indices | None:
     if (serials != first).any() or len(np.unique(serials)) < count:
         return None
     gram = entries[:, serials]
-    symmetric = abs(gram - gram.T).max() <= 1e-4 * abs(gram).max()
+    symmetric = abs(gram - gram.T).max() <= GRAM_ASYMMETRY * abs(gram).max()
     return serials if symmetric or 10 <= count == width - 1 else None
 
 

@@ -126,7 +126,7 @@ def _allowance(problem: Problem, optimum: Optimum, probes: Floats, bar: Bar) -> 
     points = np.vstack([probes, _where_f_is_the_bias(problem)])
     size = np.maximum(problem.kernel.sums(points, problem.X, beta).size, best.S)
     envelope = envelope_of(best, bar)
-    radius = envelope.radius(points) + bar.score_allowance(size, np.array(best.fit.bias))
+    radius = envelope.radius(points) + bar.score_allowance(size, best.fit.bias)
     *scores, bias = (_rounded(value, 2, ROUND_CEILING) for value in radius)
     low, high = envelope.shift
     shift = _rounded(low, 4, ROUND_FLOOR), _rounded(high, 4, ROUND_CEILING)

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.quad_form import quad_form
 
 from svm_verify.certificate import Certificate, judge_coefficients, measure
 from svm_verify.findings import Status
@@ -47,8 +48,8 @@ def _interior_point(problem: Problem, request: float) -> Fit:
     scale = min(1.0, problem.C.max())
     lo, hi = problem.lo / scale, problem.hi / scale
     x = cp.Variable(len(K), bounds=[lo, hi])
-    balance = cp.sum(x) == problem.total / scale
-    objective = cp.quad_form(x, scale * K, assume_PSD=True) / 2 - problem.y @ x
+    balance = x.sum() == problem.total / scale
+    objective = quad_form(x, scale * K, assume_PSD=True) / 2 - problem.y @ x
     program = cp.Problem(cp.Minimize(objective), [balance])
     tolerances = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], request)
     try:
@@ -58,7 +59,8 @@ def _interior_point(problem: Problem, request: float) -> Fit:
         raise NotCertified("Clarabel stopped without an answer") from error
     if x.value is None:
         raise NotCertified(f"Clarabel gave no answer: it calls the problem {program.status}")
-    return Fit(np.clip(scale * x.value, problem.lo, problem.hi), float(balance.dual_value))
+    beta = scale * np.asarray(x.value, np.float64)
+    return Fit(beta.clip(problem.lo, problem.hi), float(balance.dual_value))
 
 
 def _onto_bounds(certificate: Certificate) -> Certificate:

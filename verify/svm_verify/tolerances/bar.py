@@ -4,8 +4,8 @@ S is the size of a score's sum, Σⱼ |Kᵢⱼβⱼ|. If each term has relative 
 uncertain by uS, however small it is after cancellation.
 """
 
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -48,6 +48,17 @@ class Bar:
         if not 0 < self.tol <= LOOSEST_TOL:
             raise InputError(f"tol must be above 0 and at most {LOOSEST_TOL}, not {self.tol}")
 
+    @classmethod
+    def of(cls, tol: float, precision: str) -> Self:
+        """From the settings as users give them."""
+        if precision not in ("double", "single"):
+            raise InputError(f'precision must be "double" or "single", not {precision!r}')
+        return cls(tol, single=precision == "single")
+
+    def or_single(self, single: bool) -> Self:
+        """float32 numbers show single precision, whatever the user said."""
+        return replace(self, single=self.single or single)
+
     @property
     def cap(self) -> float:
         """The most that a pass forgives, however much rounding could explain."""
@@ -61,7 +72,7 @@ class Bar:
         """T, capped, and small beside S: under a tiny C every β would otherwise look optimal."""
         return min(self.level(S), self.cap, S / 10)
 
-    def score_allowance(self, S: Floats, bias: Floats) -> Floats:
+    def score_allowance(self, S: Floats, bias: Floats | float) -> Floats:
         """How far a score may lie from its own coefficients' sum.
 
         Evaluation needs no stopping tolerance, so it gets a tenth of `tol`, plus the rounding of

@@ -3,17 +3,43 @@
 If each entry is off by at most ε, then vᵀKv is off by at most ε‖v‖₁².
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.spatial.distance import pdist
 
 from svm_verify.arrays import Floats, squared_norms
-from svm_verify.tolerances.bar import FLOAT64_UNIT
+from svm_verify.tolerances.bar import FLOAT32_UNIT, FLOAT64_UNIT
 
 # Rounding units lost in an entry whose points are unknown: what `units_lost` gives for typical
 # standardised data of 30 features.
 UNITS_LOST_ON_UNKNOWN_POINTS = 64.0
 # With fewer digits than this, forgiving the storage would forgive almost any matrix.
 FEWEST_TRUSTED_DIGITS = 4
+
+
+class EntryErrors(NamedTuple):
+    """ε for the rounding that a matrix has `shown`, and for the most that is `possible`.
+
+    `coarse` says that it was stored with too few digits to be forgiven them.
+    """
+
+    shown: float
+    possible: float
+    coarse: bool
+
+
+def entry_errors(K: Floats, lost: float, stored: float) -> EntryErrors:
+    """Given the `units_lost` in computing K, and its `storage_error`."""
+    with np.errstate(over="ignore"):
+        single = np.array_equal(K, K.astype(np.float32))
+    largest = float(np.abs(K).max())
+    coarse = stored > largest * 10.0**-FEWEST_TRUSTED_DIGITS
+    # Up to nine digits is how float32 is printed.
+    printed_single = not coarse and stored > largest * FLOAT32_UNIT / 1000
+    possible = _arithmetic_error(K, FLOAT32_UNIT, lost) + stored
+    shown = possible if single or printed_single else _arithmetic_error(K, FLOAT64_UNIT, lost)
+    return EntryErrors(shown, possible, coarse)
 
 
 def units_lost(points: Floats) -> float:
@@ -26,7 +52,7 @@ def units_lost(points: Floats) -> float:
     return float((points.shape[1] + 2) * (1 + 2 * squared_norms(points).max() / nearest))
 
 
-def entry_error(K: Floats, unit: float, lost: float) -> float:
+def _arithmetic_error(K: Floats, unit: float, lost: float) -> float:
     """ε for arithmetic of relative precision `unit`, with our own summing and with underflow."""
     relative = unit * lost + FLOAT64_UNIT * len(K)
     return float(relative * np.abs(K).max() + np.finfo(np.float32).tiny)

@@ -1,0 +1,8 @@
+"""When a hypothesis is good enough to be named as a cause. None of these decides a verdict."""
+
+# A recipe for the bias is named only if any bias would match it less often than this.
+CHANCE = 0.02
+# A mistake is an explanation if it leaves at most this share of the optimum's own misfit.
+UNEXPLAINED_SHARE = 0.1
+# Entries that agree to this share are the same number, written with fewer digits.
+NEARLY = 1e-3
