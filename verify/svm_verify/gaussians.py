@@ -9,6 +9,7 @@ from scipy import sparse
 
 from svm_verify.arrays import Floats, Indices, Rows, squared_norms
 from svm_verify.errors import KernelOverflow
+from svm_verify.threads import spread
 from svm_verify.tiles import (
     LARGEST_VALUE,
     TILE_ENTRIES,
@@ -98,16 +99,23 @@ class Gaussians(Paired):
 def _extended(rows: Rows, centre: Floats | None, gamma: float, side: int) -> tuple[Rows, Floats]:
     """One side's factor of the exponent, and each row's γ‖x‖²."""
     count, features = rows.shape
+    scale = math.sqrt(2 * gamma)
     if centre is None:
-        scaled, tail = rows * math.sqrt(2 * gamma), np.ones((count, 2))
+        scaled, tail = rows * scale, np.ones((count, 2))
+        tail[:, side] = -squared_norms(scaled) / 2
+        factor = sparse.hstack([scaled, sparse.csr_array(tail)], "csr")
     else:
-        factor = np.ones((count, features + 2))
-        scaled, tail = np.subtract(rows, centre, out=factor[:, :-2]), factor[:, -2:]
-        scaled *= math.sqrt(2 * gamma)
-    reach = squared_norms(scaled) / 2
+        factor = np.empty((count, features + 2))
+        tail = factor[:, -2:]
+
+        def extend(band: slice) -> None:
+            scaled = rows[band] - centre
+            scaled *= scale
+            factor[band, :-2] = scaled
+            tail[band, side], tail[band, 1 - side] = -squared_norms(scaled) / 2, 1.0
+
+        spread(extend, cut(count, 1 + TILE_ENTRIES // features))
+    reach = -tail[:, side]
     if not reach.max() < LARGEST_VALUE:
         raise KernelOverflow("the rbf kernel overflows on this data: scale the features down")
-    tail[:, side] = -reach
-    return sparse.hstack(
-        [scaled, sparse.csr_array(tail)], "csr"
-    ) if centre is None else factor, reach
+    return factor, reach

@@ -60,6 +60,9 @@ def borrowed_cores() -> Iterator[None]:
 
 def spread(work: Callable[[Job], None], jobs: Sequence[Job]) -> None:
     """Do each job once, on all cores. An error or Ctrl-C abandons the jobs not yet begun."""
+    if len(jobs) == 1:
+        work(jobs[0])
+        return
     waiting = iter(jobs)
 
     def take_jobs() -> None:

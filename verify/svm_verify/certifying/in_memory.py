@@ -65,6 +65,7 @@ def _certify_classifier(subject: str, source: Any, kernel: Kernel, training: Tra
         training.X,
         training.y,
         C=1.0 if settings.C is None else settings.C,
+        gamma=kernel.gamma,
         sample_weight=training.sample_weight,
         class_weight=settings.class_weight,
     )

@@ -16,6 +16,7 @@ from svm_verify.certifying.training_set import TrainingSet, line_up
 from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.findings import Finding, Result, Status, Verdict, any_failed, verdict_of
 from svm_verify.formats.trained import SvmType, Trained
+from svm_verify.threads import borrowed_cores
 from svm_verify.tolerances.bar import DOUBT_FACTOR, Bar
 
 OutputJudge = Callable[[TrainingSet, Posed, Bar], list[Finding]]
@@ -29,7 +30,7 @@ def judge_trained(
     try:
         data = line_up(trained, training)
         # A wrong model may overflow. That is a finding, and needs no warning beside it.
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"), borrowed_cores():
             return _judge(subject, trained, data, training.bar, outputs)
     except Undecidable as reason:
         return Result(subject, Verdict.INCONCLUSIVE, (reason.finding,), facts=model_facts(trained))
