@@ -68,7 +68,7 @@ def dask_workers(address: str) -> Iterator[None]:
     try:
         from distributed import Client, KilledWorker
     except ImportError as error:
-        raise InputError("--dask needs dask: pip install 'svm-verify[dask]'") from error
+        raise InputError('--dask needs dask: pip install "dask[distributed]"') from error
     try:
         client = Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:

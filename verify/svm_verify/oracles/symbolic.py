@@ -113,7 +113,8 @@ def active_sets(dual: ExactDual) -> Iterator[ActiveSet]:
 
 def try_active_set(dual: ExactDual, free: tuple[int, ...], at_C: tuple[int, ...]) -> ActiveSet:
     zero, one = dual.field.zero, dual.field.one
-    beta = [dual.C * label if row in at_C else zero for row, label in enumerate(dual.y)]
+    C = zero if dual.C is None else dual.C
+    beta = [C * label if row in at_C else zero for row, label in enumerate(dual.y)]
     r = dual.residuals(beta)
     equations = [[*(dual.K[i][j] for j in free), one, r[i]] for i in free]
     equations.append([*(one for _ in free), zero, -sum(beta, zero)])
@@ -134,7 +135,8 @@ def _if_optimal(dual: ExactDual, beta: list[Element]) -> ExactOptimum | None:
     if any(dual.negative(a) or (dual.C is not None and dual.negative(dual.C - a)) for a in alpha):
         return None
     r = dual.residuals(beta)
-    below, above = [], []
+    below: list[Element] = []
+    above: list[Element] = []
     for value, a, label in zip(r, alpha, dual.y, strict=True):
         if dual.C is None or dual.C - a:
             (below if label > 0 else above).append(value)

@@ -35,7 +35,8 @@ def pca_figure(data: Data) -> Figure:
     size = np.clip(8000 / len(points), 3, 25)
     dots = [
         axes.scatter(
-            *points[data.y == label].T,
+            points[data.y == label, 0],
+            points[data.y == label, 1],
             s=size,
             color=COLOURS[index % len(COLOURS)],
             marker=MARKERS[index // len(COLOURS)],
