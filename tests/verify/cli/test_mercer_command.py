@@ -41,3 +41,25 @@ def test_a_gram_matrix_file(tmp_path):
     result = run(tmp_path / "gram.csv")
     assert result.exit_code == 1
     assert "witness rows: [0, 1]" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"1,234;1\n1;1,234\n",
+        b"\xff\xfe1\x00",
+        b"a,1\n1,2\n2,1\n",
+        b"a,b\n7,2,3\n2,1,3\n3,3,3\n",
+    ],
+    ids=["decimal", "encoding", "header", "skip-rows"],
+)
+def test_a_refused_file_is_not_told_of_flags_that_only_data_has(tmp_path, content):
+    (tmp_path / "gram.csv").write_bytes(content)
+    result = run(tmp_path / "gram.csv")
+    assert result.exit_code == 2
+    assert "save the numbers alone" in result.stderr
+    assert " --" not in result.stderr
+
+
+def test_half_a_name_is_not_told_of_the_targets_of_an_audit():
+    assert "is not a Gram matrix file, a function as module:name" in run("math:").stderr

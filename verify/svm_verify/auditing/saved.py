@@ -11,7 +11,7 @@ import numpy as np
 from svm_verify.arrays import Floats, dense
 from svm_verify.auditing.case import Case
 from svm_verify.auditing.trials import Trial
-from svm_verify.errors import InputError
+from svm_verify.errors import about
 from svm_verify.evidence import Evidence
 from svm_verify.formats.records import AnswerRecord, TaskRecord
 from svm_verify.formats.versioned import read_versioned, write_versioned
@@ -61,10 +61,8 @@ def _storable(task: Task) -> Task:
 
 def load_case(path: str | os.PathLike[str]) -> Case:
     record = read_versioned(Path(path), CaseRecord, FORMAT, VERSION)
-    try:
+    with about(path):
         task = record.task.to_task()
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
     return Case(record.name, record.exposes, lambda rng: task, frozenset(record.tags))
 
 

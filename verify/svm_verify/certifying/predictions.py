@@ -4,7 +4,7 @@ import numpy as np
 
 from svm_verify.certifying.training_set import rows_for, same_width
 from svm_verify.errors import InputError
-from svm_verify.formats.data import Data
+from svm_verify.formats.reading import Data
 from svm_verify.formats.trained import Trained
 
 

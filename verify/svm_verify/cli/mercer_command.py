@@ -51,9 +51,9 @@ def _check(kernel: str, parameters: tuple[float, int, float], search: dict[str, 
         from svm_verify.formats.data import read_matrix
 
         return check_gram(read_matrix(kernel), name=kernel)
-    if ":" in kernel:
-        from svm_verify.targets.loading import find
+    from svm_verify.targets.importing import find, names_an_object
 
+    if names_an_object(kernel):
         return check_kernel(find(kernel), name=kernel, **search)
     raise InputError(
         f"{kernel!r} is not a Gram matrix file, a function as module:name or file.py:name, "

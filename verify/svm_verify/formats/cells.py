@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from svm_verify.arrays import Floats
+from svm_verify.errors import InputError, NeedsFlag
 
 # A workbook's numbers arrive as numbers; everything else is text.
 Cell: TypeAlias = str | float
@@ -105,7 +106,7 @@ class Numbers:
         return float(text.translate(_TO_PYTHON[mark]))
 
     def column(self, cells: Sequence[Cell]) -> Floats:
-        """A feature's values, which are not finite where `fault` has something to say."""
+        """A feature's values, which are not finite where a cell is to be refused."""
         # Python's own parser is ten times faster, and agrees wherever this lets it be used.
         with suppress(ValueError, TypeError):
             text = "\0".join(cells)  # type: ignore[arg-type]
@@ -114,16 +115,22 @@ class Numbers:
                 return np.array(words, dtype=np.float64).reshape(len(cells))
         return np.array([c if isinstance(c, float) else self._quantity(c) for c in cells])
 
-    def fault(self, cell: Cell) -> str:
+    def refusal(self, cell: Cell, place: str) -> InputError:
+        """Why the cell at that `place` gave no finite value."""
         if is_missing(cell):
-            return missing(cell)
+            return InputError(f"{place}: {missing(cell)}")
+        subject = f"{place}: {quoted(cell)}"
         if not is_number(cell):
-            return f"{quoted(cell)} is not a number"
+            return InputError(f"{subject} is not a number")
         if math.isinf(self.number(cell)):
-            return f"{quoted(cell)} is too large a number"
+            return InputError(f"{subject} is too large a number")
         if self.decimal:
-            return f"{quoted(cell)} is not a number with a decimal {self.decimal}, as others are"
-        return f"{quoted(cell)} can be read two ways: say --decimal point or --decimal comma"
+            return InputError(
+                f"{subject} is not a number with a decimal {self.decimal}, as others are"
+            )
+        return NeedsFlag(
+            f"{subject} can be read two ways", "say --decimal point or --decimal comma"
+        )
 
     def _quantity(self, cell: Cell) -> float:
         value = self.number(cell)

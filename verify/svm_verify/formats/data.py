@@ -14,7 +14,7 @@ import numpy as np
 
 import svm_fixtures
 from svm_verify.arrays import Floats
-from svm_verify.errors import InputError
+from svm_verify.errors import InputError, NeedsFlag, about
 from svm_verify.formats.cells import Numbers
 from svm_verify.formats.delimited import delimited_rows, find_separator
 from svm_verify.formats.har import is_har, read_har
@@ -26,8 +26,6 @@ from svm_verify.formats.table import SAMPLE_ROWS, Table, find_table
 from svm_verify.formats.tabular import data_in, matrix_in
 from svm_verify.formats.workbook import workbook_rows
 
-__all__ = ["Data", "read_data", "read_matrix"]
-
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 NUMPY_SUFFIXES = (".npz", ".npy")
 _TABLE_FLAGS = ("label", "groups", "ignore", "keep", "spelling", "header", "skip_rows", "decimal")
@@ -36,7 +34,7 @@ _TABLE_FLAGS = ("label", "groups", "ignore", "keep", "spelling", "header", "skip
 def read_data(source: str | os.PathLike[str], **flags: Any) -> Data:
     """`flags` are the fields of `Reading`. A file goes before a fixture of the same name."""
     reading, path = Reading(**flags), Path(source)
-    with _about(source):
+    with _opening(source):
         if not path.exists() or (path.is_dir() and os.fspath(source) in _built_in_names()):
             data = _fixture(os.fspath(source))
             _allow(reading, "a built-in data set")
@@ -62,7 +60,7 @@ def read_data(source: str | os.PathLike[str], **flags: Any) -> Data:
 def read_matrix(source: str | os.PathLike[str]) -> Floats:
     """A table, npy or npz file that holds numbers only, such as a Gram matrix."""
     reading, path = Reading(), Path(source)
-    with _about(source):
+    with _opening(source), _without_flags():
         check_file(path)
         if path.suffix.lower() in NUMPY_SUFFIXES:
             return read_numpy_matrix(path)
@@ -73,14 +71,22 @@ def read_matrix(source: str | os.PathLike[str]) -> Floats:
 
 
 @contextmanager
-def _about(source: str | os.PathLike[str]) -> Iterator[None]:
-    """Start every complaint with the file's name."""
+def _opening(source: str | os.PathLike[str]) -> Iterator[None]:
+    with about(source):
+        try:
+            yield
+        except OSError as error:
+            raise InputError(error.strerror or str(error)) from error
+
+
+@contextmanager
+def _without_flags() -> Iterator[None]:
     try:
         yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{source}: {error.strerror or error}") from error
+    except NeedsFlag as error:
+        raise InputError(
+            f"{error.fault}: save the numbers alone, as npy, or as UTF-8 CSV with decimal points"
+        ) from error
 
 
 def _allow(reading: Reading, kind: str, *allowed: str) -> None:
@@ -118,9 +124,10 @@ def _lines(path: Path, reading: Reading) -> Iterator[tuple[list[str], Iterable[s
             head = list(islice(lines, SAMPLE_ROWS))
             yield [line for line in head if line.strip()], chain(head, lines)
     except UnicodeError as error:
-        raise InputError(
-            f"it is not {reading.encoding or 'UTF-8'} text. Save it as UTF-8, or name its "
-            "--encoding, such as cp1252 or utf-16; if it is compressed, unpack it"
+        raise NeedsFlag(
+            f"it is not {reading.encoding or 'UTF-8'} text",
+            "save it as UTF-8, or name its --encoding, such as cp1252 or utf-16; "
+            "if it is compressed, unpack it",
         ) from error
 
 

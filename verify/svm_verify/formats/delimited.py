@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from svm_verify.errors import InputError
+from svm_verify.errors import InputError, NeedsFlag
 from svm_verify.formats.cells import is_blank, is_number
 from svm_verify.formats.heading import Row
 from svm_verify.formats.reading import SEPARATORS
@@ -21,7 +21,7 @@ def find_separator(lines: Sequence[str]) -> str:
         merits[" "] = 0.0
     best = max(merits, key=merits.__getitem__)
     if best == "," and merits[","] == merits[" "] > CUT_MERIT * (len(lines) + 1):
-        raise InputError("commas or spaces could separate its columns: say which --separator")
+        raise NeedsFlag("commas or spaces could separate its columns", "say which --separator")
     return best
 
 

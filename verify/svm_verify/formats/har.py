@@ -36,7 +36,7 @@ def is_har(path: Path) -> bool:
 
 def read_har(path: Path, reading: Reading) -> Data:
     """The training rows, then the test rows. Errors name the member, but not `path`."""
-    if reading.label or reading.ignore or reading.groups not in (None, "subject"):
+    if reading.groups not in (None, "subject"):
         raise InputError("UCI HAR has no columns to choose, except with --groups subject")
     try:
         root = next(_roots(path if path.is_dir() else zipfile.Path(path), DEEPEST), None)

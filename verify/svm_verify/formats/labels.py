@@ -29,19 +29,21 @@ def read_labels(
 ) -> NDArray[Any]:
     """`place` names the position of the cell with a given index."""
 
-    def error(cell: Cell, fault: str) -> InputError:
-        return InputError(f"{place(cells.index(cell))}: {fault}")
+    def place_of(cell: Cell) -> str:
+        return place(cells.index(cell))
 
     distinct = list(dict.fromkeys(cells))
     for cell in distinct:
         if is_blank(cell):
-            raise error(cell, missing(cell))
+            raise InputError(f"{place_of(cell)}: {missing(cell)}")
         if spelling != "exact" and is_missing(cell):
-            raise error(cell, f"{missing(cell)}, or say --spelling exact if it is a name")
+            raise InputError(
+                f"{place_of(cell)}: {missing(cell)}, or say --spelling exact if it is a name"
+            )
     if all(map(is_number, distinct)):
-        values = _as_numbers(distinct, numbers, error)
+        values = _as_numbers(distinct, numbers, place_of)
     else:
-        values = _as_text(distinct, spelling, error)
+        values = _as_text(distinct, spelling, place_of)
     check_bytes(len(cells) * values.itemsize, "its labels take")
     codes = {cell: code for code, cell in enumerate(distinct)}
     return values[[codes[cell] for cell in cells]]
@@ -53,19 +55,19 @@ def whole_if_possible(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def _as_numbers(
-    cells: list[Cell], numbers: Numbers, error: Callable[[Cell, str], InputError]
+    cells: list[Cell], numbers: Numbers, place_of: Callable[[Cell], str]
 ) -> NDArray[Any]:
     numbers.settle(cells)
     values = numbers.column(cells)
     for index in np.flatnonzero(~np.isfinite(values)):
-        raise error(cells[index], numbers.fault(cells[index]))
+        raise numbers.refusal(cells[index], place_of(cells[index]))
     if np.abs(values).max() >= LARGEST_WHOLE and all(text_in(cell).isdigit() for cell in cells):
         return np.array([text_in(cell) for cell in cells])
     return whole_if_possible(values)
 
 
 def _as_text(
-    cells: list[Cell], spelling: str | None, error: Callable[[Cell, str], InputError]
+    cells: list[Cell], spelling: str | None, place_of: Callable[[Cell], str]
 ) -> NDArray[Any]:
     first_spellings: dict[str, str] = {}
     names = []
@@ -73,10 +75,10 @@ def _as_text(
         name = text_in(cell)
         first = first_spellings.setdefault(folded(name), name)
         if name != first and not spelling:
-            raise error(
-                cell,
-                f"{quoted(name)} differs from {quoted(first)} only in letter case or spacing: "
-                "say --spelling merge if they are the same, or --spelling exact if not",
+            raise InputError(
+                f"{place_of(cell)}: {quoted(name)} differs from {quoted(first)} only in letter "
+                "case or spacing: say --spelling merge if they are the same, "
+                "or --spelling exact if not"
             )
         names.append(first if spelling == "merge" else name)
     # NumPy gives every name the room of the longest.

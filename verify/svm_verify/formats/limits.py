@@ -12,7 +12,7 @@ MAX_NUMBERS = 250_000_000
 MAX_FEATURE_INDEX = 20_000_000
 
 
-def check_bytes(size: int, what: str = "it has") -> None:
+def check_bytes(size: int, what: str) -> None:
     if size > MAX_BYTES:
         raise InputError(f"{what} {size:,} bytes; the limit is {MAX_BYTES:,}")
 

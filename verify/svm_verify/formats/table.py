@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import NamedTuple
 
-from svm_verify.errors import InputError
+from svm_verify.errors import InputError, NeedsFlag
 from svm_verify.formats.cells import Cell, folded, is_blank, quoted, text_in
 from svm_verify.formats.heading import Heading, Row, cells_at, split_off_heading
 from svm_verify.formats.limits import check_numbers
@@ -99,9 +99,10 @@ def _columns(names: Row | None, data: list[Row]) -> list[Column]:
     positions = {p for row in data for p in row.filled if p < width}
     named = {p: text for p, text in enumerate(texts) if text and not _NO_NAME.fullmatch(text)}
     if names and (len(texts) <= max(positions, default=0) or max(named, default=0) >= width):
-        raise InputError(
+        raise NeedsFlag(
             f"the header in row {names.number} has {len(names.cells)} cells, but the rows below "
-            f"have {width}. If it is a title, say --skip-rows {names.number}"
+            f"have {width}",
+            f"if it is a title, say --skip-rows {names.number}",
         )
     return [Column(p, named.get(p, "")) for p in sorted(positions | named.keys())]
 

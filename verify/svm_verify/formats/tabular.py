@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.arrays import Floats
-from svm_verify.errors import InputError
+from svm_verify.errors import InputError, NeedsFlag
 from svm_verify.formats.cells import Cell, Numbers, is_missing, is_number
 from svm_verify.formats.labels import read_labels
 from svm_verify.formats.limits import check_numbers
@@ -82,10 +82,10 @@ def _values(table: Table, block: Block, numbers: Numbers, columns: list[Column])
         values[:, index] = numbers.column(cells)
     for row, index in np.argwhere(~np.isfinite(values)):
         number, cell = block.numbers[row], texts[index][row]
-        fault = numbers.fault(cell)
+        error = numbers.refusal(cell, f"row {number}, {columns[index]}")
         if number == table.sample[0].number and not (is_missing(cell) or is_number(cell)):
-            fault += ". If the row is no data, --header or --skip-rows says so"
-        raise InputError(f"row {number}, {columns[index]}: {fault}")
+            raise NeedsFlag(str(error), "if the row is no data, --header or --skip-rows says so")
+        raise error
     return values
 
 

@@ -5,7 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from svm_verify.errors import InputError
-from svm_verify.formats.data import Data, read_matrix
+from svm_verify.formats.data import read_matrix
+from svm_verify.formats.reading import Data
 from svm_verify.task import Task, make_task
 
 

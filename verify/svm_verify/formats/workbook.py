@@ -8,7 +8,7 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
-from svm_verify.errors import InputError
+from svm_verify.errors import InputError, NeedsFlag
 from svm_verify.formats.cells import Cell, folded, is_blank, is_number
 from svm_verify.formats.heading import Row
 from svm_verify.formats.table import SAMPLE_ROWS
@@ -35,7 +35,8 @@ def _choose(workbook: CalamineWorkbook, wanted: str | None) -> CalamineSheet:
         raise InputError("it is empty")
     tables = list(filter(_has_table, filled)) or filled
     if len(tables) > 1:
-        raise InputError(f"say which --sheet has the data: {[sheet.name for sheet in tables]}")
+        listed = [sheet.name for sheet in tables]
+        raise NeedsFlag("several sheets hold a table", f"say which --sheet has the data: {listed}")
     return tables[0]
 
 

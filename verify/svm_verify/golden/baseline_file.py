@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from svm_verify.arrays import as_rows
 from svm_verify.auditing.case import Case
-from svm_verify.errors import InputError
+from svm_verify.errors import InputError, about
 from svm_verify.evidence import Evidence
 from svm_verify.formats.records import AnswerRecord, RowsRecord, TaskRecord, rows_of, rows_record
 from svm_verify.formats.versioned import read_versioned, write_versioned
@@ -111,8 +111,6 @@ def read_baseline(path: Path) -> tuple[Baseline, list[tuple[Case, Evidence]]]:
         raise InputError(f'{path} has a case twice, or one that its "contents" do not name')
     unpacked = []
     for entry in baseline.cases:
-        try:
+        with about(f"{path}, case {entry.name!r}"):
             unpacked.append(entry.unpacked())
-        except InputError as error:
-            raise InputError(f"{path}, case {entry.name!r}: {error}") from error
     return baseline, unpacked
