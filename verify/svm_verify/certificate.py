@@ -131,10 +131,10 @@ def judge_coefficients(certificate: Certificate, bar: Bar) -> list[Finding]:
 def _unless_measurable(S: float, bar: Bar) -> list[Finding]:
     """Sums so large that float64 loses the error cannot vouch for a fit."""
     lost = rounding(FLOAT64_UNIT, S)
-    if lost <= bar.cap / 2:
+    if lost <= bar.unseen_limit:
         return []
     message = f"the sums are so large that rounding hides errors up to {lost:.1e}"
-    return [Finding("dual.size", Status.INCONCLUSIVE, message, lost, bar.cap / 2)]
+    return [Finding("dual.size", Status.INCONCLUSIVE, message, lost, bar.unseen_limit)]
 
 
 def _why_in_doubt(S: float, bar: Bar) -> str:

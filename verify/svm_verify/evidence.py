@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.model import Model
 from svm_verify.task import Task
-from svm_verify.tolerances.bar import DEFAULT_TOL
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 NOT_A_CLASS = -1
 

@@ -28,7 +28,8 @@ from svm_verify.errors import InputError
 from svm_verify.findings import Result, Status, Verdict
 from svm_verify.report.terminal import text_of
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
-from svm_verify.tolerances.bar import DEFAULT_TOL, Bar
+from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 
 def parametrize_with_cases(

@@ -14,8 +14,9 @@ from svm_verify.certificate import Certificate, measure
 from svm_verify.checks.envelope import envelope_of
 from svm_verify.optimum.api import Solution, solve_task
 from svm_verify.task import Task, make_task
-from svm_verify.tolerances.bar import DEFAULT_TOL, FLOAT64_UNIT, Bar
+from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
 from svm_verify.tolerances.envelopes import ROBUST_TOL, is_conclusive, tight_radius
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 # Draws that meet a case's need, among which to look for one with a tight bound.
 CANDIDATES = 60

@@ -9,8 +9,10 @@ from typing import Any, Self
 from svm_verify.auditing.case import Case
 from svm_verify.auditing.trials import Trial
 from svm_verify.findings import Finding, Status
+from svm_verify.formats.reading import stated_flags
 from svm_verify.targets.session import DEFAULT_TIMEOUT
-from svm_verify.tolerances.bar import DEFAULT_TOL, Bar
+from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 FLAGS = {"C": "-C", "case_file": "--case"}
 
@@ -55,8 +57,7 @@ class Rerun:
 
     def _text(self, keywords: Mapping[str, Any]) -> str:
         typed = dict(keywords)
-        reading = typed.pop("reading", {})
-        typed |= {key: value for key, value in reading.items() if value or value is False}
+        typed |= stated_flags(typed.pop("reading", {}))
         named = [self.target] if isinstance(self.target, str) else []
         if (named or self.target is None) and all(map(_can_be_typed, typed.items())):
             return shlex.join(["svm-verify", "audit", *named, *_flags(typed)])

@@ -17,7 +17,8 @@ from svm_verify.auditing.verdict import conclude, evidence_level
 from svm_verify.errors import InputError
 from svm_verify.findings import Exhibit, Result, Status
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
-from svm_verify.tolerances.bar import DEFAULT_TOL, Bar
+from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 # Root causes beyond this many get no smallest input and no picture.
 MOST_ILLUSTRATED = 3

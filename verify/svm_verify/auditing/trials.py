@@ -12,7 +12,8 @@ from svm_verify.checks.judge import judge_evidence, judge_export
 from svm_verify.evidence import Evidence, Request
 from svm_verify.findings import Finding, Status
 from svm_verify.optimum.api import Solution
-from svm_verify.targets.session import Outcome, Session
+from svm_verify.targets.outcome import Outcome
+from svm_verify.targets.session import Session
 from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
 

@@ -10,7 +10,8 @@ from svm_verify.errors import InputError
 from svm_verify.findings import Result
 from svm_verify.formats.model_file import read_model
 from svm_verify.formats.trained import Settings
-from svm_verify.tolerances.bar import DEFAULT_TOL, Bar
+from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 
 def certify(

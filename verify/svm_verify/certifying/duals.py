@@ -26,7 +26,8 @@ from svm_verify.checks.mistakes import Cause
 from svm_verify.formats.trained import Settings, SvmType
 from svm_verify.problem import NO_ROWS, Fit, Problem
 from svm_verify.task import Pair
-from svm_verify.tolerances.bar import LOOSEST_TOL, Bar, rounding
+from svm_verify.tolerances.bar import Bar, rounding
+from svm_verify.tolerances.stopping import LOOSEST_TOL
 from svm_verify.tolerances.stored import RescaledBar
 
 

@@ -13,8 +13,12 @@ from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.findings import Finding, Status, within, worst_of_each_check
 from svm_verify.formats.trained import SvmType, Trained
 from svm_verify.task import class_pairs
-from svm_verify.tolerances.bar import DOUBT_FACTOR, RESIDUE_SHARE, rounding
-from svm_verify.tolerances.stored import balance_limit
+from svm_verify.tolerances.stored import (
+    balance_limit,
+    failing_drift,
+    loosest_tube_edge,
+    nu_sum_limit,
+)
 
 TOO_FEW_DIGITS = Cause("digits", "the vectors are stored with too few digits: centre and scale X")
 
@@ -58,7 +62,7 @@ def _unless_edges_show(dual: Dual, setting: str) -> list[Finding]:
         - e[edge & (beta < problem.hi)].max(initial=-np.inf)
         for edge in (problem.hi > 0, problem.lo < 0)
     )
-    limit = DOUBT_FACTOR * dual.bar.cap
+    limit = loosest_tube_edge(dual.bar)
     if not leeway / 2 > limit:
         return []
     message = "no vector pins an edge of the tube, so a wrong bias could pass for another epsilon"
@@ -81,7 +85,7 @@ def _judge_nu(posed: Posed, nu: float) -> Finding:
     certificate, room = dual.bare, dual.bare.problem.hi.sum()
     excess = (posed.nu - nu) * room
     closed = posed.epsilon <= dual.bar.level(certificate.S)
-    limit = RESIDUE_SHARE * certificate.B + rounding(dual.bar.u, nu * room)
+    limit = nu_sum_limit(dual.bar.u, certificate.B, nu * room)
     message = f"sum|alpha| is {posed.nu * room:.6g}; nu = {nu:g} requires {nu * room:.6g}"
     return within("dual.nu", max(excess, 0.0) if closed else abs(excess), limit, message)
 
@@ -102,7 +106,7 @@ def _judge_drift(dual: Dual, data: TrainingSet, column: int) -> Finding:
     stored = model.kernel.sums(data.X[rows], model.vectors, model.coef[:, column]).value
     drift = np.abs(stored - (certificate.problem.y - certificate.r)[: len(rows)]).max()
     message = f"rounding in the stored vectors moves a score by {drift:.1e}"
-    finding = within("model.vectors", drift, dual.bar.cap / 2, message)
-    if finding.failed and drift <= DOUBT_FACTOR * max(dual.bar.level(certificate.S), dual.bar.tol):
+    finding = within("model.vectors", drift, dual.bar.unseen_limit, message)
+    if finding.failed and drift <= failing_drift(dual.bar, certificate.S):
         return replace(finding, status=Status.INCONCLUSIVE)
     return finding

@@ -16,6 +16,7 @@ from svm_verify.findings import Finding, Status, within
 from svm_verify.optimum.api import solve_problem
 from svm_verify.problem import Problem
 from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.envelopes import recovery_limits
 
 # Equations for the least squares: a few times the most unknowns.
 MOST_EQUATIONS = 3 * MOST_ANCHORS
@@ -30,16 +31,15 @@ def judge_by_recovery(
     if places is None:
         return None
     e = problem.y - scores[places]
-    # As in rule 1, rounding residue in β may move a score by T.
-    limit = T + float(rounding.max())
+    limit, failing = recovery_limits(T, float(rounding.max()))
     capped = min(limit, bar.cap)
     distance = _distance_from_witness(optimum, e, min(T, bar.cap), probes, scores)
     if distance <= capped:
         return within(check, distance, capped, "the scores are those of a fit that is within tol")
     least = _least_misfit(problem, e, limit, probes, scores)
-    if least > 2 * limit:
+    if least > failing:
         message = f"no coefficients that suit the margins give these scores, to within {least:.1e}"
-        return within(check, least, 2 * limit, message)
+        return within(check, least, failing, message)
     message = f"the scores are {distance:.1e} from the nearest fit within tol that was found"
     return Finding(check, Status.INCONCLUSIVE, message, distance, capped)
 

@@ -1,6 +1,6 @@
 """What the user says about DATA, and what is read from it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,3 +58,8 @@ class Data:
     @property
     def precomputed(self) -> bool:
         return self.serials is not None
+
+
+def stated_flags(reading: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are not at their default. `header=False` is one: it is --no-header."""
+    return {name: value for name, value in reading.items() if value or value is False}

@@ -16,7 +16,7 @@ from svm_verify.findings import Finding, Result, Status, Verdict
 from svm_verify.golden.baseline_file import Baseline, kept_evidence, read_baseline
 from svm_verify.golden.movement import Movement, movement_between
 from svm_verify.golden.recording import KNOWN_FAILURE
-from svm_verify.targets.session import open_target
+from svm_verify.targets.session import DEFAULT_TIMEOUT, open_target
 
 CASES_SHOWN = 5
 
@@ -42,7 +42,7 @@ def check_baseline(
     command: str | None = None,
     only: Sequence[str] = (),
     jobs: int | None = None,
-    timeout: float | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
     progress: Callable[[int, int], None] | None = None,
 ) -> Result:
     """Pass only if every recorded case is judged again, on as much evidence, and none regressed."""

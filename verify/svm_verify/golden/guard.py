@@ -19,7 +19,7 @@ from svm_verify.formats.trained import SvmType
 from svm_verify.formats.versioned import read_versioned, write_versioned
 from svm_verify.golden.movement import movement_between
 from svm_verify.golden.snapshot import FORMAT, VERSION, Answer, Posed, Snapshot
-from svm_verify.tolerances.bar import DEFAULT_TOL
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 HOW_TO_RECORD = "call check_golden once with record=True, and commit the file"
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from svm_verify.arrays import Indices, Rows, stacked
 from svm_verify.errors import InputError
-from svm_verify.tolerances.golden import MAX_RECORDED_VALUES
+
+# A baseline is text that belongs in version control. This is about 100 MB of it.
+MAX_RECORDED_VALUES = 5_000_000
 
 
 def spread_rows(X: Rows, count: int) -> Indices:

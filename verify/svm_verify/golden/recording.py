@@ -14,8 +14,8 @@ from svm_verify.auditing.verdict import conclude, evidence_level
 from svm_verify.errors import InputError
 from svm_verify.findings import Result, Status, Verdict
 from svm_verify.golden.baseline_file import Baseline, Entry, with_kept_probes, write_baseline
-from svm_verify.targets.session import open_target
-from svm_verify.tolerances.bar import DEFAULT_TOL
+from svm_verify.targets.session import DEFAULT_TIMEOUT, open_target
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 KNOWN_FAILURE = "it failed when it was recorded"
 
@@ -28,7 +28,7 @@ def record_baseline(
     allow_failing: bool = False,
     command: str | None = None,
     jobs: int | None = None,
-    timeout: float | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
     tol: float = DEFAULT_TOL,
     precision: str = "double",
     seed: int = 0,

@@ -21,6 +21,12 @@ from svm_verify.tolerances import proof as limits
 RATIONAL_KERNELS = ("linear", "poly", "precomputed")
 # An answer that is right to float64 is a few near-ties away from the exact face.
 POLISH_ROUNDS = 20
+# Each limit keeps its part of the proof to a few minutes.
+MAX_KERNEL_VALUES = 30_000_000
+MAX_CELLS = 5_000_000
+MAX_FREE_ROWS = 1_500
+# Exact solutions and characteristic polynomials cost the fourth power of their size.
+MAX_EXACT_ROWS = 100
 
 
 class NotProved(Exception):
@@ -118,7 +124,7 @@ def _attempts(problem: Problem, beta: Numbers, rounds: int) -> Iterator[Enclosur
     yield enclosures.by_face_in_balls(problem, beta)
     beta = polished(problem, beta, rounds)
     yield enclosures.by_face_in_balls(problem, beta)
-    small = is_free(problem, beta).sum() <= limits.MAX_EXACT_ROWS
+    small = is_free(problem, beta).sum() <= MAX_EXACT_ROWS
     if problem.kernel.name in RATIONAL_KERNELS and small:
         yield enclosures.by_face_in_rationals(problem, beta)
     if problem.kernel.known_psd:
@@ -134,9 +140,9 @@ def _check_scope(problem: Problem, beta: Floats) -> None:
         raise NotProved("the proof covers classifiers, with a soft margin or a hard one")
     rows, features = problem.X.shape
     sizes = {
-        "rows × features": (rows * features, limits.MAX_CELLS),
-        "rows × support vectors": (rows * np.count_nonzero(beta), limits.MAX_KERNEL_VALUES),
-        "free support vectors": (is_free(problem, beta).sum(), limits.MAX_FREE_ROWS),
+        "rows × features": (rows * features, MAX_CELLS),
+        "rows × support vectors": (rows * np.count_nonzero(beta), MAX_KERNEL_VALUES),
+        "free support vectors": (is_free(problem, beta).sum(), MAX_FREE_ROWS),
     }
     for name, (size, limit) in sizes.items():
         if size > limit:
@@ -146,7 +152,7 @@ def _check_scope(problem: Problem, beta: Floats) -> None:
 def _is_concave(problem: Problem) -> bool:
     """Whether βᵀKβ ≥ 0 is proved wherever Σβ = 0, which is all that the optimum needs of K."""
     rows = np.flatnonzero(problem.C > 0)
-    if len(rows) > limits.MAX_EXACT_ROWS:
+    if len(rows) > MAX_EXACT_ROWS:
         return False
     arithmetic = Arithmetic(problem, exact=problem.kernel.name in RATIONAL_KERNELS)
     K = arithmetic.gram(rows, rows)

@@ -25,8 +25,6 @@ from svm_verify.targets.running import run_request
 from svm_verify.targets.worker import WorkerTalk
 from svm_verify.task import Task
 
-__all__ = ["DEFAULT_TIMEOUT", "Outcome", "Session", "open_target"]
-
 DEFAULT_TIMEOUT = 30.0
 # Each worker imports the target afresh, which a battery of small cases soon stops repaying.
 MOST_DEFAULT_JOBS = 4
@@ -81,7 +79,7 @@ def open_target(
     *,
     command: str | Sequence[str] | None = None,
     jobs: int | None = None,
-    timeout: float | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
     memory: int | None = None,
 ) -> Iterator[Session]:
     """Start `jobs` workers without waiting for them; with 0, a Python target runs in this process.
@@ -97,8 +95,6 @@ def open_target(
         jobs = min(_usable_cores(), MOST_DEFAULT_JOBS)
     if not 0 <= jobs <= MOST_JOBS:
         raise InputError(f"jobs must be from 0 to {MOST_JOBS}, not {jobs}")
-    if timeout is None:
-        timeout = DEFAULT_TIMEOUT
     if not timeout > 0:
         raise InputError(f"timeout must be a positive number of seconds, not {timeout}")
     driver = DRIVERS.get(target) if isinstance(target, str) else None

@@ -11,13 +11,10 @@ import numpy as np
 
 from svm_verify.arrays import Floats
 from svm_verify.errors import InputError
+from svm_verify.tolerances.stopping import DEFAULT_TOL, LOOSEST_TOL
 
 FLOAT32_UNIT = 2.0**-24
 FLOAT64_UNIT = 2.0**-53
-# LIBSVM's stopping tolerance, which most libraries inherit.
-DEFAULT_TOL = 1e-3
-# Margins are 1 wide; beyond a tenth of that, an untrained model starts to look optimal.
-LOOSEST_TOL = 0.1
 # Interior-point solvers leave β slightly off its bounds. A displacement under this share of β's
 # scale may be such residue; it is forgiven only if it also cannot move a score.
 RESIDUE_SHARE = 0.01
@@ -63,6 +60,11 @@ class Bar:
     def cap(self) -> float:
         """The most that a pass forgives, however much rounding could explain."""
         return 2 * max(DEFAULT_TOL, self.tol)
+
+    @property
+    def unseen_limit(self) -> float:
+        """The most that rounding outside the certificate may add to a score in a pass."""
+        return self.cap / 2
 
     def level(self, S: float) -> float:
         """T: the violation that a correct solver may show. Beyond it a fit fails."""

@@ -1,6 +1,6 @@
 """How closely `compare` solves its SVMs."""
 
-from svm_verify.tolerances.bar import DEFAULT_TOL
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 # The KKT violation at which a fit stops. LIBSVM's tolerance spans both sides of the bias, so half
 # of it is the same rule; a further tenth keeps a warm start from showing in the ranks of scores.

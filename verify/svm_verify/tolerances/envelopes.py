@@ -22,6 +22,15 @@ def failing_radius(envelope: Floats, T: float) -> Floats:
     return 2 * envelope + T
 
 
+def recovery_limits(T: float, score_rounding: float) -> tuple[float, float]:
+    """How far scores may lie from a fit with V ≤ T, and the misfit beyond which they fail.
+
+    As in rule 1, rounding residue in β may move a score by T.
+    """
+    limit = T + score_rounding
+    return limit, 2 * limit
+
+
 def loosest_useful_radius(bar: Bar, score_range: float) -> float:
     """A bound wider than this cannot tell right from wrong, so staying inside it is no pass.
 

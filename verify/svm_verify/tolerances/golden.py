@@ -4,15 +4,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from svm_verify.tolerances.bar import DEFAULT_TOL
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 PROVED_DIGITS = 30
 # A ball cannot show that a value is 0, only that it is smaller than this.
 WRITTEN_AS_ZERO = Fraction(1, 10**40)
 # Answers that differ by this share of their size differ in how a float64 sum was ordered.
 UNCHANGED_SHARE = 2.0**-40
-# A baseline is text that belongs in version control. This is about 100 MB of it.
-MAX_RECORDED_VALUES = 5_000_000
 
 
 def largest_alpha_sum(W: float, T: float = DEFAULT_TOL) -> float:

@@ -1,7 +1,8 @@
 """What "certified" means for our own solver; docs/solving.md explains it."""
 
 from svm_verify.arrays import Floats
-from svm_verify.tolerances.bar import DEFAULT_TOL, FLOAT64_UNIT, rounding
+from svm_verify.tolerances.bar import FLOAT64_UNIT, rounding
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 CERTIFIED_VIOLATION = 1e-9
 # Where rounding alone could hide more than ordinary solvers leave, nothing is certified.

@@ -1,4 +1,4 @@
-"""The precision of the proof, what it accepts as an answer, and how much it takes on."""
+"""The precision of the proof, and what it accepts as an answer."""
 
 from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
 
@@ -15,10 +15,3 @@ BOUND_DIGITS = 40
 # An answer is a certified optimum (violation 1e-9, or the rounding of its float64 sums), with a
 # factor of ten and more in hand so that a sum taken in another order is not refused.
 ANSWER_BAR = Bar(tol=1e-8, u=64 * FLOAT64_UNIT)
-
-# Each limit keeps its part of the proof to a few minutes.
-MAX_KERNEL_VALUES = 30_000_000
-MAX_CELLS = 5_000_000
-MAX_FREE_ROWS = 1_500
-# Exact solutions and characteristic polynomials cost the fourth power of their size.
-MAX_EXACT_ROWS = 100

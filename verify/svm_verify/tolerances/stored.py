@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from svm_verify.arrays import Floats
-from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT32_UNIT, Bar, rounding
+from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT32_UNIT, RESIDUE_SHARE, Bar, rounding
 
 # C's "%g" prints six digits and drops trailing zeros, so "0.5" is good to six digits too.
 USUAL_DIGITS = 6
@@ -41,6 +41,21 @@ def balance_limit(u: float, beta: Floats) -> float:
     """
     sizes = np.abs(beta)
     return float(rounding(u, sizes.sum()) + 1024 * FLOAT32_UNIT * sizes.max())
+
+
+def nu_sum_limit(u: float, largest: float, required: float) -> float:
+    """How far Σ|β| may be from what ν requires: one coefficient's residue, and rounding."""
+    return RESIDUE_SHARE * largest + rounding(u, required)
+
+
+def loosest_tube_edge(bar: Bar) -> float:
+    """An edge of the tube that may lie further off than this could hide a wrong bias."""
+    return DOUBT_FACTOR * bar.cap
+
+
+def failing_drift(bar: Bar, S: float) -> float:
+    """Stored vectors that move a score by more than this fail, and are no longer just in doubt."""
+    return DOUBT_FACTOR * max(bar.level(S), bar.tol)
 
 
 def _lengths(numbers: Floats) -> list[int]:
