@@ -247,7 +247,13 @@ def test_a_malformed_expected_failure_is_refused(tmp_path, content):
 
 @pytest.mark.parametrize(
     "arguments",
-    [[], ["sklearn", "--tol", "0.5"], ["sklearn", "-C", "2"], ["sklearn", "--data", "missing.csv"]],
+    [
+        [],
+        ["sklearn", "--tol", "0.5"],
+        ["sklearn", "-C", "2"],
+        ["sklearn", "--no-header"],
+        ["sklearn", "--data", "missing.csv"],
+    ],
 )
 def test_bad_usage_exits_2(arguments):
     assert run(*arguments).exit_code == 2

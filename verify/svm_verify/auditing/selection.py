@@ -12,6 +12,7 @@ from svm_verify.auditing.saved import load_case
 from svm_verify.auditing.stress import STRESS
 from svm_verify.errors import InputError
 from svm_verify.formats.data import read_data
+from svm_verify.formats.reading import stated_flags
 from svm_verify.formats.tasks import task_of
 from svm_verify.task import make_task
 
@@ -36,7 +37,7 @@ def choose_cases(
         raise InputError("choose one of: the battery (suite, only, skip), data, and a saved case")
     if data is not None:
         return [_users_case(data, reading or {}, settings)]
-    if stray := [*settings, *(key for key, value in (reading or {}).items() if value)]:
+    if stray := [*settings, *stated_flags(reading or {})]:
         raise InputError(f"{stray[0]} applies only with data: each case has its own settings")
     if case_file is not None:
         return [load_case(case_file)]

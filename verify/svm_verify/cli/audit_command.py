@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
+from svm_verify.cli.options import OUTPUT_FOLDER, without_unset_settings
 from svm_verify.cli.output import finish, progress_bar, report_options
-from svm_verify.cli.target_options import case_options, target_options, without_unset_settings
+from svm_verify.cli.target_options import case_options, target_options
 
 _existing_file = click.Path(exists=True, dir_okay=False)
 
@@ -23,7 +24,7 @@ _existing_file = click.Path(exists=True, dir_okay=False)
 @click.option("--shrink/--no-shrink", default=True, help="Cut a failing case down to a few rows.")
 @click.option(
     "--save",
-    type=click.Path(file_okay=False, writable=True),
+    type=OUTPUT_FOLDER,
     help="Save failing cases there, with their right answers.",
 )
 @report_options

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from svm_verify.cli.data_options import data_options
-from svm_verify.cli.options import precision_option, tol_option
+from svm_verify.cli.options import OUTPUT_FILE, precision_option, refuse_to_overwrite, tol_option
 from svm_verify.cli.output import finish, report_options
 from svm_verify.cli.weight_options import weight_options
 
@@ -20,7 +20,7 @@ from svm_verify.cli.weight_options import weight_options
 @weight_options
 @click.option(
     "--predictions",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=OUTPUT_FILE,
     help="Also write what the model predicts, a line for each row.",
 )
 @click.option("--predict-on", metavar="DATA", help="The rows to predict.  [default: DATA]")
@@ -59,9 +59,7 @@ def certify(
 
     if predict_on and not predictions:
         raise click.UsageError("--predict-on needs --predictions FILE to write to")
-    inputs = [Path(name).resolve() for name in (model, data, predict_on, weights) if name]
-    if predictions and predictions.resolve() in inputs:
-        raise click.UsageError(f"--predictions would overwrite the input {predictions}")
+    refuse_to_overwrite("--predictions", predictions, model, data, predict_on, weights)
     trained = read_model(model)
     rows = features_for(trained, read_data(data, **reading))
     sample_weight = read_matrix(weights).ravel() if weights else None

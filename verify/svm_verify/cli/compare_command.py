@@ -6,12 +6,10 @@ from typing import Any
 import click
 
 from svm_verify.cli.data_options import data_options
-from svm_verify.cli.options import json_option, seed_option
+from svm_verify.cli.options import OUTPUT_FOLDER, jobs_option, json_option, seed_option
 from svm_verify.cli.output import progress_bar
 from svm_verify.comparison.settings import METRIC_NAMES, MODEL_NAMES, Settings
 from svm_verify.errors import InputError
-
-_folder = click.Path(file_okay=False, writable=True, path_type=Path)
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -36,15 +34,12 @@ def _names(text: str) -> tuple[str, ...]:
     help="What to tune and decide by.  [default: roc_auc for two classes, else f1]",
 )
 @seed_option
-@click.option(
-    "--jobs",
-    type=click.IntRange(min=0),
-    metavar="N",
-    help="Workers; 0 runs in this process.  [default: one a core]",
-)
+@jobs_option("one a core")
 @click.option("--dask", metavar="ADDRESS", help="Run on the cluster of this dask scheduler.")
-@click.option("--cache", type=_folder, help="Keep finished fits in this folder for later runs.")
-@click.option("--figures", type=_folder, help="Draw pca.png and cost.png in this folder.")
+@click.option(
+    "--cache", type=OUTPUT_FOLDER, help="Keep finished fits in this folder for later runs."
+)
+@click.option("--figures", type=OUTPUT_FOLDER, help="Draw pca.png and cost.png in this folder.")
 @json_option
 @data_options
 def compare(

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from svm_verify.cli.options import json_option, together
+from svm_verify.cli.options import OUTPUT_FOLDER, json_option, together, without_unset_settings
 from svm_verify.cli.output import finish, progress_bar, report_options
-from svm_verify.cli.target_options import case_options, target_options, without_unset_settings
+from svm_verify.cli.target_options import case_options, only_option, target_options
 
 
 def _at_most_one(context: click.Context, _: click.Parameter, words: tuple[str, ...]) -> str | None:
@@ -32,7 +32,7 @@ def golden() -> None:
 @golden.command()
 @target_and_file
 @case_options
-@click.option("--overwrite", "--force", is_flag=True, help="Replace FILE if it exists.")
+@click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 @click.option("--allow-failing", is_flag=True, help="Record wrong answers, as known failures.")
 @report_options
 def record(as_json: bool, junit: Path | None, html: Path | None, **options: Any) -> None:
@@ -46,7 +46,7 @@ def record(as_json: bool, junit: Path | None, html: Path | None, **options: Any)
 
 @golden.command()
 @target_and_file
-@click.option("--only", metavar="TAG", multiple=True, help="Tags or case names; * is allowed.")
+@only_option
 @report_options
 def check(as_json: bool, junit: Path | None, html: Path | None, **options: Any) -> None:
     """Hold TARGET to the baseline in FILE: unchanged, moved but still optimal, or regressed."""
@@ -58,7 +58,7 @@ def check(as_json: bool, junit: Path | None, html: Path | None, **options: Any) 
 
 
 @golden.command()
-@click.argument("folder", type=click.Path(file_okay=False, path_type=Path), metavar="DIR")
+@click.argument("folder", type=OUTPUT_FOLDER, metavar="DIR")
 @click.option("--regenerate", is_flag=True, help="Draw and prove them afresh, instead of copying.")
 @json_option
 def export(folder: Path, regenerate: bool, as_json: bool) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from svm_verify.cli.options import json_option, seed_option
+from svm_verify.cli.options import degree_and_coef0_options, json_option, seed_option
 from svm_verify.cli.output import finish
 from svm_verify.errors import InputError
 
@@ -19,10 +19,11 @@ BUILT_IN = ("rbf", "linear", "poly", "sigmoid")
 
 @click.command()
 @click.argument("kernel")
-@click.option("--gamma", type=float, default=1.0, help="Of a built-in kernel.")
-@click.option("--degree", type=int, default=3, help="Of the poly kernel.")
-@click.option("--coef0", type=float, default=0.0, help="Of the poly and sigmoid kernels.")
-@click.option("--features", type=click.IntRange(1, 10_000), help="Try only this dimension.")
+@click.option("--gamma", type=float, default=1.0, metavar="G", help="Of a built-in kernel.")
+@degree_and_coef0_options
+@click.option(
+    "--features", type=click.IntRange(1, 10_000), metavar="N", help="Try only this dimension."
+)
 @click.option("--positive", is_flag=True, help="Try only points whose coordinates are above 0.")
 @seed_option
 @json_option

@@ -1,11 +1,19 @@
 """Options that commands share, so that each has one name and one meaning."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from click.core import ParameterSource
+
+from svm_verify.tolerances.stopping import DEFAULT_TOL, LOOSEST_TOL
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
+SVM_SETTINGS = ("C", "kernel", "gamma", "degree", "coef0", "class_weight", "weights")
+OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+OUTPUT_FOLDER = click.Path(file_okay=False, writable=True, path_type=Path)
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -27,12 +35,36 @@ def gamma_setting(text: str) -> float | str:
         return text.lower()
 
 
+def without_unset_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """Drop the SVM settings that were not typed: only typed ones are an error without --data."""
+    source = click.get_current_context().get_parameter_source
+    unset = [name for name in SVM_SETTINGS if source(name) is ParameterSource.DEFAULT]
+    return {name: value for name, value in options.items() if name not in unset}
+
+
+def refuse_to_overwrite(flag: str, output: Path | None, *inputs: str | None) -> None:
+    if output and output.resolve() in [Path(name).resolve() for name in inputs if name]:
+        raise click.UsageError(f"{flag} would overwrite the input {output}")
+
+
+def jobs_option(default: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--jobs",
+        type=click.IntRange(min=0),
+        metavar="N",
+        help=f"Workers; 0 runs in this process.  [default: {default}]",
+    )
+
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 seed_option = click.option(
-    "--seed", type=click.IntRange(min=0), default=0, help="Seed of every random draw."
+    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="Seed of every random draw."
 )
 tol_option = click.option(
-    "--tol", type=float, default=1e-3, help="The KKT violation allowed, at most 0.1."
+    "--tol",
+    type=float,
+    default=DEFAULT_TOL,
+    help=f"The KKT violation allowed, at most {LOOSEST_TOL}.",
 )
 precision_option = click.option(
     "--precision",
@@ -40,14 +72,7 @@ precision_option = click.option(
     default="double",
     help="single: the implementation does all its arithmetic in float32.",
 )
-kernel_parameter_options = together(
-    click.option(
-        "--gamma",
-        type=gamma_setting,
-        default="scale",
-        metavar="G",
-        help='A number, "scale" or "auto".',
-    ),
+degree_and_coef0_options = together(
     click.option("--degree", type=int, default=3, help="Of the poly kernel."),
     click.option("--coef0", type=float, default=0.0, help="Of the poly and sigmoid kernels."),
 )
@@ -61,5 +86,12 @@ svm_options = together(
         ),
         default="rbf",
     ),
-    kernel_parameter_options,
+    click.option(
+        "--gamma",
+        type=gamma_setting,
+        default="scale",
+        metavar="G",
+        help='A number, "scale" or "auto".',
+    ),
+    degree_and_coef0_options,
 )

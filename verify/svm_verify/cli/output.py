@@ -9,26 +9,25 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from svm_verify.cli.options import json_option, together
+from svm_verify.cli.options import OUTPUT_FILE, json_option, together
 
 if TYPE_CHECKING:
     from svm_verify.findings import Result
 
-_report_file = click.Path(dir_okay=False, writable=True, path_type=Path)
 
 # Their names are the arguments of `finish`.
 report_options = together(
     json_option,
-    click.option("--junit", type=_report_file, help="Also write a JUnit XML report."),
-    click.option("--html", type=_report_file, help="Also write a self-contained HTML report."),
+    click.option("--junit", type=OUTPUT_FILE, help="Also write a JUnit XML report."),
+    click.option("--html", type=OUTPUT_FILE, help="Also write a self-contained HTML report."),
 )
 
 
 def finish(
     result: "Result",
     as_json: bool,
-    junit: str | Path | None = None,
-    html: str | Path | None = None,
+    junit: Path | None = None,
+    html: Path | None = None,
 ) -> NoReturn:
     """Print the result, write the reports asked for, and exit with the verdict's status."""
     from svm_verify.formats.files import write_atomically

@@ -7,9 +7,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from svm_verify.cli.data_options import data_options
-from svm_verify.cli.options import json_option, svm_options
+from svm_verify.cli.options import (
+    OUTPUT_FILE,
+    json_option,
+    refuse_to_overwrite,
+    svm_options,
+    without_unset_settings,
+)
 from svm_verify.cli.output import finish, progress_bar
-from svm_verify.cli.target_options import without_unset_settings
 from svm_verify.cli.weight_options import weight_options
 
 if TYPE_CHECKING:
@@ -24,7 +29,7 @@ if TYPE_CHECKING:
 @click.option(
     "-o",
     "--output",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    type=OUTPUT_FILE,
     help="Write the model: as JSON if the name ends in .json, else as a LIBSVM model file.",
 )
 @data_options
@@ -46,8 +51,7 @@ def solve(
     from svm_verify.formats.data import read_data
     from svm_verify.formats.tasks import task_of
 
-    if output and output.resolve() in [Path(name).resolve() for name in (data, weights) if name]:
-        raise click.UsageError(f"--output would overwrite the input {output}")
+    refuse_to_overwrite("--output", output, data, weights)
     table = read_data(data, **reading)
     task = task_of(table, weights=weights, **without_unset_settings(settings))
 

@@ -6,8 +6,13 @@ from typing import Any
 import click
 
 from svm_verify.cli.data_options import data_options
-from svm_verify.cli.options import json_option, svm_options
-from svm_verify.cli.target_options import without_unset_settings
+from svm_verify.cli.options import (
+    OUTPUT_FOLDER,
+    json_option,
+    svm_options,
+    without_unset_settings,
+)
+from svm_verify.tolerances.stopping import DEFAULT_TOL, LOOSEST_TOL
 
 RULES = ("second-order", "max-violating", "article", "article-kkt", "article-repaired")
 MOST_STEPS = 2000
@@ -36,12 +41,12 @@ MOST_STEPS = 2000
 @click.option(
     "--tol",
     type=float,
-    help="Stop at this KKT violation.  [default: 0 in fractions, 0.001 in floats]",
+    help=f"Stop at this KKT violation.  [default: 0 in fractions, {DEFAULT_TOL} in floats]",
 )
 @svm_options
 @click.option(
     "--figures",
-    type=click.Path(file_okay=False, writable=True, path_type=Path),
+    type=OUTPUT_FOLDER,
     help="Draw the steps and the climb of W in this folder.",
 )
 @json_option
@@ -67,13 +72,15 @@ def trace(
     from svm_verify.article.tracing import trace_of
     from svm_verify.report.trace import trace_json, trace_text
 
-    if tol is not None and not 0 <= tol <= 0.1:
-        raise click.BadParameter(f"it must be from 0 to 0.1, not {tol}", param_hint="--tol")
+    if tol is not None and not 0 <= tol <= LOOSEST_TOL:
+        raise click.BadParameter(
+            f"it must be from 0 to {LOOSEST_TOL}, not {tol}", param_hint="--tol"
+        )
     example = load_example(source, reading, exact, **without_unset_settings(settings))
     if example.is_exact:
         run = trace_of(example, rule, steps or 12, as_typed(tol or 0))
     else:
-        run = trace_of(example, rule, steps or 200, 1e-3 if tol is None else tol)
+        run = trace_of(example, rule, steps or 200, DEFAULT_TOL if tol is None else tol)
     goal, written = goal_of(example), []
     if figures:
         from svm_verify.report.trace_figures import write_figures
