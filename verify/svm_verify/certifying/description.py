@@ -75,11 +75,11 @@ def notes_on(trained: Trained, posed: Posed, data: TrainingSet) -> list[str]:
             "The kernel is not known to be positive semidefinite. "
             "If it is not, a pass shows a stationary point, which may not be the optimum."
         )
-    factor = max(getattr(dual.bar, "C", 1.0) for dual in posed.duals)
-    if factor > 2:
+    if posed.rescaling > 2:
         notes.append(
             f"A nu-SVC is divided by its margin after training, which here multiplies its solver's "
-            f"error by up to {factor:.3g}. A larger nu, or a smaller tol in training, lowers that."
+            f"error by up to {posed.rescaling:.3g}. "
+            "A larger nu, or a smaller tol in training, lowers that."
         )
     return notes
 

@@ -49,12 +49,16 @@ class Dual:
 
 @dataclass(frozen=True, eq=False)
 class Posed:
-    """A model's QPs, under these values, given or inferred. `C` has one for each class."""
+    """A model's QPs, under these values, given or inferred. `C` has one for each class.
+
+    `rescaling` is the largest factor by which a nu-SVC's answer was multiplied after training.
+    """
 
     duals: list[Dual]
     C: Floats | None = None
     nu: float | None = None
     epsilon: float | None = None
+    rescaling: float = 1.0
 
 
 def pose(svm_type: SvmType, data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
@@ -149,13 +153,13 @@ def _nu_svc(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
     nu_times_C = np.array([np.abs(s.coef).sum() / s.pair.problem.C.sum() for s in shares])
     # A pair with no coefficient at its bound has a larger C than it shows, and so a smaller ν.
     nu = settings.nu or float((nu_times_C / least).min()) or 1.0
-    duals = []
+    duals, rescaling = [], 1.0
     for share, shown, implied in zip(shares, least, nu_times_C / nu, strict=True):
         C = shown if implied == 0 or abs(implied - shown) <= rounding(bar.u, shown) else implied
-        dual = share.dual(C, bar)
+        dual, rescaling = share.dual(C, bar), max(rescaling, C)
         low, high = dual.bare.bias_interval
         duals.append(replace(dual, bar=RescaledBar(bar.tol, bar.u, bar.single, C, low - high)))
-    return Posed(duals, nu=nu)
+    return Posed(duals, nu=nu, rescaling=rescaling)
 
 
 def _svr(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:

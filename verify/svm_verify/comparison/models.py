@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
 from scipy.stats import loguniform, randint, uniform
 from sklearn.model_selection import ParameterSampler
 
@@ -58,6 +59,9 @@ def draw_candidates(model: str, settings: Settings) -> list[Candidate]:
     if model == "rbf":
         space = space | {"gamma": loguniform(*settings.gamma_range)}
     return [
-        {name: value.item() if hasattr(value, "item") else value for name, value in drawn.items()}
+        {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in drawn.items()
+        }
         for drawn in ParameterSampler(space, settings.candidates, random_state=settings.seed)
     ]

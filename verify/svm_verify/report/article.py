@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 from typing import Any
 
+import sympy
+
 from svm_verify.article.claims import Ruling
 from svm_verify.article.review import Recomputed, Review, verdict_on
 from svm_verify.report.json_text import dumps
@@ -84,7 +86,8 @@ def _written(value: Any) -> str:
 def _is_opaque(value: Any) -> bool:
     """A number that is hard to hold against a printed decimal."""
     return bool(
-        getattr(value, "is_comparable", False)
+        isinstance(value, sympy.Basic)
+        and value.is_comparable
         and (1000 * value).is_integer is not True
         and value.is_finite
     )

@@ -61,6 +61,6 @@ def _builtin(name: str) -> Adapter:
         ) from error
     adapter = _adapter_for(getattr(module, builtin.attribute), builtin=True)
     version = metadata.version(builtin.packages[0])
-    amendments = getattr(module, "capabilities", {})
-    adapter.capabilities = replace(adapter.capabilities, version=version, **amendments)
+    hard_margin = builtin.hard_margin or adapter.capabilities.hard_margin
+    adapter.capabilities = replace(adapter.capabilities, version=version, hard_margin=hard_margin)
     return adapter

@@ -1,7 +1,6 @@
 """The targets that have a name: Python libraries, and drivers for those in other languages.
 
-Each module here imports its library at the top and has a `target`. It may also have
-`capabilities` that its keywords do not show.
+Each module here imports its library at the top and has a `target`.
 """
 
 import os
@@ -13,11 +12,15 @@ DEBIAN_JARS = ["/usr/share/java/weka.jar", "/usr/share/java/json-simple.jar"]
 
 
 class Library(NamedTuple):
-    """`packages` are what pip installs for it; the first one's version is the target's."""
+    """`packages` are what pip installs for it; the first one's version is the target's.
+
+    `hard_margin` says that it takes C = inf, which its keywords cannot show.
+    """
 
     module: str
     packages: tuple[str, ...]
     attribute: str = "target"
+    hard_margin: bool = False
 
 
 class Driver(NamedTuple):
@@ -34,8 +37,10 @@ LIBRARIES = {
     "reference": Library("reference_svc", ("svm-verify",)),
     "sklearn": Library("sklearn_svc", ("scikit-learn",)),
     "intelex": Library("intelex_svc", ("scikit-learn-intelex",)),
-    "libsvm": Library("libsvm_trainer", ("libsvm-official",)),
-    "libsvm-file": Library("libsvm_trainer", ("libsvm-official",), "through_its_file"),
+    "libsvm": Library("libsvm_trainer", ("libsvm-official",), hard_margin=True),
+    "libsvm-file": Library(
+        "libsvm_trainer", ("libsvm-official",), "through_its_file", hard_margin=True
+    ),
     "opencv": Library("opencv_trainer", ("opencv-contrib-python-headless",)),
     "opencv-defaults": Library(
         "opencv_trainer", ("opencv-contrib-python-headless",), "as_it_comes"

@@ -11,7 +11,6 @@ from scipy.sparse import csr_matrix
 from svm_verify.formats.libsvm_layout import columns_of_slots
 
 KERNEL_TYPES = {"linear": 0, "poly": 1, "rbf": 2, "sigmoid": 3, "precomputed": 4}
-capabilities = {"hard_margin": True}
 
 
 def target(
