@@ -50,3 +50,10 @@ class Evidence:
     row_labels: Indices | None = None
     single_precision: bool = False
     changed_input: bool = False
+
+    def model(self, task: Task) -> Model:
+        """For evidence with coefficients and a bias."""
+        assert self.coef is not None
+        assert self.bias is not None
+        vectors = task.X[self.support] if self.vectors is None else self.vectors
+        return Model(task.kernel, task.classes, vectors, self.coef, self.bias, self.support)

@@ -1,6 +1,6 @@
 """The one record that every judging command returns and every report renders."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
@@ -125,3 +125,9 @@ def worst_of_each_check(findings: Iterable[Finding]) -> list[Finding]:
     for finding in findings:
         by_check.setdefault(finding.check, []).append(finding)
     return [max(group, key=severity) for group in by_check.values()]
+
+
+def first_few(names: Sequence[str], shown: int) -> str:
+    """Such as "a, b and 3 more"."""
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more

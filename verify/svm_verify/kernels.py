@@ -13,6 +13,13 @@ from svm_verify.gaussians import Gaussians
 from svm_verify.tiles import ALL, LARGEST_VALUE, Called, Linear, Products, Stored, Tiles
 
 KERNEL_NAMES = ("linear", "rbf", "poly", "sigmoid", "precomputed", "callable")
+# The kernels that have a formula, and the parameters that each reads.
+KERNEL_PARAMETERS = {
+    "linear": (),
+    "rbf": ("gamma",),
+    "poly": ("gamma", "degree", "coef0"),
+    "sigmoid": ("gamma", "coef0"),
+}
 BLOCK_ENTRIES = 2**20
 # Dense arithmetic wins on tables this narrow, and on any with this share of entries filled.
 DENSE_WIDTH = 400
@@ -53,17 +60,12 @@ class Kernel:
     @property
     def parameters(self) -> dict[str, float]:
         """The parameters that this kernel reads."""
-        used = {
-            "rbf": ["gamma"],
-            "poly": ["gamma", "degree", "coef0"],
-            "sigmoid": ["gamma", "coef0"],
-        }
-        return {name: getattr(self, name) for name in used.get(self.name, [])}
+        return {name: getattr(self, name) for name in KERNEL_PARAMETERS.get(self.name, ())}
 
     @property
     def has_formula(self) -> bool:
         """Whether it is a known function of two points, and not a user's matrix or function."""
-        return self.name not in ("precomputed", "callable")
+        return self.name in KERNEL_PARAMETERS
 
     @property
     def known_psd(self) -> bool:

@@ -9,7 +9,7 @@ def test_svm(target, check):
 
 import atexit
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
@@ -33,7 +33,7 @@ from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 
 def parametrize_with_cases(
-    targets: Iterable[object],
+    targets: list[Any] | tuple[Any, ...],
     *,
     tol: float = DEFAULT_TOL,
     precision: str = "double",
@@ -64,7 +64,7 @@ def parametrize_with_cases(
             Rerun.of(target, bar, seed, {"timeout": timeout}, choice),
         )
         checks = {case.name: partial(run.check, case) for case in cases}
-        name = target if isinstance(target, str) else getattr(target, "__name__", repr(target))
+        name = target if isinstance(target, str) else run.rerun.subject
         parameters += [
             pytest.param(target, check, id=f"{name}-{label}")
             for label, check in {**checks, "enough-judged": run.check_enough_judged}.items()

@@ -8,7 +8,7 @@ from svm_verify.arrays import Floats, dense
 from svm_verify.auditing.trials import Trial
 from svm_verify.evidence import Evidence
 from svm_verify.findings import Exhibit
-from svm_verify.model import Model, votes
+from svm_verify.model import wins
 from svm_verify.targets.session import Session
 from svm_verify.task import Task
 
@@ -56,16 +56,14 @@ def _shown(evidence: Evidence, task: Task, grid: Floats, about_labels: bool) -> 
         return None
     if evidence.w is not None:
         return _picture(grid @ evidence.w + evidence.bias, task)
-    vectors = evidence.vectors
-    if vectors is None and evidence.support is not None:
-        vectors = task.X[evidence.support % len(task.y)]
-    if evidence.coef is None or vectors is None:
+    if evidence.coef is None:
         return None
-    model = Model(task.kernel, task.classes, vectors, evidence.coef, evidence.bias)
-    return _picture(model.scores(grid), task)
+    # Indices out of range are a failure, which is to be drawn all the same.
+    support = None if evidence.support is None else evidence.support % len(task.y)
+    return _picture(replace(evidence, support=support).model(task).scores(grid), task)
 
 
 def _picture(scores: Floats, task: Task) -> Floats:
     if len(task.classes) == 2:
         return scores[:, 0]
-    return votes(scores > 0, scores <= 0, len(task.classes)).argmax(axis=1) * 1.0
+    return wins(scores, len(task.classes)).argmax(axis=1) * 1.0

@@ -9,7 +9,7 @@ from scipy import sparse
 from svm_verify.arrays import Floats, Indices, Rows, stacked
 from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import stable_envelope_of
-from svm_verify.model import Model, votes
+from svm_verify.model import Model, wins
 from svm_verify.optimum.api import Solution
 from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
@@ -56,9 +56,8 @@ def choose_probes(
 
 def tied_votes(model: Model, Z: Rows) -> Rows:
     """The rows of Z where several classes share the most votes, the first class's ties last."""
-    scores = model.scores(Z)
-    wins = votes(scores > 0, scores <= 0, len(model.classes))
-    top = wins == wins.max(axis=1, keepdims=True)
+    votes = wins(model.scores(Z), len(model.classes))
+    top = votes == votes.max(axis=1, keepdims=True)
     tied = np.flatnonzero(top.sum(axis=1) > 1)
     return Z[tied[np.argsort(top[tied, 0], kind="stable")]]
 

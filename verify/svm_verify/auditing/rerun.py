@@ -43,6 +43,11 @@ class Rerun:
             options["seed"] = seed
         return cls(target, options, source if {"data", "case_file"} & set(source) else {})
 
+    @property
+    def subject(self) -> str:
+        """The target, as Python code would name it."""
+        return getattr(self.target, "__name__", None) or repr(self.target)
+
     def findings_of(self, trial: Trial) -> list[Finding]:
         """The trial's findings, with the command on those that are worth repeating."""
         command, fine = self.of_case(trial.case), (Status.PASS, Status.UNSUPPORTED)
@@ -61,9 +66,8 @@ class Rerun:
         named = [self.target] if isinstance(self.target, str) else []
         if (named or self.target is None) and all(map(_can_be_typed, typed.items())):
             return shlex.join(["svm-verify", "audit", *named, *_flags(typed)])
-        subject = getattr(self.target, "__name__", None) or repr(self.target)
         arguments = (f"{key}={_literal(key, value)}" for key, value in keywords.items())
-        return f"audit({', '.join([subject, *arguments])})"
+        return f"audit({', '.join([self.subject, *arguments])})"
 
 
 def _can_be_typed(keyword: tuple[str, Any]) -> bool:

@@ -52,6 +52,11 @@ class Trial:
         return self.request is None and self.status is Status.UNSUPPORTED
 
     @property
+    def settled(self) -> bool:
+        """Whether it passed, or failed as expected."""
+        return self.status in (Status.PASS, Status.EXPECTED_FAILURE)
+
+    @property
     def failed(self) -> bool:
         return any(finding.failed for finding in self.findings)
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from svm_verify.auditing.trials import Trial
-from svm_verify.findings import Status, Verdict
+from svm_verify.findings import Status, Verdict, first_few
 from svm_verify.kernels import KERNEL_NAMES
 
 NAMES_SHOWN = 3
 # A fault leaves a valid answer on about one problem in six, so one problem is never enough.
 FEWEST_SMALL_CASES = 3
-SETTLED = (Status.PASS, Status.EXPECTED_FAILURE)
 
 
 def conclude(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
@@ -31,9 +30,9 @@ def conclude(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
 def _unmet(trials: Sequence[Trial]) -> list[Trial]:
     """A target may lack a whole kernel, or declare what it lacks, but not pick its cases."""
     if not any("small" in trial.case.tags for trial in trials):
-        unsettled = [t for t in trials if t.status not in SETTLED and not t.ruled_out]
+        unsettled = [t for t in trials if not (t.settled or t.ruled_out)]
         declined = [t for t in unsettled if t.status is Status.UNSUPPORTED]
-        if len(declined) > sum(trial.status in SETTLED for trial in trials):
+        if len(declined) > sum(trial.settled for trial in trials):
             return unsettled
         return [trial for trial in unsettled if trial not in declined]
     unmet = []
@@ -42,7 +41,7 @@ def _unmet(trials: Sequence[Trial]) -> list[Trial]:
         if any(trial.status is not Status.UNSUPPORTED for trial in own):
             small = [trial for trial in own if "small" in trial.case.tags]
             required = [trial for trial in small if not trial.ruled_out] or small
-            unmet += [trial for trial in required if trial.status not in SETTLED]
+            unmet += [trial for trial in required if not trial.settled]
     return unmet
 
 
@@ -108,6 +107,4 @@ def _ladder_notes(trials: Sequence[Trial]) -> Iterator[str]:
 
 
 def _names(trials: Sequence[Trial]) -> str:
-    names = ", ".join(trial.case.name for trial in trials[:NAMES_SHOWN])
-    more = len(trials) - NAMES_SHOWN
-    return f"{names} and {more} more" if more > 0 else names
+    return first_few([trial.case.name for trial in trials], NAMES_SHOWN)

@@ -17,7 +17,6 @@ from svm_verify.evidence import Evidence
 from svm_verify.findings import Result, verdict_of
 from svm_verify.formats.trained import Settings, SvmType, Trained
 from svm_verify.kernels import Kernel
-from svm_verify.model import Model
 from svm_verify.optimum.solution import Solution
 from svm_verify.task import Task, make_kernel, make_task
 
@@ -74,10 +73,9 @@ def _certify_classifier(subject: str, source: Any, kernel: Kernel, training: Tra
     evidence = ask(source, task, probes)
     if evidence.coef is None or evidence.bias is None:
         return _by_its_outputs(subject, task, probes, evidence, training)
-    vectors = task.X[evidence.support] if evidence.vectors is None else evidence.vectors
     trained = Trained(
         SvmType.C_SVC,
-        Model(kernel, task.classes, vectors, evidence.coef, evidence.bias, evidence.support),
+        evidence.model(task),
         single=evidence.single_precision,
         by_index=evidence.vectors is None,
         row_count=len(task.y) if len(evidence.coef) == len(task.y) else None,

@@ -9,7 +9,7 @@ import numpy as np
 from svm_verify.arrays import Floats, Indices, squared_norms
 from svm_verify.comparison.metrics import Prediction
 from svm_verify.comparison.models import Candidate
-from svm_verify.model import votes
+from svm_verify.model import wins
 from svm_verify.optimum.api import solve
 from svm_verify.optimum.gram import solve_gram
 from svm_verify.problem import Fit
@@ -107,9 +107,9 @@ def _scores(K: Floats, pairs: list[_Pair], fits: list[Fit]) -> Floats:
 
 def _prediction(scores: Floats, class_count: int) -> Prediction:
     """A class's score is scikit-learn's: its votes, plus its summed margins squeezed below ⅓."""
-    wins = votes(scores > 0, scores <= 0, class_count)
+    votes = wins(scores, class_count)
     if class_count > 2:
         negative, positive = np.eye(class_count)[np.transpose(class_pairs(class_count))]
         margins = scores @ (positive - negative)
-        scores = wins + margins / (3 * (np.abs(margins) + 1))
-    return Prediction(scores, wins.argmax(axis=1))
+        scores = votes + margins / (3 * (np.abs(margins) + 1))
+    return Prediction(scores, votes.argmax(axis=1))

@@ -12,7 +12,7 @@ from svm_verify.auditing.selection import matches
 from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.errors import InputError
 from svm_verify.evidence import Evidence
-from svm_verify.findings import Finding, Result, Status, Verdict
+from svm_verify.findings import Finding, Result, Status, Verdict, first_few
 from svm_verify.golden.baseline_file import Baseline, kept_evidence, read_baseline
 from svm_verify.golden.movement import Movement, movement_between
 from svm_verify.golden.recording import KNOWN_FAILURE
@@ -86,7 +86,7 @@ def _change(trial: Trial, recorded: Evidence, failing: tuple[str, ...]) -> Chang
         trial = replace(trial, findings=(*trial.findings, weaker))
     if trial.failed:
         return Change(trial, State.REGRESSED, movement)
-    if trial.status not in (Status.PASS, Status.EXPECTED_FAILURE):
+    if not trial.settled:
         return Change(trial, State.UNJUDGED, movement)
     return Change(trial, State.MOVED if movement.moved else State.UNCHANGED, movement)
 
@@ -121,5 +121,4 @@ def _notes(changes: list[Change], baseline: Baseline) -> Iterator[str]:
         yield f"only {len(changes)} of the baseline's {len(baseline.cases)} cases were chosen"
     for reason in sorted(set(baseline.left_out.values())):
         names = [name for name, own in baseline.left_out.items() if own == reason]
-        more = f" and {len(names) - 1} more" if len(names) > 1 else ""
-        yield f"never recorded ({reason}): {names[0]}{more}"
+        yield f"never recorded ({reason}): {first_few(names, 1)}"

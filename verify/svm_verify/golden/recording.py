@@ -74,8 +74,8 @@ def _settled(case: Case, seed: int, tol: float) -> Case:
 
 
 def _entry(trial: Trial, seed: int) -> Entry | None:
-    case, judged = trial.case, trial.status in (Status.PASS, Status.EXPECTED_FAILURE)
-    if not (judged and trial.evidence and evidence_level(trial)) or case.probes is None:
+    case = trial.case
+    if not (trial.settled and trial.evidence and evidence_level(trial)) or case.probes is None:
         return None
     failing = tuple(f.check for f in trial.findings if f.status is Status.EXPECTED_FAILURE)
     return Entry.of(case, case.draw(case.generator(seed)), trial.evidence, failing)

@@ -4,17 +4,15 @@ import io
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps, rc_context
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from svm_verify.arrays import Floats
 from svm_verify.findings import Exhibit
+from svm_verify.report.palette import COLOURS, INK, MARKERS, WRONG
 
-COLOURS = colormaps["tab10"](np.arange(10))
-MARKERS = "os^DvP*Xph"
-INK, WRONG = "#1c2330", "#c62828"
 # Matplotlib's own arithmetic overflows not far beyond this.
 LARGEST = 1e150
 

@@ -12,9 +12,9 @@ from svm_verify.comparison.models import MODELS
 from svm_verify.comparison.overview import principal_plane
 from svm_verify.comparison.record import Comparison
 from svm_verify.formats.reading import Data
-from svm_verify.report.boundaries import COLOURS, MARKERS
 from svm_verify.report.comparison import METRIC_TITLES
 from svm_verify.report.escape import printable
+from svm_verify.report.palette import COLOURS, MARKERS
 from svm_verify.report.pictures import write_png
 
 LONGEST_NAME = 24

@@ -10,9 +10,8 @@ from matplotlib.patheffects import withStroke
 from svm_reference.smo import Array, Number
 from svm_verify.arrays import Floats
 from svm_verify.article.example import Example
-from svm_verify.report.boundaries import COLOURS, INK, MARKERS, WRONG
+from svm_verify.report.palette import COLOURS, INK, MARKERS, WRONG
 
-GOOD = "#2e7d32"
 NAMES: dict[str, Any] = {"fontsize": 8, "path_effects": [withStroke(linewidth=2, foreground="w")]}
 TICKS = 90
 MOST_NAMED = 12

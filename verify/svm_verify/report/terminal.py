@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
-from svm_verify.findings import Finding, Result, Status
+from svm_verify.findings import Finding, Result, Status, first_few
 from svm_verify.report import digest
 from svm_verify.report.digest import Group
 from svm_verify.report.escape import printable
@@ -114,8 +114,7 @@ def _badge(word: str, width: int = 0) -> str:
 
 
 def _some(names: Sequence[str], shown: int = NAMES_SHOWN) -> str:
-    more = f" and {len(names) - shown} more" if len(names) > shown else ""
-    return _one_line(", ".join(names[:shown])) + more
+    return _one_line(first_few(names, shown))
 
 
 def _indented(label: str, text: str) -> Iterator[str]:

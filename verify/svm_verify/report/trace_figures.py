@@ -12,9 +12,9 @@ from matplotlib.ticker import MaxNLocator
 from svm_verify.article.example import Example
 from svm_verify.article.goal import Goal, goal_of
 from svm_verify.article.tracing import Step, Trace
-from svm_verify.report.boundaries import COLOURS, INK
+from svm_verify.report.palette import COLOURS, GOOD, INK
 from svm_verify.report.pictures import write_png
-from svm_verify.report.scene import GOOD, Scene
+from svm_verify.report.scene import Scene
 from svm_verify.report.trace import equals, shown
 
 MOST_PANELS, COLUMNS = 24, 4

@@ -8,6 +8,7 @@ import svm_fixtures
 from svm_reference import SVC, kernels
 from svm_verify.findings import Finding, Result, Status, Verdict, verdict_of
 from svm_verify.golden.vectors import load_vectors
+from svm_verify.kernels import KERNEL_PARAMETERS
 from svm_verify.mercer import check_kernel
 from svm_verify.selfcheck import comparisons
 from svm_verify.selfcheck.problems import examples
@@ -44,7 +45,7 @@ def _checks(seed: int) -> Iterator[tuple[str, Check]]:
         yield example.name, partial(comparisons.against_sklearn, SVC, example)
     for name in svm_fixtures.names():
         yield name, partial(comparisons.against_sympy, SVC, svm_fixtures.load(name))
-    for kernel in ("linear", "rbf", "poly", "sigmoid"):
+    for kernel in KERNEL_PARAMETERS:
         yield kernel, partial(against_mercer, kernel, seed)
     for vector in load_vectors():
         yield vector.name, partial(comparisons.against_golden, SVC, vector)

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.evidence import Evidence
 from svm_verify.formats.libsvm_layout import columns_of_slots
-from svm_verify.model import Model
 from svm_verify.targets.coefficients import read_coefficients
 from svm_verify.targets.shapes import OutputError, as_array, as_numbers, as_table, is_empty, on_host
 from svm_verify.task import Task
@@ -133,6 +132,4 @@ def _arrays(fitted: Any, names: tuple[str, ...]) -> list[NDArray[Any]]:
 def _sums(reading: Evidence, task: Task, probes: Rows) -> tuple[Floats, Floats]:
     if reading.coef is None:
         return probes @ reading.w, abs(probes) @ abs(reading.w)  # type: ignore[arg-type, operator]
-    vectors = task.X[reading.support] if reading.vectors is None else reading.vectors
-    model = Model(task.kernel, task.classes, vectors, reading.coef, np.zeros(1), reading.support)
-    return model.sums(probes)
+    return reading.model(task).sums(probes)

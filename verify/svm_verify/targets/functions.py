@@ -9,6 +9,7 @@ import numpy as np
 from svm_verify.arrays import Rows
 from svm_verify.errors import InputError
 from svm_verify.evidence import Evidence, Request
+from svm_verify.kernels import KERNEL_PARAMETERS
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.handover import Loans, plain_labels, restated, restated_rows
@@ -51,9 +52,7 @@ class Trainer:
 
 
 class Exporter:
-    capabilities = Capabilities(
-        kernels=tuple(keywords.KERNEL_NEEDS), multiclass=True, exporter=True
-    )
+    capabilities = Capabilities(kernels=tuple(KERNEL_PARAMETERS), multiclass=True, exporter=True)
 
     def __init__(self, load: Callable[[Any], Any]) -> None:
         # Imported now, so that scikit-learn's start-up does not count against the first case.

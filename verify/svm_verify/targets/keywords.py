@@ -8,16 +8,11 @@ import numpy as np
 
 from svm_verify.errors import InputError
 from svm_verify.evidence import Request
+from svm_verify.kernels import KERNEL_PARAMETERS
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.handover import Loans, kernel_function
 from svm_verify.task import Task
 
-KERNEL_NEEDS = {
-    "linear": set(),
-    "rbf": {"gamma"},
-    "poly": {"gamma", "degree", "coef0"},
-    "sigmoid": {"gamma", "coef0"},
-}
 SETTINGS = frozenset(
     {"C", "kernel", "gamma", "degree", "coef0", "kernel_fn", "sample_weight", "class_weight"}
     | {"n_classes", "sparse", "precomputed"}
@@ -51,7 +46,7 @@ def takes_any_keyword(parameters: list[Parameter]) -> bool:
 
 def declared_by(settings: Collection[str]) -> Capabilities:
     if "kernel" in settings:
-        kernels = [name for name, needs in KERNEL_NEEDS.items() if needs <= set(settings)]
+        kernels = [name for name, read in KERNEL_PARAMETERS.items() if set(read) <= set(settings)]
         kernels += ["callable"] if "kernel_fn" in settings else []
     elif "kernel_fn" in settings:
         # Not the sigmoid: it is indefinite, and a solver may fairly count on a true kernel.
