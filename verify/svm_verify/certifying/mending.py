@@ -1,7 +1,8 @@
 """Ways to mend a failed model, for the mistakes that also spoil what is inferred from it.
 
 Each is fitted on the free vectors with ε left open. It explains the failure only if the mended
-model then holds, with C, ν and ε inferred afresh.
+model then holds, with C, ν and ε inferred afresh. `checks.causes` tries like mistakes, but on a
+problem that stays as it was stated.
 """
 
 from collections.abc import Iterator
