@@ -10,9 +10,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from svm_verify.cli.main import main
+from support.commands import invoke
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,7 +25,7 @@ def blocks(page):
 def run_commands(console):
     for line in re.findall(r"^\$ svm-verify (.*)$", console, re.MULTILINE):
         stated = re.search(r"# exit (\d)$", line)
-        result = CliRunner().invoke(main, shlex.split(line, comments=True), catch_exceptions=False)
+        result = invoke(*shlex.split(line, comments=True))
         assert result.exit_code == (int(stated[1]) if stated else 0), f"{line}\n{result.output}"
 
 

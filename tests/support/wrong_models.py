@@ -65,3 +65,7 @@ WRONG_MODELS = {
         _model([1e-4, 5e-5, 5e-5], -1),
     ),
 }
+
+
+def mistakes(result):
+    return {finding.mistake for finding in result.failures}

@@ -8,18 +8,17 @@ from pathlib import Path
 import jsonschema
 import pytest
 import sympy
-from click.testing import CliRunner
 
+from support.commands import invoke
 from svm_verify.article import claims, review
 from svm_verify.article.review import matches
-from svm_verify.cli.main import main
 
 FILES = sorted(claims.FOLDER.glob("*.json"))
 SCHEMA = json.loads((claims.FOLDER.parent / "claims.schema.json").read_text("utf-8"))
 
 
 def article(*arguments):
-    return CliRunner().invoke(main, ["article", *arguments], catch_exceptions=False)
+    return invoke("article", *arguments)
 
 
 @cache

@@ -3,24 +3,20 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from matplotlib.image import imread
 
+from support.commands import invoke
 from svm_verify.article.goal import goal_of
 from svm_verify.article.loading import load_example
 from svm_verify.article.tracing import trace_of
-from svm_verify.cli.main import main
 from svm_verify.report.scene import Scene
 from svm_verify.report.trace_figures import _chosen, climb_figure, steps_figure
 
-
-@pytest.fixture(autouse=True)
-def in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 
 
 def trace(line):
-    return CliRunner().invoke(main, ["trace", *line.split()], catch_exceptions=False)
+    return invoke("trace", *line.split())
 
 
 def report(line):

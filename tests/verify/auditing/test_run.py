@@ -5,13 +5,14 @@ from functools import partial, wraps
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 from support import trainers
+from support.commands import invoke
 from support.zoo import FAULTY, Svm, scores_only
 from svm_verify import InputError, audit
-from svm_verify.cli.main import main
 from svm_verify.findings import Status, Verdict
+from svm_verify.targets.outcome import no_evidence
+from svm_verify.targets.running import run_request
 
 here = partial(audit, jobs=0, shrink=False)
 HALVED = "support.trainers:gamma_halved"
@@ -30,7 +31,7 @@ def statuses(result):
 
 
 def run(*arguments):
-    return CliRunner().invoke(main, ["audit", *map(str, arguments), "--jobs", "0"])
+    return invoke("audit", *arguments, "--jobs", 0)
 
 
 @pytest.mark.parametrize("target", ["sklearn", "reference"])
@@ -109,13 +110,14 @@ def test_coefficients_without_a_bias_are_named_as_weaker_evidence():
     assert any("bias and its predictions" in note for note in here(bare, only="rbf-ring").notes)
 
 
-@pytest.mark.slow
-def test_a_slow_solver_waits_out_one_timeout_and_is_judged_on_the_small_cases():
-    def slow(X, y, C):
-        time.sleep(1e4 * (len(y) > 100))
-        return trainers.linear_only(X, y, C)
+def test_a_slow_solver_waits_out_one_timeout_and_is_judged_on_the_small_cases(monkeypatch):
+    def too_slow_when_large(adapter, request):
+        if len(request.task.y) > 100:
+            return no_evidence(Status.TIMEOUT, "no answer")
+        return run_request(adapter, request)
 
-    result = audit(slow, jobs=1, timeout=3)
+    monkeypatch.setattr("svm_verify.targets.session.run_request", too_slow_when_large)
+    result = here(trainers.linear_only)
     late = [finding for finding in result.findings if finding.status is Status.TIMEOUT]
     assert result.verdict is Verdict.PASS
     assert [finding.message.startswith("not run") for finding in late] == [False] + [True] * 4

@@ -11,6 +11,7 @@ from support.libsvm_models import (
     with_gamma_scaled,
     with_rho_moved,
 )
+from support.wrong_models import mistakes
 from svm_verify import InputError, certify
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -23,10 +24,6 @@ def judge(tmp_path):
         return certify(tmp_path / "model", job.X, job.y, **settings)
 
     return certify_text
-
-
-def mistakes(result):
-    return {finding.mistake for finding in result.failures}
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -15,17 +15,13 @@ from sklearn.svm import SVC, SVR, LinearSVC, NuSVC, OneClassSVM
 
 import svm_reference
 from support.libsvm_models import KERNELS, TYPES, plain_job
-from support.wrong_models import WRONG_MODELS
+from support.wrong_models import WRONG_MODELS, mistakes
 from svm_verify import ExactSVC, InputError, certify, solve
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 _, X, y, _ = plain_job("c_svc")
 y3 = plain_job("c_svc", classes=3).y
-
-
-def mistakes(result):
-    return {finding.mistake for finding in result.failures}
 
 
 @pytest.mark.parametrize("name", WRONG_MODELS)

@@ -20,12 +20,7 @@ from svm_verify.formats.data import read_data
 from svm_verify.formats.libsvm_model import write_libsvm
 from svm_verify.formats.model_file import read_model
 
-pytestmark = pytest.mark.peers
-
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = [pytest.mark.peers, pytest.mark.usefixtures("in_an_empty_folder")]
 
 
 def svm_train(job):

@@ -3,15 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
+from support.commands import invoke
 from support.libsvm_models import TYPES, model_text, plain_job, with_rho_moved
-from svm_verify.cli.main import main
 
-
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 
 
 def saved(job, **fit_options):
@@ -22,7 +18,7 @@ def saved(job, **fit_options):
 
 
 def run(*arguments):
-    return CliRunner().invoke(main, ["certify", *arguments], catch_exceptions=False)
+    return invoke("certify", *arguments)
 
 
 def test_exit_status_follows_the_verdict():

@@ -1,13 +1,12 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
-from svm_verify.cli.main import main
+from support.commands import invoke
 
 
 def run(*arguments):
-    return CliRunner().invoke(main, ["mercer", *map(str, arguments)])
+    return invoke("mercer", *arguments)
 
 
 @pytest.mark.parametrize(
@@ -50,8 +49,9 @@ def test_a_gram_matrix_file(tmp_path):
         b"\xff\xfe1\x00",
         b"a,1\n1,2\n2,1\n",
         b"a,b\n7,2,3\n2,1,3\n3,3,3\n",
+        b"1,5 a\n2,5 b\n",
     ],
-    ids=["decimal", "encoding", "header", "skip-rows"],
+    ids=["decimal", "encoding", "header", "skip-rows", "separator"],
 )
 def test_a_refused_file_is_not_told_of_flags_that_only_data_has(tmp_path, content):
     (tmp_path / "gram.csv").write_bytes(content)

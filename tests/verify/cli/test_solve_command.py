@@ -5,23 +5,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from sklearn.datasets import dump_svmlight_file, load_iris
 
+from support.commands import invoke
 from svm_verify import solve
-from svm_verify.cli.main import main
 from svm_verify.optimum import gram
 
 
 @pytest.fixture(autouse=True)
-def files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def files(in_an_empty_folder):
     Path("pets.csv").write_text("size,kind\n0.5,cat\n1.5,cat\n2.5,dog\n1.25,dog\n")
     dump_svmlight_file(*load_iris(return_X_y=True), "iris", zero_based=False)
 
 
 def run(line, status=0):
-    result = CliRunner().invoke(main, line.split())
+    result = invoke(*line.split())
     assert result.exit_code == status, result.output
     return json.loads(result.stdout) if "--json" in line else result.output
 
@@ -47,7 +45,7 @@ def test_many_classes_give_figures_for_each_pair():
 def test_the_written_model_certifies(name):
     flags = "-C 3 --class-weight 1.0=0.5"
     run(f"solve iris {flags} -o {name}")
-    run(f"certify {name} iris {flags} --tol 1e-6")
+    assert run(f"certify {name} iris {flags} --tol 1e-6 --json")["verdict"] == "pass"
 
 
 @pytest.mark.peers

@@ -2,10 +2,9 @@ import json
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from matplotlib.image import imread
 
-from svm_verify.cli.main import main
+from support.commands import invoke
 
 
 @pytest.fixture
@@ -17,7 +16,7 @@ def run(rings, tmp_path, monkeypatch):
     table = tmp_path / "rings.csv"
     table.write_text("\n".join(["person,a,b,shape", *lines]))
     command = ["compare", str(table), "--groups", "person", "--jobs", "0", "--models", "rbf,linear"]
-    return lambda *flags: CliRunner().invoke(main, [*command, *flags])
+    return lambda *flags: invoke(*command, *flags)
 
 
 def test_the_report_ends_with_the_answer_and_draws_both_figures(run, tmp_path):

@@ -3,16 +3,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
+from support.commands import invoke
 from support.json_edits import edits_of
 from support.zoo import FAULTY, Svm
 from svm_reference import SVC
 from svm_verify.auditing.selection import SUITES
-from svm_verify.cli.main import main
 from svm_verify.errors import InputError
 from svm_verify.golden.checking import check_baseline
 from svm_verify.golden.recording import record_baseline
@@ -51,9 +50,8 @@ def states(result):
     return [case["state"] for case in result.facts["cases"]]
 
 
-def invoke(*words):
-    words = ["golden", *map(str, words), "--jobs", "0"]
-    return CliRunner().invoke(main, words, catch_exceptions=False)
+def golden(*words):
+    return invoke("golden", *words, "--jobs", 0)
 
 
 @pytest.fixture(scope="module")
@@ -180,18 +178,18 @@ def test_what_cannot_be_stored_is_named_and_never_leaves_an_empty_baseline(path)
 
 
 def test_the_command_line(path):
-    assert invoke("check", "reference", path).exit_code == 2
-    assert invoke("record", "reference", path, "--data", "six-point", "-C", "2").exit_code == 0
+    assert golden("check", "reference", path).exit_code == 2
+    assert golden("record", "reference", path, "--data", "six-point", "-C", "2").exit_code == 0
     before = path.read_bytes()
-    refused = invoke("record", "reference", path, "--only", FEW)
+    refused = golden("record", "reference", path, "--only", FEW)
     assert (refused.exit_code, path.read_bytes()) == (2, before)
     assert "--overwrite" in refused.stderr
-    assert invoke("record", "reference", path, "--only", FEW, "--overwrite").exit_code == 0
-    report = json.loads(invoke("check", "reference", path, "--json").stdout)
+    assert golden("record", "reference", path, "--only", FEW, "--overwrite").exit_code == 0
+    report = json.loads(golden("check", "reference", path, "--json").stdout)
     assert (report["verdict"], report["unchanged"]) == ("pass", 3)
-    assert invoke("check", "reference", path, "--only", "nothing").exit_code == 2
-    assert invoke("check", "reference", "sklearn", path).exit_code == 2
-    assert invoke("check", path).exit_code == 2
+    assert golden("check", "reference", path, "--only", "nothing").exit_code == 2
+    assert golden("check", "reference", "sklearn", path).exit_code == 2
+    assert golden("check", path).exit_code == 2
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,11 @@ import jsonschema
 import numpy as np
 import pytest
 import sympy
-from click.testing import CliRunner
 from scipy.optimize import linprog
 from sklearn.svm import SVC
 
 import svm_fixtures
-from svm_verify.cli.main import main
+from support.commands import invoke
 from svm_verify.golden import regeneration
 from svm_verify.golden.recipes import recipes
 from svm_verify.golden.vectors import FOLDER, load_vectors, stored_files, vector_file
@@ -28,8 +27,8 @@ FILES = sorted(FOLDER.glob("vectors/*.json"))
 SAMPLE = ["six-point", "x07", "six-point-without-b2", "sigmoid-hard-margin", "rbf-repeated-rows"]
 
 
-def invoke(*words):
-    return CliRunner().invoke(main, ["golden", *map(str, words)], catch_exceptions=False)
+def golden(*words):
+    return invoke("golden", *words)
 
 
 def problem_of(vector):
@@ -158,14 +157,14 @@ def sample(tmp_path, monkeypatch):
 
 
 def test_export_writes_every_vector_and_the_schema(tmp_path):
-    report = json.loads(invoke("export", tmp_path / "new", "--json").stdout)
+    report = json.loads(golden("export", tmp_path / "new", "--json").stdout)
     assert report["vectors"] == len(VECTORS)
     assert Path(report["schema"]).exists()
     assert stored_files(tmp_path / "new") == stored_files(FOLDER)
 
 
 def test_a_sample_is_proved_again(sample):
-    assert json.loads(invoke("prove", sample, "--json").stdout)["verdict"] == "pass"
+    assert json.loads(golden("prove", sample, "--json").stdout)["verdict"] == "pass"
 
 
 @pytest.mark.parametrize(
@@ -179,7 +178,7 @@ def test_a_sample_is_proved_again(sample):
 def test_an_edited_digit_fails(sample, old, new):
     file = sample / "vectors/six-point.json"
     file.write_text(file.read_text().replace(old, new, 1))
-    result = invoke("prove", sample)
+    result = golden("prove", sample)
     assert result.exit_code == 1
     assert "six-point.json" in result.stdout
     assert new[-8:] in result.stdout
@@ -187,7 +186,7 @@ def test_an_edited_digit_fails(sample, old, new):
 
 def test_a_missing_or_stray_file_fails(sample):
     (sample / "vectors/x07.json").rename(sample / "vectors/mine.json")
-    findings = json.loads(invoke("prove", sample, "--json").stdout)["findings"]
+    findings = json.loads(golden("prove", sample, "--json").stdout)["findings"]
     failed = {finding["case"] for finding in findings if finding["status"] == "fail"}
     assert failed == {"vectors/x07.json", "vectors/mine.json"}
 
@@ -199,7 +198,7 @@ def test_the_manuals_javascript_test(tmp_path, gamma_factor, status):
     script = re.search(r"# file: golden.test.mjs\n(.*?)```", manual, re.DOTALL)[1]
     (tmp_path / "golden.test.mjs").write_text(script)
     shutil.copy(HERE / "svm.mjs", tmp_path)
-    invoke("export", tmp_path / "golden")
+    golden("export", tmp_path / "golden")
     run = subprocess.run(
         ["node", "--test"],
         cwd=tmp_path,

@@ -2,12 +2,11 @@ import json
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 import svm_fixtures
+from support.commands import invoke
 from svm_reference import SVC, kernels
 from svm_reference.base import PairFit
-from svm_verify.cli.main import main
 from svm_verify.findings import Status
 from svm_verify.golden.vectors import load_vectors
 from svm_verify.oracles import qp
@@ -62,7 +61,7 @@ def failed(findings):
 
 
 def selfcheck(*options):
-    result = CliRunner().invoke(main, ["selfcheck", "--json", *options])
+    result = invoke("selfcheck", "--json", *options)
     return result.exit_code, json.loads(result.stdout)
 
 

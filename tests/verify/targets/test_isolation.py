@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -18,10 +19,9 @@ from svm_verify.task import make_task
 
 
 def eat_memory():
-    meals = []
-    while len(meals) < 20:
-        meals.append(np.ones(2**23))
-        time.sleep(0.05)
+    meal = np.ones(2**25)
+    time.sleep(600)
+    return meal
 
 
 def chatter():
@@ -97,11 +97,16 @@ def test_in_process_printing_stays_off_standard_output(capfd):
     assert capfd.readouterr() == ("", "python\ncompiled\n")
 
 
-def test_only_the_worker_imports_and_start_up_is_not_timed(tmp_path):
-    file = tmp_path / "slow_import.py"
-    file.write_text("import time\ntime.sleep(1.2)\ntrain = lambda X, y, C: {'alpha': [1, 1]}")
-    with open_target(f"{file}:train", jobs=1, timeout=1) as session:
-        assert session.submit(request()).result().evidence
+def test_only_the_worker_imports_and_start_up_is_not_timed(tmp_path, monkeypatch):
+    file, imported = tmp_path / "slow_import.py", tmp_path / "imported"
+    file.write_text(f"open({str(imported)!r}, 'w')\ntrain = lambda X, y, C: {{'alpha': [1, 1]}}")
+    # By this clock the import takes an hour, and nothing else takes any time.
+    clock = SimpleNamespace(perf_counter=lambda: 3600.0 * imported.exists())
+    monkeypatch.setattr("svm_verify.targets.pool.time", clock)
+    with open_target(f"{file}:train", jobs=1) as session:
+        outcome = session.submit(request()).result()
+    assert outcome.evidence
+    assert outcome.seconds == 0
     assert "slow_import" not in sys.modules
 
 
