@@ -133,3 +133,29 @@ def test_typed_matrices_are_exact():
 def test_bad_matrices_are_refused(matrix, cause):
     with pytest.raises(InputError, match=cause):
         check_gram(matrix)
+
+
+@pytest.mark.parametrize("features", [None, 2, 5])
+@pytest.mark.parametrize("width", [0.3, 1, 5])
+def test_the_triangle_is_refuted_beyond_one_dimension(width, features):
+    def triangle(A, B):
+        return np.maximum(1 - cdist(A, B) / width, 0)
+
+    assert check_kernel(triangle, features=features).verdict == "fail"
+    assert check_kernel(triangle, features=1).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda A, B: np.exp(-cdist(A, B, "minkowski", p=3)),
+        lambda A, B: np.sign(abs(A) @ abs(B).T),
+    ],
+    ids=["3-norm", "shares a feature"],
+)
+def test_faults_that_need_a_lattice_or_a_zero_are_refuted(function):
+    assert check_kernel(function).verdict == "fail"
+
+
+def test_the_cosine_is_never_asked_about_the_origin():
+    assert check_kernel(lambda A, B: 1 - cdist(A, B, "cosine")).verdict == "pass"

@@ -20,6 +20,10 @@ SCALES = tuple(2.0**power for power in sorted(range(-14, 11, 2), key=lambda p: a
 # Coordinates are whole numbers up to this, times a scale: exact in float32, and never so close
 # together that their distance is lost to rounding.
 GRID = 8
+# Points along a side, and axes.
+LATTICES = ((3, 3), (8, 2), (3, 4), (2, 7))
+# Four to an octave, and still exact in float32.
+SPACINGS = tuple(step * 2.0**power for power in range(-9, 1) for step in (16, 19, 23, 27))
 LARGEST_GRAM = 10_000
 LARGEST_PRUNED_WITNESS = 64
 
@@ -164,6 +168,31 @@ def _undefined(name: str, points: Floats, K: Floats) -> Result:
 
 
 def _point_sets(rng: np.random.Generator, features: int | None, positive: bool) -> Iterator[Floats]:
+    yield from _scattered(rng, features, positive)
+    if not positive:
+        yield from _with_zeros(rng, features)
+    yield from _lattices(features)
+
+
+def _with_zeros(rng: np.random.Generator, features: int | None) -> Iterator[Floats]:
+    """Rows of counts and flags. None is all zero, where a cosine is undefined."""
+    for dimension, values in product([features] if features else FEATURES, (2, GRID)):
+        shape = SIZES[-1], dimension
+        points = np.unique(rng.integers(values, size=shape) * rng.integers(2, size=shape), axis=0)
+        if len(points := points[points.any(axis=1)]) > 1:
+            yield points.astype(np.float64)
+
+
+def _lattices(features: int | None) -> Iterator[Floats]:
+    """A function of distance fails at one frequency, which even spacing finds and chance misses."""
+    for (side, axes), spacing in product(LATTICES, SPACINGS):
+        if axes <= (features or axes):
+            points = np.array(list(product(range(1, side + 1), repeat=axes)), np.float64)
+            spare = (features or axes) - axes
+            yield spacing * np.pad(points, [(0, 0), (0, spare)], constant_values=1)
+
+
+def _scattered(rng: np.random.Generator, features: int | None, positive: bool) -> Iterator[Floats]:
     for size, dimension, scale in product(SIZES, [features] if features else FEATURES, SCALES):
         points = rng.integers(1, GRID + 1, (size, dimension))
         if not positive:

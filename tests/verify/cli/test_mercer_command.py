@@ -63,3 +63,13 @@ def test_a_refused_file_is_not_told_of_flags_that_only_data_has(tmp_path, conten
 
 def test_half_a_name_is_not_told_of_the_targets_of_an_audit():
     assert "is not a Gram matrix file, a function as module:name" in run("math:").stderr
+
+
+def test_typed_parameters_reach_a_function_and_are_refused_for_a_file(tmp_path):
+    source, gram = tmp_path / "shifted_kernel.py", tmp_path / "gram.csv"
+    source.write_text("def k(A, B, coef0=0):\n    return A @ B.T + coef0\n")
+    gram.write_text("2,1\n1,2\n")
+    assert run(f"{source}:k").exit_code == 0
+    assert run(f"{source}:k", "--coef0", -1).exit_code == 1
+    assert "'gamma'" in run(f"{source}:k", "--gamma", 2).output
+    assert "--gamma does not apply" in run(gram, "--gamma", 2).output
