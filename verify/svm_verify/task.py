@@ -165,9 +165,10 @@ def encode_labels(y: Any, row_count: int) -> tuple[NDArray[Any], Indices]:
         raise InputError(f"y has only one class, {classes.tolist()[0]!r}; an SVM needs two")
     continuous = classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > FEW_CLASSES
     if continuous or len(classes) > MOST_CLASSES:
+        why = "some are fractions" if continuous else f"the limit is {MOST_CLASSES} classes"
         raise InputError(
             f"y has {len(classes)} distinct values in {row_count} rows, so it looks continuous "
-            f"(the limit is {MOST_CLASSES} classes). Is it the right column? --label names another"
+            f"({why}). In a table the label is the last column, unless --label names another"
         )
     return classes, indices
 

@@ -85,6 +85,10 @@ def test_no_row_is_lost_without_a_header(saved, above):
 
 REFUSED = [
     ("", "it is empty"),
+    (counted("a,b,y\n", "{v},2,{y}\n", 10) + "25,20,Summe\n", "row 12 sums or averages"),
+    (counted("a,b,y\n", "{v},2,{y}\n", 10) + "2.5,2,0.5\n4.5,2,1\n", "row 12 sums or averages"),
+    (counted("a,b,y\n", "{v},{i}%,{y}\n", 4), "column 2 ('b') holds numbers with a unit"),
+    (counted("a,b,y\n", "{v},${v},{y}\n", 4), "column 2 ('b') holds numbers with a unit"),
     (HEADER, "no rows of data"),
     ("1\n2\n3\n", "too few columns"),
     (CLEAN.replace("980", ""), "row 4, column 2 ('weight'): the cell is empty"),
@@ -319,3 +323,8 @@ def test_any_text_gives_data_or_an_input_error(saved, text):
         return
     assert data.X.shape[0] == len(data.y) > 0
     assert np.isfinite(data.X.max())
+
+
+def test_a_last_row_with_a_class_of_its_own_is_data(saved):
+    text = counted("a,b,y\n", "{v},2,{y}\n", 10) + "25,2,7\n"
+    assert read_data(saved(text)).y[-1] == 7

@@ -8,7 +8,7 @@ import numpy as np
 
 from svm_verify.arrays import Floats
 from svm_verify.errors import InputError
-from svm_verify.formats.cells import quoted
+from svm_verify.formats.cells import is_number, quoted, text_in
 from svm_verify.formats.heading import LABEL_NAMES, mostly_quantities
 from svm_verify.formats.reading import Reading
 from svm_verify.formats.table import Column, Table
@@ -20,6 +20,7 @@ _ID_WORDS = {"subject", "patient", "participant", "userid", "uid", "rowid", "row
 _SERIAL_NAME = re.compile(
     r"(?i)(.*[\W_])?(index|idx|row|no|nr|num|number|sample|record|case|key|serial|obs|#)\.?"
 )
+_UNIT = re.compile("[%$€£¥₽₹°]")
 _COORDINATE_NAME = re.compile(r"(?i)([xyz]|f|feature)[\W_]?\d*")
 
 
@@ -98,10 +99,16 @@ def _check_default_label(table: Table, last: Column, others: list[Column]) -> No
 
 def _about_text(table: Table, columns: list[Column]) -> str:
     first, arguments = columns[0], [table.argument(column) for column in columns[:COLUMNS_NAMED]]
+    example, row = table.sample_of(first)[-1], table.sample[-1].number
+    if is_number(_UNIT.sub("", text_in(example))):
+        return (
+            f"{first} holds numbers with a unit, such as {quoted(example)} in row {row}: "
+            f"save it as plain numbers, or say --ignore {arguments[0]} to leave it out"
+        )
     others = f" (one of {len(columns)} such columns)" if len(columns) > 1 else ""
     return (
-        f"{first} holds text, such as {quoted(table.sample_of(first)[-1])} in row "
-        f"{table.sample[-1].number}{others}: say --ignore {','.join(arguments)} to leave it out, "
+        f"{first} holds text, such as {quoted(example)} in row {row}{others}: "
+        f"say --ignore {','.join(arguments)} to leave it out, "
         f"--keep {','.join(arguments)} for a 0/1 feature per value, "
         f"or --label {arguments[0]} if that is the label"
     )

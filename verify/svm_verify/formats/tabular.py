@@ -16,6 +16,10 @@ from svm_verify.formats.reading import Data, Reading
 from svm_verify.formats.roles import assign_roles, check_not_an_id
 from svm_verify.formats.table import Block, Column, Table
 
+FOOT_ROWS, FEWEST_SUMMED = 5, 8
+# A summary may be saved as it is shown, with three digits.
+SHOWN_SHARE = 5e-3
+
 
 class _Contents(NamedTuple):
     row_numbers: list[int]
@@ -42,6 +46,9 @@ def data_in(table: Table, numbers: Numbers, reading: Reading) -> Data:
             cells[column], numbers, reading.spelling, lambda i: f"row {row_numbers[i]}, {column}"
         )
 
+    y = labels(roles.label)
+    if (row := _summary_row(values, y)) is not None:
+        raise InputError(f"row {row_numbers[row]} sums or averages the rows above it: remove it")
     names = [_name(column) for column in numeric]
     for column in roles.categories:
         words, codes = np.unique(labels(column), return_inverse=True)
@@ -49,7 +56,19 @@ def data_in(table: Table, numbers: Numbers, reading: Reading) -> Data:
         values = np.hstack([values, codes[:, None] == np.arange(len(words))])
         names += [f"{_name(column)}={word}" for word in words]
     groups = labels(roles.groups) if roles.groups else None
-    return Data(values, labels(roles.label), groups, tuple(names) if table.has_header else None)
+    return Data(values, y, groups, tuple(names) if table.has_header else None)
+
+
+def _summary_row(values: Floats, y: NDArray[Any]) -> int | None:
+    """A "Total" or "Mean" at the foot, in any language, would be a class of one row."""
+    for row in range(max(len(y) - FOOT_ROWS, FEWEST_SUMMED), len(y)):
+        if values[row].any() and (y == y[row]).sum() == 1:
+            with np.errstate(all="ignore"):
+                total = values[:row].sum(axis=0)
+                summaries = np.array([total, total / row])
+                if np.isclose(values[row], summaries, SHOWN_SHARE, 0).all(axis=1).any():
+                    return row
+    return None
 
 
 def matrix_in(table: Table, numbers: Numbers) -> Floats:
