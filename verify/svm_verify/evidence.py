@@ -37,6 +37,8 @@ class Evidence:
     Row s of `coef` (signed) belongs to training row `support[s]`, or to the point `vectors[s]`.
     `w` has a row for each feature. Labels are indices into the task's classes, or `NOT_A_CLASS`.
     `row_scores` and `row_labels` answer the first probes, asked one at a time.
+    `leaders` are the classes that lead in a one-against-rest `decision_function`.
+    `recoded_labels` says that two classes given as ±1 came back as 0/1, or the reverse.
     """
 
     coef: Floats | None = None
@@ -48,6 +50,8 @@ class Evidence:
     row_scores: Floats | None = None
     labels: Indices | None = None
     row_labels: Indices | None = None
+    leaders: Indices | None = None
+    recoded_labels: bool = False
     single_precision: bool = False
     changed_input: bool = False
 

@@ -63,13 +63,27 @@ def test_an_exporter_is_held_close_to_its_boundary(shift, verdict):
     assert here(load, only="small").verdict is verdict
 
 
-def test_an_export_that_needs_a_number_for_gamma_fails_under_stress_only():
-    def load(model):
-        float(model.gamma)
-        return {"predict": model.predict}
+@pytest.mark.parametrize(
+    "choice", [{"only": "gamma-scale"}, {"data": "sonar", "gamma": "scale"}], ids=str
+)
+def test_an_exporter_meets_the_word_that_a_default_model_has_for_gamma(choice):
+    def taking(gamma_of):
+        def load(model):
+            model._gamma = gamma_of(model)
+            return {"decision": model.decision_function}
 
-    result = here(load, suite="all", only="gamma-auto")
-    assert statuses(result) == {"rbf-gamma-auto": Status.PASS, "rbf-gamma-word": Status.CRASH}
+        return load
+
+    def word_as_auto(model):
+        return 1 / model.n_features_in_ if isinstance(model.gamma, str) else model.gamma
+
+    assert here(taking(lambda model: model._gamma), **choice).verdict is Verdict.PASS
+    assert here(taking(word_as_auto), **choice).verdict is Verdict.FAIL
+
+
+def test_one_small_case_does_not_excuse_declining_the_rest():
+    result = here(declining(lambda kernel, C: kernel == "linear"), only="linear-rows-*,rbf-ring")
+    assert result.verdict is Verdict.INCONCLUSIVE
 
 
 def declining(when):

@@ -31,7 +31,7 @@ for line in sys.stdin:
     if request["ask"] == "train":
         print('a log line', '{"level": "info"}', '{"id": "of something else"}', sep="\\n")
         if request["seed"] == 1:
-            sys.exit("giving up")
+            sys.exit("giving up" + "\\n    at frame (driver.js:1:1)" * 9)
         if request["seed"] == 2:
             print('{"id": %d, "bias": nan}' % request["id"], flush=True)
         reply = {"alpha": request["task"]["sample_weight"], "scores": request["probes"]}

@@ -32,9 +32,8 @@ def requests_for(
     if "sparse" in case.tags:
         layout = _unsorted if "unsorted" in case.tags else sparse.csr_array
         task, probes = replace(task, X=layout(task.X)), layout(probes)
-    request = Request(task, probes, min(SINGLE_ROWS, probes.shape[0]), tol=bar.tol)
-    if not exporter or "stress" in case.tags:
-        request = replace(request, gamma_word=_gamma_word(case, task))
+    single_rows, word = min(SINGLE_ROWS, probes.shape[0]), _gamma_word(case, task)
+    request = Request(task, probes, single_rows, tol=bar.tol, gamma_word=word)
     if exporter:
         return [replace(request, model=optimum.model)]
     if "refit" in case.tags:

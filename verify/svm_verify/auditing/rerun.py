@@ -1,6 +1,7 @@
 """The command, or the Python call, that repeats one case of a run."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -46,7 +47,10 @@ class Rerun:
     @property
     def subject(self) -> str:
         """The target, as Python code would name it."""
-        return getattr(self.target, "__name__", None) or repr(self.target)
+        text = getattr(self.target, "__name__", None) or repr(self.target)
+        # A default repr holds an address, which would differ between pytest's workers.
+        text = re.sub(r"<function (?:\S*\.)?(\S+) at 0x\w+>", r"\1", text)
+        return re.sub(r"<(?:\S*\.)?(\w+) object at 0x\w+>", r"\1(…)", text)
 
     def findings_of(self, trial: Trial) -> list[Finding]:
         """The trial's findings, with the command on those that are worth repeating."""

@@ -76,7 +76,8 @@ def describe(trial: Trial) -> str | None:
     C = f"{task.C:g}" if (task.row_C == task.C).all() else _short(task.row_C)
     seen = next(finding.message for finding in trial.findings if finding.failed)
     low, high = best.bias_interval
-    bias = f"from {low:.4g} to {high:.4g}" if not best.free.any() else f"{best.fit.bias:.4g}"
+    is_interval = not best.free.any() and f"{low:.4g}" != f"{high:.4g}"
+    bias = f"from {low:.4g} to {high:.4g}" if is_interval else f"{best.fit.bias:.4g}"
     return (
         f"{trial.case.name} fails on X = {dense(task.X).tolist()}, "
         f"y = {task.classes[task.y].tolist()} ({task.kernel}, C={C}), "

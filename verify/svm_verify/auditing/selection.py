@@ -89,4 +89,5 @@ def _users_case(data: Any, reading: Mapping[str, Any], settings: dict[str, Any])
         task = make_task(*data, **settings)
     else:
         raise InputError("data must be a file, a fixture's name or a pair (X, y)")
-    return Case("data", "whatever this data brings out", lambda rng: task, frozenset())
+    tags = {f"gamma-{settings['gamma']}"} if isinstance(settings.get("gamma"), str) else set()
+    return Case("data", "whatever this data brings out", lambda rng: task, frozenset(tags))

@@ -45,8 +45,6 @@ STRESS = [
          moved(blobs(4, 4, gap=12), scale=0.25), C_inactive, "stress", C=np.inf, **LINEAR),
     case("rbf-infinite-C", "arithmetic on an infinite bound",
          SEPARATE, C_inactive, "stress", C=np.inf, **RBF),
-    case("rbf-gamma-word", 'an export that saves the word "auto" for gamma',
-         OVERLAPPING, C_active, "stress", "gamma-auto", C=2, kernel="rbf", gamma="auto"),
     case("two-rows", "a loop that needs a third row",
          given([0.5, 2], [1, -1]), None, "stress", C=8, **LINEAR),
     case("one-positive", "a class of one row", blobs(40, 1, gap=3), C_active, "stress", C=1, **RBF),

@@ -29,12 +29,13 @@ def conclude(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
 
 def _unmet(trials: Sequence[Trial]) -> list[Trial]:
     """A target may lack a whole kernel, or declare what it lacks, but not pick its cases."""
-    if not any("small" in trial.case.tags for trial in trials):
+    if sum("small" in trial.case.tags for trial in trials) <= FEWEST_SMALL_CASES:
         unsettled = [t for t in trials if not (t.settled or t.ruled_out)]
         declined = [t for t in unsettled if t.status is Status.UNSUPPORTED]
         if len(declined) > sum(trial.settled for trial in trials):
             return unsettled
-        return [trial for trial in unsettled if trial not in declined]
+        if unjudged := [trial for trial in unsettled if trial not in declined]:
+            return unjudged
     unmet = []
     for kernel in KERNEL_NAMES:
         own = [trial for trial in trials if kernel in trial.case.tags]
@@ -73,6 +74,8 @@ def _evidence_notes(trials: Sequence[Trial]) -> Iterator[str]:
         unbiased = any(one.bias is None for one in silent)
         missing = "bias and its predictions" if unbiased else "predictions"
         yield f"weaker evidence: its {missing} were not shown, so they were not judged"
+    if any(one.recoded_labels for one in shown):
+        yield "it is given ±1 and predicts 0/1, or the reverse; the higher was read as the higher"
     kernels = [trial.request.task.kernel for trial in answered if trial.request]
     if any(k.name in ("sigmoid", "poly") and not k.known_psd for k in kernels):
         yield "with an indefinite kernel such as sigmoid, a pass shows a stationary point only"

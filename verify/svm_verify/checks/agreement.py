@@ -6,18 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.arrays import Floats, Rows
-from svm_verify.checks.mistakes import BATCHING, STRANGER, Cause, blame
+from svm_verify.checks.mistakes import BATCHING, NOT_FINITE, STRANGER, Cause, blame
 from svm_verify.checks.output_causes import explain_outputs
 from svm_verify.checks.outputs import Expected
 from svm_verify.evidence import NOT_A_CLASS, Evidence
 from svm_verify.findings import Finding
 from svm_verify.model import Model
+from svm_verify.tolerances.causes import ROUGH_SHARE
 
 SMALLEST_BLOCK = 16
 SCORING = Cause("scores", "scoring does not use the coefficients, kernel or rows of the fit")
 LABELLING = Cause(
     "labels", "labels do not follow the sign of the scores, or the vote is miscounted"
 )
+RANKING = Cause(
+    "layout", "the one-against-rest decision_function does not rank the classes by votes"
+)
+ROUGH = Cause("digits", "the scores are nearly right: are numbers kept to too few digits?")
 
 
 def judge_against_model(
@@ -38,7 +43,10 @@ def judge_against_model(
     scores = evidence.scores if failed[0] == "scores.batch" else None
     fallback = LABELLING if failed[0].startswith("labels") else SCORING
     if scores is not None:
-        fallback = _long_batch(np.abs(scores - expected.scores) > expected.allowance) or fallback
+        error = np.abs(scores - expected.scores)
+        if error.max() <= ROUGH_SHARE * np.ptp(expected.scores):
+            fallback = ROUGH
+        fallback = _long_batch(error > expected.allowance) or fallback
     return blame(findings, explain_outputs(model, X, probes, agrees, scores) or fallback)
 
 
@@ -72,6 +80,7 @@ def _judge_each_output(probes: Rows, evidence: Evidence, expected: Expected) -> 
     for check, labels in [
         ("labels.batch", evidence.labels),
         ("labels.single", evidence.row_labels),
+        ("labels.ovr", evidence.leaders),
     ]:
         if labels is not None and len(labels):
             findings.append(expected.first(len(labels)).judge_labels(check, labels))
@@ -82,6 +91,10 @@ def _plain_cause(findings: list[Finding], evidence: Evidence) -> Cause | None:
     """A cause that the pattern of failures shows without any search."""
     failed = {finding.check for finding in findings if finding.failed}
     alone, together = evidence.row_scores, evidence.scores
+    if failed == {"labels.ovr"}:
+        return RANKING
+    if together is not None and not np.isfinite(together).all():
+        return NOT_FINITE
     if alone is not None and together is not None and failed & {"scores.batch", "scores.single"}:
         limit = min(f.limit or 0.0 for f in findings if f.check.startswith("scores"))
         if np.abs(alone - together[: len(alone)]).max(initial=0.0) > limit:

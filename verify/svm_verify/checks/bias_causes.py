@@ -5,7 +5,7 @@ import numpy as np
 from svm_verify.certificate import Certificate
 from svm_verify.checks.mistakes import Cause
 from svm_verify.tolerances.bar import Bar, rounding
-from svm_verify.tolerances.causes import CHANCE
+from svm_verify.tolerances.causes import CHANCE, DUST_SHARE
 
 
 def bias_cause(certificate: Certificate, bar: Bar) -> Cause:
@@ -17,13 +17,15 @@ def bias_cause(certificate: Certificate, bar: Bar) -> Cause:
 def _recipe(certificate: Certificate, bar: Bar) -> str:
     """Each recipe reads b off the residual r = y − Kβ, which is b only at a free vector."""
     r, y, bias = certificate.r, certificate.problem.y, certificate.fit.bias
-    support = certificate.fit.beta != 0
+    # A general QP solver leaves dust in place of zeros, and its user cuts that off.
+    support = np.abs(certificate.fit.beta) > DUST_SHARE * certificate.B
     low, high = certificate.bias_interval
     level = bar.level(certificate.S)
     if bias == 0:
         return "it is missing" if certificate.free.any() else "is it 0 when no vector is free?"
-    negated = min(low, high) - level <= -bias <= max(low, high) + level
-    if negated and level < CHANCE * abs(bias):
+    # Anywhere in a wide interval would be too easy a match.
+    slack = level + max(low - high, 0.0) / 2
+    if abs(bias + certificate.best_bias) <= slack and level < CHANCE * abs(bias):
         return "it is negated (is f = sum - b, as with LIBSVM's rho?)"
     recipes = {
         "it is averaged over all support vectors, bounded ones too": r[support].mean(),

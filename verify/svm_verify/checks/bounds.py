@@ -9,7 +9,7 @@ import numpy as np
 from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import Envelope, envelope_of, level_of
-from svm_verify.checks.mistakes import BATCHING, STRANGER, Cause, blame
+from svm_verify.checks.mistakes import BATCHING, NOT_FINITE, STRANGER, blame
 from svm_verify.checks.outputs import possible_labels
 from svm_verify.checks.recovery import judge_by_recovery
 from svm_verify.checks.refits import Seen, explain_seen
@@ -20,7 +20,6 @@ from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.envelopes import failing_radius, loosest_useful_radius, passing_radius
 
 RESIDUE = "rounding residue in its coefficients could explain this"
-NOT_FINITE = Cause("not-finite", "is there a division by zero?")
 
 
 @dataclass(frozen=True, eq=False)

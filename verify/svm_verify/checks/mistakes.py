@@ -20,6 +20,7 @@ Variants = Iterator[tuple[Cause, Floats]]
 
 BATCHING = Cause("batch", "a row is answered differently in a batch than alone")
 STRANGER = Cause("labels", "a label is none of the classes: is sign(0) = 0 returned?")
+NOT_FINITE = Cause("not-finite", "is there a division by zero?")
 SWAPPED = Cause("sign", "the outputs are negated: the classes are swapped")
 
 

@@ -63,7 +63,7 @@ def _vector_variants(model: Model, probes: Rows) -> Variants:
         coef[row] = 0
         cause = Cause("vectors", f"the {end} support vector is left out when scoring")
         yield cause, replace(model, coef=coef).scores(probes)
-    for places in range(1, 5):
+    for places in range(1, 7):
         rounded = replace(model, coef=model.coef.round(places), bias=model.bias.round(places))
         cause = Cause("digits", f"too few digits: the model is rounded to {places} decimals")
         yield cause, rounded.scores(probes)

@@ -15,7 +15,7 @@ from svm_verify.optimum.binary import solve_problem
 from svm_verify.optimum.gram import NotSeparable
 from svm_verify.optimum.solution import Solution
 from svm_verify.optimum.working_set import Survey
-from svm_verify.task import Task, class_pairs, make_task
+from svm_verify.task import Task, make_task
 from svm_verify.threads import borrowed_cores
 from svm_verify.tolerances.optimum import CERTIFIED_VIOLATION, GRAM_ASYMMETRY
 
@@ -58,7 +58,7 @@ def solve(
 
 def solve_task(task: Task, progress: Progress | None = None) -> Solution:
     require_symmetry(task.kernel, task.X)
-    meter = _Meter(progress, len(class_pairs(len(task.classes))))
+    meter = _Meter(progress, task.pair_count)
     with borrowed_cores():
         return Solution.of(task, _solve_pairs(task, meter))
 
@@ -75,7 +75,7 @@ def _solve_pairs(task: Task, meter: "_Meter") -> Iterator[Certificate]:
 
 def require_symmetry(kernel: Kernel, X: Rows) -> None:
     """Refuse a user's kernel that has no dual, by comparing Kv with Kᵀv for one v."""
-    if kernel.name not in ("precomputed", "callable"):
+    if kernel.has_formula:
         return
     sample = X[:: 1 + X.shape[0] // 512]
     K = X if kernel.function is None else kernel.matrix(sample, sample)

@@ -82,8 +82,8 @@ def are_scores(predictions: NDArray[Any], classes: NDArray[Any]) -> bool:
     return bool(((predictions % 1 > 0) & ~np.isin(predictions, classes)).any())
 
 
-def read_labels(answers: Answers, classes: NDArray[Any]) -> tuple[Indices, Indices | None]:
-    """Indices into `classes`. Two classes called ±1 may be answered as 0/1, and the reverse.
+def read_labels(answers: Answers, classes: NDArray[Any]) -> tuple[Indices, Indices | None, bool]:
+    """Indices into `classes`, and whether ±1 was answered as 0/1, or the reverse.
 
     One coding must fit every answer: a 0 among ±1 is no class.
     """
@@ -96,5 +96,6 @@ def read_labels(answers: Answers, classes: NDArray[Any]) -> tuple[Indices, Indic
         raise OutputError(f"predictions must be labels: {error}") from error
     codings = [[-1, 1], [0, 1]]
     if coding in codings:
-        coding = next((other for other in codings if seen <= set(other)), coding)
-    return class_indices(batch, coding), class_indices(rows, coding) if rows else None
+        coding = next((other for other in (coding, *codings) if seen <= set(other)), coding)
+    singles = class_indices(rows, coding) if rows else None
+    return class_indices(batch, coding), singles, coding != classes.tolist()

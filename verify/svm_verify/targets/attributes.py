@@ -81,16 +81,18 @@ def confirmed_coefficients(
     """A reading of a hand-written two-class model that gives the outputs it gave."""
     if len(task.classes) > 2:
         return None
+    confirmed = []
     for reading in _readings(fitted, task, with_w=outputs.scores is not None):
         sums, size = _sums(reading, task, probes)
         assert reading.bias is not None
         if outputs.scores is not None:
-            allowance = Bar().score_allowance(size, reading.bias)
-            if (np.abs(sums + reading.bias - outputs.scores) <= allowance).all():
-                return reading
+            error = np.abs(sums + reading.bias - outputs.scores)
+            if (error <= Bar().score_allowance(size, reading.bias)).all():
+                confirmed.append((error.max(), reading))
         elif _labels_settle(sums.ravel(), reading.bias[0], outputs.labels):
             return reading
-    return None
+    # A tiny bias fits under either sign.
+    return min(confirmed, key=lambda fit: fit[0])[1] if confirmed else None
 
 
 def _labels_settle(sums: Floats, bias: float, labels: Indices | None) -> bool:

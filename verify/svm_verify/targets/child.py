@@ -3,6 +3,7 @@
 import json
 import os
 import queue
+import re
 import signal
 import subprocess
 import sys
@@ -21,6 +22,8 @@ from svm_verify.targets import keeper
 LONGEST_LINE = 2**28
 SHOWN_LINES = 5
 SHOWN_LENGTH = 300
+# Node.js and Java print an error first, and then more frames than are shown.
+OUTER_FRAME = re.compile(rb"\s+at \S")
 
 
 class Died(Exception):
@@ -131,7 +134,8 @@ class Child:
     def _read_printing(self, pipe: IO[bytes]) -> None:
         with pipe:
             while chunk := os.read(pipe.fileno(), 2**16):
-                self._printed.extend(filter(bytes.strip, chunk.splitlines()[-SHOWN_LINES:]))
+                lines = chunk.splitlines()
+                self._printed.extend(x for x in lines if x.strip() and not OUTER_FRAME.match(x))
 
 
 def _shown(line: bytes) -> str:

@@ -21,6 +21,8 @@ from svm_verify.targets.handover import (
     restated,
     restated_rows,
 )
+from svm_verify.targets.running import is_refusal, what_happened
+from svm_verify.targets.shapes import OutputError
 from svm_verify.targets.spelling import SPELLINGS, kernel_words
 from svm_verify.targets.translate import evidence_from_estimator
 from svm_verify.task import Task
@@ -58,7 +60,10 @@ class DropIn:
         settings = {"kernel": task.kernel.function or task.kernel.name}
         if request.gamma_word and isinstance(self._blueprint.default("gamma"), str):
             settings["gamma"] = request.gamma_word
-        return _answer(self._blueprint, self.capabilities, classes, settings, request, loans)
+        evidence = _answer(self._blueprint, self.capabilities, classes, settings, request, loans)
+        if evidence.recoded_labels:
+            raise OutputError(f"predict must return the labels given to fit, {classes.tolist()}")
+        return evidence
 
 
 class HandWritten:
@@ -109,21 +114,23 @@ class HandWritten:
 
     @cached_property
     def _dialect(self) -> Dialect:
-        """The likeliest, unless it gets a trivial problem wrong that another gets right."""
+        """The likeliest of those that do best on a trivial problem."""
         styles = [self._seems_to_take_function]
         if "kernel" in self._blueprint.names and self._default is None:
             styles.append(not styles[0])
         dialects = [Dialect(style, zero_one) for zero_one in (False, True) for style in styles]
         trial = trials.two_classes(self.capabilities)
+        marks = {}
         for dialect in dialects:
-            if trial.is_answered_by(partial(self._in, dialect), patient=dialect is dialects[0]):
-                return dialect
-        return dialects[0]
+            marks[dialect] = trial.mark(partial(self._in, dialect), patient=dialect is dialects[0])
+            if marks[dialect] is trials.Mark.RIGHT:
+                break
+        return max(marks, key=marks.__getitem__)
 
     @cached_property
     def _is_one_against_one(self) -> bool:
         trial = trials.three_classes(self.capabilities)
-        return trial.is_answered_by(partial(self._in, self._dialect))
+        return trial.mark(partial(self._in, self._dialect)) is trials.Mark.RIGHT
 
     def answer(self, request: Request, loans: Loans) -> Evidence:
         if len(request.task.classes) > 2 and not self._is_one_against_one:
@@ -131,7 +138,13 @@ class HandWritten:
         only_linear = self._seems_to_take_function and not self._dialect.kernel_as_function
         if only_linear and request.task.kernel.name != "linear":
             raise NotImplementedError("it takes neither gamma nor a kernel function")
-        return self._in(self._dialect, request, loans)
+        kernel = request.task.kernel.name
+        try:
+            return self._in(self._dialect, request, loans)
+        except (KeyError, ValueError) as error:
+            if self._words.get(kernel, kernel) == self._default and is_refusal(error, kernel):
+                raise OutputError(f"for its own default kernel it {what_happened(error)}") from None
+            raise
 
     def _in(self, dialect: Dialect, request: Request, loans: Loans) -> Evidence:
         kernel, count = request.task.kernel, len(request.task.classes)

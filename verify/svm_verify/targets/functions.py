@@ -11,6 +11,7 @@ from svm_verify.errors import InputError
 from svm_verify.evidence import Evidence, Request
 from svm_verify.kernels import KERNEL_PARAMETERS
 from svm_verify.targets import keywords
+from svm_verify.targets.blueprint import SYNONYMS
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.handover import Loans, plain_labels, restated, restated_rows
 from svm_verify.targets.shapes import OutputError
@@ -30,6 +31,7 @@ class Trainer:
                 f"{', '.join(sorted(keywords.SETTINGS))}"
             )
         declared = {p.name for p in settings} & keywords.SETTINGS
+        _refuse_other_names({p.name for p in settings})
         self._passed = declared | needed
         if keywords.takes_any_keyword(parameters):
             self._passed |= keywords.BASIC
@@ -49,6 +51,13 @@ class Trainer:
         values = keywords.setting_values(task, request, loans)
         X, y = loans.lend(task.X), loans.lend(task.classes[task.y])
         return task, self._train(X, y, **{name: values[name] for name in self._passed})
+
+
+def _refuse_other_names(names: set[str]) -> None:
+    """Left at its default, such a keyword would pose another problem than the one judged."""
+    for setting, others in (("C", SYNONYMS["C"]), ("gamma", SYNONYMS["gamma"] + SYNONYMS["sigma"])):
+        if setting not in names and (found := names.intersection(others)):
+            raise InputError(f"the target takes {min(found)!r}: give it {setting!r} in its place")
 
 
 class Exporter:

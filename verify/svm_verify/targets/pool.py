@@ -69,7 +69,7 @@ class Seat:
         except TimeoutError:
             raise InputError(
                 f"the target did not start within {START_UP_SECONDS:g} s "
-                f"(a command must flush each reply){self._child.last_words}"
+                f"(a command must flush each reply, as one line){self._child.last_words}"
             ) from None
 
     def run(self, request: Request, timeout: float) -> Outcome:

@@ -1,6 +1,7 @@
 """Run one request on a Python target, in this process."""
 
 import re
+import sysconfig
 import time
 import traceback
 from dataclasses import replace
@@ -15,6 +16,7 @@ from svm_verify.targets.outcome import Outcome, no_evidence
 from svm_verify.targets.shapes import OutputError
 
 OUR_FOLDER = str(Path(__file__).parents[1])
+LIBRARIES = tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
 UNKNOWN_KERNEL = re.compile(
     r"(unknown|unsupported|unrecogni[sz]ed|invalid) kernel(?! matrix| value)"
     r"|kernel\b.*not (supported|implemented|recogni[sz]ed)"
@@ -39,14 +41,14 @@ def run_request(adapter: Adapter, request: Request) -> Outcome:
     except OutputError as error:
         outcome = no_evidence(Status.CRASH, f"unusable output: {error}")
     except (Exception, SystemExit) as error:
-        if _is_refusal(error, request.task.kernel.name):
+        if is_refusal(error, request.task.kernel.name):
             outcome = no_evidence(Status.UNSUPPORTED, f"the target declined: {error}".strip(": "))
         else:
             outcome = no_evidence(Status.CRASH, f"the target {what_happened(error)}")
     return replace(outcome, seconds=time.perf_counter() - started)
 
 
-def _is_refusal(error: BaseException, kernel: str) -> bool:
+def is_refusal(error: BaseException, kernel: str) -> bool:
     """Code that was not written for us declines a kernel with whatever error it likes."""
     if isinstance(error, NotImplementedError):
         return True
@@ -55,7 +57,7 @@ def _is_refusal(error: BaseException, kernel: str) -> bool:
 
 
 def what_happened(error: BaseException) -> str:
-    """The error, and the last line of other people's code that it passed through."""
+    """The error, and the last line that it passed through in the user's code, or else a library."""
     if isinstance(error, SystemExit):
         event = f"called exit({'' if error.code is None else repr(error.code)})"
     else:
@@ -64,4 +66,5 @@ def what_happened(error: BaseException) -> str:
     theirs = [frame for frame in frames if not frame.filename.startswith((OUR_FOLDER, "<frozen"))]
     if not theirs:
         return event
-    return f"{event} ({Path(theirs[-1].filename).name}, line {theirs[-1].lineno})"
+    last = ([frame for frame in theirs if not frame.filename.startswith(LIBRARIES)] or theirs)[-1]
+    return f"{event} ({Path(last.filename).name}, line {last.lineno})"

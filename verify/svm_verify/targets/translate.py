@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from svm_verify.arrays import Rows
-from svm_verify.evidence import Evidence
+from svm_verify.evidence import NOT_A_CLASS, Evidence
 from svm_verify.targets.asking import Answers, are_scores, question, read_labels
 from svm_verify.targets.attributes import confirmed_coefficients, declared_coefficients
 from svm_verify.targets.coefficients import read_coefficients
@@ -48,9 +48,15 @@ def evidence_from_estimator(
 
 def outputs_of_estimator(fitted: Any, task: Task, probes: Rows, single_rows: int = 0) -> Evidence:
     predict = getattr(fitted, "predict", None)
-    if len(task.classes) > 2 and getattr(fitted, "break_ties", False):
-        predict = None  # It is then not the one-against-one vote, by the user's own choice.
-    return _outputs(_pair_scores(fitted, task), predict, task, probes, single_rows)
+    decision = _pair_scores(fitted, task)
+    outputs = _outputs(decision, predict, task, probes, single_rows)
+    count = len(task.classes)
+    if decision is None or count == 2 or fitted.decision_function_shape != "ovr":
+        return outputs
+    by_class = question(fitted.decision_function, "decision_function", count).ask(probes, 0).batch
+    scores = as_numbers(by_class, "the output of decision_function")
+    finite = np.isfinite(scores).all(axis=1)
+    return replace(outputs, leaders=np.where(finite, scores.argmax(axis=1), NOT_A_CLASS))
 
 
 def given_entries(mapping: Mapping[str, Any]) -> dict[str, Any]:
@@ -75,6 +81,8 @@ def joined(coefficients: Evidence, outputs: Evidence, source: str) -> Evidence:
         row_scores=outputs.row_scores,
         labels=outputs.labels,
         row_labels=outputs.row_labels,
+        leaders=outputs.leaders,
+        recoded_labels=outputs.recoded_labels,
         single_precision=coefficients.single_precision or outputs.single_precision,
     )
 
@@ -93,8 +101,8 @@ def read_outputs(scores: Answers | None, predictions: Answers | None, task: Task
         )
     if predictions is None:
         return evidence
-    labels, row_labels = read_labels(predictions, task.classes)
-    return replace(evidence, labels=labels, row_labels=row_labels)
+    labels, row_labels, recoded = read_labels(predictions, task.classes)
+    return replace(evidence, labels=labels, row_labels=row_labels, recoded_labels=recoded)
 
 
 def _outputs(decision: Any, predict: Any, task: Task, probes: Rows, single_rows: int) -> Evidence:

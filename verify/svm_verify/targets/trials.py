@@ -8,6 +8,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,23 +22,29 @@ from svm_verify.task import make_task
 PATIENCE_SECONDS = 3.0
 
 
+class Mark(IntEnum):
+    CRASHED = 0
+    WRONG = 1
+    RIGHT_IN_OTHER_LABELS = 2
+    RIGHT = 3
+
+
 class Trial(NamedTuple):
     request: Request
     labels: list[int]
 
-    def is_answered_by(
-        self, answer: Callable[[Request, Loans], Evidence], *, patient: bool = False
-    ) -> bool:
+    def mark(self, answer: Callable[[Request, Loans], Evidence], *, patient: bool = False) -> Mark:
         try:
             with seeded(0), nullcontext() if patient else _time_limit():
                 evidence = answer(self.request, Loans())
         except Exception:
-            return False
-        if evidence.labels is not None:
-            return np.array_equal(evidence.labels, self.labels)
-        return evidence.scores is not None and np.array_equal(
-            evidence.scores.ravel() > 0, self.labels
-        )
+            return Mark.CRASHED
+        labels = evidence.labels
+        if labels is None and evidence.scores is not None:
+            labels = (evidence.scores.ravel() > 0).astype(np.intp)
+        if labels is None or not np.array_equal(labels, self.labels):
+            return Mark.WRONG
+        return Mark.RIGHT_IN_OTHER_LABELS if evidence.recoded_labels else Mark.RIGHT
 
 
 def two_classes(capabilities: Capabilities) -> Trial:

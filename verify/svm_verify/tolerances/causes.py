@@ -6,3 +6,7 @@ CHANCE = 0.02
 UNEXPLAINED_SHARE = 0.1
 # Entries that agree to this share are the same number, written with fewer digits.
 NEARLY = 1e-3
+# Scores off by at most this share of their range come from the right formula, computed roughly.
+ROUGH_SHARE = 0.01
+# An α below this share of the largest is one that a solver would not call a support vector.
+DUST_SHARE = 1e-6
