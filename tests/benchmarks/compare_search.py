@@ -4,10 +4,10 @@ Usage: python tests/benchmarks/compare_search.py [DATA ...]
 """
 
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
+from harness import timed
 from joblib import cpu_count
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -20,17 +20,14 @@ from svm_verify.comparison.metrics import METRICS
 from svm_verify.formats.data import read_data
 
 
-def timed(function, *args, **keywords):
-    start = time.perf_counter()
-    return function(*args, **keywords), time.perf_counter() - start
-
-
 def measure(source, kernel, candidates):
     data = read_data(source)
     X, (classes, y) = dense(data.X), np.unique(data.y, return_inverse=True)
     folds, jobs = nested_folds(y, classes, None, 0), cpu_count()
-    found, ours = timed(compare, X, y, models=(kernel,), candidates=candidates, jobs=jobs)
-    (prediction, chosen), theirs = timed(sklearn_search, kernel, X, y, folds, candidates, 0, jobs)
+    found, ours = timed(lambda: compare(X, y, models=(kernel,), candidates=candidates, jobs=jobs))
+    (prediction, chosen), theirs = timed(
+        lambda: sklearn_search(kernel, X, y, folds, candidates, 0, jobs)
+    )
     standing = found.models[kernel]
     difference = max(
         abs(rate(y, prediction, np.ones(len(y))) - standing.quality[name])

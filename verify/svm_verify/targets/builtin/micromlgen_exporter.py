@@ -21,6 +21,8 @@ ENTRY = 'extern "C" int predict(float *x) { return Eloquent::ML::Port::SVM().pre
 
 
 def target(model: Any) -> dict[str, Any]:
+    if isinstance(model.gamma, str):
+        raise NotImplementedError("micromlgen asks for a number as gamma")
     source = "\n".join([PROLOGUE, micromlgen.port(model), ENTRY])
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "model.so")
