@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from svm_verify.arrays import Floats, Indices, Rows, stacked
+from svm_verify.arrays import Floats, Indices, Rows, dense, stacked
 from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import stable_envelope_of
 from svm_verify.model import Model, wins
@@ -18,7 +18,12 @@ from svm_verify.tolerances.envelopes import failing_radius, passing_radius
 # Scores at all the training rows can stand in for coefficients. Past this many, asking for them
 # takes longer than the training, so a sample has to do.
 MOST_TRAINING_ROWS = 10_000
-SCATTERED = 48
+SCATTERED = 32
+DISPLACED = 24
+# A wider sparse table is displaced in a sample of its columns, so that its probes stay sparse.
+MOST_DISPLACED_COLUMNS = 512
+# In multiples of the usual displacement: as far as exp underflows, and linear scores pass 100.
+FAR = 2.0 ** np.arange(1, 9, 0.5)
 SAMPLED_ROWS = 600
 CROSSINGS = 24
 TIES = 12
@@ -26,20 +31,33 @@ TIES = 12
 JUST_BEYOND = 1.05
 RUNGS = 2.0 ** np.arange(1, 7)
 BISECTIONS = 20
+# Enough to read off the bounds there, which change slowly along a segment.
+ROUGH_BISECTIONS = 8
 
 
 def choose_probes(
-    task: Task, optimum: Solution, bar: Bar, rng: Generator, *, exporter: bool, count: int = 0
+    task: Task,
+    optimum: Solution,
+    bar: Bar,
+    rng: Generator,
+    *,
+    exporter: bool,
+    count: int = 0,
+    far: bool = False,
 ) -> Rows:
-    """Training rows, points among them, and points hugging each boundary: at least `count`.
+    """Training rows, points among and beside them, and points hugging each boundary.
 
-    Points that we make up are exact in float32.
+    There are at least `count`. Points that we make up are exact in float32. Those `far` from the
+    data magnify rounding, so only a case with small sums can afford them.
     """
     row_count = task.X.shape[0]
     asked = row_count if row_count <= MOST_TRAINING_ROWS else SAMPLED_ROWS
     rows = task.X[rng.permutation(row_count)[:asked]]
     pool = stacked([rows, _scattered(task.X, SCATTERED, rng)])
-    parts = [pool]
+    # A row of kernel values, or the input of an unknown function, cannot be moved at will.
+    if task.kernel.has_formula:
+        pool = stacked([pool, _displaced(task.X, np.ones(DISPLACED), rng)])
+    parts = [pool, _displaced(task.X, FAR, rng)] if far else [pool]
     crossings = max(2, CROSSINGS // len(optimum.certificates))
     for pair, best in zip(task.pairs(), optimum.certificates, strict=True):
         columns = pair.rows if task.kernel.name == "precomputed" else None
@@ -82,7 +100,7 @@ class _Boundary:
         low, high = self.envelope.shift if self.envelope else (0.0, 0.0)
         side, edge = np.repeat([1.0, -1.0], count), np.repeat([-low, -high], count)
         starts, ends = stacked([starts, starts]), stacked([ends, ends])
-        inner, outer = self._bounds(_crossing(self._scores, starts, ends, edge))
+        inner, outer = self._bounds(_crossing(self._scores, starts, ends, edge, ROUGH_BISECTIONS))
         beyond = [JUST_BEYOND * inner, JUST_BEYOND * outer, np.resize(RUNGS, len(side)) * outer]
         levels = np.concatenate([edge + side * distance for distance in beyond])
         return [_crossing(self._scores, stacked([starts] * 3), stacked([ends] * 3), levels)]
@@ -104,10 +122,16 @@ class _Boundary:
         return rounding + passing_radius(reach, T), rounding + failing_radius(reach, T)
 
 
-def _crossing(score: Callable[[Rows], Floats], starts: Rows, ends: Rows, levels: Floats) -> Rows:
+def _crossing(
+    score: Callable[[Rows], Floats],
+    starts: Rows,
+    ends: Rows,
+    levels: Floats,
+    bisections: int = BISECTIONS,
+) -> Rows:
     """Bisect each segment for its level. One that never reaches it gives its nearer end."""
     share = np.full(len(levels), 0.5)
-    for halving in range(2, BISECTIONS + 2):
+    for halving in range(2, bisections + 2):
         share += np.sign(levels - score(_between(starts, ends, share))) / 2**halving
     return _in_float32(_between(starts, ends, share))
 
@@ -116,6 +140,22 @@ def _scattered(X: Rows, count: int, rng: Generator) -> Rows:
     """Points on lines through two training rows, reaching a little beyond them."""
     starts, ends = rng.integers(X.shape[0], size=(2, count))
     return _in_float32(_between(X[starts], X[ends], rng.uniform(-0.25, 1.25, count)))
+
+
+def _displaced(X: Rows, reach: Floats, rng: Generator) -> Rows:
+    """Training rows moved in every column, so that they leave the flat that the rows span.
+
+    A step is about `reach` quarters of its column's range. A constant column takes the mean range.
+    """
+    count, features = len(reach), X.shape[1]
+    ranges = dense(X.max(axis=0) - X.min(axis=0)).ravel()
+    ranges[ranges == 0] = ranges[ranges > 0].mean() if ranges.any() else 1.0
+    width = features if isinstance(X, np.ndarray) else min(features, MOST_DISPLACED_COLUMNS)
+    columns = np.sort([rng.choice(features, width, replace=False) for _ in reach])
+    sizes = rng.normal(size=columns.shape) * ranges[columns] * reach[:, None] / 4
+    row_starts = np.arange(count + 1) * width
+    steps = sparse.csr_array((sizes.ravel(), columns.ravel(), row_starts), (count, features))
+    return _in_float32(X[rng.integers(X.shape[0], size=count)] + steps)
 
 
 def _between(starts: Rows, ends: Rows, share: Floats) -> Rows:
