@@ -17,6 +17,8 @@ class Request:
     The first `single_rows` probes are also asked one at a time. An `earlier` task is fitted
     first on the same object, to expose state kept between fits. `tol` goes to built-in targets.
     `gamma_word`, "scale" or "auto", resolves to the task's gamma, for targets that know it.
+    `balanced` says the same of that word and the class weights. A `later` task makes a second
+    model before the first is asked, to expose state that they share.
     """
 
     task: Task
@@ -27,6 +29,8 @@ class Request:
     seed: int = 0
     tol: float = DEFAULT_TOL
     gamma_word: str | None = None
+    balanced: bool = False
+    later: Task | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -29,9 +29,9 @@ class Case:
     """A problem, and the mistakes that it `exposes`.
 
     `draw` is repeated until the optimum has what the case `needs`; without a need, the first draw
-    stands. Some tags also say how the target is asked: sparse, unsorted, refit, repeats, batch,
-    gamma-scale and gamma-auto. Cases that share a `ladder` grow harder in turn.
-    Its own `probes` go before the chosen ones.
+    stands. Some tags also say how the target is asked: sparse, unsorted, refit, interleaved,
+    repeats, batch, far, gamma-scale, gamma-auto and balanced. Cases that share a `ladder` grow
+    harder in turn. Its own `probes` go before the chosen ones.
     """
 
     name: str

@@ -1,5 +1,6 @@
 """How a drawn case is put to a target."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from svm_verify.auditing.case import Case
 from svm_verify.auditing.probes import choose_probes
 from svm_verify.evidence import Request
 from svm_verify.optimum.api import Solution
-from svm_verify.task import Task, make_kernel
+from svm_verify.task import Task, make_kernel, make_task
 from svm_verify.tolerances.bar import Bar
 
 SINGLE_ROWS = 8
@@ -26,7 +27,8 @@ def requests_for(
     """One request, or for a case tagged `repeats` the same one under many seeds."""
     rng = case.generator(seed).spawn(1)[0]
     count = LARGE_BATCH if "batch" in case.tags else 0
-    probes = choose_probes(task, optimum, bar, rng, exporter=exporter, count=count)
+    far = "far" in case.tags
+    probes = choose_probes(task, optimum, bar, rng, exporter=exporter, count=count, far=far)
     if case.probes is not None:
         probes = stacked([case.probes, probes])
     if "sparse" in case.tags:
@@ -34,10 +36,14 @@ def requests_for(
         task, probes = replace(task, X=layout(task.X)), layout(probes)
     single_rows, word = min(SINGLE_ROWS, probes.shape[0]), _gamma_word(case, task)
     request = Request(task, probes, single_rows, tol=bar.tol, gamma_word=word)
+    if "interleaved" in case.tags:
+        request = replace(request, later=_unlike(task))
     if exporter:
         return [replace(request, model=optimum.model)]
     if "refit" in case.tags:
         request = replace(request, earlier=_unlike(task))
+    if "balanced" in case.tags:
+        request = replace(request, balanced=_is_balanced(task))
     seeds = rng.integers(2**31, size=REPEATS if "repeats" in case.tags else 1)
     return [replace(request, seed=int(own)) for own in seeds]
 
@@ -45,9 +51,17 @@ def requests_for(
 def _gamma_word(case: Case, task: Task) -> str | None:
     """The word in the case's tag, unless shrinking has changed what it resolves to."""
     for word in ("scale", "auto"):
-        if f"gamma-{word}" in case.tags and make_kernel(task.X, "rbf", word) == task.kernel:
-            return word
+        if f"gamma-{word}" in case.tags:
+            # Sparse rows sum their variance in another order.
+            same = math.isclose(make_kernel(task.X, "rbf", word).gamma, task.kernel.gamma)
+            return word if same else None
     return None
+
+
+def _is_balanced(task: Task) -> bool:
+    """Whether the word still gives the task's class weights, which shrinking may have ended."""
+    by_word = make_task(task.X, task.y, class_weight="balanced", C=task.C)
+    return np.array_equal(by_word.row_C, task.row_C)
 
 
 def _unlike(task: Task) -> Task:

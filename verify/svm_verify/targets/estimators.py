@@ -27,6 +27,7 @@ from svm_verify.targets.spelling import SPELLINGS, kernel_words
 from svm_verify.targets.translate import evidence_from_estimator
 from svm_verify.task import Task
 
+BALANCED = {"class_weight": "balanced"}
 SIGMA_NOTE = "sigma was set so that the RBF kernel is exp(−‖x−z‖² / (2·sigma²))"
 
 
@@ -60,7 +61,16 @@ class DropIn:
         settings = {"kernel": task.kernel.function or task.kernel.name}
         if request.gamma_word and isinstance(self._blueprint.default("gamma"), str):
             settings["gamma"] = request.gamma_word
-        evidence = _answer(self._blueprint, self.capabilities, classes, settings, request, loans)
+        answer = partial(_answer, self._blueprint, self.capabilities, classes)
+        by_word = request.balanced and self.capabilities.class_weight
+        try:
+            evidence = answer(settings | (BALANCED if by_word else {}), request, loans)
+        except (AttributeError, TypeError, ValueError) as error:
+            if not by_word:
+                raise
+            # No signature tells whether it knows the word. It must still take the numbers.
+            answer(settings, request, loans)
+            raise NotImplementedError(f'class_weight="balanced" raised {error!r}') from error
         if evidence.recoded_labels:
             raise OutputError(f"predict must return the labels given to fit, {classes.tolist()}")
         return evidence
@@ -180,14 +190,17 @@ def _answer(
         values = keywords.setting_values(task, request, loans) | settings
         return blueprint.fit(loans.lend(task.X), loans.lend(classes[task.y]), values, reused)
 
+    def fit_another(other: Task) -> Any:
+        # An object is built once, so only the data can differ between its fits.
+        X = restated_rows(other.X, capabilities)
+        return fit(replace(task, X=X, y=other.y, sample_weight=other.sample_weight), None)
+
     task = restated(request.task, capabilities, classes)
-    model = None
-    if (earlier := request.earlier) is not None:
-        # The object is built once, so only the data can differ between its fits.
-        X = restated_rows(earlier.X, capabilities)
-        model = fit(replace(task, X=X, y=earlier.y, sample_weight=earlier.sample_weight), None)
+    model = fit(task, None if request.earlier is None else fit_another(request.earlier))
+    if request.later is not None:
+        fit_another(request.later)
     probes = loans.lend(restated_rows(request.probes, capabilities))
-    return evidence_from_estimator(fit(task, model), task, probes, request.single_rows)
+    return evidence_from_estimator(model, task, probes, request.single_rows)
 
 
 def _tagged_sparse(kind: type) -> bool:

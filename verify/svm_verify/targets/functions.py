@@ -43,6 +43,8 @@ class Trainer:
         if request.earlier is not None:
             self._fit(request.earlier, request, loans)
         task, returned = self._fit(request.task, request, loans)
+        if request.later is not None:
+            self._fit(request.later, request, loans)
         probes = loans.lend(restated_rows(request.probes, self.capabilities))
         return _read(returned, task, probes, request.single_rows)
 
@@ -74,6 +76,9 @@ class Exporter:
         task = replace(request.task, classes=np.arange(len(request.task.classes)))
         svc = self._as_svc(request.model, task)
         loaded = self._load(svc.set_params(gamma=request.gamma_word or svc.gamma))
+        if request.later is not None:
+            other = replace(request.model, coef=request.model.coef / 2, bias=request.model.bias + 1)
+            self._load(self._as_svc(other, task))
         if callable(loaded) and not hasattr(loaded, "predict"):
             loaded = {"predict": loaded}
         probes = loans.lend(restated_rows(request.probes, self.capabilities))
