@@ -21,8 +21,12 @@ CONFINED = {
     "unsorted": Cause("data", "only unsorted sparse rows fail: are indices assumed to be sorted?"),
     "sparse": Cause("data", "only sparse input fails: its path differs from the dense one"),
     "refit": Cause("state", "only a second fit of one object fails: is state kept between fits?"),
+    "interleaved": Cause("state", "a model fails once another is made: do they share their state?"),
+    "balanced": Cause("weights", 'only "balanced" fails: is it rows / (classes · rows in class)?'),
     "weights": Cause("weights", "only weighted cases fail: are weights ignored or misplaced?"),
     "multiclass": Cause("layout", "only multiclass cases fail: are pairs or votes mixed up?"),
+    "very-wide": Cause("features", "only very wide rows fail: are the last features dropped?"),
+    "far": Cause("scores", "only rows far from the data fail: is something clipped, or exp wrong?"),
     "batch": Cause("batch", "only large batches fail: is the last block scored wrongly?"),
 }
 
@@ -69,11 +73,19 @@ def root_causes(trials: Sequence[Trial]) -> list[RootCause]:
 
 
 def _typical_first(mistake: str | None, trials: list[Trial]) -> RootCause:
+    """A wording may fit by luck at one width: on two features, a gamma of 0.5 is also "auto".
+
+    Most cases have that width, so wordings are ranked by the widths they fit, and then by cases.
+    """
+
     def wording(trial: Trial) -> str:
         return "".join(filter(str.isalpha, RootCause(mistake, [trial]).example.cause or ""))
 
     counts = Counter(map(wording, trials))
-    return RootCause(mistake, sorted(trials, key=lambda trial: -counts[wording(trial)]))
+    fitted = {(wording(trial), trial.request.task.X.shape[1]) for trial in trials if trial.request}
+    widths = Counter(text for text, _ in fitted)
+    ranked = sorted(trials, key=lambda trial: (-widths[wording(trial)], -counts[wording(trial)]))
+    return RootCause(mistake, ranked)
 
 
 def _rank(root: RootCause) -> tuple[bool, float, bool]:
@@ -98,7 +110,9 @@ def attributed(trials: Sequence[Trial]) -> list[Trial]:
         return list(trials)
     main, standing = roots[0], {root.mistake for root in roots}
     example = main.example
-    pattern = _pattern(trials, main.mistake) if len(roots) == 1 else None
+    pattern = _pattern(trials, main.mistake)
+    if pattern and standing - {main.mistake, pattern.mistake}:
+        pattern = None
 
     def blamed(finding: Finding) -> Finding:
         if finding.status is not Status.FAIL:
