@@ -4,7 +4,7 @@ A faulty class names the `mistake` that a diagnosis should find, and in `reach` 
 evidence in which its fault shows. A sound class names the `audit_options` that suit it.
 """
 
-from support.zoo import faulty_fitting, faulty_outputs, faulty_smo, sound
+from support.zoo import faulty_corners, faulty_fitting, faulty_outputs, faulty_smo, sound
 from support.zoo.base import Svm
 from support.zoo.hiding import labels_only, scores_only
 
@@ -20,7 +20,7 @@ def _classes(*modules):
     }
 
 
-FAULTY = _classes(faulty_fitting, faulty_smo, faulty_outputs)
+FAULTY = _classes(faulty_fitting, faulty_smo, faulty_outputs, faulty_corners)
 # It gives no answer to judge, so it must time out rather than fail.
 HANGING = FAULTY.pop("HangsOnFlatPair")
 SOUND = {"Svm": Svm, **_classes(sound)}

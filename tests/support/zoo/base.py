@@ -62,7 +62,12 @@ class Svm(ClassifierMixin, BaseEstimator):
         inner = self.used_gamma() * A @ B.T + self.coef0
         return inner**self.degree if self.kernel == "poly" else np.tanh(inner)
 
+    def balanced_weights(self, counts):
+        return counts.mean() / counts
+
     def class_weights(self):
+        if self.class_weight == "balanced":
+            return self.balanced_weights(np.bincount(self.y_))
         return np.array([(self.class_weight or {}).get(c, 1.0) for c in self.classes_.tolist()])
 
     def bounds(self, y, weight):

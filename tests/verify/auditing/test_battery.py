@@ -1,14 +1,18 @@
 import numpy as np
 import pytest
+from scipy import sparse
 
 from svm_verify.arrays import dense
 from svm_verify.auditing.case import draw_task
 from svm_verify.auditing.core import CORE
+from svm_verify.auditing.probes import choose_probes
 from svm_verify.auditing.requests import requests_for
 from svm_verify.auditing.selection import SUITES, choose_cases
 from svm_verify.certificate import measure
 from svm_verify.checks.envelope import envelope_of, free_rows
 from svm_verify.errors import InputError
+from svm_verify.optimum.api import solve_task
+from svm_verify.task import make_task
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.envelopes import is_conclusive
 
@@ -70,16 +74,46 @@ def test_an_exporter_is_probed_closer_still():
     assert (np.abs(optimum.decision_function(request.probes)) < 2e-4).sum() >= 24
 
 
+@pytest.mark.parametrize("name", ["rbf-constant-column", "rbf-empty-sparse", "rbf-wide"])
+@pytest.mark.parametrize("exporter", [False, True])
+def test_probes_leave_the_flat_that_the_rows_span(name, exporter):
+    (request,), _ = drawn(name, exporter=exporter)
+    X, probes = dense(request.task.X), dense(request.probes)
+    assert np.linalg.matrix_rank(probes - X[0], tol=0.01) > np.linalg.matrix_rank(X - X[0])
+    assert np.ptp(probes, axis=0).all()
+
+
+def test_probes_of_a_huge_sparse_table_stay_sparse():
+    task = make_task(sparse.eye_array(4, 100_000), [0, 1, 0, 1], gamma=0.5)
+    probes = choose_probes(task, solve_task(task), Bar(), np.random.default_rng(0), exporter=False)
+    assert probes[:, 4:].nnz
+    assert np.diff(probes.indptr).max() < 2000
+
+
+@pytest.mark.parametrize("name", ["rbf-sparse-scale", "poly-gamma-scale"])
+def test_the_word_for_gamma_is_sent_for_sparse_rows_and_other_kernels(name):
+    assert {drawn(name, seed)[0][0].gamma_word for seed in range(8)} == {"scale"}
+
+
+def test_a_shrunk_case_is_no_longer_called_balanced():
+    (case,) = choose_cases(only="linear-balanced")
+    task = draw_task(case, 0, 1e-3)[0].subset(np.arange(15))
+    assert not requests_for(case, task, solve_task(task), Bar(), 0, exporter=False)[0].balanced
+
+
 def test_tags_say_how_the_target_is_asked():
     assert drawn("linear-batch-4097")[0][0].probes.shape[0] == 4097
     assert len({request.seed for request in drawn("rbf-repeats")[0]}) == 24
     assert drawn("rbf-refit")[0][0].earlier is not None
+    assert drawn("rbf-two-models")[0][0].later is not None
+    assert drawn("rbf-balanced")[0][0].balanced
+    assert np.abs(drawn("linear-far-probes")[0][0].probes).max() > 100
     assert drawn("rbf-sparse")[0][0].task.X.has_sorted_indices
     assert not drawn("rbf-unsorted-sparse")[0][0].task.X.has_sorted_indices
 
 
 def test_cases_are_chosen_by_tag_name_and_pattern():
-    chosen = choose_cases(only=["weights, RBF-ring"], skip="linear *-four-*")
+    chosen = choose_cases(only=["weights, RBF-ring"], skip="linear multiclass sparse *-both-*")
     assert [case.name for case in chosen] == ["rbf-ring", "rbf-sample-weights", "rbf-class-weights"]
 
 

@@ -16,7 +16,7 @@ from svm_verify.auditing.run import bar_of
 from svm_verify.auditing.selection import choose_cases
 from svm_verify.auditing.verdict import conclude
 from svm_verify.checks.judge import judge_evidence
-from svm_verify.findings import Verdict
+from svm_verify.findings import Status, Verdict
 from svm_verify.targets.session import open_target
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -85,6 +85,8 @@ def test_sound_solvers_pass(seed):
             failures = [f for trial in shown for f in trial.findings if f.failed]
             verdict, notes = conclude(shown)
             assert verdict is Verdict.PASS, (name, level, notes, failures)
+            doubted = [trial.case for trial in shown if trial.status is Status.INCONCLUSIVE]
+            assert all("large" in case.tags for case in doubted), (name, level, doubted)
 
 
 @pytest.mark.slow

@@ -15,6 +15,12 @@ def _at_C(optimum: Certificate) -> int:
     return int(np.count_nonzero(optimum.fit.beta)) - len(free_rows(optimum))
 
 
+def _has_a_boundary(optimum: Certificate) -> bool:
+    """Some rows are clearly of each class, so that labels can show where the boundary lies."""
+    scores = optimum.problem.y - optimum.e
+    return bool(min(-scores.min(), scores.max()) > CLEARLY)
+
+
 def C_inactive(optimum: Solution) -> bool:
     """No alpha reaches C, so the hard margin has the same optimum."""
     return not any(map(_at_C, optimum.certificates))
@@ -23,10 +29,21 @@ def C_inactive(optimum: Solution) -> bool:
 def C_active(optimum: Solution) -> bool:
     """Some alphas are at C, and enough are free that both C and the bias shape the boundary."""
     (best,) = optimum.certificates
-    free, scores = len(free_rows(best)), best.problem.y - best.e
+    free = len(free_rows(best))
     # With a free vector more than it has features, a linear boundary does not depend on C.
     most = best.problem.X.shape[1] if best.problem.kernel.name == "linear" else np.inf
-    return _at_C(best) > 0 and 2 <= free <= most and min(-scores.min(), scores.max()) > CLEARLY
+    return _at_C(best) > 0 and 2 <= free <= most and _has_a_boundary(best)
+
+
+def C_active_and_a_bias(optimum: Solution) -> bool:
+    """Without a bias, a factor on all the RBF values of a row would change no label."""
+    return C_active(optimum) and abs(optimum.certificates[0].fit.bias) > CLEARLY
+
+
+def C_active_in_every_pair(optimum: Solution) -> bool:
+    """So that a wrong weight shows whichever pair it reaches."""
+    pairs = optimum.certificates
+    return free_vectors(optimum) and all(_at_C(best) and _has_a_boundary(best) for best in pairs)
 
 
 def _is_interval(best: Certificate) -> bool:
@@ -61,7 +78,7 @@ def the_last_row(optimum: Solution) -> bool:
 
 
 def a_definite_kernel(optimum: Solution) -> bool:
-    """So that a general QP solver takes the problem too."""
+    """So that the optimum is the only stationary point, and a general QP solver finds it too."""
     problem = optimum.certificates[0].problem
     K = problem.kernel.matrix(problem.X, problem.X)
     return free_vectors(optimum) and bool(np.linalg.eigvalsh(K)[0] > 0)

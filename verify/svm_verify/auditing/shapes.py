@@ -57,7 +57,7 @@ def ring(inside: int, outside: int) -> Shape:
     return draw
 
 
-def spokes(labels: tuple[int, ...], each: int) -> Shape:
+def spokes(labels: tuple[int | str, ...], each: int | tuple[int, ...]) -> Shape:
     """Classes laid out like a pinwheel, so that votes go round in a circle near the hub."""
 
     def draw(rng: Generator) -> Sample:
@@ -66,6 +66,18 @@ def spokes(labels: tuple[int, ...], each: int) -> Shape:
         points = along * np.exp(2j * np.pi * (arm / len(labels) + rng.random()))
         X = np.column_stack([points.real, points.imag])
         return _shuffled(rng, _on_grid(X), np.array(labels)[arm])
+
+    return draw
+
+
+def star(class_count: int) -> Shape:
+    """Two rows on a ray for each class: so regular that dozens of pairs are all tightly bounded."""
+
+    def draw(rng: Generator) -> Sample:
+        y = np.repeat(np.arange(class_count), 2)
+        angle = 2 * np.pi * (y / class_count + rng.random())
+        X = np.resize([2, 3.5], len(y))[:, None] * np.column_stack([np.cos(angle), np.sin(angle)])
+        return _shuffled(rng, _on_grid(X + 0.5), y)
 
     return draw
 
@@ -140,6 +152,19 @@ def as_gram(shape: Shape) -> Shape:
 
 def mostly_zero(shape: Shape) -> Shape:
     return changed(shape, lambda X: X * (np.abs(X) > 0.75))
+
+
+def with_empty_edges(shape: Shape) -> Shape:
+    """The first and last columns and the last row hold only zeros, so CSR stores none of them."""
+    return changed(shape, lambda X: np.pad(X[:-1], [(0, 1), (1, 1)]))
+
+
+def named(shape: Shape, negative: str, positive: str) -> Shape:
+    def draw(rng: Generator) -> Sample:
+        sample = shape(rng)
+        return sample._replace(y=np.where(sample.y > 0, positive, negative))
+
+    return draw
 
 
 def with_copies(shape: Shape, count: int, *, conflicting: bool) -> Shape:
