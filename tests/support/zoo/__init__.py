@@ -1,7 +1,8 @@
 """Faulty and sound SVMs, as scikit-learn-style classes, for trying the checks on.
 
 A faulty class names the `mistake` that a diagnosis should find, and in `reach` the weakest
-evidence in which its fault shows. A sound class names the `audit_options` that suit it.
+evidence in which its fault shows. The cases that it `shows_in` are tried first, to save time.
+A sound class names the `audit_options` that suit it.
 """
 
 from support.zoo import faulty_corners, faulty_fitting, faulty_outputs, faulty_smo, sound

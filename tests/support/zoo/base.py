@@ -15,6 +15,7 @@ class Svm(ClassifierMixin, BaseEstimator):
 
     mistake = None
     reach = "labels"
+    shows_in = "*"
     audit_options = MappingProxyType({})
     stop = 1e-4
 

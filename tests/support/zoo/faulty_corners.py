@@ -8,6 +8,7 @@ from support.zoo.base import Svm
 
 class ConstantColumnsIgnored(Svm):
     mistake = "scores"
+    shows_in = "rbf-constant-column"
 
     def distances(self, A, B):
         varies = np.ptp(self.X_, axis=0) > 0
@@ -16,6 +17,7 @@ class ConstantColumnsIgnored(Svm):
 
 class EmptySparseColumnsIgnored(Svm):
     mistake = "data"
+    shows_in = "rbf-empty-sparse"
 
     def pair_scores(self, Z):
         return super().pair_scores(Z * self.X_.any(axis=0) if sparse.issparse(Z) else Z)
@@ -23,6 +25,7 @@ class EmptySparseColumnsIgnored(Svm):
 
 class ProjectsOntoTrainingSpan(Svm):
     mistake = "scores"
+    shows_in = "rbf-constant-column"
 
     def distances(self, A, B):
         _, sizes, axes = np.linalg.svd(self.X_ - self.X_.mean(axis=0), full_matrices=False)
@@ -32,6 +35,7 @@ class ProjectsOntoTrainingSpan(Svm):
 
 class ScoresClipped(Svm):
     mistake = "scores"
+    shows_in = "far"
     reach = "scores"
 
     def decision_function(self, Z):
@@ -42,6 +46,7 @@ class ExpWrapsAround(Svm):
     """An exp that builds its power of two in a float32's eight bits of exponent."""
 
     mistake = "scores"
+    shows_in = "far"
 
     def distances(self, A, B):
         halving = np.log(2) / self.gamma
@@ -50,6 +55,7 @@ class ExpWrapsAround(Svm):
 
 class DegreeIsTwoOrThree(Svm):
     mistake = "kernel"
+    shows_in = "poly-degree-*"
 
     def gram(self, A, B):
         if self.kernel == "poly" and self.degree != 2:
@@ -59,6 +65,7 @@ class DegreeIsTwoOrThree(Svm):
 
 class NegativeCoef0Clamped(Svm):
     mistake = "kernel"
+    shows_in = "poly-negative-coef0"
 
     def gram(self, A, B):
         if self.kernel == "poly":
@@ -68,6 +75,7 @@ class NegativeCoef0Clamped(Svm):
 
 class FeaturesPast64Dropped(Svm):
     mistake = "features"
+    shows_in = "many-features"
     kept = 64
 
     def rows(self, X):
@@ -80,6 +88,7 @@ class FeaturesPast256Dropped(FeaturesPast64Dropped):
 
 class SparseIndicesKeptInAByte(Svm):
     mistake = "data"
+    shows_in = "rbf-sparse-257"
 
     def rows(self, X):
         if sparse.issparse(X):
@@ -89,6 +98,7 @@ class SparseIndicesKeptInAByte(Svm):
 
 class LabelsSortedAsText(Svm):
     mistake = "labels"
+    shows_in = "rbf-four-classes"
 
     def vote(self, scores):
         places = np.searchsorted(self.classes_, super().vote(scores))
@@ -99,6 +109,7 @@ class TextLabelsCutShort(Svm):
     """As when answers are written into an array made from the first label."""
 
     mistake = "labels"
+    shows_in = "text-labels"
 
     def vote(self, scores):
         return super().vote(scores).astype(np.array(self.classes_[0].item()).dtype)
@@ -106,6 +117,7 @@ class TextLabelsCutShort(Svm):
 
 class SampleWeightsOverrideClassWeights(Svm):
     mistake = "weights"
+    shows_in = "*-both-weights"
 
     def bounds(self, y, weight):
         return self.C * weight if np.ptp(weight) else super().bounds(y, weight)
@@ -113,6 +125,7 @@ class SampleWeightsOverrideClassWeights(Svm):
 
 class SampleWeightsIgnoredInMulticlass(Svm):
     mistake = "weights"
+    shows_in = "*-multiclass-weights"
 
     def bounds(self, y, weight):
         return super().bounds(y, weight if len(self.classes_) == 2 else np.ones(len(y)))
@@ -120,6 +133,7 @@ class SampleWeightsIgnoredInMulticlass(Svm):
 
 class SampleWeightsIgnoredIfSparse(Svm):
     mistake = "weights"
+    shows_in = "*-sparse-weights"
 
     def fit(self, X, y, sample_weight=None):
         return super().fit(X, y, None if sparse.issparse(X) else sample_weight)
@@ -127,6 +141,7 @@ class SampleWeightsIgnoredIfSparse(Svm):
 
 class BalancedInverted(Svm):
     mistake = "weights"
+    shows_in = "balanced"
 
     def balanced_weights(self, counts):
         return 1 / super().balanced_weights(counts)
@@ -134,6 +149,7 @@ class BalancedInverted(Svm):
 
 class BalancedAssumesTwoClasses(Svm):
     mistake = "C"
+    shows_in = "balanced"
 
     def balanced_weights(self, counts):
         return counts.sum() / (2 * counts)
@@ -141,6 +157,7 @@ class BalancedAssumesTwoClasses(Svm):
 
 class SparsePolyIsLinear(Svm):
     mistake = "kernel"
+    shows_in = "poly-sparse"
 
     def rows(self, X):
         if sparse.issparse(X) and self.kernel == "poly":
@@ -150,6 +167,7 @@ class SparsePolyIsLinear(Svm):
 
 class ScaleFromStoredEntries(Svm):
     mistake = "gamma"
+    shows_in = "gamma-scale"
 
     def __init__(self, gamma="scale", **settings):
         super().__init__(gamma=gamma, **settings)
@@ -169,6 +187,7 @@ class ScaleForRbfOnly(ScaleFromStoredEntries):
 
 class StateSharedBetweenObjects(Svm):
     mistake = "state"
+    shows_in = "interleaved"
 
     def publish(self):
         super().publish()

@@ -13,7 +13,7 @@ from svm_verify.auditing import trials
 from svm_verify.auditing.core import CORE
 from svm_verify.auditing.root_causes import attributed, root_causes
 from svm_verify.auditing.run import bar_of
-from svm_verify.auditing.selection import choose_cases
+from svm_verify.auditing.selection import choose_cases, matches
 from svm_verify.auditing.verdict import conclude
 from svm_verify.checks.judge import judge_evidence
 from svm_verify.findings import Status, Verdict
@@ -52,7 +52,7 @@ def reaches(solver):
 def levels_missed(solver, seed):
     missed, bar = set(reaches(solver)), bar_of(1e-3, "double", seed)
     with open_target(solver, jobs=0) as session:
-        for case in CASES:
+        for case in sorted(CASES, key=lambda case: not matches(case, solver.shows_in)):
             (trial,) = trials.run_cases(session, [case], bar, seed=seed)
             missed = {level for level in missed if not showing_only(level, trial, bar).failed}
             if not missed:

@@ -25,7 +25,7 @@ CONFINED = {
     "balanced": Cause("weights", 'only "balanced" fails: is it rows / (classes · rows in class)?'),
     "weights": Cause("weights", "only weighted cases fail: are weights ignored or misplaced?"),
     "multiclass": Cause("layout", "only multiclass cases fail: are pairs or votes mixed up?"),
-    "very-wide": Cause("features", "only very wide rows fail: are the last features dropped?"),
+    "many-features": Cause("features", "only very wide rows fail: are the last features dropped?"),
     "far": Cause("scores", "only rows far from the data fail: is something clipped, or exp wrong?"),
     "batch": Cause("batch", "only large batches fail: is the last block scored wrongly?"),
 }
