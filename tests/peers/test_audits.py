@@ -20,7 +20,7 @@ FAILURES = {
     "kernlab": ["linear-offset-2^13", "rbf-offset-2^2?", "rbf-huge-C-2^20"],
     "opencv": ["linear-offset-2^13", "rbf-huge-C-*"],
     "dlib": ["rbf-huge-C-2^20"],
-    "onnx": ["linear-offset-*", "*-huge-C-*"],
+    "onnx": ["poly-degree-7", "linear-offset-*", "*-huge-C-*"],
     "m2cgen": ["rbf-vectors-513"],
 }
 
@@ -60,4 +60,7 @@ def test_intelex_fails_where_a_direct_call_shows_its_faults():
     batch_fault = np.abs(scores - [-1, 1, -1, 1]).max() > 0.01
     cases = failing("intelex")
     assert ("rbf-vectors-257" in cases) == batch_fault
-    assert cases - {"rbf-vectors-257", "rbf-vectors-513"} == {"poly-cubic", "sigmoid-shifted"}
+    single_rows = {"poly-cubic", "poly-degree-4", "poly-degree-5", "poly-negative-coef0"}
+    single_rows |= {"poly-gamma-scale", "poly-three-classes", "sigmoid-shifted"}
+    empty_column = {"linear-empty-sparse", "rbf-empty-sparse"}
+    assert cases - {"rbf-vectors-257", "rbf-vectors-513"} == single_rows | empty_column

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from svm_verify.evidence import Request
 from svm_verify.optimum.api import solve_task
@@ -55,6 +56,14 @@ def interpolated(count, C, gamma):
     return known(x, y, np.exp(-gamma * (z - x) ** 2) @ beta + bias, z, C=C, gamma=gamma)
 
 
+def steep(degree):
+    """At 0 and 1 under (x·z/2 + 1)^degree, f is that power of z, stretched to run from −1 to 1."""
+    z = np.arange(4.0, 9)
+    scores = 2 * ((z / 2 + 1) ** degree - 1) / (1.5**degree - 1) - 1
+    settings = {"kernel": "poly", "gamma": 0.5, "degree": degree, "coef0": 1, "C": 10}
+    return known([0, 1], [-1, 1], scores, z[:, None], **settings)
+
+
 CASES = {
     "plain": two_points(0),
     "offset line": known(
@@ -68,6 +77,7 @@ CASES = {
     "six on a line": alternating(6, C=2**15),
     "tiny C": known([0, 64], [-1, 1], [-1 / 8, 1 / 8], kernel="linear", C=2**-14),
     "poly": known([0, 1], [-1, 1], [-1, 1], kernel="poly", gamma=0.5, degree=2, coef0=1, C=10),
+    "degree 7": steep(7),
     "sigmoid": known([0, 1], [-1, 1], [-1, 1], kernel="sigmoid", gamma=0.5, coef0=-1, C=100),
     "two on a line": known([0, 1], [-1, 1], [-1, 1], kernel="linear", C=10),
     "513 vectors": interpolated(513, C=16, gamma=2.5),
@@ -116,6 +126,7 @@ def test_each_adapter_shows_a_right_answer(ask, target):
         ("libsvm-file", "close rows", 0.9),
         ("opencv-defaults", "huge C", 1),
         ("onnx", "huge C", 1e-3),
+        ("onnx", "degree 7", 1e-4),
         ("ml-svm", "tiny C", 0.1),
     ],
 )
@@ -142,6 +153,16 @@ def test_intelex_scores_a_single_row_with_coef0_inside_gamma(name):
     assert svc.decision_function(X) == pytest.approx(scores)
     assert svc.decision_function(X[1:]) == pytest.approx(mistaken)
     assert abs(mistaken - scores[1]) > 0.1
+
+
+def test_intelex_loses_an_empty_last_column_of_sparse_rows():
+    """The answer is w = (2, 0)."""
+    from sklearnex.svm import SVC
+
+    X = sparse.csr_array([[1.0, 0], [2, 0]])
+    svc = SVC(kernel="linear", C=10).fit(X, [-1, 1])
+    assert svc.support_vectors_.shape == (2, 1)
+    assert svc.coef_.shape == (1, 1)
 
 
 @pytest.mark.parametrize("target", ["sklearn", "intelex"])
