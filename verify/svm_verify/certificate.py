@@ -138,7 +138,7 @@ def _unless_measurable(S: float, bar: Bar) -> list[Finding]:
 
 
 def _why_in_doubt(S: float, bar: Bar) -> str:
-    if bar.level(S) > bar.cap:
+    if bar.tol < bar.cap < bar.level(S):
         return "the sums are so large that the target's rounding could explain this"
     if bar.passing_level(S) < bar.level(S):
         return "the scores vary too little for this tolerance to tell right from wrong"
