@@ -1,11 +1,34 @@
 """What a model file predicts, to compare with what its author's program printed."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from svm_verify.arrays import dense
 from svm_verify.certifying.training_set import rows_for, same_width
 from svm_verify.errors import InputError
+from svm_verify.findings import first_few
 from svm_verify.formats.reading import Data
 from svm_verify.formats.trained import Trained
+
+
+def with_columns_of(training: Data, asked: Data) -> Data:
+    """The rows `asked`, with named columns in the training table's order. A model has no names."""
+    wanted, own = training.feature_names, asked.feature_names
+    if wanted is None or own is None or wanted == own:
+        return asked
+    if len(set(wanted)) < len(wanted) or len(set(own)) < len(own):
+        raise InputError("its columns are not the training data's, and a name occurs twice")
+    # A text column is one feature for each word, "column=word". Some words may not occur here.
+    worded = tuple({name[: name.index("=") + 1] for name in own if "=" in name})
+    place = {name: column for column, name in enumerate(own)}
+    if missing := [name for name in wanted if name not in place and not name.startswith(worded)]:
+        raise InputError(f"it lacks features of the training data: {first_few(missing, 3)}")
+    if unknown := sorted(set(own) - set(wanted)):
+        raise InputError(f"it has features that the training data lacks: {first_few(unknown, 3)}")
+    padded = np.pad(dense(asked.X), [(0, 0), (0, 1)])
+    rows = padded[:, [place.get(name, len(own)) for name in wanted]]
+    return replace(asked, X=rows, feature_names=wanted)
 
 
 def predictions_text(trained: Trained, data: Data) -> str:

@@ -47,10 +47,11 @@ def certify(
     MODEL is a LIBSVM model of any type, ONNX, or the JSON that `solve` writes. DATA is the rows
     that it was trained on, in any order, after any scaling that MODEL does not hold.
     """
-    from svm_verify.certifying.predictions import predictions_text
+    from svm_verify.certifying.predictions import predictions_text, with_columns_of
     from svm_verify.certifying.training import Training
     from svm_verify.certifying.training_set import features_for
     from svm_verify.certifying.verdict import judge_trained
+    from svm_verify.errors import about
     from svm_verify.formats.data import read_data, read_matrix
     from svm_verify.formats.files import write_atomically
     from svm_verify.formats.model_file import read_model
@@ -61,12 +62,16 @@ def certify(
         raise click.UsageError("--predict-on needs --predictions FILE to write to")
     refuse_to_overwrite("--predictions", predictions, model, data, predict_on, weights)
     trained = read_model(model)
-    rows = features_for(trained, read_data(data, **reading))
+    table = asked = read_data(data, **reading)
+    if predict_on:
+        asked = read_data(predict_on, **reading)
+        with about(predict_on):
+            asked = with_columns_of(table, asked)
+    rows = features_for(trained, table)
     sample_weight = read_matrix(weights).ravel() if weights else None
     bar = Bar.of(tol, precision)
     training = Training(rows.X, rows.y, sample_weight, Settings(**settings), bar)
     result = judge_trained(model, trained.for_serials(rows.serials), training)
     if predictions:
-        asked = features_for(trained, read_data(predict_on, **reading)) if predict_on else rows
-        write_atomically(predictions, predictions_text(trained, asked))
+        write_atomically(predictions, predictions_text(trained, features_for(trained, asked)))
     finish(result, as_json, junit, html)
