@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -48,10 +49,9 @@ class TrainingSet:
         return replace(task, kernel=self.model.kernel)
 
     def _index(self, label: Any) -> int:
-        names = [_name(own) for own in self.labels]
-        if _name(label) not in names:
+        if (place := _place(label, self.labels)) is None:
             raise InputError(f"class_weight names {label!r}, but the classes are {self.labels}")
-        return names.index(_name(label))
+        return place
 
     def subset(self, rows: Indices) -> "TrainingSet":
         X = self.model.kernel.rows(self.X, rows)
@@ -167,10 +167,10 @@ def _labels_and_targets(trained: Trained, y: Any, count: int) -> tuple[list[Any]
 def _class_of_each_label(trained: Trained, labels: list[Any]) -> Indices:
     """By name or, where the model's file can only number its classes, in sort order."""
     classes = trained.model.classes.tolist()
-    names = [_name(label) for label in classes]
     if len(labels) == len(classes):
-        if {_name(label) for label in labels} == set(names):
-            return np.array([names.index(_name(label)) for label in labels])
+        places = [_place(label, classes) for label in labels]
+        if set(places) == set(range(len(classes))):
+            return np.array(places)
         if trained.from_libsvm:
             return np.argsort(classes)
     raise OtherData(
@@ -179,12 +179,24 @@ def _class_of_each_label(trained: Trained, labels: list[Any]) -> Indices:
     )
 
 
-def _name(label: Any) -> str:
-    """The same for 1, 1.0, True and "1", since files and flags do not keep types."""
+def _place(label: Any, among: list[Any]) -> int | None:
+    """Of the label itself, or else of the only one with its name: "1" and "1.0" may both occur."""
+    if label in among:
+        return among.index(label)
+    places = [place for place, other in enumerate(among) if _name(other) == _name(label)]
+    return places[0] if len(places) == 1 else None
+
+
+def _name(label: Any) -> Decimal | str:
+    """The same for 1, 1.0, True and "1", since files and flags do not keep types.
+
+    A float would overflow on a long integer, and merge those that differ in their last digits.
+    """
     try:
-        return repr(float(label) + 0.0)
-    except (TypeError, ValueError):
+        number = Decimal(label if isinstance(label, int | str) else repr(float(label)))
+    except (TypeError, ValueError, ArithmeticError):
         return str(label)
+    return str(label) if number.is_nan() else number
 
 
 def _listed(labels: list[Any]) -> str:
