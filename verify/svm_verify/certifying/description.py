@@ -11,6 +11,7 @@ from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.findings import Finding
 from svm_verify.formats.trained import SvmType, Trained
 from svm_verify.tolerances.bar import rounding
+from svm_verify.tolerances.stored import RegressionBar
 
 
 def values_of(svm_type: SvmType, posed: Posed, data: TrainingSet) -> dict[str, str]:
@@ -74,6 +75,13 @@ def notes_on(trained: Trained, posed: Posed, data: TrainingSet) -> list[str]:
         notes.append(
             "The kernel is not known to be positive semidefinite. "
             "If it is not, a pass shows a stationary point, which may not be the optimum."
+        )
+    bar = posed.duals[0].bar
+    if isinstance(bar, RegressionBar) and bar.cap < bar.tol:
+        notes.append(
+            f"The targets vary by only about {bar.spread:.2g}, so a pass needs a violation within "
+            f"{bar.cap:.2g}, not tol = {bar.tol:g}. Scale them up, or train and certify with a "
+            "smaller tol."
         )
     if posed.rescaling > 2:
         notes.append(

@@ -18,7 +18,7 @@ import numpy as np
 
 from svm_verify.arrays import Floats, Indices, Rows, stacked
 from svm_verify.certificate import Certificate, measure
-from svm_verify.certifying.inference import best_epsilon, least_C
+from svm_verify.certifying.inference import Tube, fitting_tube, least_C
 from svm_verify.certifying.other_data import OtherData, Undecidable
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.matching import Points, share_out
@@ -51,6 +51,7 @@ class Dual:
 class Posed:
     """A model's QPs, under these values, given or inferred. `C` has one for each class.
 
+    `least_epsilon` is the narrowest tube that suits a regression as well as `epsilon` does.
     `rescaling` is the largest factor by which a nu-SVC's answer was multiplied after training.
     """
 
@@ -58,6 +59,7 @@ class Posed:
     C: Floats | None = None
     nu: float | None = None
     epsilon: float | None = None
+    least_epsilon: float | None = None
     rescaling: float = 1.0
 
 
@@ -172,15 +174,18 @@ def _svr(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
     beta = share_out(problem, Points(data.points.of_vector, np.tile(data.points.of_row, 2)), coef)
     above, below = beta[:count], -beta[count:]
     sums = model.kernel.sums(data.X, data.X, above - below, single=bar.single)
-    epsilon = settings.epsilon
-    if epsilon is None:
-        epsilon = best_epsilon(data.y - sums.value - bias, above, below, room)
+    S = float(sums.size.max())
+    if settings.epsilon is None:
+        tube = fitting_tube(data.y - sums.value - bias, above, below, room, bar.level(S))
+    else:
+        tube = Tube(settings.epsilon, settings.epsilon)
+    epsilon = tube.best
     problem = replace(problem, y=np.concatenate([data.y - epsilon, data.y + epsilon]))
     r = problem.y - np.tile(sums.value, 2)
-    certificate = Certificate(problem, Fit(beta, bias), r, float(sums.size.max()))
+    certificate = Certificate(problem, Fit(beta, bias), r, S)
     nu = float(np.abs(coef).sum() / room.sum())
     dual = Dual(certificate, bar, np.tile(np.arange(count), 2), partial(_twice, data))
-    return Posed([dual], np.array([C]), nu, epsilon)
+    return Posed([dual], np.array([C]), nu, epsilon, tube.least)
 
 
 def _regression_C(data: TrainingSet, nu: float | None) -> float:

@@ -4,6 +4,8 @@ Each is taken at the value that suits the model best, so a correct model never f
 Each is also one number that many rows must agree on, so a wrong model gains little.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from svm_verify.arrays import Floats
@@ -12,6 +14,8 @@ from svm_verify.tolerances.bar import RESIDUE_SHARE
 
 # Two or three coefficients can be equal by symmetry.
 FEWEST_AT_BOUND = 4
+# Shares of a coefficient's scale that may be residue: none, and then doubling up to rule 1's.
+RESIDUE_LADDER = (0.0, *(RESIDUE_SHARE / 2**halvings for halvings in range(24, -1, -1)))
 
 
 def least_C(points: Points, amounts: Floats, weight: Floats) -> float:
@@ -38,14 +42,27 @@ def shows_its_bound(coef: Floats) -> bool:
     return any(counts.max(initial=0) >= FEWEST_AT_BOUND for counts in repeats)
 
 
-def best_epsilon(errors: Floats, above: Floats, below: Floats, room: Floats) -> float:
-    """The half-width of the tube that suits the `errors` y − f best.
+class Tube(NamedTuple):
+    """The half-width that suits a regression `best`, and the `least` that suits it as well."""
+
+    best: float
+    least: float
+
+
+def fitting_tube(errors: Floats, above: Floats, below: Floats, room: Floats, level: float) -> Tube:
+    """The tube that the `errors` y − f allow, to within `level`.
 
     A row with a coefficient `above` or `below` lies on that edge of the tube or beyond it. A row
-    whose coefficient has not used all its `room` lies on that edge or inside.
+    whose coefficient has not used all its `room` lies on that edge or inside. A coefficient near
+    a bound may be free, or be at it but for residue, so no more are put at a bound than must be.
     """
     outward = np.concatenate([errors, -errors])
-    amounts = np.concatenate([above, below])
-    at_least = outward[amounts < (1 - RESIDUE_SHARE) * np.tile(room, 2)].max(initial=0.0)
-    at_most = outward[amounts > 0].min(initial=np.inf)
-    return float(max((at_least + at_most) / 2, 0.0) if np.isfinite(at_most) else at_least)
+    amounts, room = np.concatenate([above, below]), np.tile(room, 2)
+    scale = np.minimum(room, amounts.max())
+    for share in RESIDUE_LADDER:
+        at_least = float(outward[amounts < room - share * scale].max(initial=0.0))
+        at_most = float(outward[amounts > share * scale].min(initial=np.inf))
+        best = max((at_least + at_most) / 2, 0.0) if np.isfinite(at_most) else at_least
+        if best - at_most <= level:
+            break
+    return Tube(best, min(at_least, best))

@@ -10,7 +10,7 @@ from svm_verify.certifying.inference import shows_its_bound
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.matching import NO_POINT
 from svm_verify.checks.mistakes import Cause, blame
-from svm_verify.findings import Finding, Status, within, worst_of_each_check
+from svm_verify.findings import Finding, Status, graded, within, worst_of_each_check
 from svm_verify.formats.trained import SvmType, Trained
 from svm_verify.task import class_pairs
 from svm_verify.tolerances.stored import (
@@ -78,16 +78,19 @@ def _pair_names(data: TrainingSet) -> list[str]:
 
 
 def _judge_nu(posed: Posed, nu: float) -> Finding:
-    """Σ|β| = ν·C·Σw, or less once the tube has closed."""
+    """Σ|β| = ν·C·Σw, or less if the tube may have closed: a row's two α then cancel in β."""
     assert posed.nu is not None
-    assert posed.epsilon is not None
+    assert posed.least_epsilon is not None
     [dual] = posed.duals
     certificate, room = dual.bare, dual.bare.problem.hi.sum()
-    excess = (posed.nu - nu) * room
-    closed = posed.epsilon <= dual.bar.level(certificate.S)
+    excess, narrowest = (posed.nu - nu) * room, posed.least_epsilon
     limit = nu_sum_limit(dual.bar.u, certificate.B, nu * room)
     message = f"sum|alpha| is {posed.nu * room:.6g}; nu = {nu:g} requires {nu * room:.6g}"
-    return within("dual.nu", max(excess, 0.0) if closed else abs(excess), limit, message)
+    strict, lenient = (
+        within("dual.nu", max(excess, 0.0) if narrowest <= level else abs(excess), limit, message)
+        for level in (dual.bar.passing_level(certificate.S), dual.bar.level(certificate.S))
+    )
+    return graded(strict, lenient, "less is right if the tube has closed, which tol cannot tell")
 
 
 def judge_storage(posed: Posed, data: TrainingSet) -> list[Finding]:

@@ -18,6 +18,7 @@ from svm_verify.findings import Finding, Result, Status, Verdict, any_failed, ve
 from svm_verify.formats.trained import SvmType, Trained
 from svm_verify.threads import borrowed_cores
 from svm_verify.tolerances.bar import DOUBT_FACTOR, Bar
+from svm_verify.tolerances.stored import RegressionBar, target_spread
 
 OutputJudge = Callable[[TrainingSet, Posed, Bar], list[Finding]]
 
@@ -39,7 +40,7 @@ def judge_trained(
 def _judge(
     subject: str, trained: Trained, data: TrainingSet, bar: Bar, outputs: OutputJudge | None
 ) -> Result:
-    bar = replace(bar, u=trained.u).or_single(trained.single)
+    bar = _bar_for(trained, data, bar)
     posed = pose(trained.svm_type, data, trained.settings, bar)
     findings = judge_posed(trained, posed, data)
     finite = all(finding.check != "dual.finite" for finding in findings)
@@ -53,6 +54,16 @@ def _judge(
     facts = model_facts(trained) | fit_facts(trained, posed, data, findings)
     notes = tuple(notes_on(trained, posed, data))
     return Result(subject, verdict_of(findings), tuple(findings), notes, facts)
+
+
+def _bar_for(trained: Trained, data: TrainingSet, asked: Bar) -> Bar:
+    bar = replace(asked, u=trained.u).or_single(trained.single)
+    if not trained.svm_type.regresses:
+        return bar
+    is_rounded = trained.coef_u is not None or bar.single
+    bias_rounding = bar.u * abs(float(data.model.bias[0])) if is_rounded else 0.0
+    spread = target_spread(data.y[data.weight > 0])
+    return RegressionBar(bar.tol, bar.u, bar.single, spread, bias_rounding)
 
 
 def _unless_nu_is_small(

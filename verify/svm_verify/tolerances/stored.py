@@ -15,6 +15,8 @@ FEWEST_DIGITS = 3
 # A scaler or projection, run again or in float32, gives the same rows only to a share of each
 # feature's size: it subtracts a mean, which may be a thousand times the spread.
 TRANSFORM_NOISE = 1024 * FLOAT32_UNIT
+# Estimates that are off by this share of the targets' spread lose at most 2·0.02 + 0.02² of R².
+USEFUL_SHARE = DOUBT_FACTOR * Bar().cap
 
 
 def fewest_digits(numbers: Floats) -> int:
@@ -50,7 +52,8 @@ def nu_sum_limit(u: float, largest: float, required: float) -> float:
 
 def loosest_tube_edge(bar: Bar) -> float:
     """An edge of the tube that may lie further off than this could hide a wrong bias."""
-    return DOUBT_FACTOR * bar.cap
+    useful = bar.useful_error if isinstance(bar, RegressionBar) else np.inf
+    return min(DOUBT_FACTOR * Bar(bar.tol).cap, useful)
 
 
 def failing_drift(bar: Bar, S: float) -> float:
@@ -87,3 +90,40 @@ class RescaledBar(Bar):
 
     def level(self, S: float) -> float:
         return self.scaled_tol + rounding(self.u, S)
+
+
+def target_spread(targets: Floats) -> float:
+    """How far targets typically lie from their median: at most their standard deviation.
+
+    A few wild targets must not widen the bar for the rest, nor many equal ones close it.
+    A constant target has no spread to lose, so `tol` keeps its own units.
+    """
+    distances = np.abs(targets - np.median(targets))
+    if not distances.any():
+        return 1.0
+    return float(min(np.median(distances[distances > 0]), targets.std()))
+
+
+@dataclass(frozen=True)
+class RegressionBar(Bar):
+    """The bar of a regression, whose scores are in the target's units and have no margin of 1.
+
+    LIBSVM stops at an absolute `tol`, so that is still where failing starts. What a pass forgives
+    follows the targets' `spread`. A stored bias is as large as the targets, whatever S is, so its
+    `bias_rounding` counts apart.
+    """
+
+    spread: float = 1.0
+    bias_rounding: float = 0.0
+
+    @property
+    def useful_error(self) -> float:
+        return max(super().cap, USEFUL_SHARE) * self.spread
+
+    @property
+    def cap(self) -> float:
+        """Scaling the targets, C and ε up together scales rounding alike, and so the cap."""
+        return min(super().cap * max(self.spread, 1.0), self.useful_error)
+
+    def level(self, S: float) -> float:
+        return super().level(S) + self.bias_rounding
