@@ -1,20 +1,23 @@
 """Certify a model in memory, by the strongest rule that it shows enough for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from svm_verify.arrays import Rows, as_rows
 from svm_verify.certifying.estimators import check_is_one_svm, kernel_of, settings_of, trained_of
-from svm_verify.certifying.live import ask, judge_answers, judge_estimator, probes_for
+from svm_verify.certifying.live import ask, judge_answers, judge_estimator
+from svm_verify.certifying.other_data import UNMATCHED
+from svm_verify.certifying.probes import probes_for
 from svm_verify.certifying.training import Training, overridden
-from svm_verify.certifying.unwrapping import unwrap
+from svm_verify.certifying.unwrapping import Unwrapped, unwrap
 from svm_verify.certifying.verdict import judge_trained
+from svm_verify.certifying.wrappers import with_wrapper_judged
 from svm_verify.checks.judge import judge_evidence
 from svm_verify.errors import InputError
 from svm_verify.evidence import Evidence
-from svm_verify.findings import Result, verdict_of
+from svm_verify.findings import Finding, Result, Status, verdict_of
 from svm_verify.formats.trained import Settings, SvmType, Trained
 from svm_verify.kernels import Kernel
 from svm_verify.optimum.solution import Solution
@@ -22,19 +25,36 @@ from svm_verify.task import Task, make_kernel, make_task
 
 
 def certify_in_memory(
-    source: Any, training: Training, kernel_settings: Mapping[str, Any]
+    source: Any, training: Training, kernel_settings: Mapping[str, Any], reached: Any = None
 ) -> Result:
+    """`reached` is the rows that the SVM inside a Pipeline was fitted on, where they were kept."""
     if isinstance(source, Mapping):
-        rows = as_rows(training.X)
-        weight = training.weight_of(rows.shape[0])
-        kernel = make_kernel(rows, **{"kernel": "rbf", **kernel_settings}, sample_weight=weight)
-        return _certify_classifier("the model", source, kernel, replace(training, X=rows))
+        kernel, training = _kernel_on({"kernel": "rbf", **kernel_settings}, training)
+        return _certify_classifier("the model", source, kernel, training)
     if isinstance(source, Solution):
-        return judge_trained("the solution", _trained_of_solution(source), training)
+        return _certify_solution(source, training, kernel_settings)
     inner = unwrap(source)
+    check_is_one_svm(inner.svm)
+    X = list(training.X) if isinstance(training.X, Iterator) else training.X
+    rows = as_rows(inner.transform(X) if reached is None else reached)
+    result = _certify_svm(inner, replace(training, X=rows), kernel_settings)
+    if result.findings[0].check == "data.match":
+        return _unless_a_step_is_why(result, inner, X, training.y)
+    if source is inner.svm:
+        return result
+    return with_wrapper_judged(result, source, inner, X, training.bar)
+
+
+def _kernel_on(settings: Mapping[str, Any], training: Training) -> tuple[Kernel, Training]:
+    rows = as_rows(training.X)
+    kernel = make_kernel(rows, **settings, sample_weight=training.weight_of(rows.shape[0]))
+    return kernel, replace(training, X=rows)
+
+
+def _certify_svm(
+    inner: Unwrapped, training: Training, kernel_settings: Mapping[str, Any]
+) -> Result:
     svm, subject = inner.svm, type(inner.svm).__name__
-    check_is_one_svm(svm)
-    training = replace(training, X=as_rows(inner.transform(training.X)))
     kernel = kernel_of(svm, training.X, kernel_settings)
     own = settings_of(svm, training.sample_weight is not None)
     if trained := trained_of(svm, kernel, own):
@@ -44,15 +64,41 @@ def certify_in_memory(
     return _certify_classifier(subject, svm, kernel, replace(training, settings=settings))
 
 
-def _trained_of_solution(solution: Solution) -> Trained:
-    task = solution.task
-    return Trained(
+def _unless_a_step_is_why(result: Result, inner: Unwrapped, X: Any, y: Any) -> Result:
+    """The data may be right, and yet not give the rows that reached the SVM."""
+    step = inner.resampler()
+    if step is None and UNMATCHED in result.findings[0].message:
+        step = inner.unrepeatable_step(X, y)
+    if step is None:
+        return result
+    message = (
+        f"{type(step).__name__} gives other rows in fitting than afterwards, "
+        "so those that reached the SVM cannot be made again from X"
+    )
+    cause = (
+        "nothing is wrong as far as can be seen: keep the rows that the steps give in fitting and "
+        "certify the SVM alone on them, or use check_golden, which does that"
+    )
+    finding = Finding("data.steps", Status.INCONCLUSIVE, message, cause=cause, mistake="steps")
+    return replace(result, findings=(finding,))
+
+
+def _certify_solution(
+    solution: Solution, training: Training, kernel_settings: Mapping[str, Any]
+) -> Result:
+    task, kernel = solution.task, solution.task.kernel
+    if kernel_settings:
+        own = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
+        own_kernel = {"kernel": kernel.function or kernel.name, **own}
+        kernel, training = _kernel_on({**own_kernel, **kernel_settings}, training)
+    trained = Trained(
         SvmType.C_SVC,
-        solution.model,
+        replace(solution.model, kernel=kernel),
         Settings(task.C, class_weight=task.weight_by_label),
-        by_index=not task.kernel.has_formula,
+        by_index=not (kernel.has_formula and task.kernel.has_formula),
         row_count=len(task.y),
     )
+    return judge_trained("the solution", trained, training)
 
 
 def _certify_classifier(subject: str, source: Any, kernel: Kernel, training: Training) -> Result:

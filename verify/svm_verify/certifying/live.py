@@ -1,7 +1,7 @@
 """Hold a model in memory to its own coefficients: its scores, its labels and its attributes."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,14 +10,17 @@ from scipy import sparse
 
 from svm_verify.arrays import Indices, Rows, dense
 from svm_verify.certifying.duals import Posed
+from svm_verify.certifying.probes import probes_for
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.agreement import judge_against_model
 from svm_verify.checks.coefficients import Misplaced, check_indices
+from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.checks.outputs import Expected
 from svm_verify.evidence import Evidence
 from svm_verify.findings import Finding, Status
 from svm_verify.formats.trained import SvmType, Trained
-from svm_verify.kernels import Kernel
+from svm_verify.targets.attributes import attribute
+from svm_verify.targets.shapes import as_numbers
 from svm_verify.targets.translate import (
     evidence_from_estimator,
     evidence_from_mapping,
@@ -27,23 +30,10 @@ from svm_verify.task import Task, make_kernel
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
-# scikit-learn scores a hundred times slower than we do, so large models get fewer probes.
-PROBE_COUNTS, PROBE_WORK = (32, 512), 5e7
 SINGLE_ROWS = 4
+OTHER_WEIGHTS = Cause("w", "coef_ is not the sum of the support vectors times their coefficients")
 
 Reader = Callable[[Any, Task, Rows, int], Evidence]
-
-
-def probes_for(X: Rows, kernel: Kernel, vector_count: int, first: Sequence[int] = ()) -> Rows:
-    """The rows `first`, other training rows, and points halfway between two rows."""
-    width = X.size / X.shape[0]  # Of a sparse table, only the entries stored.
-    count = int(np.clip(PROBE_WORK / (1 + vector_count * width), *PROBE_COUNTS))
-    rng = np.random.default_rng(0)
-    rows = np.array([*first, *rng.permutation(X.shape[0])[: count // 2]])
-    if not kernel.has_formula:
-        return X[rows]
-    partners = np.concatenate([rows, rng.integers(X.shape[0], size=len(rows))])
-    return (X[np.tile(rows, 2)] + X[partners]) / 2
 
 
 def ask(source: Any, task: Task, probes: Rows, read: Reader = evidence_from_estimator) -> Evidence:
@@ -58,10 +48,14 @@ def judge_answers(
     probes: Rows, evidence: Evidence, data: TrainingSet, posed: Posed, bar: Bar
 ) -> list[Finding]:
     """Rule 2."""
-    bar = bar.or_single(evidence.single_precision)
-    S = np.array([dual.bare.S for dual in posed.duals])
-    expected = Expected.of(data.model, probes, S, bar)
+    if all(shown is None for shown in (evidence.scores, evidence.labels, evidence.w)):
+        return []
+    expected = _expected(probes, data, posed, bar.or_single(evidence.single_precision))
     return judge_against_model(data.model, data.X, probes, evidence, expected)
+
+
+def _expected(probes: Rows, data: TrainingSet, posed: Posed, bar: Bar) -> Expected:
+    return Expected.of(data.model, probes, np.array([dual.bare.S for dual in posed.duals]), bar)
 
 
 def judge_estimator(
@@ -81,7 +75,27 @@ def judge_estimator(
     else:
         evidence = ask({"decision": svm.predict}, task, probes)
     findings = judge_answers(probes, evidence, data, posed, bar)
+    findings += _judge_weights(svm, probes, data, posed, bar)
     return findings + _automatic_gamma(svm, data) + _shifted_indices(trained, data, task, bar)
+
+
+def _judge_weights(
+    svm: Any, probes: Rows, data: TrainingSet, posed: Posed, bar: Bar
+) -> list[Finding]:
+    """A linear model's `coef_` is what gets read and exported, though `predict` may not use it."""
+    model = data.model
+    w = attribute(svm, "coef_") if model.kernel.name == "linear" and len(model.coef) else None
+    if w is None:
+        return []
+    w = sparse.csr_array(w) if sparse.issparse(w) else np.atleast_2d(as_numbers(w, "coef_"))
+    if w.shape != (due := (len(model.bias), probes.shape[1])):
+        finding = Finding("scores.w", Status.FAIL, f"coef_ has the shape {w.shape}, not {due}")
+    else:
+        # With more than two classes, scikit-learn's pairs are positive for the earlier class.
+        scores = (1 if len(model.bias) == 1 else -1) * dense(probes @ w.T) + model.bias
+        expected = _expected(probes, data, posed, bar.or_single(w.dtype == np.float32))
+        finding = expected.judge_scores("scores.w", scores)
+    return blame([finding], OTHER_WEIGHTS)
 
 
 def _automatic_gamma(svm: Any, data: TrainingSet) -> list[Finding]:

@@ -10,6 +10,7 @@ from svm_verify.findings import Finding, Status
 from svm_verify.tolerances.causes import NEARLY
 
 NOT_THE_DATA = "this is not the data that the model was trained on"
+UNMATCHED = "support vectors are not among the rows"
 # Support vectors lie among the rows, so the range of ten is not five times narrower by chance.
 TELLING, NARROWER = 10, 5
 
@@ -31,7 +32,7 @@ class OtherData(Undecidable):
 
 def why_unmatched(X: Rows, vectors: Rows, points: Points) -> OtherData:
     missing, total = points.unmatched(), vectors.shape[0]
-    observed = f"{missing:,} of its {total:,} support vectors are not among the rows"
+    observed = f"{missing:,} of its {total:,} {UNMATCHED}"
     if find_points(X, vectors, NEARLY).unmatched() == 0:
         likely = "they agree to a few digits only: the data or the model was saved with too few"
     elif missing == 1 < total:

@@ -1,9 +1,19 @@
 """Find the SVM inside a fitted Pipeline or search, and the rows that reach it."""
 
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from svm_verify.arrays import as_rows
+from svm_verify.checks.matching import find_points
 from svm_verify.errors import InputError
+from svm_verify.tolerances.bar import FLOAT32_UNIT
+from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,13 +24,62 @@ class Unwrapped:
     transformers: tuple[Any, ...] = ()
 
     def transform(self, X: Any) -> Any:
-        """What `svm` sees of X. X goes in untouched, so a DataFrame keeps its columns."""
+        """What `svm` sees of X in predicting.
+
+        A step may work in place, so it gets a copy. A DataFrame stays one, with its columns.
+        """
+        X = deepcopy(X) if self.transformers else X
         for step in self.transformers:
             try:
-                X = step.transform(X)
+                X = X if _resamples(step) else step.transform(X)
             except (ValueError, TypeError, KeyError) as error:
                 raise InputError(f"{type(step).__name__} cannot transform X: {error}") from error
         return X
+
+    def resampler(self) -> Any:
+        return next(filter(_resamples, self.transformers), None)
+
+    def unrepeatable_step(self, X: Any, y: Any) -> Any:
+        """The first step of which a copy gives other rows in fitting than it does afterwards."""
+        for place, step in enumerate(self.transformers):
+            if not _repeats_itself(
+                step, Unwrapped(None, self.transformers[:place]).transform(X), y
+            ):
+                return step
+        return None
+
+
+def _resamples(step: Any) -> bool:
+    """imbalanced-learn's samplers act in fitting only."""
+    return hasattr(step, "fit_resample")
+
+
+def _repeats_itself(step: Any, X: Any, y: Any) -> bool:
+    """True also where that cannot be seen, as of a step that gives text."""
+    from sklearn.base import TransformerMixin, clone
+
+    plain = TransformerMixin.fit_transform
+    if getattr(type(step), "fit_transform", plain) is plain:
+        return True
+    try:
+        with warnings.catch_warnings(action="ignore"), seeded():
+            copy = clone(step, safe=False)
+            fitted_on = as_rows(copy.fit_transform(deepcopy(X), deepcopy(y)))
+            rows = as_rows(copy.transform(deepcopy(X)))
+        return not find_points(rows, fitted_on, FLOAT32_UNIT, TRANSFORM_NOISE).unmatched()
+    except (ValueError, TypeError, KeyError):
+        return True
+
+
+@contextmanager
+def seeded() -> Iterator[None]:
+    """Steps with `random_state=None` draw from NumPy's global generator: fix it for a while."""
+    state = np.random.get_state()  # noqa: NPY002
+    np.random.seed(0)  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(state)  # noqa: NPY002
 
 
 def unwrap(fitted: Any) -> Unwrapped:

@@ -61,6 +61,12 @@ def failing_drift(bar: Bar, S: float) -> float:
     return DOUBT_FACTOR * max(bar.level(S), bar.tol)
 
 
+def wrapper_allowance(bar: Bar, scores: Floats) -> float:
+    """How far a wrapper's scores may lie from its SVM's: rule 2, in the units of those scores."""
+    unit = min(float(np.ptp(scores)), 1.0)
+    return bar.tol / 10 * unit + 2 * rounding(bar.u, float(np.abs(scores).max()))
+
+
 def _lengths(numbers: Floats) -> list[int]:
     """The significant digits of some thousands of the different numbers."""
     different = np.unique(np.abs(numbers))
