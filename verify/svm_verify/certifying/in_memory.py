@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from svm_verify.arrays import Rows, as_rows
+from svm_verify.certifying.certified import Certified
 from svm_verify.certifying.estimators import check_is_one_svm, kernel_of, settings_of, trained_of
 from svm_verify.certifying.live import ask, judge_answers, judge_estimator
 from svm_verify.certifying.other_data import UNMATCHED
@@ -138,8 +139,8 @@ def _by_its_outputs(
     settings = training.settings
     if settings.C is None or settings.nu is not None or settings.epsilon is not None:
         raise InputError("without coefficients and a bias, only a C-SVC can be judged: give its C")
-    optimum = solve_task(task).certificates
-    findings = tuple(judge_evidence(task, probes, evidence, training.bar, optimum))
+    optimum, bar = solve_task(task), training.bar
+    findings = tuple(judge_evidence(task, probes, evidence, bar, optimum.certificates))
     shown = "bias" if evidence.coef is not None else "coefficients"
     notes = (f"It shows no {shown}, so the evidence is weaker: only what it shows was judged.",)
     facts = {
@@ -148,4 +149,5 @@ def _by_its_outputs(
         "rows": len(task.y),
         "C": task.C,
     }
-    return Result(subject, verdict_of(findings), findings, notes, facts)
+    verdict = verdict_of(findings)
+    return Certified(subject, verdict, findings, notes, facts, model=optimum.model, bar=bar)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from svm_verify.certifying.certified import Certified
 from svm_verify.certifying.description import fit_facts, model_facts, notes_on
 from svm_verify.certifying.diagnosis import Diagnosis
 from svm_verify.certifying.duals import Posed, pose
@@ -53,7 +54,10 @@ def _judge(
     findings += storage + (outputs(data, posed, bar) if outputs and finite else [])
     facts = model_facts(trained) | fit_facts(trained, posed, data, findings)
     notes = tuple(notes_on(trained, posed, data))
-    return Result(subject, verdict_of(findings), tuple(findings), notes, facts)
+    verdict, fits = verdict_of(findings), [dual.bare for dual in posed.duals]
+    return Certified(
+        subject, verdict, tuple(findings), notes, facts, model=data.model, fits=fits, bar=bar
+    )
 
 
 def _bar_for(trained: Trained, data: TrainingSet, asked: Bar) -> Bar:

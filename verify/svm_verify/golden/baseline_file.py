@@ -18,23 +18,26 @@ from svm_verify.task import Task
 FORMAT, VERSION = "svm-verify baseline", 1
 PROBE_ROWS = 8
 
+Failing = dict[str, float | None]
+
 
 class Entry(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
     """One case, and the target's `answer` to it, with scores and labels at `probes`.
 
-    `failing` names the checks that this answer is known to fail.
+    `failing` has the checks that this answer is known to fail, each with what it measured, if that
+    is a finite number.
     """
 
     name: str
     exposes: str
     tags: list[str]
-    failing: tuple[str, ...] = ()
+    failing: Failing = {}
     task: TaskRecord
     probes: RowsRecord
     answer: AnswerRecord
 
     @classmethod
-    def of(cls, case: Case, task: Task, evidence: Evidence, failing: tuple[str, ...]) -> Self:
+    def of(cls, case: Case, task: Task, evidence: Evidence, failing: Failing) -> Self:
         assert case.probes is not None
         return cls(
             name=case.name,

@@ -13,10 +13,12 @@ from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.errors import InputError
 from svm_verify.evidence import Evidence
 from svm_verify.findings import Finding, Result, Status, Verdict, first_few
-from svm_verify.golden.baseline_file import Baseline, kept_evidence, read_baseline
+from svm_verify.golden.baseline_file import Baseline, Failing, kept_evidence, read_baseline
 from svm_verify.golden.movement import Movement, movement_between
 from svm_verify.golden.recording import KNOWN_FAILURE
 from svm_verify.targets.session import DEFAULT_TIMEOUT, open_target
+from svm_verify.tolerances.golden import SAME_FAILURE_SHARE
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 CASES_SHOWN = 5
 
@@ -68,15 +70,16 @@ def check_baseline(
         for f in change.trial.findings
     ]
     notes = tuple(_notes(changes, baseline))
-    return Result(session.name, _verdict(changes), tuple(findings), notes, _facts(changes))
+    facts = {"tol": baseline.tol, "precision": baseline.precision, **_facts(changes)}
+    return Result(session.name, _verdict(changes), tuple(findings), notes, facts)
 
 
-def _change(trial: Trial, recorded: Evidence, failing: tuple[str, ...]) -> Change:
+def _change(trial: Trial, recorded: Evidence, failing: Failing) -> Change:
     name, movement = trial.case.name, Movement({}, [], [])
     if trial.evidence is not None:
         movement = movement_between(recorded, kept_evidence(trial.case, trial.evidence))
-        if not movement.sentences and all(f.check in failing for f in trial.findings if f.failed):
-            trial = excused(trial, {"*": KNOWN_FAILURE})
+        if not movement.sentences:
+            trial = _excused_unless_worse(trial, failing)
     if trial.status is Status.UNSUPPORTED:
         message = f"it answered this case when recorded, but skips it: {trial.findings[0].message}"
         trial = replace(trial, findings=(Finding("golden.case", Status.FAIL, message, case=name),))
@@ -89,6 +92,29 @@ def _change(trial: Trial, recorded: Evidence, failing: tuple[str, ...]) -> Chang
     if not trial.settled:
         return Change(trial, State.UNJUDGED, movement)
     return Change(trial, State.MOVED if movement.moved else State.UNCHANGED, movement)
+
+
+def _excused_unless_worse(trial: Trial, failing: Failing) -> Trial:
+    """The recorded answer covers a few probes only, so a failure can grow without moving it."""
+
+    def is_known(finding: Finding) -> bool:
+        if (before := failing.get(finding.check)) is None:
+            return finding.check in failing
+        return finding.measured is not None and finding.measured <= before * (
+            1 + SAME_FAILURE_SHARE
+        )
+
+    def compared(finding: Finding) -> Finding:
+        before = failing.get(finding.check)
+        if not finding.failed or before is None or is_known(finding):
+            return finding
+        return replace(
+            finding, message=f"{finding.message}; it measured {before:.3g} when recorded"
+        )
+
+    if all(is_known(finding) for finding in trial.findings if finding.failed):
+        return excused(trial, {"*": KNOWN_FAILURE})
+    return replace(trial, findings=tuple(map(compared, trial.findings)))
 
 
 def _verdict(changes: list[Change]) -> Verdict:
@@ -108,6 +134,10 @@ def _facts(changes: list[Change]) -> dict[str, object]:
 
 
 def _notes(changes: list[Change], baseline: Baseline) -> Iterator[str]:
+    if baseline.tol != DEFAULT_TOL:
+        yield f"judged at the baseline's tol of {baseline.tol:g}, not the default {DEFAULT_TOL:g}"
+    if baseline.precision != "double":
+        yield f"judged at the baseline's {baseline.precision} precision, not the default double"
     for state, words in [(State.REGRESSED, "regressed"), (State.MOVED, "moved but still optimal")]:
         own = [change for change in changes if change.state is state and change.movement.moved]
         own.sort(key=lambda change: -change.movement.moved.get("scores", 0.0))

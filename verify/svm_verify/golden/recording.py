@@ -1,6 +1,7 @@
 """`golden record`: audit a target, and keep its problems and answers if it passes."""
 
 from collections.abc import Callable
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,8 @@ def record_baseline(
         notes.insert(0, f"{path} was not written: {reason}")
     rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, choice)
     findings = tuple(finding for trial in trials for finding in rerun.findings_of(trial))
-    return Result(session.name, verdict, findings, tuple(notes), {"recorded": recorded})
+    facts = {"recorded": recorded, "tol": tol}
+    return Result(session.name, verdict, findings, tuple(notes), facts)
 
 
 def _check_free(path: Path, overwrite: bool) -> None:
@@ -77,7 +79,11 @@ def _entry(trial: Trial, seed: int) -> Entry | None:
     case = trial.case
     if not (trial.settled and trial.evidence and evidence_level(trial)) or case.probes is None:
         return None
-    failing = tuple(f.check for f in trial.findings if f.status is Status.EXPECTED_FAILURE)
+    failing = {
+        f.check: f.measured if f.measured is not None and isfinite(f.measured) else None
+        for f in trial.findings
+        if f.status is Status.EXPECTED_FAILURE
+    }
     return Entry.of(case, case.draw(case.generator(seed)), trial.evidence, failing)
 
 

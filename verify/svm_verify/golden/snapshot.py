@@ -8,41 +8,51 @@ from msgspec import Struct
 from scipy import sparse
 from sklearn.utils import _safe_indexing, indexable
 
-from svm_verify.arrays import Rows, as_floats, as_rows
+from svm_verify.arrays import as_floats, as_rows, dense
 from svm_verify.certifying.estimators import kernel_of, settings_of
 from svm_verify.evidence import Evidence
 from svm_verify.formats.records import Label, RowsRecord, rows_of, rows_record
+from svm_verify.golden.fitting import Fitted
 from svm_verify.golden.keeping import check_size, spread_rows
+from svm_verify.golden.leeway import Slack
 from svm_verify.kernels import Kernel
 from svm_verify.tolerances.bar import FLOAT32_UNIT, FLOAT64_UNIT
-from svm_verify.tolerances.golden import same_rows_allowance
+from svm_verify.tolerances.golden import same_column_allowances, same_value_allowance
 
 FORMAT, VERSION = "svm-verify estimator baseline", 1
 SCORED_ROWS = 32
 
 
 class Posed(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """`single` says that X was computed in float32. `kernel_values` stand for a callable kernel."""
+    """`single` says that X was computed in float32. `kernel_values` stand for a callable kernel.
+
+    `served` is what the steps make of the same data in predicting, where that is not X.
+    """
 
     settings: dict[str, float | str]
     X: RowsRecord
     y: list[Label]
     single: bool = False
     kernel_values: RowsRecord | None = None
+    served: RowsRecord | None = None
 
     @classmethod
-    def of(cls, svm: Any, X: Any, reached: Any, y: Any) -> Self:
-        """`reached` is what the steps before `svm` made of X."""
-        rows = as_rows(reached)
+    def of(cls, fitted: Fitted, X: Any) -> Self:
+        """X is the data as the user gave it."""
+        rows = as_rows(fitted.rows)
         check_size(rows)
-        kernel = kernel_of(svm, rows, {})
+        kernel = kernel_of(fitted.svm, rows, {})
         sample = spread_rows(rows, SCORED_ROWS)
+        single = _has_float32(X) or _has_float32(fitted.rows)
+        kept, served = rows_record(rows), rows_record(as_rows(fitted.served))
+        unit = FLOAT32_UNIT if single else FLOAT64_UNIT
         return cls(
-            _settings(svm, kernel),
-            rows_record(rows),
-            [] if y is None else _plain(y),
-            _has_float32(X) or _has_float32(reached),
+            _settings(fitted.svm, kernel),
+            kept,
+            [] if fitted.y is None else _plain(fitted.y),
+            single,
             rows_record(kernel.matrix(rows[sample], rows, sample)) if kernel.function else None,
+            served if any(_table_changes("they", kept, served, unit)) else None,
         )
 
     def changes_from(self, old: "Posed") -> Iterator[str]:
@@ -53,6 +63,9 @@ class Posed(Struct, omit_defaults=True, forbid_unknown_fields=True):
             if not _same_value(before, after, unit):
                 yield f"{name} was {before} and is {after}"
         yield from _table_changes("the rows that reach the SVM", old.X, self.X, unit)
+        if old.served is not None or self.served is not None:
+            was, now = (posed.X if posed.served is None else posed.served for posed in (old, self))
+            yield from _table_changes("the rows that reach it in predicting", was, now, unit)
         if old.kernel_values is not None and self.kernel_values is not None:
             yield from _table_changes("kernel values", old.kernel_values, self.kernel_values, unit)
         if len(old.y) != len(self.y):
@@ -89,6 +102,7 @@ class Answer(Struct, omit_defaults=True, forbid_unknown_fields=True):
 class Snapshot(Struct, forbid_unknown_fields=True):
     problem: Posed
     answer: Answer
+    slack: Slack | None = None
 
 
 def _settings(svm: Any, kernel: Kernel) -> dict[str, float | str]:
@@ -118,7 +132,7 @@ def _has_float32(table: Any) -> bool:
 def _same_value(before: Label, after: Label, unit: float) -> bool:
     if not (isinstance(before, float) and isinstance(after, float)):
         return before == after
-    return abs(after - before) <= same_rows_allowance(unit, abs(before), abs(before))
+    return abs(after - before) <= same_value_allowance(unit, abs(before), abs(before))
 
 
 def _table_changes(name: str, old: RowsRecord, new: RowsRecord, unit: float) -> Iterator[str]:
@@ -126,18 +140,15 @@ def _table_changes(name: str, old: RowsRecord, new: RowsRecord, unit: float) -> 
     if before.shape != after.shape:
         yield f"{name} had the shape {before.shape} and have {after.shape}"
         return
-    allowance = same_rows_allowance(unit, _widest_range(before), abs(before).max())
+    ranges = dense(before.max(axis=0) - before.min(axis=0)).ravel()
+    allowances = same_column_allowances(unit, ranges, dense(abs(before).max(axis=0)).ravel())
     rows, columns, differences = sparse.find(after - before)
-    beyond = np.abs(differences) > allowance
+    beyond = np.abs(differences) > allowances[columns]
     if beyond.any():
-        worst = np.abs(differences).argmax()
+        worst = (np.abs(differences) * beyond).argmax()
         row, column = rows[worst], columns[worst]
         yield (
             f"{name} differ in {len(set(rows[beyond]))} of {before.shape[0]} rows and "
             f"{len(set(columns[beyond]))} of {before.shape[1]} columns; "
             f"[{row}, {column}] was {before[row, column]:.10g} and is {after[row, column]:.10g}"
         )
-
-
-def _widest_range(rows: Rows) -> float:
-    return float((rows.max(axis=0) - rows.min(axis=0)).max())
