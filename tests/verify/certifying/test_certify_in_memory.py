@@ -119,11 +119,6 @@ def test_forgotten_sample_weights_are_suggested():
     assert "weights, give them" in certify(fitted, X, y).failures[0].cause
 
 
-def test_class_weights_that_had_no_effect_fail():
-    fitted = NuSVC().fit(X, y).set_params(class_weight={0: 3})
-    assert mistakes(certify(fitted, X, y)) == {"weights"}
-
-
 def test_indices_that_skip_rows_of_weight_zero_fail():
     weight = np.arange(120) >= 10
     fitted = svm_reference.SVC().fit(X, y, sample_weight=weight)
@@ -198,3 +193,79 @@ def test_what_is_not_a_fitted_svm_is_refused(model, message):
 def test_bad_data_is_refused(kind, rows, labels, message):
     with pytest.raises(InputError, match=message):
         certify(kind().fit(X, y), rows, labels)
+
+
+@pytest.mark.parametrize(("kind", "labels"), [(SVC, y), (SVC, y3), (SVR, y), (OneClassSVM, None)])
+@pytest.mark.parametrize("layout", [np.array, sparse.csr_matrix])
+@pytest.mark.parametrize("spoil", [lambda w: -w, lambda w: w * 1.01, lambda w: w[:, 1:]])
+def test_a_linear_models_weights_must_follow_from_its_coefficients(kind, labels, layout, spoil):
+    rows = layout(X + 3)
+    spoiled = type("Spoiled", (kind,), {"coef_": property(lambda s: spoil(kind.coef_.fget(s)))})
+    assert certify(kind(kernel="linear").fit(rows, labels), rows, labels)
+    assert mistakes(certify(spoiled(kernel="linear").fit(rows, labels), rows, labels)) == {"w"}
+
+
+def seen_through(change, rows, labels, **settings):
+    """The verdict on a right model whose scorer first changes the rows that it is given."""
+    fitted = SVC(**settings).fit(rows, labels)
+    assert certify(fitted, rows, labels)
+    own = fitted.decision_function
+    fitted.decision_function = lambda Z: own(change(Z))
+    return certify(fitted, rows, labels).verdict
+
+
+@pytest.mark.parametrize(
+    ("kernel", "constant", "width"),
+    [("rbf", 0.0, 1), ("rbf", 2.0, 1), ("rbf", 0.0, 700), ("poly", 2.0, 1)],
+)
+def test_a_scorer_that_ignores_one_constant_column_fails(kernel, constant, width):
+    rows = np.c_[X, np.full((120, width), constant)]
+    kept = np.arange(rows.shape[1]) != 4
+    assert seen_through(lambda Z: np.where(kept, Z, constant), rows, y, kernel=kernel) == "fail"
+
+
+def test_a_scorer_that_projects_onto_the_training_rows_fails():
+    rows = np.random.default_rng(0).normal(size=(20, 30))
+    onto_span = np.linalg.pinv(rows) @ rows
+    assert seen_through(lambda Z: Z @ onto_span, rows, y[:20]) == "fail"
+
+
+def test_wide_sparse_probes_reach_unseen_columns_and_stay_sparse():
+    rows = sparse.hstack([X, sparse.csr_matrix((120, 2_000_000))], format="csr")
+
+    def without_unseen(Z):
+        assert Z.nnz < rows.shape[1] / 2
+        return sparse.hstack([Z[:, :4], sparse.csr_matrix((Z.shape[0], 2_000_000))], format="csr")
+
+    assert seen_through(without_unseen, rows, y, gamma=0.3) == "fail"
+
+
+@pytest.mark.parametrize(
+    ("stated", "verdict"),
+    [
+        ({"gamma": 0.01}, "fail"),
+        ({"kernel": "linear"}, "fail"),
+        ({"degree": 3}, "fail"),
+        ({"coef0": 0}, "fail"),
+        ({"kernel": "poly", "gamma": "scale"}, "pass"),
+        ({"degree": 2}, "pass"),
+    ],
+)
+def test_a_solution_is_held_to_the_kernel_that_is_given(stated, verdict):
+    assert certify(solve(X, y, kernel="poly", degree=2, coef0=1), X, y, **stated).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "names", [["1", "1.0", "10"], ["nan", "NaN", "inf"], [0, 2**53, 2**53 + 1]]
+)
+def test_labels_that_are_equal_only_as_floats_stay_apart(names):
+    labels = np.array(names)[y3]
+    assert certify(SVC(class_weight={names[1]: 3}).fit(X, labels), X, labels)
+
+
+def test_scikit_learns_nu_svc_ignores_its_class_weights():
+    plain, weighted = NuSVC().fit(X, y), NuSVC(class_weight={0: 1.5}).fit(X, y)
+    assert np.array_equal(plain.dual_coef_, weighted.dual_coef_)
+    assert mistakes(certify(weighted, X, y)) == {"weights"}
+    weight = np.where(y == 0, 1.5, 1)
+    assert certify(NuSVC().fit(X, y, sample_weight=weight), X, y, sample_weight=weight)

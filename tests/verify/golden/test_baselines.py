@@ -231,3 +231,27 @@ def test_no_edit_gives_a_traceback_or_passes_a_wrong_target(recorded, data):
     except InputError:
         return
     assert not result
+
+
+def test_a_known_failure_may_not_grow_beyond_the_recorded_probes(path):
+    def wrong_at_a_late_probe(error):
+        def train(X, y, *, kernel, C, gamma):
+            shown = trainer(hide=["predict"])(X, y, kernel=kernel, C=C, gamma=gamma)
+            return shown | {
+                "decision": lambda Z: shown["decision"](Z) + error * (np.arange(len(Z)) == 40)
+            }
+
+        return train
+
+    record(wrong_at_a_late_probe(0.01), path, only=FEW, allow_failing=True)
+    for error, state in [(0.01, "unchanged"), (0.005, "unchanged"), (1.0, "regressed")]:
+        result = check(wrong_at_a_late_probe(error), path)
+        assert states(result) == [state] * 3
+    assert "0.01 when recorded" in result.failures[0].message
+
+
+def test_a_bar_that_was_loosened_in_the_file_is_stated(recorded, path):
+    path.write_text(json.dumps(json.loads(recorded.read_text()) | {"tol": 0.1}))
+    assert "tol of 0.1, not the default" in golden("check", "reference", path).stdout
+    assert json.loads(golden("check", "reference", path, "--json").stdout)["tol"] == 0.1
+    assert not any("tol" in note for note in check(trainer(), recorded).notes)

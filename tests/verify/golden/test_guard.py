@@ -5,14 +5,16 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_breast_cancer, load_iris
-from sklearn.decomposition import PCA
+from sklearn.decomposition import NMF, PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.svm import SVC, SVR, NuSVC, OneClassSVM
 
 import svm_reference
@@ -191,3 +193,103 @@ def test_no_edit_gives_a_traceback_or_passes_another_problem(recorded, data):
     edited.write_text(json.dumps(data.draw(edits_of(json.loads(recorded.read_text())))))
     with pytest.raises((InputError, AssertionError), match=r"edited\.json"):
         check_golden(scaled(with_std=False), X, y, edited)
+
+
+def beside_a_wide_column(size):
+    rng = np.random.default_rng(0)
+    wide = np.where(rng.random(200) < 0.03, 99999, 0)
+    rows = np.c_[rng.uniform(-size, size, (200, 2)), wide].astype(np.float32)
+    return rows, rows[:, 0] > 0
+
+
+@pytest.mark.parametrize("layout", [np.array, sparse.csr_matrix])
+@pytest.mark.parametrize("factor", [0, 0.95])
+def test_a_wide_column_does_not_hide_a_change_in_a_narrow_one(path, layout, factor):
+    rows, labels = beside_a_wide_column(1.0)
+    check_golden(SVC(gamma=0.5), layout(rows), labels, path, record=True)
+    rows[:, 0] *= factor
+    with pytest.raises(AssertionError, match="1 of 3 columns"):
+        check_golden(SVC(gamma=0.5), layout(rows), labels, path)
+
+
+def test_a_column_that_looks_like_noise_is_missed_only_if_it_does_not_matter(path):
+    rows, labels = beside_a_wide_column(0.05)
+    check_golden(SVC(gamma=200), rows, labels, path, record=True)
+    rows[:, 0] = 0
+    with pytest.raises(AssertionError, match="more than solver noise"):
+        check_golden(SVC(gamma=200), rows, labels, path)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_column_of_pure_noise_may_change(path, dtype):
+    model = scaled(SVC(), PCA(svd_solver="full"))
+    rows = np.c_[X[:, :3], X[:, 0]].astype(dtype)
+    check_golden(model, rows, y, path, record=True)
+    rows[::2, 3] = np.nextafter(rows[::2, 3], dtype(np.inf))
+    assert check_golden(model, rows, y, path)
+
+
+@pytest.mark.parametrize(
+    ("model", "rows", "labels"),
+    [(scaled(), X, y), (SVC(kernel="linear"), *IRIS), (scaled(OneClassSVM()), X, None)],
+)
+@pytest.mark.parametrize(
+    ("part", "edit"), [("labels", lambda old: old[::-1]), ("scores", lambda old: [-f for f in old])]
+)
+def test_an_answer_cannot_move_further_than_two_certified_fits_differ(
+    path, model, rows, labels, part, edit
+):
+    check_golden(model, rows, labels, path, record=True)
+    content = json.loads(path.read_text())
+    content["answer"][part] = edit(content["answer"][part])
+    path.write_text(json.dumps(content))
+    with pytest.raises(AssertionError, match="more than solver noise"):
+        check_golden(model, rows, labels, path)
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels"), [(NuSVC, IRIS[1]), (SVR, IRIS[1]), (OneClassSVM, None), (SVC, IRIS[1])]
+)
+def test_a_tighter_fit_of_any_type_has_only_moved(path, kind, labels):
+    check_golden(scaled(kind()), IRIS[0], labels, path, record=True)
+    assert state(scaled(kind(tol=1e-7)), IRIS[0], labels, path) == "moved"
+
+
+def test_large_targets_can_be_recorded(path):
+    assert check_golden(scaled(SVR(C=1e5)), X, X[:, 0] * 1e4, path, record=True)
+
+
+CODES = np.random.default_rng(0).integers(4, size=(len(y), 60))
+
+
+@pytest.mark.filterwarnings("ignore:Maximum number of iterations")
+@pytest.mark.parametrize("step", [PCA(10, svd_solver="randomized"), NMF(4), TargetEncoder()])
+@pytest.mark.parametrize("searched", [False, True])
+def test_a_step_need_not_be_seeded_or_repeat_its_training_rows(path, step, searched):
+    model = make_pipeline(step, SVC())
+    model = GridSearchCV(model, {"svc__C": [1, 2]}, cv=2) if searched else model
+    check_golden(model, CODES, y, path, record=True)
+    np.random.random()  # noqa: NPY002
+    before = np.random.get_state()[2]  # noqa: NPY002
+    assert state(model, CODES, y, path) == "unchanged"
+    assert np.random.get_state()[2] == before  # noqa: NPY002
+
+
+class ShiftsWhenServing(BaseEstimator):
+    def __init__(self, shift):
+        self.shift = shift
+
+    def fit(self, X, y=None):
+        return self
+
+    def fit_transform(self, X, y=None):
+        return X
+
+    def transform(self, X):
+        return X + self.shift
+
+
+def test_a_step_that_changes_only_in_predicting_is_a_regression(recorded):
+    assert check_golden(scaled(SVC(), ShiftsWhenServing(0)), X, y, recorded)
+    with pytest.raises(AssertionError, match="in predicting differ"):
+        check_golden(scaled(SVC(), ShiftsWhenServing(1)), X, y, recorded)

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler, TargetEncoder
+from sklearn.svm import SVC, SVR, OneClassSVM
+
+from support.libsvm_models import plain_job
+from support.wrong_models import mistakes
+from svm_verify import certify
+
+_, X, y, _ = plain_job("c_svc")
+X, y3 = 3 * X + 2, plain_job("c_svc", classes=3).y
+
+
+def wrapped(svm, labels, **methods):
+    kind = type("Wrapper", (Pipeline,), methods)
+    return kind([("scale", StandardScaler()), ("svm", svm)]).fit(X, labels)
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels", "method"),
+    [
+        (SVC, y, "predict"),
+        (SVC, y3, "predict"),
+        (SVC, y, "decision_function"),
+        (SVC, y3, "decision_function"),
+        (SVR, y, "predict"),
+        (OneClassSVM, None, "predict"),
+    ],
+)
+def test_a_pipeline_that_skips_its_scaler_fails(kind, labels, method):
+    assert certify(wrapped(kind(), labels), X, labels)
+    skips = wrapped(kind(), labels, **{method: lambda self, Z: getattr(self[-1], method)(Z)})
+    assert [f.check for f in certify(skips, X, labels).failures] == [f"wrapper.{method}"]
+
+
+def test_so_does_a_search_that_swaps_the_classes():
+    search = GridSearchCV(SVC(), {"C": [1, 2]}, cv=2).fit(X, y)
+    search.predict = lambda Z: 1 - search.best_estimator_.predict(Z)
+    assert mistakes(certify(search, X, y)) == {"wrapper"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "predict"),
+    [
+        (SVC, lambda self, Z: (self.decision_function(Z) > 0.7).astype(int)),
+        (SVC, lambda self, Z: np.array(["no", "yes"])[Pipeline.predict(self, Z)]),
+        (SVC, lambda self, Z: np.eye(2)[Pipeline.predict(self, Z)]),
+        (SVC, lambda self, Z, threshold: self.decision_function(Z) > threshold),
+        (SVR, lambda self, Z: Pipeline.predict(self, Z).clip(0, 1)),
+    ],
+)
+def test_a_change_that_may_be_meant_neither_fails_nor_passes(kind, predict):
+    assert certify(wrapped(kind(), y, predict=predict), X, y).verdict == "inconclusive"
+
+
+def test_a_step_that_works_in_place_leaves_the_callers_rows():
+    fitted, rows = make_pipeline(StandardScaler(copy=False), SVC()).fit(X.copy(), y), X.copy()
+    assert certify(fitted, rows, y)
+    assert (rows == X).all()
+
+
+@pytest.mark.parametrize("step", [PCA(10, svd_solver="randomized"), TargetEncoder()])
+def test_a_step_that_cannot_repeat_its_training_rows_is_named(step):
+    rows = np.random.default_rng(0).integers(4, size=(120, 60))
+    result = certify(make_pipeline(step, SVC()).fit(rows, y), rows, y)
+    assert (result.verdict, result.findings[0].check) == ("inconclusive", "data.steps")
+    assert type(step).__name__ in result.findings[0].message
+
+
+def test_other_data_is_not_blamed_on_a_step_that_can():
+    fitted = make_pipeline(PCA(3), SVC()).fit(X, y)
+    assert certify(fitted, X + 1, y).findings[0].check == "data.match"
