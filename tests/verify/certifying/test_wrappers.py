@@ -73,3 +73,12 @@ def test_a_step_that_cannot_repeat_its_training_rows_is_named(step):
 def test_other_data_is_not_blamed_on_a_step_that_can():
     fitted = make_pipeline(PCA(3), SVC()).fit(X, y)
     assert certify(fitted, X + 1, y).findings[0].check == "data.match"
+
+
+def test_a_resampler_is_named():
+    class EveryOther:
+        def fit_resample(self, rows, labels):
+            return rows[::2], labels[::2]
+
+    fitted = Pipeline([("sample", EveryOther()), ("svm", SVC().fit(X[::2], y[::2]))])
+    assert certify(fitted, X, y).findings[0].message.startswith("EveryOther gives other rows")
