@@ -121,7 +121,9 @@ def test_a_timeout_is_no_pass(recorded):
 
 @pytest.mark.slow
 def test_the_whole_battery_clears_a_sound_solver_and_catches_faulty_ones(path):
-    assert record(Svm, path, suite="core")
+    # The zoo has one fault that no core case shows.
+    names = [case.name for case in SUITES["core"]] + ["zero-weights"]
+    assert record(Svm, path, suite="all", only=names)
     assert set(states(check(Svm, path))) == {"unchanged"}
     for name, faulty in list(FAULTY.items())[::6]:
         assert check(faulty, path).verdict == "fail", name
