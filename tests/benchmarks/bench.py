@@ -16,7 +16,7 @@ from statistics import geometric_mean
 import click
 import numpy as np
 import problems
-from commands import time_commands
+from commands import time_calls, time_commands
 from harness import duration, heading, line, ratio, timed
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_info
@@ -164,6 +164,7 @@ TABLES = {
     "certifying": (certifying, problems.CERTIFYING),
     "memory": (large, problems.LARGE),
     "commands": (lambda rows, folder: time_commands(), {"commands": None}),
+    "python": (lambda rows, folder: time_calls(), {"python": None}),
 }
 ROW_NAMES = click.Choice(sorted({name for _, rows in TABLES.values() for name in rows}))
 
