@@ -130,7 +130,8 @@ def _run(steps: Any, X: Any) -> Rows:
     from onnx.reference import ReferenceEvaluator
 
     try:
-        return ReferenceEvaluator(steps).run(None, {steps.graph.input[0].name: X})[0]  # type: ignore
+        outputs: Any = ReferenceEvaluator(steps).run(None, {steps.graph.input[0].name: X})
+        return outputs[0]
     except Exception as error:  # The evaluator wraps what NumPy raises in errors of many kinds.
         raise InputError(
             f"the steps before the SVM cannot take rows of {X.shape[1]} features: {error}"
