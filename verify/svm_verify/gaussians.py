@@ -48,7 +48,7 @@ class Gaussians(Paired):
         centre = X.mean(axis=0) if isinstance(X, np.ndarray) else None
         left, z_reach = _extended(Z, centre, gamma, 0)
         right, x_reach = _extended(X, centre, gamma, 1)
-        underflow = 2 * (z_reach.max() + x_reach.max()) > -LOWEST_EXPONENT[8]
+        underflow = 2 * float(z_reach.max() + x_reach.max()) > -LOWEST_EXPONENT[8]
         z_rows, x_rows = np.arange(len(z_reach)), np.arange(len(x_reach))
         return cls(left, right, gamma, Z, X, z_rows, x_rows, z_reach, underflow)
 
@@ -70,7 +70,7 @@ class Gaussians(Paired):
         if self.reach.max() > LONGEST_REACH**3:
             return None
         left, right = self.left.astype(np.float32), self.right.astype(np.float32)
-        underflow = 4 * self.reach.max() > -LOWEST_EXPONENT[4]
+        underflow = 4 * float(self.reach.max()) > -LOWEST_EXPONENT[4]
         near = np.zeros_like(self.reach)
         return replace(
             self, left=left, right=right, reach=near, may_underflow=underflow, dtype=np.float32

@@ -66,4 +66,4 @@ def _shown(evidence: Evidence, task: Task, grid: Floats, about_labels: bool) -> 
 def _picture(scores: Floats, task: Task) -> Floats:
     if len(task.classes) == 2:
         return scores[:, 0]
-    return wins(scores, len(task.classes)).argmax(axis=1) * 1.0
+    return wins(scores, len(task.classes)).argmax(axis=1).astype(np.float64)

@@ -193,7 +193,7 @@ def conflicts_at_ends(shape: Shape) -> Shape:
 def weighted(shape: Shape, *, leading_zeros: int = 0) -> Shape:
     def draw(rng: Generator) -> Sample:
         X, y, _ = shape(rng)
-        weight = rng.choice([0.25, 0.5, 2, 4], len(y))
+        weight = rng.choice(np.array([0.25, 0.5, 2.0, 4.0]), len(y))
         weight[:leading_zeros] = 0
         return Sample(X, y, weight)
 

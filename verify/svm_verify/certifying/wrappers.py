@@ -82,7 +82,7 @@ class _Asked:
             return self._in_doubt(f"{self.name} gives another kind of answer than its SVM")
         differs = self._other_labels(seen) if are_labels else self._other_numbers(seen)
         message = f"{differs.sum()} of {len(seen)} answers of {self.name} are not its SVM's"
-        finding = within(self.check, differs.sum(), 0, message)
+        finding = within(self.check, int(differs.sum()), 0, message)
         if finding.failed and self._may_be_meant(seen, differs, are_labels):
             return self._in_doubt(f"{message}, but follow from them")
         return finding

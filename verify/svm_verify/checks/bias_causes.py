@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from svm_verify.arrays import Floats
 from svm_verify.certificate import Certificate
 from svm_verify.checks.mistakes import Cause
 from svm_verify.tolerances.bar import Bar, rounding
@@ -27,7 +28,7 @@ def _recipe(certificate: Certificate, bar: Bar) -> str:
     slack = level + max(low - high, 0.0) / 2
     if abs(bias + certificate.best_bias) <= slack and level < CHANCE * abs(bias):
         return "it is negated (is f = sum - b, as with LIBSVM's rho?)"
-    recipes = {
+    recipes: dict[str, Floats | float] = {
         "it is averaged over all support vectors, bounded ones too": r[support].mean(),
         "it is averaged over all rows": r.mean(),
         "it is computed from signs instead of scores": (y - np.sign(y - r)).mean(),

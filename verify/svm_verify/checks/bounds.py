@@ -155,7 +155,7 @@ def _labels_within(check: str, labels: Indices, bands: list[_Band], class_count:
     if wrong.any() and class_count == 2:
         worst = np.argmax(np.abs(due[:, 0]) * wrong)
         message += f", even where it scores {due[worst, 0]:.2g} ± {radius[worst, 0]:.1e}"
-    return within(check, wrong.sum(), 0, message)
+    return within(check, int(wrong.sum()), 0, message)
 
 
 def _scores_due(labels: Indices, bands: list[_Band]) -> tuple[Floats, Floats]:

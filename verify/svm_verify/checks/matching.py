@@ -84,7 +84,7 @@ def _nearest(X: Rows, vectors: Rows, rounding: float, noise: float) -> Indices:
     magnitudes = abs(X)
     size = dense(magnitudes.max(axis=0))
     # A feature may be nothing but noise, as the last principal component often is.
-    size = np.maximum(size, max(noise * size.max(), np.finfo(np.float32).tiny))
+    size = np.maximum(size, max(noise * float(size.max()), float(np.finfo(np.float32).tiny)))
     rounding, noise = rounding + 4 * FLOAT64_UNIT, noise + FLOAT64_UNIT
     line = np.random.default_rng(0).uniform(1, 2, X.shape[1]) / size
     reach = (rounding + 2 * X.shape[1] * FLOAT64_UNIT) * (magnitudes @ line) + noise * (size @ line)

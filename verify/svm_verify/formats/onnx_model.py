@@ -62,7 +62,7 @@ def _classifier(fields: dict[str, Any]) -> tuple[SvmType, Model]:
     names = [name.decode() for name in fields.get("classlabels_strings", [])]
     classes = np.array(names or fields["classlabels_ints"], ndmin=1)
     counts = np.array(fields["vectors_per_class"], dtype=np.intp, ndmin=1)
-    vectors = _vectors(fields, counts.sum())
+    vectors = _vectors(fields, int(counts.sum()))
     slots = _floats(fields["coefficients"]).reshape(len(classes) - 1, len(vectors)).T
     rho = -_floats(fields["rho"])
     return SvmType.C_SVC, model_of_slots(_kernel(fields), classes, counts, vectors, slots, rho)
