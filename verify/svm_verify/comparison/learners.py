@@ -24,7 +24,10 @@ def _estimator(model: str, candidate: Candidate, seed: int, row_count: int) -> B
     if model == "boosting":
         return HistGradientBoostingClassifier(early_stopping=False, random_state=seed, **candidate)
     if model == "logistic":
-        return LogisticRegression(max_iter=5000, random_state=seed, **candidate)
+        logistic = LogisticRegression(max_iter=5000, random_state=seed)
+        # scikit-learn 1.10 replaces C by its inverse.
+        penalty = {"alpha": 1 / candidate["C"]} if hasattr(logistic, "alpha") else candidate
+        return logistic.set_params(**penalty)
     # A small table may have fewer rows than the candidate has neighbours.
     neighbours = min(candidate["n_neighbors"], row_count)
     return KNeighborsClassifier(**candidate | {"n_neighbors": neighbours})
