@@ -57,6 +57,10 @@ def squared_norms(rows: Rows) -> Floats:
     return np.asarray(rows.multiply(rows).sum(axis=1))
 
 
+def column_ranges(rows: Rows) -> Floats:
+    return dense(rows.max(axis=0) - rows.min(axis=0)).ravel()
+
+
 def stacked(parts: list[Rows]) -> Rows:
     """One table below another, dense or sparse as the first is."""
     if isinstance(parts[0], np.ndarray):

@@ -185,11 +185,11 @@ def _with_zeros(rng: np.random.Generator, features: int | None) -> Iterator[Floa
 
 def _lattices(features: int | None) -> Iterator[Floats]:
     """A function of distance fails at one frequency, which even spacing finds and chance misses."""
-    for (side, axes), spacing in product(LATTICES, SPACINGS):
-        if axes <= (features or axes):
+    for side, axes in LATTICES:
+        if (spare := (features or axes) - axes) >= 0:
             points = np.array(list(product(range(1, side + 1), repeat=axes)), np.float64)
-            spare = (features or axes) - axes
-            yield spacing * np.pad(points, [(0, 0), (0, spare)], constant_values=1)
+            points = np.pad(points, [(0, 0), (0, spare)], constant_values=1)
+            yield from (spacing * points for spacing in SPACINGS)
 
 
 def _scattered(rng: np.random.Generator, features: int | None, positive: bool) -> Iterator[Floats]:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from svm_verify.arrays import Floats, Indices, Rows, dense, stacked
+from svm_verify.arrays import Floats, Indices, Rows, column_ranges, stacked
 from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import stable_envelope_of
 from svm_verify.model import Model, wins
@@ -148,7 +148,7 @@ def _displaced(X: Rows, reach: Floats, rng: Generator) -> Rows:
     A step is about `reach` quarters of its column's range. A constant column takes the mean range.
     """
     count, features = len(reach), X.shape[1]
-    ranges = dense(X.max(axis=0) - X.min(axis=0)).ravel()
+    ranges = column_ranges(X)
     ranges[ranges == 0] = ranges[ranges > 0].mean() if ranges.any() else 1.0
     width = features if isinstance(X, np.ndarray) else min(features, MOST_DISPLACED_COLUMNS)
     columns = np.sort([rng.choice(features, width, replace=False) for _ in reach])

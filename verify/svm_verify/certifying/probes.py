@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from svm_verify.arrays import Floats, Indices, Rows, dense, stacked
+from svm_verify.arrays import Floats, Indices, Rows, column_ranges, stacked
 from svm_verify.kernels import Kernel
 
 # scikit-learn scores a hundred times slower than we do, so large models get fewer probes.
@@ -37,7 +37,7 @@ def _steps(
     X: Rows, kernel: Kernel, count: int, most_columns: int, rng: Generator
 ) -> sparse.csr_array:
     """`count` steps that share out the columns, so that sparse rows stay sparse."""
-    ranges = dense(X.max(axis=0) - X.min(axis=0)).ravel()
+    ranges = column_ranges(X)
     columns = _columns_to_move(ranges, most_columns, rng)
     columns = np.resize(columns, max(len(columns), count))
     owners = np.arange(len(columns)) * count // len(columns)

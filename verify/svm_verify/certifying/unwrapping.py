@@ -1,17 +1,14 @@
 """Find the SVM inside a fitted Pipeline or search, and the rows that reach it."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from svm_verify.arrays import as_rows
+from svm_verify.arrays import Indices, as_rows
 from svm_verify.checks.matching import find_points
 from svm_verify.errors import InputError
+from svm_verify.targets.handover import seeded
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
@@ -41,12 +38,18 @@ class Unwrapped:
 
     def unrepeatable_step(self, X: Any, y: Any) -> Any:
         """The first step of which a copy gives other rows in fitting than it does afterwards."""
-        for place, step in enumerate(self.transformers):
-            if not _repeats_itself(
-                step, Unwrapped(None, self.transformers[:place]).transform(X), y
-            ):
+        for step in self.transformers:
+            if not _repeats_itself(step, X, y):
                 return step
+            X = Unwrapped(None, (step,)).transform(X)
         return None
+
+
+def some_rows(X: Any, rows: Indices) -> Any:
+    """Of any table that scikit-learn takes, keeping its type."""
+    from sklearn.utils import _safe_indexing, indexable
+
+    return _safe_indexing(*indexable(X), rows)
 
 
 def _resamples(step: Any) -> bool:
@@ -62,24 +65,13 @@ def _repeats_itself(step: Any, X: Any, y: Any) -> bool:
     if getattr(type(step), "fit_transform", plain) is plain:
         return True
     try:
-        with warnings.catch_warnings(action="ignore"), seeded():
+        with warnings.catch_warnings(action="ignore"), seeded(0):
             copy = clone(step, safe=False)
             fitted_on = as_rows(copy.fit_transform(deepcopy(X), deepcopy(y)))
             rows = as_rows(copy.transform(deepcopy(X)))
         return not find_points(rows, fitted_on, FLOAT32_UNIT, TRANSFORM_NOISE).unmatched()
     except (ValueError, TypeError, KeyError):
         return True
-
-
-@contextmanager
-def seeded() -> Iterator[None]:
-    """Steps with `random_state=None` draw from NumPy's global generator: fix it for a while."""
-    state = np.random.get_state()  # noqa: NPY002
-    np.random.seed(0)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
 
 
 def unwrap(fitted: Any) -> Unwrapped:

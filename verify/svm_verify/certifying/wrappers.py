@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.arrays import Floats
-from svm_verify.certifying.unwrapping import Unwrapped
+from svm_verify.certifying.unwrapping import Unwrapped, some_rows
 from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.findings import Finding, Result, Status, verdict_of, within
 from svm_verify.formats.trained import SIGNS, SvmType
@@ -44,12 +44,10 @@ def with_wrapper_judged(result: Result, outer: Any, inner: Unwrapped, X: Any, ba
 
 def _batch(inner: Unwrapped, X: Any) -> tuple[Any, Any]:
     """Some raw rows, and what the steps make of that very batch. All, if X cannot be divided."""
-    from sklearn.utils import _safe_indexing, indexable
-
     try:
         count = X.shape[0] if hasattr(X, "shape") else len(X)
         rows = np.sort(np.random.default_rng(0).permutation(count)[:ASKED_ROWS])
-        some = _safe_indexing(*indexable(X), rows)
+        some = some_rows(X, rows)
         return some, inner.transform(some)
     except (ValueError, TypeError, LookupError):
         return X, inner.transform(X)

@@ -11,8 +11,9 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from svm_verify.certifying.estimators import check_is_one_svm
-from svm_verify.certifying.unwrapping import seeded, unwrap
+from svm_verify.certifying.unwrapping import unwrap
 from svm_verify.errors import InputError
+from svm_verify.targets.handover import seeded
 
 
 class Fitted(NamedTuple):
@@ -45,7 +46,7 @@ def fit_a_copy(estimator: Any, X: Any, y: Any) -> Fitted:
         )
     outer = clone(estimator, safe=False)
     _insert_taps(outer)
-    with seeded():
+    with seeded(0):
         outer.fit(deepcopy(X), deepcopy(y))
     inner = unwrap(outer)
     check_is_one_svm(inner.svm)

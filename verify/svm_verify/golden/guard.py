@@ -52,7 +52,7 @@ def check_golden(
     problem = Posed.of(fitted, X)
     # A C that had to be inferred could change unseen, so an SVM that names none has a hard margin.
     C = None if {"C", "nu"} & set(problem.settings) else inf
-    training = Training(deepcopy(X), fitted.y, None, Settings(C), bar)
+    training = Training(X, fitted.y, None, Settings(C), bar)
     result = certify_in_memory(fitted.outer, training, {}, deepcopy(fitted.rows))
     faults = list(_faults(result, hard_margin_assumed=C is not None))
     regresses = SvmType(result.facts["type"]).regresses

@@ -6,10 +6,10 @@ from typing import Any, Self
 import numpy as np
 from msgspec import Struct
 from scipy import sparse
-from sklearn.utils import _safe_indexing, indexable
 
-from svm_verify.arrays import as_floats, as_rows, dense
+from svm_verify.arrays import Rows, as_floats, as_rows, column_ranges, dense
 from svm_verify.certifying.estimators import kernel_of, settings_of
+from svm_verify.certifying.unwrapping import some_rows
 from svm_verify.evidence import Evidence
 from svm_verify.formats.records import Label, RowsRecord, rows_of, rows_record
 from svm_verify.golden.fitting import Fitted
@@ -44,15 +44,15 @@ class Posed(Struct, omit_defaults=True, forbid_unknown_fields=True):
         kernel = kernel_of(fitted.svm, rows, {})
         sample = spread_rows(rows, SCORED_ROWS)
         single = _has_float32(X) or _has_float32(fitted.rows)
-        kept, served = rows_record(rows), rows_record(as_rows(fitted.served))
+        served = as_rows(fitted.served)
         unit = FLOAT32_UNIT if single else FLOAT64_UNIT
         return cls(
             _settings(fitted.svm, kernel),
-            kept,
+            rows_record(rows),
             [] if fitted.y is None else _plain(fitted.y),
             single,
             rows_record(kernel.matrix(rows[sample], rows, sample)) if kernel.function else None,
-            served if any(_table_changes("they", kept, served, unit)) else None,
+            rows_record(served) if any(_row_changes("they", rows, served, unit)) else None,
         )
 
     def changes_from(self, old: "Posed") -> Iterator[str]:
@@ -88,7 +88,7 @@ class Answer(Struct, omit_defaults=True, forbid_unknown_fields=True):
         score = getattr(svm, "predict" if regresses else "decision_function", None)
         if score is None:
             return cls(labels)
-        some = _safe_indexing(*indexable(reached), spread_rows(as_rows(reached), SCORED_ROWS))
+        some = some_rows(reached, spread_rows(as_rows(reached), SCORED_ROWS))
         return cls(labels, as_floats(score(some), "the scores").ravel().tolist())
 
     @property
@@ -136,11 +136,14 @@ def _same_value(before: Label, after: Label, unit: float) -> bool:
 
 
 def _table_changes(name: str, old: RowsRecord, new: RowsRecord, unit: float) -> Iterator[str]:
-    before, after = as_rows(rows_of(old), "the recorded X"), rows_of(new)
+    return _row_changes(name, as_rows(rows_of(old), "the recorded X"), rows_of(new), unit)
+
+
+def _row_changes(name: str, before: Rows, after: Rows, unit: float) -> Iterator[str]:
     if before.shape != after.shape:
         yield f"{name} had the shape {before.shape} and have {after.shape}"
         return
-    ranges = dense(before.max(axis=0) - before.min(axis=0)).ravel()
+    ranges = column_ranges(before)
     allowances = same_column_allowances(unit, ranges, dense(abs(before).max(axis=0)).ravel())
     rows, columns, differences = sparse.find(after - before)
     beyond = np.abs(differences) > allowances[columns]

@@ -12,7 +12,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import count
+from itertools import count, islice
 from typing import IO, Any
 
 import msgspec
@@ -134,8 +134,13 @@ class Child:
     def _read_printing(self, pipe: IO[bytes]) -> None:
         with pipe:
             while chunk := os.read(pipe.fileno(), 2**16):
-                lines = chunk.splitlines()
-                self._printed.extend(x for x in lines if x.strip() and not OUTER_FRAME.match(x))
+                # From the end, since a chatty target prints far more than is kept.
+                latest = filter(_is_telling, reversed(chunk.splitlines()))
+                self._printed.extend(reversed(list(islice(latest, SHOWN_LINES))))
+
+
+def _is_telling(line: bytes) -> bool:
+    return bool(line.strip()) and not OUTER_FRAME.match(line)
 
 
 def _shown(line: bytes) -> str:

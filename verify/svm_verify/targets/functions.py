@@ -30,8 +30,9 @@ class Trainer:
                 f"the target requires {unknown[0]!r}: give that a default, or use the keywords "
                 f"{', '.join(sorted(keywords.SETTINGS))}"
             )
-        declared = {p.name for p in settings} & keywords.SETTINGS
-        _refuse_other_names({p.name for p in settings})
+        names = {p.name for p in settings}
+        _refuse_other_names(names)
+        declared = names & keywords.SETTINGS
         self._passed = declared | needed
         if keywords.takes_any_keyword(parameters):
             self._passed |= keywords.BASIC
