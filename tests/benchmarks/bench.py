@@ -23,8 +23,8 @@ from threadpoolctl import threadpool_info
 
 from svm_verify import certify, solve
 from svm_verify.certificate import measure
-from svm_verify.problem import Fit
-from svm_verify.task import make_task
+from svm_verify.core.problem import Fit
+from svm_verify.core.task import make_task
 
 CACHE_MB = 2000
 # scikit-learn would not finish the worst ill-conditioned row.

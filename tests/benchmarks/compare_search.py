@@ -13,10 +13,10 @@ from joblib import cpu_count
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from support.sklearn_search import sklearn_search
-from svm_verify.arrays import dense
 from svm_verify.comparison.api import compare
 from svm_verify.comparison.folds import nested_folds
 from svm_verify.comparison.metrics import METRICS
+from svm_verify.core.arrays import dense
 from svm_verify.formats.data import read_data
 
 

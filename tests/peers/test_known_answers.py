@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from svm_verify.evidence import Request
+from svm_verify.core.evidence import Request
+from svm_verify.core.task import Task, make_task
 from svm_verify.optimum.api import solve_task
 from svm_verify.targets.session import open_target
-from svm_verify.task import Task, make_task
 
 pytestmark = pytest.mark.peers
 

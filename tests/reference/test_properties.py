@@ -14,9 +14,9 @@ from svm_reference.estimator import NotSeparable
 from svm_reference.kernels import linear
 from svm_reference.smo import Dual, Stop, maximal_violating_pair, second_order, smo
 from svm_verify.certificate import judge_coefficients, measure
-from svm_verify.findings import Status, Verdict, verdict_of
+from svm_verify.core.findings import Status, Verdict, verdict_of
+from svm_verify.core.problem import Fit
 from svm_verify.oracles.symbolic import ExactDual, solve_exactly
-from svm_verify.problem import Fit
 from svm_verify.selfcheck.comparisons import Answer, against_cvxpy, against_sklearn
 from svm_verify.selfcheck.problems import Example
 from svm_verify.tolerances.agreement import REFERENCE_BAR, score_allowance

@@ -3,9 +3,9 @@
 import numpy as np
 
 from svm_reference.smo import Dual, smo
-from svm_verify.evidence import Request
+from svm_verify.core.evidence import Request
+from svm_verify.core.task import make_task
 from svm_verify.targets.session import open_target
-from svm_verify.task import make_task
 
 _rng = np.random.default_rng(0)
 Y = np.array([-1, 1] * 6)

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from sklearn.svm import SVC
 
 from svm_verify.certificate import judge_coefficients, measure
-from svm_verify.errors import InputError
-from svm_verify.findings import verdict_of
-from svm_verify.kernels import Kernel
-from svm_verify.problem import Fit, Problem
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import verdict_of
+from svm_verify.core.problem import Fit, Problem
+from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import Bar
 
 LINEAR = Kernel("linear")

@@ -6,9 +6,9 @@ import pytest
 from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from svm_verify.errors import InputError
-from svm_verify.kernels import Kernel
-from svm_verify.threads import spread
+from svm_verify.core.errors import InputError
+from svm_verify.kernels.kernel import Kernel
+from svm_verify.kernels.threads import spread
 
 # An RBF exponent adds terms of total size 4 * 16, through about four roundings.
 ROUNDING = 256 * 2.0**-53

@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise
 
-from svm_verify.errors import InputError
-from svm_verify.kernels import Kernel
+from svm_verify.core.errors import InputError
+from svm_verify.kernels.kernel import Kernel
 from svm_verify.mercer import check_gram, check_kernel
 
 

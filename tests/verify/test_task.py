@@ -3,8 +3,8 @@ import pytest
 from scipy import sparse
 from sklearn.svm import SVC
 
-from svm_verify.errors import InputError
-from svm_verify.task import make_task
+from svm_verify.core.errors import InputError
+from svm_verify.core.task import make_task
 
 X = np.array([[0.0, 1], [1, 0], [2, 5], [3, 1]])
 Y = ["b", "a", "c", "a"]

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from svm_verify.auditing.run import audit
     from svm_verify.certifying.api import certify
-    from svm_verify.errors import InputError
-    from svm_verify.golden.guard import check_golden
+    from svm_verify.core.errors import InputError
+    from svm_verify.golden.estimator_baseline import check_golden
     from svm_verify.optimum.api import solve
     from svm_verify.optimum.estimator import ExactSVC
 
@@ -16,10 +16,10 @@ __all__ = ["ExactSVC", "InputError", "audit", "certify", "check_golden", "solve"
 # Imported on first use, so that the command line starts without NumPy.
 _HOMES = {
     "ExactSVC": "optimum.estimator",
-    "InputError": "errors",
+    "InputError": "core.errors",
     "audit": "auditing.run",
     "certify": "certifying.api",
-    "check_golden": "golden.guard",
+    "check_golden": "golden.estimator_baseline",
     "solve": "optimum.api",
 }
 

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.arrays import Floats, Rows
-from svm_verify.findings import Finding, Status, Verdict, graded, verdict_of, within
-from svm_verify.problem import Fit, Problem
+from svm_verify.core.arrays import Floats, Rows
+from svm_verify.core.findings import Finding, Status, Verdict, graded, verdict_of, within
+from svm_verify.core.problem import Fit, Problem
 from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT64_UNIT, RESIDUE_SHARE, Bar, rounding
 
 

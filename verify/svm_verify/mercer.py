@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import eigh
 
-from svm_verify.arrays import Floats, Indices, as_floats, as_rows, dense
-from svm_verify.errors import InputError
-from svm_verify.findings import Finding, Result, Status, Verdict, within
+from svm_verify.core.arrays import Floats, Indices, as_floats, as_rows, dense
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import Finding, Result, Status, Verdict, within
 from svm_verify.tolerances import eigenvalues
 
 SIZES = (4, 12, 32)

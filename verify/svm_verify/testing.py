@@ -17,15 +17,15 @@ from typing import Any
 
 import pytest
 
-from svm_verify.auditing.case import Case
 from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
 from svm_verify.auditing.rerun import Rerun
 from svm_verify.auditing.run import bar_of
 from svm_verify.auditing.selection import choose_cases
 from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.auditing.verdict import conclude
-from svm_verify.errors import InputError
-from svm_verify.findings import Result, Status, Verdict
+from svm_verify.cases.case import Case
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import Result, Status, Verdict
 from svm_verify.report.terminal import text_of
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
 from svm_verify.tolerances.bar import Bar

@@ -10,7 +10,7 @@ from support import trainers
 from support.commands import invoke
 from support.zoo import FAULTY, Svm, scores_only
 from svm_verify import InputError, audit
-from svm_verify.findings import Status, Verdict
+from svm_verify.core.findings import Status, Verdict
 from svm_verify.targets.outcome import no_evidence
 from svm_verify.targets.running import run_request
 

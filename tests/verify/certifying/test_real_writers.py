@@ -17,8 +17,8 @@ from support.libsvm_models import KERNELS, TYPES, plain_job, random_job
 from svm_verify import InputError, certify, solve
 from svm_verify.certifying.predictions import predictions_text
 from svm_verify.formats.data import read_data
-from svm_verify.formats.libsvm_model import write_libsvm
-from svm_verify.formats.model_file import read_model
+from svm_verify.formats.models.libsvm_model import write_libsvm
+from svm_verify.formats.models.model_file import read_model
 
 pytestmark = [pytest.mark.peers, pytest.mark.usefixtures("in_an_empty_folder")]
 

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from svm_verify.checks.bounds import judge_outputs
-from svm_verify.evidence import NOT_A_CLASS, Evidence
-from svm_verify.findings import Status
+from svm_verify.checks.against_optimum import judge_outputs
+from svm_verify.core.evidence import NOT_A_CLASS, Evidence
+from svm_verify.core.findings import Status
+from svm_verify.core.task import make_task
 from svm_verify.optimum.api import solve_task
-from svm_verify.task import make_task
 from svm_verify.tolerances.bar import Bar
 
 # f*(x) = x − 1.

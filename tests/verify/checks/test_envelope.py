@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from svm_verify.checks.envelope import envelope_of, free_rows
-from svm_verify.kernels import Kernel
+from svm_verify.core.problem import Problem
+from svm_verify.kernels.kernel import Kernel
 from svm_verify.optimum.api import solve_problem
-from svm_verify.problem import Problem
 from svm_verify.tolerances.bar import Bar
 
 KERNELS = [Kernel("linear"), Kernel("rbf", 0.4), Kernel("poly", 0.5, 2, 1.0)]

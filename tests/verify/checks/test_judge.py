@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from support.wrong_models import WRONG_MODELS
+from svm_verify.adapters.translate import evidence_from_mapping
 from svm_verify.checks.judge import judge_evidence, judge_export
-from svm_verify.evidence import NOT_A_CLASS, Evidence
-from svm_verify.findings import verdict_of
-from svm_verify.model import votes
+from svm_verify.core.evidence import NOT_A_CLASS, Evidence
+from svm_verify.core.findings import verdict_of
+from svm_verify.core.model import votes
+from svm_verify.core.task import make_task
 from svm_verify.optimum.api import solve_task
-from svm_verify.targets.translate import evidence_from_mapping
-from svm_verify.task import make_task
 from svm_verify.tolerances.bar import Bar
 
 

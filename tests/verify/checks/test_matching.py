@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from svm_verify.checks.matching import UnmatchedVectors, place_coefficients
-from svm_verify.kernels import Kernel
-from svm_verify.problem import Problem
+from svm_verify.core.problem import Problem
+from svm_verify.kernels.kernel import Kernel
 
 
 def problem_of(x, y, C=1.0):

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from svm_verify.cli.data_options import data_options
 from svm_verify.cli.output import finish, progress_bar, report_options
-from svm_verify.findings import Result, Verdict
+from svm_verify.core.findings import Result, Verdict
 from svm_verify.formats.reading import Reading
 
 

@@ -14,7 +14,7 @@ from support.sklearn_search import sklearn_search
 from svm_verify.comparison.api import compare
 from svm_verify.comparison.folds import nested_folds
 from svm_verify.comparison.metrics import METRICS
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 
 SVMS = {"models": ("rbf", "linear"), "jobs": 0}
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from svm_verify.comparison.folds import nested_folds
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 
 CLASSES = np.array(["a", "b", "c"])
 Y = np.arange(120) % 3

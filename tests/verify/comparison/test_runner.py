@@ -7,7 +7,7 @@ from joblib import Parallel, delayed
 
 from svm_verify.comparison import runner, store
 from svm_verify.comparison.api import compare
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 
 QUICK = {"models": ("rbf",), "candidates": 2, "jobs": 0}
 FITS = 5 * (3 * 2 + 1)

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 from svm_verify.formats.files import write_atomically
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 from svm_verify.formats import limits
 from svm_verify.formats.data import read_data
 

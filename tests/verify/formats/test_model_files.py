@@ -10,11 +10,11 @@ from scipy import sparse
 
 from support.libsvm_models import TYPES, model_text, plain_job
 from svm_verify import InputError, certify
-from svm_verify.formats.json_model import write_model
-from svm_verify.formats.libsvm_model import write_libsvm
-from svm_verify.formats.model_file import read_model
+from svm_verify.core.task import make_task
+from svm_verify.formats.models.json_model import write_model
+from svm_verify.formats.models.libsvm_model import write_libsvm
+from svm_verify.formats.models.model_file import read_model
 from svm_verify.optimum.api import solve_task
-from svm_verify.task import make_task
 
 TWO_POINTS = (
     "svm_type c_svc\nkernel_type rbf\ngamma 0.5\nnr_class 2\ntotal_sv 2\nrho 0.25\n"

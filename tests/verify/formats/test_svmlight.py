@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 from svm_verify.formats import svmlight
 from svm_verify.formats.data import read_data
 

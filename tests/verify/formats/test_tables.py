@@ -12,9 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from svm_verify.errors import InputError
-from svm_verify.formats import limits, table
+from svm_verify.core.errors import InputError
+from svm_verify.formats import limits
 from svm_verify.formats.data import read_data, read_matrix
+from svm_verify.formats.tables import table
 
 HEADER = "length,weight,species\n"
 BODY = "5.1,1400,café\n-4.25,1250.5,café\n0.125,980,鳥 2\n6,12000,鳥 2\n"

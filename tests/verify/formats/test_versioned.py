@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 from svm_verify.formats.versioned import read_versioned, versioned_text, write_versioned
 
 

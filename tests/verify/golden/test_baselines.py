@@ -12,7 +12,7 @@ from support.json_edits import edits_of
 from support.zoo import FAULTY, Svm
 from svm_reference import SVC
 from svm_verify.auditing.selection import SUITES
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 from svm_verify.golden.checking import check_baseline
 from svm_verify.golden.recording import record_baseline
 

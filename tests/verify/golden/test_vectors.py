@@ -15,11 +15,11 @@ from sklearn.svm import SVC
 
 import svm_fixtures
 from support.commands import invoke
+from svm_verify.core.problem import Problem
 from svm_verify.golden import regeneration
 from svm_verify.golden.recipes import recipes
 from svm_verify.golden.vectors import FOLDER, load_vectors, stored_files, vector_file
 from svm_verify.optimum.api import solve_problem
-from svm_verify.problem import Problem
 
 HERE = Path(__file__).parent
 VECTORS = {vector.name: vector for vector in load_vectors()}

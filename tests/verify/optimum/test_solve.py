@@ -11,12 +11,12 @@ from sklearn.svm import SVC
 
 import svm_fixtures
 from svm_verify import InputError, solve
-from svm_verify.arrays import dense
-from svm_verify.kernels import Kernel
+from svm_verify.core.arrays import dense
+from svm_verify.core.problem import Problem
+from svm_verify.kernels.kernel import Kernel
 from svm_verify.optimum import binary, gram, working_set
 from svm_verify.optimum.api import NotSeparable, solve_problem
 from svm_verify.optimum.solution import is_certified
-from svm_verify.problem import Problem
 
 
 def gram_matrix(kernel, X):

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import svm_fixtures
-from svm_verify.kernels import Kernel
+from svm_verify.core.problem import Fit, Problem
+from svm_verify.core.task import make_task
+from svm_verify.kernels.kernel import Kernel
 from svm_verify.optimum.api import solve_problem
 from svm_verify.oracles import enclosures
 from svm_verify.oracles.exact import ends
 from svm_verify.oracles.polish import feasible, polished
 from svm_verify.oracles.proof import NotProved, prove, prove_from
-from svm_verify.problem import Fit, Problem
-from svm_verify.task import make_task
 from svm_verify.tolerances.proof import BITS
 
 SIX = [[-3, 2], [-2, 3], [-1, 1], [1, 3], [1, 2], [2, 1]], [0, 0, 0, 1, 1, 1]

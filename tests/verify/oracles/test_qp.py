@@ -2,8 +2,8 @@ import cvxpy
 import pytest
 
 import svm_fixtures
+from svm_verify.core.task import make_task
 from svm_verify.oracles.qp import NotCertified, solve_qp
-from svm_verify.task import make_task
 
 
 def problem_of(name, **changes):

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 import svm_fixtures
 from svm_verify.certificate import measure
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
+from svm_verify.core.problem import Fit
+from svm_verify.core.task import make_task
 from svm_verify.oracles.symbolic import ExactDual, active_sets, solve_exactly
-from svm_verify.problem import Fit
-from svm_verify.task import make_task
 
 
 def test_the_six_points_have_64_active_sets_of_which_two_are_optimal():

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from svm_verify.findings import Exhibit, Finding, Result, Status, Verdict, within
+from svm_verify.core.findings import Exhibit, Finding, Result, Status, Verdict, within
 from svm_verify.report.boundaries import panels_of
 from svm_verify.report.json_text import dumps, json_of
 from svm_verify.report.junit import junit_of

@@ -7,7 +7,7 @@ import svm_fixtures
 from support.commands import invoke
 from svm_reference import SVC, kernels
 from svm_reference.base import PairFit
-from svm_verify.findings import Status
+from svm_verify.core.findings import Status
 from svm_verify.golden.vectors import load_vectors
 from svm_verify.oracles import qp
 from svm_verify.selfcheck import comparisons, run

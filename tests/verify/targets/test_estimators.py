@@ -18,10 +18,10 @@ from support.handwritten import (
     right_answer,
     solve,
 )
-from svm_verify.errors import InputError
-from svm_verify.findings import Status
-from svm_verify.kernels import Kernel
-from svm_verify.targets import trials
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import Status
+from svm_verify.kernels.kernel import Kernel
+from svm_verify.targets.handwritten import conventions
 from svm_verify.targets.session import open_target
 
 
@@ -243,7 +243,7 @@ class HangsOnThreeClasses(Plain):
 @pytest.mark.parametrize("target", [Plain, WrapsOneAgainstRest, HangsOnThreeClasses])
 def test_three_classes_go_only_to_a_one_against_one_class(target, monkeypatch):
     assert outcome_of(Wraps, THREE).evidence.labels.max() == 2
-    monkeypatch.setattr(trials, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(conventions, "PATIENCE_SECONDS", 0.2)
     assert outcome_of(target, THREE).status is Status.UNSUPPORTED
 
 

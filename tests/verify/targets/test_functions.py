@@ -7,11 +7,11 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 from support.handwritten import LINEAR, PROBES, RBF, THREE, X, Y, outcome_of, right_answer
-from svm_verify.errors import InputError
-from svm_verify.findings import Status
-from svm_verify.model import Model
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import Status
+from svm_verify.core.model import Model
+from svm_verify.core.task import make_task
 from svm_verify.targets.session import open_target
-from svm_verify.task import make_task
 
 ANSWER = {"alpha": np.ones(12)}
 ALL_FOUR = ("linear", "rbf", "poly", "sigmoid")

@@ -11,11 +11,11 @@ import numpy as np
 import psutil
 import pytest
 
-from svm_verify.errors import InputError
-from svm_verify.evidence import Request
-from svm_verify.findings import Status
+from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Request
+from svm_verify.core.findings import Status
+from svm_verify.core.task import make_task
 from svm_verify.targets.session import open_target
-from svm_verify.task import make_task
 
 
 def eat_memory():
@@ -102,7 +102,7 @@ def test_only_the_worker_imports_and_start_up_is_not_timed(tmp_path, monkeypatch
     file.write_text(f"open({str(imported)!r}, 'w')\ntrain = lambda X, y, C: {{'alpha': [1, 1]}}")
     # By this clock the import takes an hour, and nothing else takes any time.
     clock = SimpleNamespace(perf_counter=lambda: 3600.0 * imported.exists())
-    monkeypatch.setattr("svm_verify.targets.pool.time", clock)
+    monkeypatch.setattr("svm_verify.targets.process.pool.time", clock)
     with open_target(f"{file}:train", jobs=1) as session:
         outcome = session.submit(request()).result()
     assert outcome.evidence
@@ -140,9 +140,9 @@ def test_a_daemon_does_not_outlive_the_session():
 UNGUARDED_SCRIPT = """
 import ctypes, os, subprocess, sys
 import numpy as np
-from svm_verify.evidence import Request
+from svm_verify.core.evidence import Request
 from svm_verify.targets.session import open_target
-from svm_verify.task import make_task
+from svm_verify.core.task import make_task
 
 PIPE = sys.argv[1]
 

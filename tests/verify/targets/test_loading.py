@@ -6,7 +6,7 @@ import pytest
 
 import svm_reference
 from support.handwritten import RBF, outcome_of, right_answer
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 from svm_verify.targets.session import open_target
 
 TRAINER = "def train(X, y, *, C, gamma):\n    return {'alpha': [1] * len(y), 'bias': BIAS}\n"

@@ -9,19 +9,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from svm_verify.errors import InputError
-from svm_verify.evidence import Request
-from svm_verify.findings import Status
+from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Request
+from svm_verify.core.findings import Status
+from svm_verify.core.model import Model
+from svm_verify.core.task import make_task
 from svm_verify.formats.records import AnswerRecord
-from svm_verify.model import Model
 from svm_verify.targets.capabilities import Capabilities
-from svm_verify.targets.protocol import CommandTalk
+from svm_verify.targets.protocol import CommandTransport
 from svm_verify.targets.session import open_target
-from svm_verify.task import make_task
 
 TASK = make_task([[0], [1]], ["no", "yes"], C=4, gamma=0.5, class_weight={"no": 2})
 REQUEST = Request(TASK, np.array([[0.25], [2.0], [3.0]]), single_rows=1)
-TALK = CommandTalk("unused")
+TALK = CommandTransport("unused")
 
 DRIVER = """
 import json, sys

@@ -4,12 +4,12 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 from support.handwritten import LINEAR, PROBES, RBF, THREE, X, Y, coefficients_by_row
-from svm_verify.evidence import NOT_A_CLASS
-from svm_verify.model import Model
-from svm_verify.targets.shapes import OutputError
+from svm_verify.adapters.shapes import OutputError
+from svm_verify.adapters.translate import evidence_from_estimator, evidence_from_mapping
+from svm_verify.core.evidence import NOT_A_CLASS
+from svm_verify.core.model import Model
+from svm_verify.core.task import make_task
 from svm_verify.targets.sklearn_model import as_svc
-from svm_verify.targets.translate import evidence_from_estimator, evidence_from_mapping
-from svm_verify.task import make_task
 
 ALPHA = np.array([0, 1, 2, 0, 0, 3, 0, 0, 2, 0, 0, 0.0])
 SUPPORT = np.flatnonzero(ALPHA)

@@ -11,10 +11,10 @@ import numpy as np
 from svm_fixtures import Fixture
 from svm_reference.kernels import gram
 from svm_reference.smo import Array, Dual, Number
-from svm_verify.errors import KernelOverflow
-from svm_verify.kernels import Kernel
-from svm_verify.problem import Problem
-from svm_verify.tiles import LARGEST_VALUE
+from svm_verify.core.errors import KernelOverflow
+from svm_verify.core.problem import Problem
+from svm_verify.kernels.kernel import Kernel
+from svm_verify.kernels.tiles import LARGEST_VALUE
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 import svm_fixtures
-from svm_verify.arrays import dense
 from svm_verify.article.example import Example
-from svm_verify.errors import InputError
+from svm_verify.core.arrays import dense
+from svm_verify.core.errors import InputError
+from svm_verify.core.task import Task
 from svm_verify.formats.data import read_data
 from svm_verify.formats.tasks import task_of
-from svm_verify.task import Task
 
 MOST_ROWS, MOST_FEATURES = 1000, 10_000
 # A product of two Fractions costs as much as ten thousand products of floats.

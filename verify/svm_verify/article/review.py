@@ -12,8 +12,8 @@ import sympy
 
 from svm_verify.article import calculus, duals, statistics
 from svm_verify.article.claims import Check, Claim, Ruling, Topic, Value
-from svm_verify.errors import InputError
-from svm_verify.findings import Verdict
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import Verdict
 
 COMPUTATIONS = duals.COMPUTATIONS | calculus.COMPUTATIONS | statistics.COMPUTATIONS
 DECIMAL = re.compile(r"-?\d+(\.\d+(e-?\d+)?|e-?\d+)")

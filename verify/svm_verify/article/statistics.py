@@ -12,7 +12,7 @@ import numpy as np
 
 import svm_fixtures
 from svm_verify.article.duals import Computations, Results, example_of
-from svm_verify.kernels import Kernel
+from svm_verify.kernels.kernel import Kernel
 from svm_verify.mercer import check_kernel
 
 

@@ -21,8 +21,8 @@ from svm_reference.smo import (
 )
 from svm_verify.article.example import Example
 from svm_verify.article.rules import ArticleRule, article_bias, breaches
-from svm_verify.errors import InputError
-from svm_verify.tiles import LARGEST_VALUE
+from svm_verify.core.errors import InputError
+from svm_verify.kernels.tiles import LARGEST_VALUE
 
 BiasRule: TypeAlias = Callable[[State], Number]
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.arrays import Floats, dense
 from svm_verify.auditing.trials import Trial
-from svm_verify.evidence import Evidence
-from svm_verify.findings import Exhibit
-from svm_verify.model import wins
+from svm_verify.core.arrays import Floats, dense
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.findings import Exhibit
+from svm_verify.core.model import wins
+from svm_verify.core.task import Task
 from svm_verify.targets.session import Session
-from svm_verify.task import Task
 
 TICKS = {1: 400, 2: 72}
 PADDING = 0.15

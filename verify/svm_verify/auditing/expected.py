@@ -7,8 +7,8 @@ from pathlib import Path
 
 from svm_verify.auditing.selection import SUITES, matches
 from svm_verify.auditing.trials import Trial
-from svm_verify.errors import InputError
-from svm_verify.findings import Status
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import Status
 
 ExpectedFailures = Mapping[str, str] | str | os.PathLike[str] | None
 

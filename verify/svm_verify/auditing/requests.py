@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from svm_verify.arrays import Rows, stacked
-from svm_verify.auditing.case import Case
-from svm_verify.auditing.probes import choose_probes
-from svm_verify.evidence import Request
+from svm_verify.cases.case import Case
+from svm_verify.checks.probes import choose_probes
+from svm_verify.core.arrays import Rows, stacked
+from svm_verify.core.evidence import Request
+from svm_verify.core.task import Task, make_kernel, make_task
 from svm_verify.optimum.api import Solution
-from svm_verify.task import Task, make_kernel, make_task
 from svm_verify.tolerances.bar import Bar
 
 SINGLE_ROWS = 8

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from svm_verify.auditing.case import Case
 from svm_verify.auditing.trials import Trial
-from svm_verify.findings import Finding, Status
+from svm_verify.cases.case import Case
+from svm_verify.core.findings import Finding, Status
 from svm_verify.formats.reading import stated_flags
 from svm_verify.targets.session import DEFAULT_TIMEOUT
 from svm_verify.tolerances.bar import Bar

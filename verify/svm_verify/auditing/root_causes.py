@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from svm_verify.auditing.trials import Trial
 from svm_verify.checks.mistakes import Cause, blame
-from svm_verify.findings import Finding, Status
-from svm_verify.kernels import KERNEL_NAMES
+from svm_verify.core.findings import Finding, Status
+from svm_verify.kernels.kernel import KERNEL_NAMES
 
 # What a single case is blamed on when no particular mistake explains it.
 CATCH_ALLS = (None, "stopped-early", "clipping", "equality", "scores")

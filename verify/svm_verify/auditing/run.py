@@ -14,8 +14,8 @@ from svm_verify.auditing.selection import SUITES, Patterns, choose_cases
 from svm_verify.auditing.shrinking import shrunk
 from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.auditing.verdict import conclude, evidence_level
-from svm_verify.errors import InputError
-from svm_verify.findings import Exhibit, Result, Status
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import Exhibit, Result, Status
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stopping import DEFAULT_TOL

@@ -8,15 +8,15 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from svm_verify.arrays import Floats, dense
-from svm_verify.auditing.case import Case
 from svm_verify.auditing.trials import Trial
-from svm_verify.errors import about
-from svm_verify.evidence import Evidence
+from svm_verify.cases.case import Case
+from svm_verify.core.arrays import Floats, dense
+from svm_verify.core.errors import about
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.task import Task
 from svm_verify.formats.records import AnswerRecord, TaskRecord
 from svm_verify.formats.versioned import read_versioned, write_versioned
-from svm_verify.kernels import Kernel
-from svm_verify.task import Task
+from svm_verify.kernels.kernel import Kernel
 
 FORMAT, VERSION = "svm-verify case", 1
 MOST_NUMBERS_SHOWN = 16

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from svm_verify.auditing.trials import Trial, run_cases
-from svm_verify.findings import Status
+from svm_verify.core.findings import Status
+from svm_verify.core.task import Task
 from svm_verify.targets.session import Session
-from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
 
 MOST_RUNS = 100

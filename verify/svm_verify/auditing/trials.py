@@ -6,15 +6,15 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from svm_verify.auditing.case import Case, draw_task
 from svm_verify.auditing.requests import as_hard_margin, requests_for
+from svm_verify.cases.case import Case, draw_task
 from svm_verify.checks.judge import judge_evidence, judge_export
-from svm_verify.evidence import Evidence, Request
-from svm_verify.findings import Finding, Status
+from svm_verify.core.evidence import Evidence, Request
+from svm_verify.core.findings import Finding, Status
+from svm_verify.core.task import Task
 from svm_verify.optimum.api import Solution
 from svm_verify.targets.outcome import Outcome
 from svm_verify.targets.session import Session
-from svm_verify.task import Task
 from svm_verify.tolerances.bar import Bar
 
 # After this many timeouts in a row, the target is taken to hang on everything.

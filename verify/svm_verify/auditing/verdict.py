@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from svm_verify.auditing.trials import Trial
-from svm_verify.findings import Status, Verdict, first_few
-from svm_verify.kernels import KERNEL_NAMES
+from svm_verify.core.findings import Status, Verdict, first_few
+from svm_verify.kernels.kernel import KERNEL_NAMES
 
 NAMES_SHOWN = 3
 # A fault leaves a valid answer on about one problem in six, so one problem is never enough.

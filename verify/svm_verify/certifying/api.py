@@ -6,10 +6,10 @@ from typing import Any
 
 from svm_verify.certifying.training import Training
 from svm_verify.certifying.verdict import judge_trained
-from svm_verify.errors import InputError
-from svm_verify.findings import Result
-from svm_verify.formats.model_file import read_model
-from svm_verify.formats.trained import Settings
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import Result
+from svm_verify.formats.models.model_file import read_model
+from svm_verify.formats.models.trained import Settings
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from svm_verify.certificate import Certificate
-from svm_verify.findings import Result
-from svm_verify.model import Model
+from svm_verify.core.findings import Result
+from svm_verify.core.model import Model
 from svm_verify.tolerances.bar import Bar
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from svm_verify.certifying.duals import Posed
 from svm_verify.certifying.training import SETTINGS_OF
 from svm_verify.certifying.training_set import TrainingSet
-from svm_verify.findings import Finding
-from svm_verify.formats.trained import SvmType, Trained
+from svm_verify.core.findings import Finding
+from svm_verify.formats.models.trained import SvmType, Trained
 from svm_verify.tolerances.bar import rounding
 from svm_verify.tolerances.stored import RegressionBar
 

@@ -13,8 +13,8 @@ from svm_verify.certifying.other_data import NOT_THE_DATA, Undecidable
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.causes import explain
 from svm_verify.checks.mistakes import Cause
-from svm_verify.findings import any_failed
-from svm_verify.formats.trained import SvmType, Trained
+from svm_verify.core.findings import any_failed
+from svm_verify.formats.models.trained import SvmType, Trained
 from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT32_UNIT, Bar
 from svm_verify.tolerances.stored import balance_limit
 

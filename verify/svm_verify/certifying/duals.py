@@ -16,16 +16,16 @@ from functools import partial
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices, Rows, stacked
 from svm_verify.certificate import Certificate, measure
 from svm_verify.certifying.inference import Tube, fitting_tube, least_C
 from svm_verify.certifying.other_data import OtherData, Undecidable
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.matching import Points, share_out
 from svm_verify.checks.mistakes import Cause
-from svm_verify.formats.trained import Settings, SvmType
-from svm_verify.problem import NO_ROWS, Fit, Problem
-from svm_verify.task import Pair
+from svm_verify.core.arrays import Floats, Indices, Rows, stacked
+from svm_verify.core.problem import NO_ROWS, Fit, Problem
+from svm_verify.core.task import Pair
+from svm_verify.formats.models.trained import Settings, SvmType
 from svm_verify.tolerances.bar import Bar, rounding
 from svm_verify.tolerances.stopping import LOOSEST_TOL
 from svm_verify.tolerances.stored import RescaledBar

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Rows, as_floats, as_rows
-from svm_verify.errors import InputError
-from svm_verify.formats.libsvm_layout import model_of_slots
-from svm_verify.formats.trained import SIGNS, Settings, SvmType, Trained
-from svm_verify.kernels import Kernel
-from svm_verify.model import Model
-from svm_verify.targets.attributes import attribute
-from svm_verify.targets.shapes import as_numbers
-from svm_verify.task import make_kernel
+from svm_verify.adapters.attributes import attribute
+from svm_verify.adapters.shapes import as_numbers
+from svm_verify.core.arrays import Floats, Rows, as_floats, as_rows
+from svm_verify.core.errors import InputError
+from svm_verify.core.model import Model
+from svm_verify.core.task import make_kernel
+from svm_verify.formats.models.libsvm_layout import model_of_slots
+from svm_verify.formats.models.trained import SIGNS, Settings, SvmType, Trained
+from svm_verify.kernels.kernel import Kernel
 
 KERNEL_SETTINGS = ("kernel", "gamma", "degree", "coef0")
 LAYOUT = ("dual_coef_", "intercept_", "support_", "support_vectors_", "n_support_")

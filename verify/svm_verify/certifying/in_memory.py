@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from svm_verify.arrays import Rows, as_rows
 from svm_verify.certifying.certified import Certified
 from svm_verify.certifying.estimators import check_is_one_svm, kernel_of, settings_of, trained_of
 from svm_verify.certifying.live import ask, judge_answers, judge_estimator
@@ -16,13 +15,14 @@ from svm_verify.certifying.unwrapping import Unwrapped, unwrap
 from svm_verify.certifying.verdict import judge_trained
 from svm_verify.certifying.wrappers import with_wrapper_judged
 from svm_verify.checks.judge import judge_evidence
-from svm_verify.errors import InputError
-from svm_verify.evidence import Evidence
-from svm_verify.findings import Finding, Result, Status, verdict_of
-from svm_verify.formats.trained import Settings, SvmType, Trained
-from svm_verify.kernels import Kernel
+from svm_verify.core.arrays import Rows, as_rows
+from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.findings import Finding, Result, Status, verdict_of
+from svm_verify.core.task import Task, make_kernel, make_task
+from svm_verify.formats.models.trained import Settings, SvmType, Trained
+from svm_verify.kernels.kernel import Kernel
 from svm_verify.optimum.solution import Solution
-from svm_verify.task import Task, make_kernel, make_task
 
 
 def certify_in_memory(

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svm_verify.arrays import Floats
 from svm_verify.checks.matching import NO_POINT, Points
+from svm_verify.core.arrays import Floats
 from svm_verify.tolerances.bar import RESIDUE_SHARE
 
 # Two or three coefficients can be equal by symmetry.

@@ -10,9 +10,9 @@ from svm_verify.certifying.inference import shows_its_bound
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.matching import NO_POINT
 from svm_verify.checks.mistakes import Cause, blame
-from svm_verify.findings import Finding, Status, graded, within, worst_of_each_check
-from svm_verify.formats.trained import SvmType, Trained
-from svm_verify.task import class_pairs
+from svm_verify.core.findings import Finding, Status, graded, within, worst_of_each_check
+from svm_verify.core.task import class_pairs
+from svm_verify.formats.models.trained import SvmType, Trained
 from svm_verify.tolerances.stored import (
     balance_limit,
     failing_drift,

@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svm_verify.arrays import Indices, Rows, dense
+from svm_verify.adapters.attributes import attribute
+from svm_verify.adapters.shapes import as_numbers
+from svm_verify.adapters.translate import (
+    evidence_from_estimator,
+    evidence_from_mapping,
+    outputs_of_estimator,
+)
 from svm_verify.certifying.duals import Posed
 from svm_verify.certifying.probes import probes_for
 from svm_verify.certifying.training_set import TrainingSet
@@ -16,17 +22,11 @@ from svm_verify.checks.agreement import judge_against_model
 from svm_verify.checks.coefficients import Misplaced, check_indices
 from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.checks.outputs import Expected
-from svm_verify.evidence import Evidence
-from svm_verify.findings import Finding, Status
-from svm_verify.formats.trained import SvmType, Trained
-from svm_verify.targets.attributes import attribute
-from svm_verify.targets.shapes import as_numbers
-from svm_verify.targets.translate import (
-    evidence_from_estimator,
-    evidence_from_mapping,
-    outputs_of_estimator,
-)
-from svm_verify.task import Task, make_kernel
+from svm_verify.core.arrays import Indices, Rows, dense
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.findings import Finding, Status
+from svm_verify.core.task import Task, make_kernel
+from svm_verify.formats.models.trained import SvmType, Trained
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 

@@ -10,15 +10,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices
 from svm_verify.certifying.duals import Dual
 from svm_verify.certifying.other_data import NOT_THE_DATA
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.causes import SCREENED_ROWS
 from svm_verify.checks.kernel_causes import kernel_mistakes
 from svm_verify.checks.mistakes import Cause
-from svm_verify.formats.trained import SvmType
-from svm_verify.kernels import Kernel
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.formats.models.trained import SvmType
+from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import DOUBT_FACTOR
 
 # Of each kind. Trying one costs a whole certificate.

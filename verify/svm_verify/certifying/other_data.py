@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Rows, dense
 from svm_verify.checks.matching import Points, find_points
 from svm_verify.checks.mistakes import Cause
-from svm_verify.errors import InputError
-from svm_verify.findings import Finding, Status
+from svm_verify.core.arrays import Floats, Rows, dense
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import Finding, Status
 from svm_verify.tolerances.causes import NEARLY
 
 NOT_THE_DATA = "this is not the data that the model was trained on"

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.arrays import dense
 from svm_verify.certifying.training_set import rows_for, same_width
-from svm_verify.errors import InputError
-from svm_verify.findings import first_few
+from svm_verify.core.arrays import dense
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import first_few
+from svm_verify.formats.models.trained import Trained
 from svm_verify.formats.reading import Data
-from svm_verify.formats.trained import Trained
 
 
 def with_columns_of(training: Data, asked: Data) -> Data:

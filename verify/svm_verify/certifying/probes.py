@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from svm_verify.arrays import Floats, Indices, Rows, column_ranges, stacked
-from svm_verify.kernels import Kernel
+from svm_verify.core.arrays import Floats, Indices, Rows, column_ranges, stacked
+from svm_verify.kernels.kernel import Kernel
 
 # scikit-learn scores a hundred times slower than we do, so large models get fewer probes.
 PROBE_COUNTS, PROBE_WORK = (32, 512), 5e7

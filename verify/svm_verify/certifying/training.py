@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from svm_verify.arrays import Floats
-from svm_verify.errors import InputError
-from svm_verify.formats.trained import Settings, SvmType, Trained
-from svm_verify.task import checked_weights
+from svm_verify.core.arrays import Floats
+from svm_verify.core.errors import InputError
+from svm_verify.core.task import checked_weights
+from svm_verify.formats.models.trained import Settings, SvmType, Trained
 from svm_verify.tolerances.bar import Bar
 
 SETTINGS_OF = {

@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svm_verify.arrays import Floats, Indices, Rows, as_floats, as_rows, dense
 from svm_verify.certifying.other_data import OtherData, why_unmatched
 from svm_verify.certifying.training import Training
 from svm_verify.checks.matching import NO_POINT, Points, find_points
-from svm_verify.errors import InputError
+from svm_verify.core.arrays import Floats, Indices, Rows, as_floats, as_rows, dense
+from svm_verify.core.errors import InputError
+from svm_verify.core.model import Model
+from svm_verify.core.task import Task, encode_labels, make_task
+from svm_verify.formats.models.trained import SvmType, Trained
 from svm_verify.formats.reading import Data
-from svm_verify.formats.trained import SvmType, Trained
-from svm_verify.model import Model
-from svm_verify.task import Task, encode_labels, make_task
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 

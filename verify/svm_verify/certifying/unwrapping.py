@@ -5,10 +5,10 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from svm_verify.arrays import Indices, as_rows
 from svm_verify.checks.matching import find_points
-from svm_verify.errors import InputError
-from svm_verify.targets.handover import seeded
+from svm_verify.core.arrays import Indices, as_rows
+from svm_verify.core.errors import InputError
+from svm_verify.targets.inputs import seeded
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 

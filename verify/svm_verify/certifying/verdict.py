@@ -15,9 +15,9 @@ from svm_verify.certifying.other_data import Undecidable
 from svm_verify.certifying.training import Training, with_settings
 from svm_verify.certifying.training_set import TrainingSet, line_up
 from svm_verify.checks.mistakes import Cause, blame
-from svm_verify.findings import Finding, Result, Status, Verdict, any_failed, verdict_of
-from svm_verify.formats.trained import SvmType, Trained
-from svm_verify.threads import borrowed_cores
+from svm_verify.core.findings import Finding, Result, Status, Verdict, any_failed, verdict_of
+from svm_verify.formats.models.trained import SvmType, Trained
+from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.tolerances.bar import DOUBT_FACTOR, Bar
 from svm_verify.tolerances.stored import RegressionBar, target_spread
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.arrays import Floats
+from svm_verify.adapters.shapes import as_array
 from svm_verify.certifying.unwrapping import Unwrapped, some_rows
 from svm_verify.checks.mistakes import Cause, blame
-from svm_verify.findings import Finding, Result, Status, verdict_of, within
-from svm_verify.formats.trained import SIGNS, SvmType
-from svm_verify.targets.shapes import as_array
+from svm_verify.core.arrays import Floats
+from svm_verify.core.findings import Finding, Result, Status, verdict_of, within
+from svm_verify.formats.models.trained import SIGNS, SvmType
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stored import wrapper_allowance
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.arrays import Floats, Rows
 from svm_verify.checks.mistakes import BATCHING, NOT_FINITE, STRANGER, Cause, blame
 from svm_verify.checks.output_causes import explain_outputs
 from svm_verify.checks.outputs import Expected
-from svm_verify.evidence import NOT_A_CLASS, Evidence
-from svm_verify.findings import Finding
-from svm_verify.model import Model
+from svm_verify.core.arrays import Floats, Rows
+from svm_verify.core.evidence import NOT_A_CLASS, Evidence
+from svm_verify.core.findings import Finding
+from svm_verify.core.model import Model
 from svm_verify.tolerances.causes import ROUGH_SHARE
 
 SMALLEST_BLOCK = 16

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from svm_verify.arrays import Floats
 from svm_verify.certificate import Certificate
 from svm_verify.checks.mistakes import Cause
+from svm_verify.core.arrays import Floats
 from svm_verify.tolerances.bar import Bar, rounding
 from svm_verify.tolerances.causes import CHANCE, DUST_SHARE
 

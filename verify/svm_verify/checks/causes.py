@@ -8,15 +8,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices
 from svm_verify.certificate import Certificate, judge_coefficients, measure
 from svm_verify.checks.bias_causes import bias_cause
 from svm_verify.checks.kernel_causes import kernel_mistakes
 from svm_verify.checks.mistakes import Cause
-from svm_verify.errors import KernelOverflow
-from svm_verify.findings import any_failed
-from svm_verify.kernels import Kernel
-from svm_verify.problem import Fit
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.errors import KernelOverflow
+from svm_verify.core.findings import any_failed
+from svm_verify.core.problem import Fit
+from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import Bar
 
 # A hypothesis that needs new kernel sums is screened on this many rows before all are computed.

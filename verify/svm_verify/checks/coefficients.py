@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices, dense
 from svm_verify.checks.matching import UnmatchedVectors, place_coefficients
 from svm_verify.checks.mistakes import Cause
-from svm_verify.evidence import Evidence
-from svm_verify.findings import Finding, Status
-from svm_verify.task import Pair, Task
+from svm_verify.core.arrays import Floats, Indices, dense
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.findings import Finding, Status
+from svm_verify.core.task import Pair, Task
 from svm_verify.tolerances.bar import Bar, rounding
 
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Rows, dense
 from svm_verify.certificate import Certificate
-from svm_verify.checks.bounds import judge_outputs
-from svm_verify.evidence import Evidence
-from svm_verify.findings import Finding
-from svm_verify.task import Task
+from svm_verify.checks.against_optimum import judge_outputs
+from svm_verify.core.arrays import Floats, Rows, dense
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.findings import Finding
+from svm_verify.core.task import Task
 from svm_verify.tolerances.bar import Bar
 
 # exp(−γd²) is below 1e-300 at this many multiples of 1/√γ.

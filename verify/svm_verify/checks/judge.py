@@ -5,20 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.arrays import Rows
 from svm_verify.certificate import Certificate, judge_coefficients, measure
+from svm_verify.checks.against_optimum import judge_outputs
 from svm_verify.checks.agreement import judge_against_batch, judge_against_model, scores_of_w
-from svm_verify.checks.bounds import judge_outputs
 from svm_verify.checks.causes import explain
 from svm_verify.checks.coefficients import Misplaced, betas, check_indices
 from svm_verify.checks.halves import bias_for_w, judge_lone_bias
 from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.checks.outputs import Expected
-from svm_verify.evidence import Evidence
-from svm_verify.findings import Finding, Status, any_failed, worst_of_each_check
-from svm_verify.model import Model
-from svm_verify.problem import Fit
-from svm_verify.task import Task
+from svm_verify.core.arrays import Rows
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.findings import Finding, Status, any_failed, worst_of_each_check
+from svm_verify.core.model import Model
+from svm_verify.core.problem import Fit
+from svm_verify.core.task import Task
 from svm_verify.tolerances.bar import Bar
 
 # Where scores show one of these directly, it also explains a failure of the coefficients.

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Rows, dense, squared_norms
 from svm_verify.checks.mistakes import Cause
-from svm_verify.kernels import Kernel
-from svm_verify.task import make_kernel
+from svm_verify.core.arrays import Floats, Rows, dense, squared_norms
+from svm_verify.core.task import make_kernel
+from svm_verify.kernels.kernel import Kernel
 
 # Hypotheses that need dense copies of the data are skipped beyond this many cells.
 DENSE_CELLS = 10**7

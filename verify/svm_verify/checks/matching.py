@@ -10,8 +10,8 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from svm_verify.arrays import Floats, Indices, Rows, dense
-from svm_verify.problem import Problem
+from svm_verify.core.arrays import Floats, Indices, Rows, dense
+from svm_verify.core.problem import Problem
 from svm_verify.tolerances.bar import FLOAT64_UNIT
 
 NO_POINT = -1

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from svm_verify.arrays import Floats
-from svm_verify.findings import Finding
+from svm_verify.core.arrays import Floats
+from svm_verify.core.findings import Finding
 
 
 class Cause(NamedTuple):

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Rows
 from svm_verify.checks.kernel_causes import kernel_mistakes
 from svm_verify.checks.mistakes import SWAPPED, Cause, Variants, rescaled
-from svm_verify.errors import KernelOverflow
-from svm_verify.kernels import Kernel
-from svm_verify.model import Model
+from svm_verify.core.arrays import Floats, Rows
+from svm_verify.core.errors import KernelOverflow
+from svm_verify.core.model import Model
+from svm_verify.kernels.kernel import Kernel
 
 
 def explain_outputs(

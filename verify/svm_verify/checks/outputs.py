@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.arrays import Floats, Indices, Rows
-from svm_verify.evidence import NOT_A_CLASS
-from svm_verify.findings import Finding, graded, within
-from svm_verify.model import Model, votes, wins
+from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.evidence import NOT_A_CLASS
+from svm_verify.core.findings import Finding, graded, within
+from svm_verify.core.model import Model, votes, wins
 from svm_verify.tolerances.bar import Bar
 
 

@@ -6,13 +6,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.certificate import Certificate
 from svm_verify.checks.bias_causes import bias_cause
 from svm_verify.checks.kernel_causes import kernel_mistakes
 from svm_verify.checks.mistakes import SWAPPED, Cause, Variants, rescaled
+from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.problem import Problem
 from svm_verify.optimum.api import solve_problem
-from svm_verify.problem import Problem
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.causes import UNEXPLAINED_SHARE
 

@@ -51,11 +51,11 @@ def certify(
     from svm_verify.certifying.training import Training
     from svm_verify.certifying.training_set import features_for
     from svm_verify.certifying.verdict import judge_trained
-    from svm_verify.errors import about
+    from svm_verify.core.errors import about
     from svm_verify.formats.data import read_data, read_matrix
     from svm_verify.formats.files import write_atomically
-    from svm_verify.formats.model_file import read_model
-    from svm_verify.formats.trained import Settings
+    from svm_verify.formats.models.model_file import read_model
+    from svm_verify.formats.models.trained import Settings
     from svm_verify.tolerances.bar import Bar
 
     if predict_on and not predictions:

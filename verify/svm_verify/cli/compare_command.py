@@ -9,7 +9,7 @@ from svm_verify.cli.data_options import data_options
 from svm_verify.cli.options import OUTPUT_FOLDER, jobs_option, json_option, seed_option
 from svm_verify.cli.output import progress_bar
 from svm_verify.comparison.settings import METRIC_NAMES, MODEL_NAMES, Settings
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 
 
 def _names(text: str) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from svm_verify.cli.mercer_command import mercer
 from svm_verify.cli.selfcheck_command import selfcheck
 from svm_verify.cli.solve_command import solve
 from svm_verify.cli.trace_command import trace
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 
 NO_VERDICT = 3
 INTERRUPTED = 130

@@ -14,10 +14,10 @@ from svm_verify.cli.options import (
     without_unset_settings,
 )
 from svm_verify.cli.output import finish
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 
 if TYPE_CHECKING:
-    from svm_verify.findings import Result
+    from svm_verify.core.findings import Result
 
 BUILT_IN = ("rbf", "linear", "poly", "sigmoid")
 
@@ -48,7 +48,7 @@ def mercer(kernel: str, as_json: bool, **search: Any) -> None:
 
 
 def _check(kernel: str, parameters: dict[str, Any], search: dict[str, Any]) -> "Result":
-    from svm_verify.kernels import Kernel
+    from svm_verify.kernels.kernel import Kernel
     from svm_verify.mercer import check_gram, check_kernel
 
     if kernel.lower() in BUILT_IN:

@@ -12,7 +12,7 @@ import click
 from svm_verify.cli.options import OUTPUT_FILE, json_option, together
 
 if TYPE_CHECKING:
-    from svm_verify.findings import Result
+    from svm_verify.core.findings import Result
 
 
 # Their names are the arguments of `finish`.

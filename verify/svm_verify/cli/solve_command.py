@@ -55,8 +55,8 @@ def solve(
     table = read_data(data, **reading)
     task = task_of(table, weights=weights, **without_unset_settings(settings))
 
-    from svm_verify.optimum.account import account_of
     from svm_verify.optimum.api import solve_task
+    from svm_verify.optimum.result import account_of
 
     with progress_bar("Solving") as progress:
         solution = solve_task(task, progress)
@@ -67,8 +67,8 @@ def solve(
 
 def _write(solution: "Solution", path: Path, first_index: int) -> tuple[str, ...]:
     """Write a certified model, and return notes that say what was written."""
-    from svm_verify.formats.json_model import write_model
-    from svm_verify.formats.libsvm_model import write_libsvm
+    from svm_verify.formats.models.json_model import write_model
+    from svm_verify.formats.models.libsvm_model import write_libsvm
 
     if not solution.certified:
         return (f"{path} was not written, since the model is not certified",)

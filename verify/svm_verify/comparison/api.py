@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices, dense
 from svm_verify.comparison.folds import nested_folds
 from svm_verify.comparison.gain import paired_gains
 from svm_verify.comparison.metrics import METRICS
@@ -18,8 +17,9 @@ from svm_verify.comparison.search import Search, fit_count, nested_search
 from svm_verify.comparison.settings import Settings
 from svm_verify.comparison.store import Store, software
 from svm_verify.comparison.svms import bytes_needed
-from svm_verify.errors import InputError
-from svm_verify.task import Task, make_task
+from svm_verify.core.arrays import Floats, Indices, dense
+from svm_verify.core.errors import InputError
+from svm_verify.core.task import Task, make_task
 
 MAX_ROWS = 100_000
 MAX_CELLS = 50_000_000

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from svm_verify.arrays import Indices
-from svm_verify.errors import InputError
+from svm_verify.core.arrays import Indices
+from svm_verify.core.errors import InputError
 
 OUTER_FOLDS = 5
 INNER_FOLDS = 3

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from svm_verify.arrays import Floats, Indices
 from svm_verify.comparison.metrics import METRICS, Prediction
+from svm_verify.core.arrays import Floats, Indices
 
 RESAMPLES = 2000
 CONFIDENCE = 0.95

@@ -5,9 +5,9 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
-from svm_verify.arrays import Floats, Indices
 from svm_verify.comparison.metrics import Prediction
 from svm_verify.comparison.models import Candidate
+from svm_verify.core.arrays import Floats, Indices
 
 
 def predict_with_sklearn(

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices
+from svm_verify.core.arrays import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)

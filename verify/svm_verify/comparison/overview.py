@@ -8,7 +8,7 @@ from sklearn.decomposition import PCA
 from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import StandardScaler
 
-from svm_verify.arrays import Floats, Indices
+from svm_verify.core.arrays import Floats, Indices
 
 SILHOUETTE_MEGABYTES = 64
 

@@ -9,10 +9,10 @@ from typing import Any
 import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
-from svm_verify.arrays import Floats, Indices
+from svm_verify.comparison.attempts import Attempt, Outcome, run_trial
 from svm_verify.comparison.store import Store, software
-from svm_verify.comparison.trials import Outcome, Trial, run_trial
-from svm_verify.errors import InputError
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.errors import InputError
 
 CONNECT_SECONDS = 10
 
@@ -28,7 +28,7 @@ class Runner:
     done: int = 0
     resumed: int = 0
 
-    def run(self, trials: list[Trial]) -> list[Outcome]:
+    def run(self, trials: list[Attempt]) -> list[Outcome]:
         outcomes = [self.store.load(trial) if self.store else None for trial in trials]
         waiting = [place for place, outcome in enumerate(outcomes) if outcome is None]
         found = sum(len(t.candidates) for t, known in zip(trials, outcomes, strict=True) if known)
@@ -47,7 +47,7 @@ class Runner:
         self.progress(self.done)
 
 
-def _numbered(place: int, trial: Trial, X: Floats, y: Indices) -> tuple[int, Outcome]:
+def _numbered(place: int, trial: Attempt, X: Floats, y: Indices) -> tuple[int, Outcome]:
     return place, run_trial(trial, X, y)
 
 

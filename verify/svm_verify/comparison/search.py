@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svm_verify.comparison.attempts import Attempt, Outcome
 from svm_verify.comparison.folds import INNER_FOLDS, OUTER_FOLDS, Fold
 from svm_verify.comparison.metrics import Prediction
 from svm_verify.comparison.models import SVMS, Candidate
-from svm_verify.comparison.trials import Outcome, Trial
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +30,20 @@ def nested_search(
     folds: list[Fold],
     metric: str,
     seed: int,
-    run: Callable[[list[Trial]], list[Outcome]],
+    run: Callable[[list[Attempt]], list[Outcome]],
 ) -> Search:
     # An SVM's candidates share a matrix. The others go one at a time, so Ctrl-C loses little.
     batches = [candidates] if model in SVMS else [[candidate] for candidate in candidates]
     inner = [split for fold in folds for split in fold.inner]
-    tuning = run([Trial(model, batch, split, seed, metric) for split in inner for batch in batches])
+    tuning = run(
+        [Attempt(model, batch, split, seed, metric) for split in inner for batch in batches]
+    )
     ratings = np.concatenate([outcome.ratings for outcome in tuning])
     means = ratings.reshape(OUTER_FOLDS, INNER_FOLDS, len(candidates)).mean(axis=1)
     # Means that differ by rounding alone are a tie, which goes to the first candidate.
     chosen = [candidates[best] for best in means.round(12).argmax(axis=1)]
     refits = run(
-        [Trial(model, [best], fold.outer, seed) for best, fold in zip(chosen, folds, strict=True)]
+        [Attempt(model, [best], fold.outer, seed) for best, fold in zip(chosen, folds, strict=True)]
     )
     order = np.concatenate([fold.outer.test for fold in folds]).argsort()
     pooled = Prediction(

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 
 MODEL_NAMES = ("rbf", "linear", "forest", "boosting", "knn", "logistic")
 METRIC_NAMES = ("roc_auc", "f1", "accuracy")

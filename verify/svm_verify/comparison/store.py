@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.arrays import Floats, Indices
-from svm_verify.comparison.trials import Outcome, Trial
-from svm_verify.errors import InputError
+from svm_verify.comparison.attempts import Attempt, Outcome
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.errors import InputError
 from svm_verify.formats.versioned import read_versioned, write_versioned
 
 FORMAT = ("svm-verify-compare-trial", 1)
@@ -26,7 +26,7 @@ class Store:
         self.data = [_digest(X), _digest(y)]
         self.used: set[Path] = set()
 
-    def load(self, trial: Trial) -> Outcome | None:
+    def load(self, trial: Attempt) -> Outcome | None:
         file = self._file(trial)
         self.used.add(file)
         try:
@@ -34,7 +34,7 @@ class Store:
         except InputError as error:
             raise InputError(f"{error}. Delete it, and its fits will be redone") from error
 
-    def save(self, trial: Trial, outcome: Outcome) -> None:
+    def save(self, trial: Attempt, outcome: Outcome) -> None:
         try:
             write_versioned(self._file(trial), outcome, *FORMAT)
         except InputError as error:
@@ -45,7 +45,7 @@ class Store:
         for file in self.used:
             file.unlink(missing_ok=True)
 
-    def _file(self, trial: Trial) -> Path:
+    def _file(self, trial: Attempt) -> Path:
         split = [_digest(rows) for rows in trial.split]
         key = [software(), self.data, vars(trial) | {"split": split}]
         name = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()

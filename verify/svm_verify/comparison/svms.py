@@ -6,14 +6,14 @@ class pairs of a split. Its rows are the training rows, sorted by class, and the
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices, squared_norms
 from svm_verify.comparison.metrics import Prediction
 from svm_verify.comparison.models import Candidate
-from svm_verify.model import wins
+from svm_verify.core.arrays import Floats, Indices, squared_norms
+from svm_verify.core.model import wins
+from svm_verify.core.problem import Fit
+from svm_verify.core.task import class_pairs
 from svm_verify.optimum.api import solve
 from svm_verify.optimum.gram import solve_gram
-from svm_verify.problem import Fit
-from svm_verify.task import class_pairs
 from svm_verify.tolerances.comparison import LOWEST_EXPONENT, SEARCH_TOL
 
 # 512 MB. A larger split shares nothing, and each fit keeps to the solver's own memory budget.

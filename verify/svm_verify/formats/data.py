@@ -13,18 +13,18 @@ from typing import Any
 import numpy as np
 
 import svm_fixtures
-from svm_verify.arrays import Floats
-from svm_verify.errors import InputError, NeedsFlag, about
-from svm_verify.formats.cells import Numbers
-from svm_verify.formats.delimited import delimited_rows, find_separator
+from svm_verify.core.arrays import Floats
+from svm_verify.core.errors import InputError, NeedsFlag, about
 from svm_verify.formats.har import is_har, read_har
 from svm_verify.formats.limits import check_file
 from svm_verify.formats.npz import read_npz, read_numpy_matrix
 from svm_verify.formats.reading import SEPARATORS, Data, Reading
 from svm_verify.formats.svmlight import is_svmlight, read_svmlight
-from svm_verify.formats.table import SAMPLE_ROWS, Table, find_table
-from svm_verify.formats.tabular import data_in, matrix_in
-from svm_verify.formats.workbook import workbook_rows
+from svm_verify.formats.tables.cells import Numbers
+from svm_verify.formats.tables.delimited import delimited_rows, find_separator
+from svm_verify.formats.tables.table import SAMPLE_ROWS, Table, find_table
+from svm_verify.formats.tables.tabular import data_in, matrix_in
+from svm_verify.formats.tables.workbook import workbook_rows
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 NUMPY_SUFFIXES = (".npz", ".npy")

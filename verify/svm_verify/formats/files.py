@@ -5,7 +5,7 @@ import secrets
 import shutil
 from pathlib import Path
 
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 
 
 def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:

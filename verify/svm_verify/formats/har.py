@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.arrays import as_rows
-from svm_verify.errors import InputError
+from svm_verify.core.arrays import as_rows
+from svm_verify.core.errors import InputError
 from svm_verify.formats.limits import check_bytes
 from svm_verify.formats.reading import Data, Reading
 

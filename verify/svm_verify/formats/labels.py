@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.errors import InputError
-from svm_verify.formats.cells import (
+from svm_verify.core.errors import InputError
+from svm_verify.formats.limits import check_bytes
+from svm_verify.formats.tables.cells import (
     Cell,
     Numbers,
     folded,
@@ -18,7 +19,6 @@ from svm_verify.formats.cells import (
     quoted,
     text_in,
 )
-from svm_verify.formats.limits import check_bytes
 
 # Beyond this, neighbouring whole numbers are the same float.
 LARGEST_WHOLE = 2**53

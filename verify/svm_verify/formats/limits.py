@@ -3,7 +3,7 @@
 import zipfile
 from pathlib import Path
 
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 
 MAX_BYTES = 2 * 10**9
 # As float64, as many as fit in MAX_BYTES.

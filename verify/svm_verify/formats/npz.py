@@ -9,12 +9,12 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 
-from svm_verify.arrays import Floats, as_rows, dense
-from svm_verify.errors import InputError
-from svm_verify.formats.cells import Numbers
+from svm_verify.core.arrays import Floats, as_rows, dense
+from svm_verify.core.errors import InputError
 from svm_verify.formats.labels import read_labels, whole_if_possible
 from svm_verify.formats.limits import check_numbers
 from svm_verify.formats.reading import Data, Reading
+from svm_verify.formats.tables.cells import Numbers
 
 
 def read_npz(path: Path, reading: Reading) -> Data:

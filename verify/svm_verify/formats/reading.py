@@ -6,8 +6,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from svm_verify.arrays import Indices, Rows
-from svm_verify.errors import InputError
+from svm_verify.core.arrays import Indices, Rows
+from svm_verify.core.errors import InputError
 
 # A tie between separators goes to the earlier: the last two also stand inside numbers and names.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}

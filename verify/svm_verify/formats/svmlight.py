@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from svm_verify.arrays import Floats, Indices
-from svm_verify.errors import InputError
-from svm_verify.formats.cells import Numbers
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.errors import InputError
 from svm_verify.formats.labels import read_labels, whole_if_possible
 from svm_verify.formats.limits import MAX_FEATURE_INDEX, check_numbers
 from svm_verify.formats.reading import Data, Reading
+from svm_verify.formats.tables.cells import Numbers
 from svm_verify.tolerances.optimum import GRAM_ASYMMETRY
 
 BLOCK_LINES = 5000

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 from svm_verify.formats.files import write_atomically
 
 Record = TypeVar("Record", bound=msgspec.Struct)

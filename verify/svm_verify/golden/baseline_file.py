@@ -6,14 +6,14 @@ from typing import Annotated, Self
 
 from msgspec import Meta, Struct
 
-from svm_verify.arrays import as_rows
-from svm_verify.auditing.case import Case
-from svm_verify.errors import InputError, about
-from svm_verify.evidence import Evidence
+from svm_verify.cases.case import Case
+from svm_verify.core.arrays import as_rows
+from svm_verify.core.errors import InputError, about
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.task import Task
 from svm_verify.formats.records import AnswerRecord, RowsRecord, TaskRecord, rows_of, rows_record
 from svm_verify.formats.versioned import read_versioned, write_versioned
 from svm_verify.golden.keeping import check_size, kept_probes
-from svm_verify.task import Task
 
 FORMAT, VERSION = "svm-verify baseline", 1
 PROBE_ROWS = 8

@@ -10,9 +10,9 @@ from svm_verify.auditing.expected import excused
 from svm_verify.auditing.run import bar_of
 from svm_verify.auditing.selection import matches
 from svm_verify.auditing.trials import Trial, run_cases
-from svm_verify.errors import InputError
-from svm_verify.evidence import Evidence
-from svm_verify.findings import Finding, Result, Status, Verdict, first_few
+from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.findings import Finding, Result, Status, Verdict, first_few
 from svm_verify.golden.baseline_file import Baseline, Failing, kept_evidence, read_baseline
 from svm_verify.golden.movement import Movement, movement_between
 from svm_verify.golden.recording import KNOWN_FAILURE

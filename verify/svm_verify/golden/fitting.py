@@ -12,8 +12,8 @@ from sklearn.pipeline import Pipeline
 
 from svm_verify.certifying.estimators import check_is_one_svm
 from svm_verify.certifying.unwrapping import unwrap
-from svm_verify.errors import InputError
-from svm_verify.targets.handover import seeded
+from svm_verify.core.errors import InputError
+from svm_verify.targets.inputs import seeded
 
 
 class Fitted(NamedTuple):

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from svm_verify.arrays import Indices, Rows, stacked
-from svm_verify.errors import InputError
+from svm_verify.core.arrays import Indices, Rows, stacked
+from svm_verify.core.errors import InputError
 
 # A baseline is text that belongs in version control. This is about 100 MB of it.
 MAX_RECORDED_VALUES = 5_000_000

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svm_verify.arrays import Floats
-from svm_verify.evidence import Evidence
+from svm_verify.core.arrays import Floats
+from svm_verify.core.evidence import Evidence
 from svm_verify.tolerances.golden import UNCHANGED_SHARE
 
 PARTS = {"scores": "scores", "bias": "bias", "w": "w", "coef": "coefficients", "labels": "labels"}

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.random import Generator
 
 import svm_fixtures
-from svm_verify.arrays import Floats
-from svm_verify.auditing import needs, shapes
-from svm_verify.auditing.case import Case, Need, case
-from svm_verify.auditing.needs import C_active, C_inactive, any_optimum
-from svm_verify.auditing.shapes import Sample, Shape, blobs, given, moved, ring
+from svm_verify.cases import needs, shapes
+from svm_verify.cases.case import Case, Need, case
+from svm_verify.cases.needs import C_active, C_inactive, any_optimum
+from svm_verify.cases.shapes import Sample, Shape, blobs, given, moved, ring
+from svm_verify.core.arrays import Floats
 
 ARTICLE = "The Habr article on the RBF SVM that docs/article.md of svm-verify credits."
 DRAWN = "Drawn at random until the optimum served the purpose and the allowance was tight."

@@ -5,15 +5,15 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from svm_verify.auditing.case import Case, draw_task
 from svm_verify.auditing.expected import excused
 from svm_verify.auditing.rerun import Rerun
 from svm_verify.auditing.run import bar_of
 from svm_verify.auditing.selection import choose_cases
 from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.auditing.verdict import conclude, evidence_level
-from svm_verify.errors import InputError
-from svm_verify.findings import Result, Status, Verdict
+from svm_verify.cases.case import Case, draw_task
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import Result, Status, Verdict
 from svm_verify.golden.baseline_file import Baseline, Entry, with_kept_probes, write_baseline
 from svm_verify.targets.session import DEFAULT_TIMEOUT, open_target
 from svm_verify.tolerances.stopping import DEFAULT_TOL

@@ -9,11 +9,12 @@ from pathlib import Path
 import numpy as np
 from flint import arb
 
-from svm_verify.arrays import Floats, dense
-from svm_verify.auditing.case import draw_task
+from svm_verify.cases.case import draw_task
 from svm_verify.certificate import measure
 from svm_verify.checks.envelope import envelope_of
-from svm_verify.findings import Finding, Result, Status, verdict_of
+from svm_verify.core.arrays import Floats, dense
+from svm_verify.core.findings import Finding, Result, Status, verdict_of
+from svm_verify.core.problem import Fit, Problem
 from svm_verify.formats.records import TaskRecord
 from svm_verify.formats.versioned import versioned_text
 from svm_verify.golden import vectors
@@ -22,7 +23,6 @@ from svm_verify.golden.recipes import Recipe, recipes
 from svm_verify.golden.vectors import Allowance, Optimum, Vector
 from svm_verify.oracles.exact import decimal, ends, middle
 from svm_verify.oracles.proof import NotProved, Proof, prove, prove_from
-from svm_verify.problem import Fit, Problem
 from svm_verify.tolerances import golden as limits
 from svm_verify.tolerances.bar import Bar
 

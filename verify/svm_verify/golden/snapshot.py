@@ -7,15 +7,15 @@ import numpy as np
 from msgspec import Struct
 from scipy import sparse
 
-from svm_verify.arrays import Rows, as_floats, as_rows, column_ranges, dense
 from svm_verify.certifying.estimators import kernel_of, settings_of
 from svm_verify.certifying.unwrapping import some_rows
-from svm_verify.evidence import Evidence
+from svm_verify.core.arrays import Rows, as_floats, as_rows, column_ranges, dense
+from svm_verify.core.evidence import Evidence
 from svm_verify.formats.records import Label, RowsRecord, rows_of, rows_record
+from svm_verify.golden.allowed_drift import Slack
 from svm_verify.golden.fitting import Fitted
 from svm_verify.golden.keeping import check_size, spread_rows
-from svm_verify.golden.leeway import Slack
-from svm_verify.kernels import Kernel
+from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import FLOAT32_UNIT, FLOAT64_UNIT
 from svm_verify.tolerances.golden import same_column_allowances, same_value_allowance
 

@@ -9,8 +9,8 @@ import numpy as np
 from msgspec import Meta, Struct
 
 import svm_fixtures
-from svm_verify.arrays import Floats
-from svm_verify.findings import Finding, within
+from svm_verify.core.arrays import Floats
+from svm_verify.core.findings import Finding, within
 from svm_verify.formats.files import write_atomically
 from svm_verify.formats.records import TaskRecord
 from svm_verify.formats.versioned import read_versioned

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from svm_verify.arrays import Rows
 from svm_verify.certificate import Certificate
-from svm_verify.errors import InputError
-from svm_verify.kernels import Kernel
+from svm_verify.core.arrays import Rows
+from svm_verify.core.errors import InputError
+from svm_verify.core.task import Task, make_task
+from svm_verify.kernels.kernel import Kernel
+from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.optimum.binary import solve_problem
 from svm_verify.optimum.gram import NotSeparable
 from svm_verify.optimum.solution import Solution
 from svm_verify.optimum.working_set import Survey
-from svm_verify.task import Task, make_task
-from svm_verify.threads import borrowed_cores
 from svm_verify.tolerances.optimum import CERTIFIED_VIOLATION, GRAM_ASYMMETRY
 
 __all__ = ["NotSeparable", "Solution", "solve", "solve_problem", "solve_task"]

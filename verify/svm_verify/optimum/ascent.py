@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.kernels.tiles import ALL, Tiles
 from svm_verify.optimum.gram import improve
 from svm_verify.optimum.working_set import Survey
-from svm_verify.tiles import ALL, Tiles
 
 # A part is solved until its violation is this share of the whole's: the rest will move again.
 PART_SHARE = 0.1

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices, Rows
 from svm_verify.certificate import Certificate, measure
-from svm_verify.kernels import compacted
+from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.problem import Fit, Problem
+from svm_verify.kernels.kernel import compacted
+from svm_verify.kernels.threads import borrowed_cores
+from svm_verify.kernels.tiles import ALL, Stored, Tiles
 from svm_verify.optimum.ascent import Ascent
 from svm_verify.optimum.box import feasible, middle_bias
 from svm_verify.optimum.gram import improve
 from svm_verify.optimum.working_set import LARGEST, Survey
-from svm_verify.problem import Fit, Problem
-from svm_verify.threads import borrowed_cores
-from svm_verify.tiles import ALL, Stored, Tiles
 from svm_verify.tolerances.optimum import aim
 
 # Up to this many rows, the whole Gram matrix costs less than choosing parts of it.

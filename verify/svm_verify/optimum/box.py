@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from svm_verify.arrays import Floats
+from svm_verify.core.arrays import Floats
 from svm_verify.tolerances.optimum import BOUND_RESIDUE
 
 

@@ -9,13 +9,13 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from svm_reference.base import BaseSVC, Pair, PairFit
-from svm_verify.arrays import Floats, Rows
-from svm_verify.kernels import Kernel
-from svm_verify.optimum.account import why_uncertified
+from svm_verify.core.arrays import Floats, Rows
+from svm_verify.core.problem import Problem
+from svm_verify.core.task import make_kernel
+from svm_verify.kernels.kernel import Kernel
+from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.optimum.api import require_symmetry, solve_problem
-from svm_verify.problem import Problem
-from svm_verify.task import make_kernel
-from svm_verify.threads import borrowed_cores
+from svm_verify.optimum.result import why_uncertified
 
 
 class ExactSVC(BaseSVC):

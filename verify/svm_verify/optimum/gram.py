@@ -8,12 +8,12 @@ import math
 
 import numpy as np
 
-from svm_verify.arrays import Floats
-from svm_verify.errors import InputError
+from svm_verify.core.arrays import Floats
+from svm_verify.core.errors import InputError
+from svm_verify.core.problem import Fit
 from svm_verify.optimum.box import feasible, middle_bias
 from svm_verify.optimum.newton import newton
 from svm_verify.optimum.smo import smo
-from svm_verify.problem import Fit
 from svm_verify.tolerances.optimum import LARGEST_TERM, largest_hard_margin_sum, noise
 
 # SMO steps for each row: in its first turn, and before we conclude that rounding blocks the way.

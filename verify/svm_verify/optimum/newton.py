@@ -13,10 +13,10 @@ violator joins it. Either updates L in O(|F|²).
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.kernels.threads import spread
+from svm_verify.kernels.tiles import cut
 from svm_verify.optimum.compiling import compiled, compiled_part
-from svm_verify.threads import spread
-from svm_verify.tiles import cut
 
 # δ, as a share of A's diagonal: just above the rounding of a pivot.
 RIDGE = 2.0**-46

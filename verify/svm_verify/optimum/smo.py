@@ -10,7 +10,7 @@ like their bits, so each search takes the maximum of the bits with the row numbe
 
 import numpy as np
 
-from svm_verify.arrays import Floats
+from svm_verify.core.arrays import Floats
 from svm_verify.optimum.compiling import compiled, compiled_part
 
 # Stands in for η ≤ 0, where W rises all the way to the edge of the box.

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices
-from svm_verify.tiles import ALL, Tiles
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.kernels.tiles import ALL, Tiles
 
 # The most rows whose Gram matrix is held: 512 MiB, and as much again for its factor.
 LARGEST = 8192

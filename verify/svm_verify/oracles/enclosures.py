@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from svm_verify.arrays import Indices, dense
+from svm_verify.core.arrays import Indices, dense
+from svm_verify.core.problem import Problem
 from svm_verify.oracles.exact import Arithmetic, Numbers, array, ball, ends, largest, middle
-from svm_verify.problem import Problem
 
 
 class Enclosure(NamedTuple):

@@ -14,8 +14,8 @@ import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat
 from numpy.typing import NDArray
 
-from svm_verify.arrays import Floats, Indices, Rows, dense
-from svm_verify.problem import Problem
+from svm_verify.core.arrays import Floats, Indices, Rows, dense
+from svm_verify.core.problem import Problem
 
 # An array of Fractions, rationals or balls.
 Numbers: TypeAlias = NDArray[Any]

@@ -8,9 +8,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from svm_verify.arrays import Floats, Indices
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.problem import Problem
 from svm_verify.oracles.exact import Arithmetic, Numbers, array, ball, middle
-from svm_verify.problem import Problem
 from svm_verify.tolerances.proof import NOISE, RIDGE
 
 

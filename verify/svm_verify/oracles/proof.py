@@ -8,14 +8,14 @@ from fractions import Fraction
 import numpy as np
 from flint import arb, ctx
 
-from svm_verify.arrays import Floats, Rows
 from svm_verify.certificate import judge_coefficients, measure
-from svm_verify.findings import Status
+from svm_verify.core.arrays import Floats, Rows
+from svm_verify.core.findings import Status
+from svm_verify.core.problem import Fit, Problem
 from svm_verify.oracles import enclosures
 from svm_verify.oracles.enclosures import Enclosure
 from svm_verify.oracles.exact import Arithmetic, Numbers, decimal, ends, middle
 from svm_verify.oracles.polish import feasible, is_free, polished
-from svm_verify.problem import Fit, Problem
 from svm_verify.tolerances import proof as limits
 
 RATIONAL_KERNELS = ("linear", "poly", "precomputed")

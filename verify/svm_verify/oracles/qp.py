@@ -11,8 +11,8 @@ import numpy as np
 from cvxpy.atoms.quad_form import quad_form
 
 from svm_verify.certificate import Certificate, judge_coefficients, measure
-from svm_verify.findings import Status
-from svm_verify.problem import Fit, Problem
+from svm_verify.core.findings import Status
+from svm_verify.core.problem import Fit, Problem
 from svm_verify.tolerances.agreement import ORACLE_BAR
 
 # Where a row is on the margin with α = 0, β is only as accurate as the square root of the gap, so

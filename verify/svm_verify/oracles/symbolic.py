@@ -21,7 +21,7 @@ from typing import Any, Literal, Self, TypeAlias
 import sympy
 from sympy.polys.matrices import DomainMatrix
 
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 
 # An element of `ExactDual.field`.
 Element: TypeAlias = Any

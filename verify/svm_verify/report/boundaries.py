@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from svm_verify.arrays import Floats
-from svm_verify.findings import Exhibit
+from svm_verify.core.arrays import Floats
+from svm_verify.core.findings import Exhibit
 from svm_verify.report.palette import COLOURS, INK, MARKERS, WRONG
 
 # Matplotlib's own arithmetic overflows not far beyond this.

@@ -7,10 +7,10 @@ from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from svm_verify.arrays import dense
 from svm_verify.comparison.models import MODELS
 from svm_verify.comparison.overview import principal_plane
 from svm_verify.comparison.record import Comparison
+from svm_verify.core.arrays import dense
 from svm_verify.formats.reading import Data
 from svm_verify.report.comparison import METRIC_TITLES
 from svm_verify.report.escape import printable

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
-from svm_verify.findings import Finding, Result, Status
+from svm_verify.core.findings import Finding, Result, Status
 
 # Worst first. A blocked check follows from another finding, which describes the case better.
 OUTCOMES = {

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from svm_verify.findings import Result
+from svm_verify.core.findings import Result
 
 
 def dumps(value: Any) -> str:

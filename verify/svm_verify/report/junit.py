@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from svm_verify.findings import Finding, Result, Status, Verdict
+from svm_verify.core.findings import Finding, Result, Status, Verdict
 from svm_verify.report import digest
 from svm_verify.report.escape import printable
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
-from svm_verify.findings import Exhibit, Result
+from svm_verify.core.findings import Exhibit, Result
 from svm_verify.report import digest
 from svm_verify.report.escape import printable
 

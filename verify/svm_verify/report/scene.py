@@ -8,8 +8,8 @@ from matplotlib.colors import LinearSegmentedColormap, TwoSlopeNorm
 from matplotlib.patheffects import withStroke
 
 from svm_reference.smo import Array, Number
-from svm_verify.arrays import Floats
 from svm_verify.article.example import Example
+from svm_verify.core.arrays import Floats
 from svm_verify.report.palette import COLOURS, INK, MARKERS, WRONG
 
 NAMES: dict[str, Any] = {"fontsize": 8, "path_effects": [withStroke(linewidth=2, foreground="w")]}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
-from svm_verify.findings import Finding, Result, Status, first_few
+from svm_verify.core.findings import Finding, Result, Status, first_few
 from svm_verify.report import digest
 from svm_verify.report.digest import Group
 from svm_verify.report.escape import printable

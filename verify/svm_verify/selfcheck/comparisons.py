@@ -9,19 +9,19 @@ from sklearn import svm
 
 from svm_fixtures import Fixture
 from svm_reference.estimator import NotSeparable
-from svm_verify.arrays import Floats, Indices
+from svm_verify.adapters.translate import evidence_from_estimator
 from svm_verify.certificate import Certificate, measure
 from svm_verify.checks.coefficients import betas
 from svm_verify.checks.judge import judge_evidence
-from svm_verify.findings import Finding, Status, within, worst_of_each_check
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.findings import Finding, Status, within, worst_of_each_check
+from svm_verify.core.model import Model
+from svm_verify.core.problem import Fit
+from svm_verify.core.task import Task
 from svm_verify.golden.vectors import Vector
-from svm_verify.model import Model
 from svm_verify.oracles.qp import NotCertified, solve_qp
 from svm_verify.oracles.symbolic import ExactDual, solve_exactly
-from svm_verify.problem import Fit
 from svm_verify.selfcheck.problems import Example
-from svm_verify.targets.translate import evidence_from_estimator
-from svm_verify.task import Task
 from svm_verify.tolerances.agreement import (
     ORACLE_BAR,
     REFERENCE_BAR,

@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.preprocessing import scale
 
 import svm_fixtures
-from svm_verify.arrays import Floats
-from svm_verify.task import Task, make_task
+from svm_verify.core.arrays import Floats
+from svm_verify.core.task import Task, make_task
 
 RANDOM_ROWS = 40
 # The QP solver's time grows as the cube of this.

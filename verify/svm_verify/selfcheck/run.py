@@ -6,9 +6,9 @@ from functools import partial
 
 import svm_fixtures
 from svm_reference import SVC, kernels
-from svm_verify.findings import Finding, Result, Status, Verdict, verdict_of
+from svm_verify.core.findings import Finding, Result, Status, Verdict, verdict_of
 from svm_verify.golden.vectors import load_vectors
-from svm_verify.kernels import KERNEL_PARAMETERS
+from svm_verify.kernels.kernel import KERNEL_PARAMETERS
 from svm_verify.mercer import check_kernel
 from svm_verify.selfcheck import comparisons
 from svm_verify.selfcheck.problems import examples

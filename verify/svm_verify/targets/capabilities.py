@@ -4,7 +4,7 @@ import math
 
 import msgspec
 
-from svm_verify.task import Task
+from svm_verify.core.task import Task
 
 
 class Capabilities(msgspec.Struct, frozen=True, kw_only=True):

@@ -8,24 +8,25 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace as amended
 
-from svm_verify.errors import InputError
-from svm_verify.evidence import Evidence, Request
-from svm_verify.kernels import KERNEL_NAMES
-from svm_verify.targets import keywords, trials
-from svm_verify.targets.blueprint import WRAP_IT, Blueprint
+from svm_verify.adapters.shapes import OutputError
+from svm_verify.adapters.translate import evidence_from_estimator
+from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Evidence, Request
+from svm_verify.core.task import Task
+from svm_verify.kernels.kernel import KERNEL_NAMES
+from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Capabilities
-from svm_verify.targets.handover import (
-    Loans,
+from svm_verify.targets.handwritten import conventions
+from svm_verify.targets.handwritten.kernel_names import SPELLINGS, kernel_words
+from svm_verify.targets.handwritten.signature import WRAP_IT, Blueprint
+from svm_verify.targets.inputs import (
+    InputCopies,
     kernel_function,
     plain_labels,
     restated,
     restated_rows,
 )
 from svm_verify.targets.running import is_refusal, what_happened
-from svm_verify.targets.shapes import OutputError
-from svm_verify.targets.spelling import SPELLINGS, kernel_words
-from svm_verify.targets.translate import evidence_from_estimator
-from svm_verify.task import Task
 
 BALANCED = {"class_weight": "balanced"}
 SIGMA_NOTE = "sigma was set so that the RBF kernel is exp(−‖x−z‖² / (2·sigma²))"
@@ -52,7 +53,7 @@ class DropIn:
             sparse=_tagged_sparse(blueprint.kind),
         )
 
-    def answer(self, request: Request, loans: Loans) -> Evidence:
+    def answer(self, request: Request, copies: InputCopies) -> Evidence:
         task = request.task
         # scikit-learn takes fractional labels for a regression's.
         classes = (
@@ -64,12 +65,12 @@ class DropIn:
         answer = partial(_answer, self._blueprint, self.capabilities, classes)
         by_word = request.balanced and self.capabilities.class_weight
         try:
-            evidence = answer(settings | (BALANCED if by_word else {}), request, loans)
+            evidence = answer(settings | (BALANCED if by_word else {}), request, copies)
         except (AttributeError, TypeError, ValueError) as error:
             if not by_word:
                 raise
             # No signature tells whether it knows the word. It must still take the numbers.
-            answer(settings, request, loans)
+            answer(settings, request, copies)
             raise NotImplementedError(f'class_weight="balanced" raised {error!r}') from error
         if evidence.recoded_labels:
             raise OutputError(f"predict must return the labels given to fit, {classes.tolist()}")
@@ -129,20 +130,20 @@ class HandWritten:
         if "kernel" in self._blueprint.names and self._default is None:
             styles.append(not styles[0])
         dialects = [Dialect(style, zero_one) for zero_one in (False, True) for style in styles]
-        trial = trials.two_classes(self.capabilities)
+        trial = conventions.two_classes(self.capabilities)
         marks = {}
         for dialect in dialects:
             marks[dialect] = trial.mark(partial(self._in, dialect), patient=dialect is dialects[0])
-            if marks[dialect] is trials.Mark.RIGHT:
+            if marks[dialect] is conventions.Mark.RIGHT:
                 break
         return max(marks, key=marks.__getitem__)
 
     @cached_property
     def _is_one_against_one(self) -> bool:
-        trial = trials.three_classes(self.capabilities)
-        return trial.mark(partial(self._in, self._dialect)) is trials.Mark.RIGHT
+        trial = conventions.three_classes(self.capabilities)
+        return trial.mark(partial(self._in, self._dialect)) is conventions.Mark.RIGHT
 
-    def answer(self, request: Request, loans: Loans) -> Evidence:
+    def answer(self, request: Request, copies: InputCopies) -> Evidence:
         if len(request.task.classes) > 2 and not self._is_one_against_one:
             raise NotImplementedError("it does not classify three classes one-against-one")
         only_linear = self._seems_to_take_function and not self._dialect.kernel_as_function
@@ -150,13 +151,13 @@ class HandWritten:
             raise NotImplementedError("it takes neither gamma nor a kernel function")
         kernel = request.task.kernel.name
         try:
-            return self._in(self._dialect, request, loans)
+            return self._in(self._dialect, request, copies)
         except (KeyError, ValueError) as error:
             if self._words.get(kernel, kernel) == self._default and is_refusal(error, kernel):
                 raise OutputError(f"for its own default kernel it {what_happened(error)}") from None
             raise
 
-    def _in(self, dialect: Dialect, request: Request, loans: Loans) -> Evidence:
+    def _in(self, dialect: Dialect, request: Request, copies: InputCopies) -> Evidence:
         kernel, count = request.task.kernel, len(request.task.classes)
         settings: dict[str, Any] = {"kernel": self._words.get(kernel.name, kernel.name)}
         if dialect.kernel_as_function:
@@ -166,7 +167,7 @@ class HandWritten:
         if self._by_sigma:
             settings["sigma"] = math.sqrt(0.5 / kernel.gamma) if kernel.gamma else math.inf
         classes = np.arange(count) if dialect.zero_one else plain_labels(count)
-        return _answer(self._blueprint, self.capabilities, classes, settings, request, loans)
+        return _answer(self._blueprint, self.capabilities, classes, settings, request, copies)
 
 
 def estimator_adapter(subject: Any, *, gets_tol: bool) -> DropIn | HandWritten:
@@ -184,11 +185,11 @@ def _answer(
     classes: Any,
     settings: dict[str, Any],
     request: Request,
-    loans: Loans,
+    copies: InputCopies,
 ) -> Evidence:
     def fit(task: Task, reused: Any) -> Any:
-        values = keywords.setting_values(task, request, loans) | settings
-        return blueprint.fit(loans.lend(task.X), loans.lend(classes[task.y]), values, reused)
+        values = keywords.setting_values(task, request, copies) | settings
+        return blueprint.fit(copies.lend(task.X), copies.lend(classes[task.y]), values, reused)
 
     def fit_another(other: Task) -> Any:
         # An object is built once, so only the data can differ between its fits.
@@ -199,7 +200,7 @@ def _answer(
     model = fit(task, None if request.earlier is None else fit_another(request.earlier))
     if request.later is not None:
         fit_another(request.later)
-    probes = loans.lend(restated_rows(request.probes, capabilities))
+    probes = copies.lend(restated_rows(request.probes, capabilities))
     return evidence_from_estimator(model, task, probes, request.single_rows)
 
 

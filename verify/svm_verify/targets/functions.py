@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from svm_verify.arrays import Rows
-from svm_verify.errors import InputError
-from svm_verify.evidence import Evidence, Request
-from svm_verify.kernels import KERNEL_PARAMETERS
+from svm_verify.adapters.shapes import OutputError
+from svm_verify.adapters.translate import evidence_from_estimator, evidence_from_mapping
+from svm_verify.core.arrays import Rows
+from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Evidence, Request
+from svm_verify.core.task import Task
+from svm_verify.kernels.kernel import KERNEL_PARAMETERS
 from svm_verify.targets import keywords
-from svm_verify.targets.blueprint import SYNONYMS
 from svm_verify.targets.capabilities import Capabilities
-from svm_verify.targets.handover import Loans, plain_labels, restated, restated_rows
-from svm_verify.targets.shapes import OutputError
-from svm_verify.targets.translate import evidence_from_estimator, evidence_from_mapping
-from svm_verify.task import Task
+from svm_verify.targets.handwritten.signature import SYNONYMS
+from svm_verify.targets.inputs import InputCopies, plain_labels, restated, restated_rows
 
 
 class Trainer:
@@ -40,19 +40,19 @@ class Trainer:
                 declared |= keywords.BASIC
         self.capabilities = keywords.declared_by(declared)
 
-    def answer(self, request: Request, loans: Loans) -> Evidence:
+    def answer(self, request: Request, copies: InputCopies) -> Evidence:
         if request.earlier is not None:
-            self._fit(request.earlier, request, loans)
-        task, returned = self._fit(request.task, request, loans)
+            self._fit(request.earlier, request, copies)
+        task, returned = self._fit(request.task, request, copies)
         if request.later is not None:
-            self._fit(request.later, request, loans)
-        probes = loans.lend(restated_rows(request.probes, self.capabilities))
+            self._fit(request.later, request, copies)
+        probes = copies.lend(restated_rows(request.probes, self.capabilities))
         return _read(returned, task, probes, request.single_rows)
 
-    def _fit(self, task: Task, request: Request, loans: Loans) -> tuple[Task, Any]:
+    def _fit(self, task: Task, request: Request, copies: InputCopies) -> tuple[Task, Any]:
         task = restated(task, self.capabilities, plain_labels(len(task.classes)))
-        values = keywords.setting_values(task, request, loans)
-        X, y = loans.lend(task.X), loans.lend(task.classes[task.y])
+        values = keywords.setting_values(task, request, copies)
+        X, y = copies.lend(task.X), copies.lend(task.classes[task.y])
         return task, self._train(X, y, **{name: values[name] for name in self._passed})
 
 
@@ -72,7 +72,7 @@ class Exporter:
 
         self._load, self._as_svc = load, as_svc
 
-    def answer(self, request: Request, loans: Loans) -> Evidence:
+    def answer(self, request: Request, copies: InputCopies) -> Evidence:
         assert request.model is not None
         task = replace(request.task, classes=np.arange(len(request.task.classes)))
         svc = self._as_svc(request.model, task)
@@ -82,7 +82,7 @@ class Exporter:
             self._load(self._as_svc(other, task))
         if callable(loaded) and not hasattr(loaded, "predict"):
             loaded = {"predict": loaded}
-        probes = loans.lend(restated_rows(request.probes, self.capabilities))
+        probes = copies.lend(restated_rows(request.probes, self.capabilities))
         evidence = _read(loaded, task, probes, request.single_rows)
         if len(task.classes) == 2 or evidence.scores is None or not isinstance(loaded, Mapping):
             return evidence

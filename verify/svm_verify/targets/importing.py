@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 from svm_verify.targets.running import what_happened
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from svm_verify.errors import InputError
-from svm_verify.evidence import Request
-from svm_verify.kernels import KERNEL_PARAMETERS
+from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Request
+from svm_verify.core.task import Task
+from svm_verify.kernels.kernel import KERNEL_PARAMETERS
 from svm_verify.targets.capabilities import Capabilities
-from svm_verify.targets.handover import Loans, kernel_function
-from svm_verify.task import Task
+from svm_verify.targets.inputs import InputCopies, kernel_function
 
 SETTINGS = frozenset(
     {"C", "kernel", "gamma", "degree", "coef0", "kernel_fn", "sample_weight", "class_weight"}
@@ -64,7 +64,7 @@ def declared_by(settings: Collection[str]) -> Capabilities:
     )
 
 
-def setting_values(task: Task, request: Request, loans: Loans) -> dict[str, Any]:
+def setting_values(task: Task, request: Request, copies: InputCopies) -> dict[str, Any]:
     return {
         "C": task.C,
         "kernel": task.kernel.name,
@@ -72,7 +72,7 @@ def setting_values(task: Task, request: Request, loans: Loans) -> dict[str, Any]
         "degree": int(task.kernel.degree),
         "coef0": task.kernel.coef0,
         "kernel_fn": kernel_function(task.kernel),
-        "sample_weight": loans.lend(task.sample_weight),
+        "sample_weight": copies.lend(task.sample_weight),
         "class_weight": task.weight_by_label,
         "n_classes": len(task.classes),
         "sparse": not isinstance(task.X, np.ndarray),

@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 from svm_verify.targets import keywords
-from svm_verify.targets.blueprint import fit_method
 from svm_verify.targets.builtin import DRIVERS, LIBRARIES
 from svm_verify.targets.estimators import estimator_adapter
 from svm_verify.targets.functions import Exporter, Trainer
+from svm_verify.targets.handwritten.signature import fit_method
 from svm_verify.targets.importing import as_bad_input, find, names_an_object
 from svm_verify.targets.running import Adapter
 

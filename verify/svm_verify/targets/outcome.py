@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from svm_verify.evidence import Evidence
-from svm_verify.findings import Status
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.findings import Status
 
 LONGEST_MESSAGE = 2000
 

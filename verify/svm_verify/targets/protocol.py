@@ -7,25 +7,25 @@ from typing import Any
 
 import msgspec
 
-from svm_verify.errors import InputError
-from svm_verify.evidence import Evidence, Request
-from svm_verify.findings import Status
+from svm_verify.adapters.asking import Answers
+from svm_verify.adapters.coefficients import read_coefficients
+from svm_verify.adapters.shapes import OutputError, as_array, as_table
+from svm_verify.adapters.translate import given_entries, joined, read_outputs
+from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Evidence, Request
+from svm_verify.core.findings import Status
+from svm_verify.core.task import Task
 from svm_verify.formats.records import AnswerRecord, TaskRecord, rows_record
-from svm_verify.kernels import KERNEL_NAMES
-from svm_verify.targets.asking import Answers
+from svm_verify.kernels.kernel import KERNEL_NAMES
 from svm_verify.targets.capabilities import Capabilities
-from svm_verify.targets.coefficients import read_coefficients
-from svm_verify.targets.handover import plain_labels, restated, restated_rows
+from svm_verify.targets.inputs import plain_labels, restated, restated_rows
 from svm_verify.targets.outcome import Outcome, no_evidence
-from svm_verify.targets.shapes import OutputError, as_array, as_table
-from svm_verify.targets.translate import given_entries, joined, read_outputs
-from svm_verify.task import Task
 
 VERSION = 1
 KERNELS = [name for name in KERNEL_NAMES if name != "callable"]
 
 
-class CommandTalk:
+class CommandTransport:
     """How the audit speaks to a user's command."""
 
     def __init__(self, command: str | Sequence[str], advice: str = "") -> None:

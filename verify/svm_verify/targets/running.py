@@ -8,12 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-from svm_verify.evidence import Evidence, Request
-from svm_verify.findings import Status
+from svm_verify.adapters.shapes import OutputError
+from svm_verify.core.evidence import Evidence, Request
+from svm_verify.core.findings import Status
 from svm_verify.targets.capabilities import Capabilities
-from svm_verify.targets.handover import Loans, seeded
+from svm_verify.targets.inputs import InputCopies, seeded
 from svm_verify.targets.outcome import Outcome, no_evidence
-from svm_verify.targets.shapes import OutputError
 
 OUR_FOLDER = str(Path(__file__).parents[1])
 LIBRARIES = tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
@@ -28,16 +28,16 @@ UNKNOWN_KERNEL = re.compile(
 class Adapter(Protocol):
     capabilities: Capabilities
 
-    def answer(self, request: Request, loans: Loans) -> Evidence: ...
+    def answer(self, request: Request, copies: InputCopies) -> Evidence: ...
 
 
 def run_request(adapter: Adapter, request: Request) -> Outcome:
     started = time.perf_counter()
-    loans = Loans()
+    copies = InputCopies()
     try:
         with seeded(request.seed):
-            evidence = adapter.answer(request, loans)
-        outcome = Outcome(replace(evidence, changed_input=loans.changed))
+            evidence = adapter.answer(request, copies)
+        outcome = Outcome(replace(evidence, changed_input=copies.changed))
     except OutputError as error:
         outcome = no_evidence(Status.CRASH, f"unusable output: {error}")
     except (Exception, SystemExit) as error:

@@ -12,18 +12,18 @@ from typing import Any
 
 import psutil
 
-from svm_verify.errors import InputError
-from svm_verify.evidence import Request
-from svm_verify.findings import Status
+from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Request
+from svm_verify.core.findings import Status
+from svm_verify.core.task import Task
 from svm_verify.targets.builtin import DRIVERS
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.loading import load_adapter
 from svm_verify.targets.outcome import Outcome, no_evidence
-from svm_verify.targets.pool import Pool, Talk
-from svm_verify.targets.protocol import CommandTalk
+from svm_verify.targets.process.pool import Pool, Transport
+from svm_verify.targets.process.worker import WorkerTransport
+from svm_verify.targets.protocol import CommandTransport
 from svm_verify.targets.running import run_request
-from svm_verify.targets.worker import WorkerTalk
-from svm_verify.task import Task
 
 DEFAULT_TIMEOUT = 30.0
 # Each worker imports the target afresh, which a battery of small cases soon stops repaying.
@@ -103,12 +103,16 @@ def open_target(
         runner = InProcess(target)
     else:
         jobs = max(jobs, 1)
-        talk: Talk
+        transport: Transport
         if driver is not None:
-            talk = CommandTalk(driver.command, f". To install what it needs: {driver.install}")
+            transport = CommandTransport(
+                driver.command, f". To install what it needs: {driver.install}"
+            )
         else:
-            talk = WorkerTalk(target) if command is None else CommandTalk(command)
-        runner = Pool(talk, jobs, memory or psutil.virtual_memory().total // (2 * max(jobs, 2)))
+            transport = WorkerTransport(target) if command is None else CommandTransport(command)
+        runner = Pool(
+            transport, jobs, memory or psutil.virtual_memory().total // (2 * max(jobs, 2))
+        )
     try:
         yield Session(_name(target, command), runner, jobs, timeout)
     finally:

@@ -3,10 +3,10 @@
 import numpy as np
 from sklearn.svm import SVC
 
-from svm_verify.arrays import dense
-from svm_verify.formats.libsvm_layout import slots_of
-from svm_verify.model import Model
-from svm_verify.task import Task
+from svm_verify.core.arrays import dense
+from svm_verify.core.model import Model
+from svm_verify.core.task import Task
+from svm_verify.formats.models.libsvm_layout import slots_of
 
 
 def as_svc(model: Model, task: Task) -> SVC:

@@ -5,7 +5,7 @@ Let each be feasible, with a KKT violation of at most t, and let Δ be the diffe
 
 import numpy as np
 
-from svm_verify.arrays import Floats
+from svm_verify.core.arrays import Floats
 from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
 
 # The reference stops at 1e-8, and all its arithmetic is float64.

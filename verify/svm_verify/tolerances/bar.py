@@ -9,8 +9,8 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from svm_verify.arrays import Floats
-from svm_verify.errors import InputError
+from svm_verify.core.arrays import Floats
+from svm_verify.core.errors import InputError
 from svm_verify.tolerances.stopping import DEFAULT_TOL, LOOSEST_TOL
 
 FLOAT32_UNIT = 2.0**-24

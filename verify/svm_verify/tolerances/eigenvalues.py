@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from svm_verify.arrays import Floats, squared_norms
+from svm_verify.core.arrays import Floats, squared_norms
 from svm_verify.tolerances.bar import FLOAT32_UNIT, FLOAT64_UNIT
 
 # Rounding units lost in an entry whose points are unknown: what `units_lost` gives for typical

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from svm_verify.arrays import Floats
+from svm_verify.core.arrays import Floats
 from svm_verify.tolerances.bar import FLOAT32_UNIT, Bar, rounding
 
 # The optimum is certified to 1e-9, so a β this close to a bound, beside max|β|, is at it.

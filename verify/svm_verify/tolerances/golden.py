@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from svm_verify.arrays import Floats
+from svm_verify.core.arrays import Floats
 from svm_verify.tolerances.bar import RESIDUE_SHARE, Size
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 

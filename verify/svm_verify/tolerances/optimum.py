@@ -1,6 +1,6 @@
 """What "certified" means for our own solver; docs/solving.md explains it."""
 
-from svm_verify.arrays import Floats
+from svm_verify.core.arrays import Floats
 from svm_verify.tolerances.bar import FLOAT64_UNIT, rounding
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 

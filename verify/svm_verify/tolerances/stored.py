@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svm_verify.arrays import Floats
+from svm_verify.core.arrays import Floats
 from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT32_UNIT, RESIDUE_SHARE, Bar, rounding
 
 # C's "%g" prints six digits and drops trailing zeros, so "0.5" is good to six digits too.

@@ -8,7 +8,7 @@ import numpy as np
 from libsvm import svmutil
 from scipy.sparse import csr_matrix
 
-from svm_verify.formats.libsvm_layout import columns_of_slots
+from svm_verify.formats.models.libsvm_layout import columns_of_slots
 
 KERNEL_TYPES = {"linear": 0, "poly": 1, "rbf": 2, "sigmoid": 3, "precomputed": 4}
 

@@ -10,7 +10,7 @@ from typing import Any
 import micromlgen
 import numpy as np
 
-from svm_verify.errors import InputError
+from svm_verify.core.errors import InputError
 
 if not shutil.which("g++"):
     raise InputError("the target micromlgen needs a C++ compiler: run `apt install g++`")

@@ -1,0 +1,1 @@
+"""Read estimators and mappings into `Evidence`. Nothing here judges it."""

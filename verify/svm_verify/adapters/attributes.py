@@ -1,0 +1,144 @@
+"""Read the coefficients in a fitted object's attributes.
+
+scikit-learn's layout has a fixed meaning, so it is taken at its word. Other attributes have
+none (`alpha` may be a learning rate, `b` may be subtracted), so a reading of them counts only
+if it reproduces the object's own outputs.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.adapters.coefficients import read_coefficients
+from svm_verify.adapters.shapes import (
+    OutputError,
+    as_array,
+    as_numbers,
+    as_table,
+    is_empty,
+    on_host,
+)
+from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.task import Task
+from svm_verify.formats.models.libsvm_layout import columns_of_slots
+from svm_verify.tolerances.bar import Bar
+
+# Each is also looked for with an underscore before or after it.
+MULTIPLIERS = ("alpha", "alphas", "a", "dual_coef", "lambdas", "lagr_multipliers", "multipliers")
+SUPPORT = ("support", "support_indices", "support_idx", "sv_indices", "sv_idx", "sv")
+VECTORS = ("support_vectors", "sv", "sv_X", "X_sv", "sv_x")
+WEIGHTS = ("w", "W", "weights", "coef")
+BIASES = ("b", "bias", "intercept", "w0", "rho", "threshold")
+
+
+def attribute(fitted: Any, name: str) -> Any:
+    """None if it is absent, or is a property that does not apply to this fit."""
+    with suppress(AttributeError, NotImplementedError, ValueError, RuntimeError):
+        return getattr(fitted, name)
+    return None
+
+
+def declared_coefficients(fitted: Any, task: Task) -> Evidence | None:
+    """The coefficients of an object laid out like scikit-learn's SVC, or its LinearSVC."""
+    class_count = len(task.classes)
+    dual, bias = attribute(fitted, "dual_coef_"), attribute(fitted, "intercept_")
+    if bias is None:
+        return None
+    # With more than two classes, scikit-learn's pairs are positive for the earlier class.
+    sign = 1 if class_count == 2 else -1
+    given = {"bias": sign * as_numbers(bias, "intercept_")}
+    w = attribute(fitted, "coef_") if task.kernel.name == "linear" else None
+    if w is not None and np.ndim(on_host(w)) == 2:
+        given["w"] = sign * as_numbers(w, "coef_").T
+    if dual is None:
+        return read_coefficients(given, task) if "w" in given and class_count == 2 else None
+    places = _places(fitted, task)
+    if is_empty(dual):
+        return read_coefficients({**given, "support": [], "coef": []}, task)
+    dual = as_numbers(dual, "dual_coef_")
+    unsigned = (dual >= 0).all() and not hasattr(fitted, "decision_function_shape")
+    if dual.shape[:-1] != (class_count - 1,) or not places or unsigned:
+        return None
+    coef = dual.T
+    if class_count > 2:
+        if (counts := attribute(fitted, "n_support_")) is None:
+            return None
+        counts = as_table(as_array(counts, "n_support_"), "n_support_", class_count).ravel()
+        if counts.sum() != len(coef):
+            raise OutputError(f"dual_coef_ has {len(coef)} columns, but n_support_ is {counts}")
+        coef = columns_of_slots(coef, counts.astype(np.intp))
+    return read_coefficients({**given, **places, "coef": coef}, task)
+
+
+def _places(fitted: Any, task: Task) -> dict[str, Any]:
+    places = {"support": attribute(fitted, "support_")}
+    if task.kernel.has_formula:
+        places["vectors"] = attribute(fitted, "support_vectors_")
+    return {key: value for key, value in places.items() if value is not None}
+
+
+def confirmed_coefficients(
+    fitted: Any, task: Task, probes: Rows, outputs: Evidence
+) -> Evidence | None:
+    """A reading of a hand-written two-class model that gives the outputs it gave."""
+    if len(task.classes) > 2:
+        return None
+    confirmed = []
+    for reading in _readings(fitted, task, with_w=outputs.scores is not None):
+        sums, size = _sums(reading, task, probes)
+        assert reading.bias is not None
+        if outputs.scores is not None:
+            error = np.abs(sums + reading.bias - outputs.scores)
+            if (error <= Bar().score_allowance(size, reading.bias)).all():
+                confirmed.append((error.max(), reading))
+        elif _labels_settle(sums.ravel(), reading.bias[0], outputs.labels):
+            return reading
+    # A tiny bias fits under either sign.
+    return min(confirmed, key=lambda fit: fit[0])[1] if confirmed else None
+
+
+def _labels_settle(sums: Floats, bias: float, labels: Indices | None) -> bool:
+    """Whether the labels agree with this bias, and rule out its negative."""
+    if labels is None or len(set(labels)) < 2:
+        return False
+    return np.array_equal(sums + bias > 0, labels) and not np.array_equal(sums - bias > 0, labels)
+
+
+def _readings(fitted: Any, task: Task, *, with_w: bool) -> Iterator[Evidence]:
+    """Labels cannot confirm the length of w, which primal solvers often normalise."""
+    places: list[dict[str, Any]] = [{}]
+    places += [{"support": value} for value in _arrays(fitted, SUPPORT)]
+    places += [{"vectors": value} for value in _arrays(fitted, VECTORS)]
+    shapes = [
+        {meaning: values, **place}
+        for values in _arrays(fitted, MULTIPLIERS)
+        for meaning, place in product(("alpha", "coef"), places)
+    ]
+    if with_w and task.kernel.name == "linear":
+        shapes += [{"w": values} for values in _arrays(fitted, WEIGHTS)]
+    for shape, bias, sign in product(shapes, _arrays(fitted, BIASES), (1, -1)):
+        with suppress(OutputError):
+            reading = read_coefficients({**shape, "bias": sign * bias}, task)
+            if reading.support is None or np.isin(reading.support, range(len(task.y))).all():
+                yield reading
+
+
+def _arrays(fitted: Any, names: tuple[str, ...]) -> list[NDArray[Any]]:
+    found = []
+    for name, form in product(names, ("{}", "{}_", "_{}")):
+        with suppress(OutputError, TypeError):
+            array = as_array(attribute(fitted, form.format(name)), name)
+            if array.dtype.kind in "biuf":
+                found.append(array)
+    return found
+
+
+def _sums(reading: Evidence, task: Task, probes: Rows) -> tuple[Floats, Floats]:
+    if reading.coef is None:
+        return probes @ reading.w, abs(probes) @ abs(reading.w)  # type: ignore[arg-type, operator]
+    return reading.model(task).sums(probes)

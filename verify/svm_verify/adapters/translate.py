@@ -1,0 +1,147 @@
+"""Turn what a target returns into `Evidence`. Nothing here judges it."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from svm_verify.adapters.asking import Answers, are_scores, question, read_labels
+from svm_verify.adapters.attributes import confirmed_coefficients, declared_coefficients
+from svm_verify.adapters.coefficients import read_coefficients
+from svm_verify.adapters.shapes import OutputError, as_numbers
+from svm_verify.core.arrays import Rows
+from svm_verify.core.evidence import NOT_A_CLASS, Evidence
+from svm_verify.core.task import Task
+
+# Other keys are the trainer's own business, but these would leave part of its model unjudged.
+MISNAMED = {
+    "bias": ("b", "intercept", "intercept_", "rho"),
+    "alpha": ("alphas",),
+    "coef": ("dual_coef", "dual_coef_", "coefs"),
+    "decision": ("decision_function",),
+}
+
+
+def evidence_from_mapping(
+    mapping: Mapping[str, Any], task: Task, probes: Rows, single_rows: int = 0
+) -> Evidence:
+    """Read a trainer's mapping, and ask its `decision` and `predict` about the probes."""
+    given = given_entries(mapping)
+    outputs = _outputs(given.get("decision"), given.get("predict"), task, probes, single_rows)
+    return joined(read_coefficients(given, task), outputs, f"the keys {list(mapping)}")
+
+
+def evidence_from_estimator(
+    fitted: Any, task: Task, probes: Rows, single_rows: int = 0
+) -> Evidence:
+    """Read a fitted object, be it a scikit-learn estimator or a hand-written class."""
+    outputs = outputs_of_estimator(fitted, task, probes, single_rows)
+    coefficients = (
+        declared_coefficients(fitted, task)
+        or confirmed_coefficients(fitted, task, probes, outputs)
+        or Evidence()
+    )
+    return joined(coefficients, outputs, f"a {type(fitted).__name__}")
+
+
+def outputs_of_estimator(fitted: Any, task: Task, probes: Rows, single_rows: int = 0) -> Evidence:
+    predict = getattr(fitted, "predict", None)
+    decision = _pair_scores(fitted, task)
+    outputs = _outputs(decision, predict, task, probes, single_rows)
+    count = len(task.classes)
+    if decision is None or count == 2 or fitted.decision_function_shape != "ovr":
+        return outputs
+    by_class = question(fitted.decision_function, "decision_function", count).ask(probes, 0).batch
+    scores = as_numbers(by_class, "the output of decision_function")
+    finite = np.isfinite(scores).all(axis=1)
+    return replace(outputs, leaders=np.where(finite, scores.argmax(axis=1), NOT_A_CLASS))
+
+
+def given_entries(mapping: Mapping[str, Any]) -> dict[str, Any]:
+    given = {key: value for key, value in mapping.items() if value is not None}
+    for key, others in MISNAMED.items():
+        if key not in given and (found := [other for other in others if other in given]):
+            raise OutputError(f'the key "{found[0]}" is not read: call it "{key}"')
+    # JavaScript writes NaN as null, and a search for a free vector may leave its None behind.
+    if "bias" in mapping and "bias" not in given and given.keys() & {"alpha", "coef", "w"}:
+        raise OutputError("bias is null or None: give a number, or leave the key out")
+    return given
+
+
+def joined(coefficients: Evidence, outputs: Evidence, source: str) -> Evidence:
+    if all(part is None for part in (coefficients.coef, coefficients.w)) and all(
+        part is None for part in (outputs.scores, outputs.labels)
+    ):
+        raise OutputError(f"there are no coefficients, scores or labels to judge in {source}")
+    return replace(
+        coefficients,
+        scores=outputs.scores,
+        row_scores=outputs.row_scores,
+        labels=outputs.labels,
+        row_labels=outputs.row_labels,
+        leaders=outputs.leaders,
+        recoded_labels=outputs.recoded_labels,
+        single_precision=coefficients.single_precision or outputs.single_precision,
+    )
+
+
+def read_outputs(scores: Answers | None, predictions: Answers | None, task: Task) -> Evidence:
+    if scores is None and predictions is not None and are_scores(predictions.batch, task.classes):
+        scores, predictions = predictions, None
+    evidence = Evidence()
+    if scores is not None:
+        batch = as_numbers(scores.batch, "the scores")
+        rows = None if scores.rows is None else as_numbers(scores.rows, "the scores")
+        evidence = Evidence(
+            scores=batch.astype(np.float64),
+            row_scores=None if rows is None else rows.astype(np.float64),
+            single_precision=batch.dtype == np.float32,
+        )
+    if predictions is None:
+        return evidence
+    labels, row_labels, recoded = read_labels(predictions, task.classes)
+    return replace(evidence, labels=labels, row_labels=row_labels, recoded_labels=recoded)
+
+
+def _outputs(decision: Any, predict: Any, task: Task, probes: Rows, single_rows: int) -> Evidence:
+    scores = predictions = None
+    if decision is not None:
+        scores = question(decision, "decision", task.pair_count).ask(probes, single_rows)
+    if predict is not None:
+        predictions = question(predict, "predict").ask(probes, single_rows)
+    return read_outputs(scores, predictions, task)
+
+
+def _pair_scores(fitted: Any, task: Task) -> Callable[[Any], Any] | None:
+    """`decision_function`, where it is known to give each pair's score.
+
+    Three classes have three one-against-rest scores too, so the shape alone cannot tell.
+    """
+    decision = getattr(fitted, "decision_function", None)
+    if decision is None or not _takes_rows_alone(decision):
+        return None
+    if len(task.classes) == 2:
+        return decision
+    if not hasattr(fitted, "decision_function_shape"):
+        return None
+
+    def one_against_one(rows: Any) -> Any:
+        shape, fitted.decision_function_shape = fitted.decision_function_shape, "ovo"
+        try:
+            return -as_numbers(fitted.decision_function(rows), "the output of decision_function")
+        finally:
+            fitted.decision_function_shape = shape
+
+    return one_against_one
+
+
+def _takes_rows_alone(function: Callable[..., Any]) -> bool:
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # Compiled, with no signature to read.
+        pass
+    return True

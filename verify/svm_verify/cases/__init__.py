@@ -1,0 +1,1 @@
+"""The battery: problems built so that a mistake must show."""

@@ -1,0 +1,98 @@
+"""A case of the battery, and how it is drawn so that its mistake must show."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from svm_verify.cases.shapes import Shape
+from svm_verify.certificate import Certificate, measure
+from svm_verify.checks.envelope import envelope_of
+from svm_verify.core.arrays import Rows
+from svm_verify.core.task import Task, make_task
+from svm_verify.optimum.api import Solution, solve_task
+from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
+from svm_verify.tolerances.envelopes import ROBUST_TOL, is_conclusive, tight_radius
+from svm_verify.tolerances.stopping import DEFAULT_TOL
+
+# Draws that meet a case's need, among which to look for one with a tight bound.
+CANDIDATES = 60
+
+Need = Callable[[Solution], bool]
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A problem, and the mistakes that it `exposes`.
+
+    `draw` is repeated until the optimum has what the case `needs`; without a need, the first draw
+    stands. Some tags also say how the target is asked: sparse, unsorted, refit, interleaved,
+    repeats, batch, far, gamma-scale, gamma-auto and balanced. Cases that share a `ladder` grow
+    harder in turn. Its own `probes` go before the chosen ones.
+    """
+
+    name: str
+    exposes: str
+    draw: Callable[[Generator], Task]
+    tags: frozenset[str]
+    needs: Need | None = None
+    ladder: str | None = None
+    probes: Rows | None = None
+
+    def __repr__(self) -> str:
+        return f"Case({self.name!r})"
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {"name": self.name, "exposes": self.exposes, "tags": sorted(self.tags)}
+
+    def generator(self, seed: int) -> Generator:
+        """Its own stream, so that a case is the same alone as in the battery."""
+        return np.random.default_rng([seed, zlib.crc32(self.name.encode())])
+
+    def bar(self, bar: Bar) -> Bar:
+        """Stress asks where accuracy ends, so it makes no allowance for a float32 cache."""
+        return replace(bar, u=FLOAT64_UNIT) if "stress" in self.tags and not bar.single else bar
+
+
+def case(
+    name: str, exposes: str, shape: Shape, needs: Need | None, *tags: str, **settings: Any
+) -> Case:
+    """A case on the data of `shape`, with the keywords of `make_task`. Its kernel is a tag too."""
+
+    def draw(rng: Generator) -> Task:
+        X, y, weight = shape(rng)
+        return make_task(X, y, sample_weight=weight, **settings)
+
+    kernel = "callable" if callable(settings["kernel"]) else settings["kernel"]
+    return Case(name, exposes, draw, frozenset([kernel, *tags]), needs)
+
+
+def draw_task(case: Case, seed: int, tol: float) -> tuple[Task, Solution]:
+    """The first draw that meets the need and has a tight bound, or else the tightest."""
+    rng, bar = case.generator(seed), Bar(max(tol, DEFAULT_TOL))
+    stable_at = Bar(max(tol, ROBUST_TOL)) if "small" in case.tags else bar
+    candidates: list[tuple[float, Task, Solution]] = []
+    while len(candidates) < CANDIDATES:
+        task = case.draw(rng)
+        optimum = solve_task(task)
+        if case.needs is None:
+            return task, optimum
+        if case.needs(optimum):
+            looseness = max(_looseness(best, bar, stable_at) for best in optimum.certificates)
+            if looseness <= 1:
+                return task, optimum
+            candidates.append((looseness, task, optimum))
+    return min(candidates, key=lambda candidate: candidate[0])[1:]
+
+
+def _looseness(optimum: Certificate, bar: Bar, stable_at: Bar) -> float:
+    """The typical bound on a score, as a multiple of a tight one."""
+    if not is_conclusive(bar, optimum.S, measure(optimum.problem, optimum.fit, single=True).S):
+        return np.inf
+    envelope = envelope_of(optimum, stable_at)
+    looseness = np.median(envelope.radius(optimum.problem.X)) / tight_radius(stable_at, optimum.S)
+    return float(looseness if envelope.stable else 1 + looseness)

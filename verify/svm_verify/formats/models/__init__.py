@@ -1,0 +1,1 @@
+"""Model files: LIBSVM, ONNX and our own JSON."""

@@ -1,0 +1,176 @@
+"""LIBSVM's model file: a header of named values, the word SV, and a line for each vector."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from svm_verify.core.errors import InputError
+from svm_verify.core.model import Model
+from svm_verify.formats.files import write_atomically
+from svm_verify.formats.models.libsvm_layout import model_of_slots, slots_of
+from svm_verify.formats.models.trained import SIGNS, SvmType, Trained
+from svm_verify.formats.svmlight import parse_rows
+from svm_verify.kernels.kernel import Kernel
+from svm_verify.tolerances.stored import fewest_digits, stored_unit
+
+SVM_TYPES = {
+    "c_svc": SvmType.C_SVC,
+    "nu_svc": SvmType.NU_SVC,
+    "epsilon_svr": SvmType.EPSILON_SVR,
+    "nu_svr": SvmType.NU_SVR,
+    "one_class": SvmType.ONE_CLASS,
+}
+KERNEL_TYPES = {
+    "linear": "linear",
+    "poly": "polynomial",
+    "rbf": "rbf",
+    "sigmoid": "sigmoid",
+    "precomputed": "precomputed",
+}
+FIELDS = (
+    *("svm_type", "kernel_type", "degree", "gamma", "coef0", "nr_class", "total_sv", "rho"),
+    *("label", "nr_sv", "probA", "probB", "prob_density_marks"),
+)
+
+
+class _Header:
+    def __init__(self, lines: Sequence[str]) -> None:
+        self.words: dict[str, list[str]] = {}
+        for number, line in enumerate(lines, 1):
+            if not (words := line.partition("#")[0].split()):
+                continue
+            if words[0] not in FIELDS:
+                raise InputError(f"line {number}: {words[0][:40]!r} is no field of a LIBSVM model")
+            if words[0] in self.words:
+                raise InputError(f"line {number}: {words[0]} stands twice")
+            self.words[words[0]] = words[1:]
+
+    def many(self, name: str, read: Callable[[str], Any]) -> NDArray[Any]:
+        if not self.words.get(name):
+            raise InputError(f"{name} is missing from the header")
+        try:
+            return np.array([read(word) for word in self.words[name]])
+        except (ValueError, KeyError, OverflowError):
+            raise InputError(f"{name} cannot be {' '.join(self.words[name])[:60]!r}") from None
+
+    def one(self, name: str, read: Callable[[str], Any]) -> Any:
+        values = self.many(name, read).tolist()
+        if len(values) > 1:
+            raise InputError(f"{name} must be one value, not {len(values)}")
+        return values[0]
+
+
+def read_libsvm(text: str) -> Trained:
+    """Errors do not name the file."""
+    lines = text.splitlines()
+    end = next((n for n, line in enumerate(lines) if line.split() == ["SV"]), len(lines))
+    header = _Header(lines[:end])
+    if end == len(lines):
+        raise InputError("it ends before the line SV: the file is cut short")
+    svm_type = SvmType(header.one("svm_type", SVM_TYPES.__getitem__))
+    kernel, rho = _kernel(header), header.many("rho", float)
+    labels = header.many("label", np.int64) if svm_type.classifies else SIGNS
+    if header.one("nr_class", int) != len(labels) or len(labels) < 2:
+        raise InputError(f"nr_class must be the number of labels, 2 or more; it has {len(labels)}")
+    slots, entries, _ = parse_rows(lines[end + 1 :], leading=len(labels) - 1, first_line=end + 2)
+    if (total := header.one("total_sv", int)) != len(slots):
+        raise InputError(f"total_sv is {total:,} but {len(slots):,} follow: is it cut short?")
+    # Features count from 1, unless the model shows otherwise.
+    first_index = int(0 not in entries.indices)
+    vectors = entries[:, first_index:]
+    if svm_type.classifies:
+        counts = header.many("nr_sv", np.int32)
+        model = model_of_slots(kernel, labels, counts, vectors, slots, rho)
+    else:
+        model = Model(kernel, SIGNS, vectors, slots, np.array([-header.one("rho", float)]))
+    if by_index := kernel.name == "precomputed":
+        model = replace(model, support=_serial_numbers(entries) - 1)
+    # Writers have one number format for the header, one for coefficients and one for vectors.
+    fewest, parameters = fewest_digits(slots), np.array([*rho, *kernel.parameters.values()])
+    coef_u = stored_unit(slots, fewest)
+    return Trained(
+        svm_type,
+        model,
+        u=max(coef_u, stored_unit(parameters, fewest)),
+        vector_u=stored_unit(entries.data, fewest_digits(entries.data)),
+        coef_u=coef_u,
+        by_index=by_index,
+        from_libsvm=True,
+        first_index=first_index,
+    )
+
+
+def _kernel(header: _Header) -> Kernel:
+    names = {written: name for name, written in KERNEL_TYPES.items()}
+    name = header.one("kernel_type", names.__getitem__)
+    read = {"gamma": float, "coef0": float, "degree": np.int32}
+    return Kernel(name, **{key: header.one(key, read[key]) for key in Kernel(name).parameters})
+
+
+def _serial_numbers(entries: sparse.csr_array) -> NDArray[np.intp]:
+    serials = entries[:, [0]].toarray().ravel()
+    if (serials != serials.clip(1, 2**31).round()).any():
+        raise InputError("with a precomputed kernel, each vector must be 0:<its row, from 1>")
+    return serials.astype(np.intp)
+
+
+def write_libsvm(
+    model: Model, path: str | os.PathLike[str], first_index: int = 1
+) -> dict[Any, int]:
+    """Write a C-SVC that `svm-predict` reads, with every digit and features from `first_index`.
+
+    LIBSVM's labels are 32-bit integers. Any others are numbered from 0 in sort order, and that
+    numbering is returned for the user to see; it is empty if the labels are written as they are.
+    """
+    if model.kernel.name not in KERNEL_TYPES:
+        raise InputError("a LIBSVM model file cannot hold a callable kernel")
+    classes = model.classes.tolist()
+    numbering = {} if all(map(_fits, classes)) else {c: i for i, c in enumerate(classes)}
+    labels = [numbering[c] if numbering else int(c) for c in classes]
+    owner, slots = slots_of(model)
+    rho = model.bias
+    if len(classes) == 2:
+        # With the later class first, a score of exactly 0 gets the label that we give it.
+        labels, owner, slots, rho = labels[::-1], 1 - owner, -slots, -rho
+    features = _features(model, first_index)
+    lines = [
+        "svm_type c_svc",
+        f"kernel_type {KERNEL_TYPES[model.kernel.name]}",
+        *(
+            f"{name} {int(value) if name == 'degree' else float(value)}"
+            for name, value in model.kernel.parameters.items()
+        ),
+        f"nr_class {len(classes)}",
+        f"total_sv {len(owner)}",
+        f"rho {_spaced(rho + 0.0)}",
+        f"label {_spaced(labels)}",
+        f"nr_sv {_spaced(np.bincount(owner, minlength=len(classes)))}",
+        "SV",
+        *(f"{_spaced(slots[s] + 0.0)} {features[s]}" for s in np.argsort(owner, kind="stable")),
+    ]
+    write_atomically(path, "\n".join(lines) + "\n")
+    return numbering
+
+
+def _fits(label: Any) -> bool:
+    return isinstance(label, int | float) and abs(label) < 2**31 and label == int(label)
+
+
+def _spaced(values: Any) -> str:
+    return " ".join(map(str, np.asarray(values).tolist()))
+
+
+def _features(model: Model, first_index: int) -> list[str]:
+    if model.kernel.name == "precomputed":
+        assert model.support is not None
+        return [f"0:{row + 1}" for row in model.support]
+    vectors = sparse.csr_array(model.vectors).sorted_indices()
+    indices, values = (vectors.indices + first_index).tolist(), vectors.data.tolist()
+    cells = [f"{index}:{value}" for index, value in zip(indices, values, strict=True)]
+    return [" ".join(cells[start:stop]) for start, stop in pairwise(vectors.indptr)]

@@ -1,0 +1,144 @@
+"""Which column is the label and which are features. Doubtful ones are the user's to settle."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from svm_verify.core.arrays import Floats
+from svm_verify.core.errors import InputError
+from svm_verify.formats.reading import Reading
+from svm_verify.formats.tables.cells import is_number, quoted, text_in
+from svm_verify.formats.tables.heading import LABEL_NAMES, mostly_quantities
+from svm_verify.formats.tables.table import Column, Table
+
+COLUMNS_NAMED = 20
+_ID_NAME = re.compile(r"(id|ID|Id)([\W_].*)?|.*(\W|_)(id|ID|Id)|.*[a-z]I[dD]")
+_ID_WORDS = {"subject", "patient", "participant", "userid", "uid", "rowid", "rownames"}
+# These also name measurements, so they count only for whole numbers that never repeat.
+_SERIAL_NAME = re.compile(
+    r"(?i)(.*[\W_])?(index|idx|row|no|nr|num|number|sample|record|case|key|serial|obs|#)\.?"
+)
+_UNIT = re.compile("[%$€£¥₽₹°]")
+_COORDINATE_NAME = re.compile(r"(?i)([xyz]|f|feature)[\W_]?\d*")
+
+
+class Roles(NamedTuple):
+    """`categories` are those of the `features` that hold text."""
+
+    label: Column
+    groups: Column | None
+    features: list[Column]
+    categories: list[Column]
+    kept: list[Column]
+
+
+def assign_roles(table: Table, reading: Reading) -> Roles:
+    ignored = _find_all(table, reading.ignore, "--ignore")
+    kept = _find_all(table, reading.keep, "--keep")
+    groups = None if reading.groups is None else _find(table, reading.groups, "--groups")
+    label = None if reading.label is None else _find(table, reading.label, "--label")
+    claimed = [column for column in (*ignored, *kept, groups, label) if column]
+    for column in claimed:
+        if claimed.count(column) > 1:
+            raise InputError(f"{column} is given to two flags")
+    features = [column for column in table.columns if column not in claimed or column in kept]
+    if label is None and features:
+        label = features.pop()
+        _check_default_label(table, label, features)
+    if label is None or not features:
+        raise InputError("it has too few columns for a label and at least one feature")
+    if label in kept:
+        raise InputError("--keep makes the last column a feature: say which is the --label")
+    categories = [column for column in features if _holds_text(table, column)]
+    if unsettled := [column for column in categories if column not in kept]:
+        raise InputError(_about_text(table, unsettled))
+    return Roles(label, groups, features, categories, kept)
+
+
+def check_not_an_id(column: Column, values: Floats, table: Table, *, alone: bool) -> None:
+    """Ids are whole numbers, known by their name or by never repeating."""
+    if (values != np.round(values)).any():
+        return
+    name = column.name
+    named = _ID_NAME.fullmatch(name) or name.lower() in _ID_WORDS
+    if named or (not alone and _is_serial(column, values, table)):
+        argument = table.argument(column)
+        raise InputError(
+            f"{column} looks like an id, not a measurement: say --ignore {argument} to "
+            f"leave it out, or --keep {argument} to use it as a feature"
+        )
+
+
+def _is_serial(column: Column, values: Floats, table: Table) -> bool:
+    count = len(values)
+    if _COORDINATE_NAME.fullmatch(column.name) or len(np.unique(values)) < count:
+        return False
+    if _SERIAL_NAME.fullmatch(column.name) or (table.has_header and not column.name):
+        return True
+    lowest, highest = float(values.min()), float(values.max())
+    counts_rows = highest - lowest == count - 1 and lowest % 100 <= 1
+    return (counts_rows and count >= 10) or (column == table.columns[0] and count >= 100)
+
+
+def _check_default_label(table: Table, last: Column, others: list[Column]) -> None:
+    """Refuse to take the last column if another is named like a label and fits no worse."""
+    if last.name.lower() in LABEL_NAMES:
+        return
+    most_classes = max(2, len(set(table.sample_of(last))))
+    coordinates = any(column.name.lower() == "x" for column in others)
+    for column in others:
+        named = column.name.lower() in (LABEL_NAMES - {"y"} if coordinates else LABEL_NAMES)
+        if named and len(set(table.sample_of(column))) <= most_classes:
+            raise InputError(
+                f"{column} is named like the label, but the last is {last}: "
+                f"say --label {table.argument(column)} or --label {table.argument(last)}"
+            )
+
+
+def _about_text(table: Table, columns: list[Column]) -> str:
+    first, arguments = columns[0], [table.argument(column) for column in columns[:COLUMNS_NAMED]]
+    example, row = table.sample_of(first)[-1], table.sample[-1].number
+    if is_number(_UNIT.sub("", text_in(example))):
+        return (
+            f"{first} holds numbers with a unit, such as {quoted(example)} in row {row}: "
+            f"save it as plain numbers, or say --ignore {arguments[0]} to leave it out"
+        )
+    others = f" (one of {len(columns)} such columns)" if len(columns) > 1 else ""
+    return (
+        f"{first} holds text, such as {quoted(example)} in row {row}{others}: "
+        f"say --ignore {','.join(arguments)} to leave it out, "
+        f"--keep {','.join(arguments)} for a 0/1 feature per value, "
+        f"or --label {arguments[0]} if that is the label"
+    )
+
+
+def _holds_text(table: Table, column: Column) -> bool:
+    return not mostly_quantities(table.sample_of(column))
+
+
+def _find_all(table: Table, wanted: Sequence[str], flag: str) -> list[Column]:
+    """Each entry is a column, or a list of them with commas between."""
+    entries = [wanted] if isinstance(wanted, str) else wanted
+    names = (name for entry in entries for name in _split(table, entry))
+    return list(dict.fromkeys(_find(table, name, flag) for name in names))
+
+
+def _split(table: Table, entry: str) -> list[str]:
+    return [entry] if table.matching(entry) else entry.split(",")
+
+
+def _find(table: Table, wanted: str, flag: str) -> Column:
+    matches = table.matching(wanted)
+    if len(matches) > 1:
+        raise InputError(
+            f"{flag} {wanted!r} fits both {matches[0]} and {matches[1]}: give its number"
+        )
+    if not matches:
+        names = [quoted(column.name or str(column.position + 1)) for column in table.columns]
+        listed = ", ".join(
+            names if len(names) <= COLUMNS_NAMED else [*names[:10], "...", *names[-10:]]
+        )
+        raise InputError(f"{flag} {wanted!r} is none of its columns: {listed}")
+    return matches[0]

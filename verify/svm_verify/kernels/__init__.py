@@ -1,0 +1,1 @@
+"""Kernel values and kernel sums, computed in tiles on all cores."""

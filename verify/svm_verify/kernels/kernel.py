@@ -1,0 +1,214 @@
+"""The judge's kernels, in float64 and in blocks. They share no code with the reference's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from svm_verify.core.arrays import Floats, Indices, Rows, dense, squared_norms
+from svm_verify.core.errors import InputError, KernelOverflow
+from svm_verify.kernels.gaussians import Gaussians
+from svm_verify.kernels.tiles import ALL, LARGEST_VALUE, Called, Linear, Products, Stored, Tiles
+
+KERNEL_NAMES = ("linear", "rbf", "poly", "sigmoid", "precomputed", "callable")
+# The kernels that have a formula, and the parameters that each reads.
+KERNEL_PARAMETERS = {
+    "linear": (),
+    "rbf": ("gamma",),
+    "poly": ("gamma", "degree", "coef0"),
+    "sigmoid": ("gamma", "coef0"),
+}
+BLOCK_ENTRIES = 2**20
+# Dense arithmetic wins on tables this narrow, and on any with this share of entries filled.
+DENSE_WIDTH = 400
+DENSE_SHARE = 1 / 16
+
+
+class Sums(NamedTuple):
+    """For each row z: `value` is Σⱼ K(z, xⱼ)βⱼ, and `size` is Σⱼ |K(z, xⱼ)βⱼ|."""
+
+    value: Floats
+    size: Floats
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A kernel with every parameter resolved to a number.
+
+    With "precomputed", a row holds its kernel values against every training row.
+    With "callable", `function(A, B)` returns the matrix of kernel values.
+    """
+
+    name: str = "rbf"
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+    function: Callable[[Any, Any], Any] | None = None
+
+    def __post_init__(self) -> None:
+        if self.name not in KERNEL_NAMES:
+            raise InputError(f"unknown kernel {self.name!r}; choose from {', '.join(KERNEL_NAMES)}")
+        if not 0 <= self.gamma < np.inf:
+            raise InputError(f"gamma must be finite and not negative, not {self.gamma}")
+        if not 0 <= self.degree < np.inf or self.degree != int(self.degree):
+            raise InputError(f"degree must be a whole number, 0 or more, not {self.degree}")
+        if not np.isfinite(self.coef0):
+            raise InputError(f"coef0 must be finite, not {self.coef0}")
+
+    @property
+    def parameters(self) -> dict[str, float]:
+        """The parameters that this kernel reads."""
+        return {name: getattr(self, name) for name in KERNEL_PARAMETERS.get(self.name, ())}
+
+    @property
+    def has_formula(self) -> bool:
+        """Whether it is a known function of two points, and not a user's matrix or function."""
+        return self.name in KERNEL_PARAMETERS
+
+    @property
+    def known_psd(self) -> bool:
+        """Whether every Gram matrix is positive semidefinite, so that KKT implies the optimum."""
+        return self.name in ("linear", "rbf") or (self.name == "poly" and self.coef0 >= 0)
+
+    def __str__(self) -> str:
+        return ", ".join([self.name, *(f"{k}={v:g}" for k, v in self.parameters.items())])
+
+    def tiles(self, Z: Rows, X: Rows, columns: Indices | None = None) -> Tiles:
+        """K(Z, X[columns]), to be computed piece by piece."""
+        if self.name == "precomputed":
+            return Stored.whole(Z).select(ALL, ALL if columns is None else columns)
+        if columns is not None:
+            X = X[columns]
+        if self.function is not None:
+            return Called(Z, X, self.function)
+        Z, X = compacted(Z, X)
+        if self.name == "rbf":
+            return Gaussians.between(Z, X, self.gamma)
+        if not max(self.largest(Z), self.largest(X)) < LARGEST_VALUE:
+            raise KernelOverflow(
+                f"the kernel ({self}) overflows on this data: scale the features down"
+            )
+        return Linear(Z, X) if self.name == "linear" else Products(Z, X, self._of_products)
+
+    def matrix(self, Z: Rows, X: Rows, columns: Indices | None = None) -> Floats:
+        """K(Z, X[columns]) as a new dense matrix."""
+        shape = Z.shape[0], X.shape[0] if columns is None else len(columns)
+        return np.empty(shape) if 0 in shape else self.tiles(Z, X, columns).matrix()
+
+    def _of_products(self, values: Floats) -> Floats:
+        """Turn each z·x into K(z, x), in place."""
+        if self.name == "linear":
+            return values
+        values *= self.gamma
+        values += self.coef0
+        return _power(values, int(self.degree)) if self.name == "poly" else np.tanh(values, values)
+
+    def diagonal(self, X: Rows) -> Floats:
+        """K(x, x) for each training row."""
+        if self.name == "precomputed":
+            return np.array(X.diagonal())
+        if self.function is not None:
+            blocks = (X[start : start + 256] for start in range(0, X.shape[0], 256))
+            return np.concatenate([self.matrix(block, block).diagonal() for block in blocks])
+        return np.ones(X.shape[0]) if self.name == "rbf" else self._of_products(squared_norms(X))
+
+    def largest(self, X: Rows) -> float:
+        """max|K| over the training rows, or a bound on it from Cauchy-Schwarz."""
+        if self.name == "precomputed":
+            return float(max(X.max(), -X.min()))
+        if self.name in ("poly", "sigmoid"):
+            longest = squared_norms(X).max()
+            with np.errstate(all="ignore"):
+                return float(np.abs(self._of_products(np.array([-longest, longest]))).max())
+        return float(np.abs(self.diagonal(X)).max())
+
+    def sums(self, Z: Rows, X: Rows, beta: Floats, *, single: bool = False) -> Sums:
+        """K(Z, X)β and its size, for β of shape (n,) or (n, k), never holding the whole of K.
+
+        With `single`, each RBF term of the size is weighted by 1 + γ(‖z‖² + ‖x‖²): that is
+        what float32 arithmetic loses when it expands the squared distance.
+        """
+        if beta.ndim == 1:
+            value, size = self.sums(Z, X, beta[:, None], single=single)
+            return Sums(value[:, 0], size[:, 0])
+        support = np.flatnonzero(beta.any(axis=1))
+        if support.size == 0 or Z.shape[0] == 0:
+            return Sums(*np.zeros((2, Z.shape[0], beta.shape[1])))
+        K, beta = self.tiles(Z, X, support), beta[support]
+        if self.name != "rbf":
+            value, size = _signed_sums(K, beta)
+        elif single:
+            reach = self.gamma * squared_norms(X[support])[:, None]
+            value, size, extra = _products(K, beta, np.abs(beta), np.abs(beta) * reach)
+            size = size * (1 + self.gamma * squared_norms(Z)[:, None]) + extra
+        else:
+            value, size = _products(K, beta, np.abs(beta))
+        return Sums(value, size)
+
+    def times(self, Z: Rows, X: Rows, beta: Floats) -> Floats:
+        """K(Z, X)β for β of shape (n, k), where its size is not wanted."""
+        if 0 in (Z.shape[0], len(beta)):
+            return np.zeros((Z.shape[0], beta.shape[1]))
+        K = self.tiles(Z, X)
+        return K.times(beta if isinstance(K, Linear) else _thinned(beta))
+
+    def rows(self, X: Rows, chosen: Indices) -> Rows:
+        """The training set of the `chosen` rows, which are in ascending order."""
+        if len(chosen) == X.shape[0]:
+            return X
+        return X[np.ix_(chosen, chosen)] if self.name == "precomputed" else X[chosen]
+
+    def against(self, Z: Rows, chosen: Indices | None) -> Rows:
+        """Z, laid out for a training set that holds only the `chosen` rows."""
+        return Z[:, chosen] if self.name == "precomputed" else Z
+
+
+def _products(K: Tiles, *tables: Floats) -> list[Floats]:
+    """K times each table, in one pass over the tiles."""
+    return np.hsplit(K.times(_thinned(np.hstack(tables))), len(tables))
+
+
+def _signed_sums(K: Tiles, beta: Floats) -> list[Floats]:
+    """Kβ and |K||β|."""
+
+    def size(tile: Floats, weights: Rows) -> Floats:
+        return np.abs(tile, out=tile) @ abs(weights)
+
+    def both(tile: Floats, weights: Rows) -> Floats:
+        return np.stack([tile @ weights, size(tile, weights)], axis=1)
+
+    if isinstance(K, Linear):
+        return [K.times(beta), K.sum_tiles(size, _thinned(beta), beta.shape[1:])]
+    return list(K.sum_tiles(both, _thinned(beta), (2, beta.shape[1])).swapaxes(0, 1))
+
+
+def _thinned(weights: Floats) -> Rows:
+    """With many classes, a vector takes part in few of the pairs."""
+    is_thin = np.count_nonzero(weights) < DENSE_SHARE * weights.size
+    return sparse.csr_array(weights) if is_thin else weights
+
+
+def _power(values: Floats, degree: int) -> Floats:
+    """In place, by squaring: `**` is ten times slower, and slower still below zero."""
+    if degree == 0:
+        values.fill(1.0)
+    base = values.copy()
+    for bit in f"{degree:b}"[1:]:
+        values *= values
+        if bit == "1":
+            values *= base
+    return values
+
+
+def compacted(Z: Rows, X: Rows) -> tuple[Rows, Rows]:
+    """Both tables dense where that is faster; else both sparse, without their empty columns."""
+    if not (sparse.issparse(Z) or sparse.issparse(X)) or X.shape[1] <= DENSE_WIDTH:
+        return dense(Z), dense(X)
+    both = sparse.vstack([sparse.csr_array(Z), sparse.csr_array(X)], "csr")
+    used, columns = np.unique(both.indices, return_inverse=True)
+    both = sparse.csr_array((both.data, columns, both.indptr), (both.shape[0], max(len(used), 1)))
+    if len(used) <= DENSE_WIDTH or both.nnz >= DENSE_SHARE * both.shape[0] * len(used):
+        both = both.toarray()
+    return both[: Z.shape[0]], both[Z.shape[0] :]

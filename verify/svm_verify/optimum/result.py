@@ -1,0 +1,111 @@
+"""A solution as a result to show: its figures, what vouches for them, and their limits."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from svm_verify.certificate import Certificate
+from svm_verify.core.findings import Finding, Result, Status, verdict_of
+from svm_verify.core.task import class_pairs
+from svm_verify.optimum.solution import Solution, is_certified
+from svm_verify.tolerances.optimum import CERTIFIED_VIOLATION, HIGHEST_FLOOR, certified_limit
+
+
+def account_of(solution: Solution, subject: str, *, prove: bool = False) -> Result:
+    """The verdict is a pass or inconclusive: a solver that falls short has found no fault."""
+    classes = solution.task.classes.tolist()
+    findings, pairs = [], []
+    for (negative, positive), certificate in zip(
+        class_pairs(len(classes)), solution.each_certificate(), strict=True
+    ):
+        labels = [classes[negative], classes[positive]]
+        case = f"{labels[0]} against {labels[1]}" if len(classes) > 2 else ""
+        findings.append(_judge(certificate, case))
+        pairs.append({"classes": labels, **_pair_facts(certificate)})
+        if prove:
+            finding, facts = _prove(certificate, case)
+            findings.append(finding)
+            pairs[-1] |= facts
+    facts = _facts(solution) | (pairs[0] if len(pairs) == 1 else {"pairs": pairs})
+    return Result(subject, verdict_of(findings), tuple(findings), tuple(_notes(solution)), facts)
+
+
+def _judge(certificate: Certificate, case: str) -> Finding:
+    limit, message = certified_limit(certificate.S), why_uncertified(certificate)
+    if message:
+        return Finding("optimum.kkt", Status.INCONCLUSIVE, message, case=case)
+    message = "the worst KKT violation, on a fresh residual"
+    return Finding("optimum.kkt", Status.PASS, message, certificate.violation, limit, case)
+
+
+def why_uncertified(certificate: Certificate) -> str | None:
+    if is_certified(certificate):
+        return None
+    limit = certified_limit(certificate.S)
+    reason = (
+        f"the scores are sums of size {certificate.S:.1e}, in which float64 hides errors up to "
+        f"{limit:.1e}"
+        if limit > HIGHEST_FLOOR
+        else f"the KKT violation stopped falling at {certificate.violation:.1e}, above {limit:.1e}"
+    )
+    return f"not certified: {reason}; centre and scale the features, or lower C"
+
+
+def _prove(certificate: Certificate, case: str) -> tuple[Finding, dict[str, Any]]:
+    from svm_verify.oracles.proof import NotProved, prove
+
+    try:
+        proof = prove(certificate.problem, certificate.fit)
+    except NotProved as error:
+        return Finding("optimum.proof", Status.INCONCLUSIVE, f"not proved: {error}", case=case), {}
+    facts = {"objective_bounds": proof.objective_bounds, "bias_bounds": proof.bias_bounds}
+    return Finding("optimum.proof", Status.PASS, proof.statement, case=case), facts
+
+
+def _pair_facts(certificate: Certificate) -> dict[str, Any]:
+    beta, problem = certificate.fit.beta, certificate.problem
+    return {
+        "objective": certificate.objective,
+        "bias": certificate.fit.bias,
+        "bias_interval": sorted(certificate.bias_interval),
+        "violation": certificate.violation,
+        "free": int(np.count_nonzero((problem.lo < beta) & (beta < problem.hi))),
+    }
+
+
+def _facts(solution: Solution) -> dict[str, Any]:
+    task = solution.task
+    return {
+        "certified": solution.certified,
+        "rows": len(task.y),
+        "features": task.X.shape[1],
+        "kernel": task.kernel.name,
+        **task.kernel.parameters,
+        "C": task.C,
+        "classes": task.classes,
+        "objective": solution.objective,
+        "bias": solution.bias,
+        "violation": solution.violation,
+        "limit": solution.limit,
+        "support_vectors": len(solution.support),
+        "support": solution.support,
+        "coef": solution.coef,
+    }
+
+
+def _notes(solution: Solution) -> Iterator[str]:
+    if solution.certified and solution.limit > CERTIFIED_VIOLATION:
+        yield (
+            f"certified to {solution.limit:.1e}, not {CERTIFIED_VIOLATION:.0e}: that is the "
+            "float64 rounding floor of sums this large"
+        )
+    if not solution.task.kernel.known_psd:
+        yield (
+            "this is the optimum if the kernel is positive semidefinite, which `svm-verify mercer` "
+            "tests; otherwise it is a stationary point, and there may be better ones"
+        )
+    if len(solution.task.classes) == 2:
+        low, high = solution.certificates[0].bias_interval
+        if high - low > solution.limit:
+            yield f"any bias from {low:.10g} to {high:.10g} is optimal; this is the middle"

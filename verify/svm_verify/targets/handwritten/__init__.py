@@ -1,0 +1,1 @@
+"""Work out how to drive a class that follows no standard interface."""

@@ -1,0 +1,1 @@
+"""Run a target in other processes, and clean up after it."""
