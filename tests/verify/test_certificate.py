@@ -183,7 +183,7 @@ def test_imbalance_is_also_judged_against_the_coefficients():
 
 
 def test_the_required_sum_need_not_be_zero():
-    one_class = Problem(np.eye(2), np.zeros(2), np.zeros(2), np.ones(2), LINEAR, total=1.0)
+    one_class = Problem(np.eye(2), np.zeros(2), np.zeros(2), np.ones(2), LINEAR, sums=(1.0,))
     assert statuses(measure(one_class, Fit(np.full(2, 0.5), -0.5))) == {}
     assert statuses(measure(one_class, Fit(np.full(2, 0.4), -0.4))) == {"dual.equality": "fail"}
 

@@ -1,8 +1,8 @@
 """Judge a fit from the problem alone, never solving.
 
-    r = y − Kβ        e = r − b        S = maxᵢ Σⱼ |Kᵢⱼβⱼ|        B = max|β|
+    r = y − Kβ − ridge·β      e = r − b − side·tube      S = maxᵢ Σⱼ |Kᵢⱼβⱼ|      B = max|β|
 
-    optimal  ⇔  max{rᵢ : βᵢ < hiᵢ} ≤ b ≤ min{rᵢ : βᵢ > loᵢ}
+    optimal  ⇔  β is feasible,  eᵢ ≤ 0 wherever βᵢ < hiᵢ,  and  eᵢ ≥ 0 wherever βᵢ > loᵢ
 
 So a row with eᵢ > 0 belongs at hiᵢ, and one with eᵢ < 0 at loᵢ.
 """
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from svm_verify.core.arrays import Floats, Rows
 from svm_verify.core.findings import Finding, Status, Verdict, graded, verdict_of, within
 from svm_verify.core.problem import Fit, Problem
+from svm_verify.kernels.kernel import Sums
 from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT64_UNIT, RESIDUE_SHARE, Bar, rounding
 
 
@@ -31,12 +32,19 @@ class Certificate:
 
     @cached_property
     def e(self) -> Floats:
-        return self.r - self.fit.bias
+        """Each row's slack: how far its score falls short of where a free row's would be."""
+        return self._r_in_tube - self.fit.bias
+
+    @property
+    def _r_in_tube(self) -> Floats:
+        side = self.problem.side
+        return self.r if side is None else self.r - side * self.fit.tube
 
     @property
     def objective(self) -> float:
-        """W = yᵀβ − ½ βᵀKβ."""
-        return float(self.fit.beta @ (self.problem.y + self.r) / 2)
+        """W, the value of the dual."""
+        beta, problem = self.fit.beta, self.problem
+        return float(beta @ (problem.y + self.r) - problem.bias_scale * beta.sum() ** 2) / 2
 
     @cached_property
     def displacement(self) -> Floats:
@@ -63,14 +71,16 @@ class Certificate:
     @property
     def best_bias(self) -> float:
         """The middle of that interval, with rounding residue in β counted as at its bound."""
+        if not self.problem.sums:
+            return self.problem.bias_scale * float(self.fit.beta.sum())
         ends = [end for end in self.bias_range(self.residue) if np.isfinite(end)]
         return float(np.mean(ends)) if ends else 0.0
 
     def bias_range(self, slack: Floats | float) -> tuple[float, float]:
         """That interval, if a βᵢ within `slack` of a bound counts as at it."""
-        beta, problem = self.fit.beta, self.problem
-        low = self.r[beta + slack < problem.hi].max(initial=-np.inf)
-        high = self.r[beta - slack > problem.lo].min(initial=np.inf)
+        beta, problem, r = self.fit.beta, self.problem, self._r_in_tube
+        low = r[beta + slack < problem.hi].max(initial=-np.inf)
+        high = r[beta - slack > problem.lo].min(initial=np.inf)
         return float(low), float(high)
 
     @cached_property
@@ -96,7 +106,7 @@ class Certificate:
         return self.problem.kernel.largest(self.problem.X)
 
     def with_bias(self, bias: float) -> "Certificate":
-        return replace(self, fit=Fit(self.fit.beta, bias))
+        return replace(self, fit=replace(self.fit, bias=bias))
 
     def restated(self, **changes: Any) -> "Certificate":
         """The same fit, with fields of its problem changed in a way that leaves r as it is."""
@@ -109,8 +119,22 @@ class Certificate:
 
 def measure(problem: Problem, fit: Fit, *, single: bool = False) -> Certificate:
     """Compute the residual: the whole cost of a certificate. See `Kernel.sums` for `single`."""
-    sums = problem.kernel.sums(problem.X, problem.X, fit.beta, single=single)
-    return Certificate(problem, fit, problem.y - sums.value, float(sums.size.max()))
+    sums = own_sums(problem, fit.beta, single=single)
+    r = problem.y - sums.value
+    if problem.ridge is not None:
+        r -= problem.ridge * fit.beta
+    return Certificate(problem, fit, r, float(sums.size.max()))
+
+
+def own_sums(problem: Problem, beta: Floats, *, single: bool = False) -> Sums:
+    """Kβ and its size at the problem's own rows. A row that is listed twice is computed once."""
+    rows, kernel = problem.rows, problem.kernel
+    if rows is None:
+        return kernel.sums(problem.data, problem.data, beta, single=single)
+    distinct, place = np.unique(rows, return_inverse=True)
+    X = kernel.rows(problem.data, distinct)
+    value, size = kernel.sums(X, X, np.bincount(place, beta), single=single)
+    return Sums(value[place], size[place])
 
 
 def judge_coefficients(certificate: Certificate, bar: Bar) -> list[Finding]:
@@ -148,7 +172,7 @@ def _why_in_doubt(S: float, bar: Bar) -> str:
 def _conditions(certificate: Certificate, level: float, slack: float) -> list[Finding]:
     return [
         _box(certificate, slack * level),
-        _equality(certificate, level, slack),
+        *_equalities(certificate, level, slack),
         _kkt(certificate, level, slack),
     ]
 
@@ -159,8 +183,7 @@ def _is_residue(certificate: Certificate, d: Floats, score_limit: float) -> bool
         return False
     if np.abs(d).sum() * certificate.largest_kernel_value <= score_limit:
         return True
-    problem = certificate.problem
-    return bool(np.abs(problem.kernel.sums(problem.X, problem.X, d).value).max() <= score_limit)
+    return bool(np.abs(own_sums(certificate.problem, d).value).max() <= score_limit)
 
 
 def _outside_box(certificate: Certificate) -> Floats:
@@ -182,12 +205,22 @@ def _box(certificate: Certificate, score_limit: float) -> Finding:
     return within("dual.box", excess, limit, message)
 
 
-def _equality(certificate: Certificate, level: float, slack: float) -> Finding:
-    total, required = float(certificate.fit.beta.sum()), certificate.problem.total
+def _equalities(certificate: Certificate, level: float, slack: float) -> list[Finding]:
+    """Each required sum or, where there is none, the bias that the coefficients imply."""
+    problem, fit = certificate.problem, certificate.fit
+    if not problem.sums:
+        implied = certificate.best_bias
+        message = f"the bias is {fit.bias:.6g}; the coefficients imply {implied:.6g}"
+        return [within("dual.equality", abs(fit.bias - implied), slack * level, message)]
     largest = certificate.largest_kernel_value
     limit = slack * min(RESIDUE_SHARE * certificate.B, level / largest if largest else np.inf)
-    message = f"sum(alpha * y) is {total:.2g}; the dual requires {required:g}"
-    return within("dual.equality", abs(total - required), limit, message)
+    sums = [("dual.equality", "sum(alpha * y)", float(fit.beta.sum()))]
+    if problem.side is not None:
+        sums.append(("dual.nu", "sum(alpha)", float(problem.side @ fit.beta)))
+    return [
+        within(check, abs(own - due), limit, f"{name} is {own:.2g}; the dual requires {due:g}")
+        for (check, name, own), due in zip(sums, problem.sums, strict=True)
+    ]
 
 
 def _kkt(certificate: Certificate, level: float, slack: float) -> Finding:

@@ -190,7 +190,7 @@ def test_many_classes_vote_as_in_scikit_learn():
 
 def test_any_start_and_any_total_reach_the_optimum():
     X = np.random.default_rng(0).normal(size=(80, 2))
-    one_class = Problem(X, np.zeros(80), np.zeros(80), np.ones(80), Kernel(), total=20.5)
+    one_class = Problem(X, np.zeros(80), np.zeros(80), np.ones(80), Kernel(), sums=(20.5,))
     cold, warm = solve_problem(one_class), solve_problem(one_class, start=np.linspace(-3, 3, 80))
     assert is_certified(cold)
     assert warm.fit.beta.sum() == pytest.approx(20.5)

@@ -98,7 +98,7 @@ def test_real_data_dense_and_sparse(cancer):
     problem, fit = cancer
     proof = prove(problem, fit)
     assert float(proof.objective_bounds[0]) == pytest.approx(solve_problem(problem).objective)
-    as_csr = replace(problem, X=sparse.csr_array(problem.X))
+    as_csr = replace(problem, rows=None, data=sparse.csr_array(problem.X))
     assert prove(as_csr, fit).objective_bounds == proof.objective_bounds
 
 
@@ -146,7 +146,7 @@ def test_a_face_too_close_to_call_in_float64_is_corrected():
     ("change", "reason"),
     [
         ({"kernel": Kernel("callable", function=np.inner)}, "Gram matrix"),
-        ({"total": 1.0}, "classifiers"),
+        ({"sums": (1.0,)}, "classifiers"),
         ({"lo": np.array([-1.0, -1.0])}, "classifiers"),
         ({"hi": np.array([0, np.inf])}, "classifiers"),
     ],

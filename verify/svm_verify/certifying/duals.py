@@ -44,7 +44,7 @@ class Dual:
     X: Callable[[], Rows]
 
     def certificate(self) -> Certificate:
-        return self.bare.restated(X=self.X())
+        return self.bare.restated(data=self.X())
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,7 +110,7 @@ class _Share:
         problem = Problem.classification(self.X(), unit.y, row_C, unit.kernel)
         fit = Fit(share_out(problem, self.points, self.coef), self.bias)
         certificate = measure(problem, fit, single=bar.single)
-        return Dual(certificate.restated(X=NO_ROWS), bar, self.pair.rows, self.X)
+        return Dual(certificate.restated(data=NO_ROWS), bar, self.pair.rows, self.X)
 
 
 def _shares(data: TrainingSet, settings: Settings) -> Iterator[_Share]:
@@ -125,7 +125,7 @@ def _shares(data: TrainingSet, settings: Settings) -> Iterator[_Share]:
                 f"a support vector between {first!r} and {second!r} has another label in the data",
                 "the labels were changed or recoded",
             )
-        bare = pair._replace(problem=replace(pair.problem, X=NO_ROWS))
+        bare = pair._replace(problem=pair.problem)
         yield _Share(
             bare, partial(model.kernel.rows, data.X, pair.rows), points, coef[used], float(bias)
         )
@@ -203,7 +203,7 @@ def _twice(data: TrainingSet) -> Rows:
 def _one_class(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
     model, weight, none = data.model, data.weight, np.zeros(len(data.y))
     nu = settings.nu or float(model.coef.sum() / weight.sum()) or 1.0
-    problem = Problem(data.X, none, none, weight, model.kernel, nu * weight.sum())
+    problem = Problem(data.X, none, none, weight, model.kernel, (nu * weight.sum(),))
     fit = Fit(share_out(problem, data.points, model.coef[:, 0]), float(model.bias[0]))
     certificate = measure(problem, fit, single=bar.single)
     return Posed([Dual(certificate, bar, np.arange(len(weight)), lambda: data.X)], nu=nu)

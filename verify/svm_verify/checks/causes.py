@@ -103,7 +103,7 @@ def _bounds(certificate: Certificate, bar: Bar) -> Hypotheses:
 def _objectives(certificate: Certificate, bar: Bar) -> Hypotheses:
     problem, beta, bias = certificate.problem, certificate.fit.beta, certificate.fit.bias
     total = float(beta.sum())
-    unbalanced = certificate.restated(total=total)
+    unbalanced = certificate.restated(sums=(total,))
     if bias == 0:
         text = "there is no bias term, so sum(alpha * y) = 0 is not enforced"
         yield Cause("objective", text), unbalanced

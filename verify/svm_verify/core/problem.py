@@ -1,51 +1,89 @@
-"""The box QP that every binary SVM is, and a claimed solution of it."""
+"""The box QP that every SVM is made of, and a claimed solution of it."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from svm_verify.core.arrays import Floats, Rows
+from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.kernels.kernel import Kernel
 
-# Stands in for the X of a problem that is kept for later: with k classes, the pairs' copies of
-# their rows would add up to k − 1 times the data.
 NO_ROWS = np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """maximise W = yᵀβ − ½ βᵀKβ  subject to  lo ≤ β ≤ hi,  Σβ = total.
+    """maximise W = yᵀβ − ½ βᵀ(K + diag(ridge))β  subject to  lo ≤ β ≤ hi  and the `sums`.
 
-    For a classifier y is ±1 and β = α·y. Regression and one-class models are the same QP with
-    another linear term y, other bounds, or another total.
+    For a classifier y is ±1 and β = α·y. The other types are the same QP with another linear term,
+    other bounds or other sums. Each equality has a multiplier, which is part of the `Fit`:
+
+        sums     constraint                    multipliers
+        ()       none                          the bias is bias_scale·Σβ, and W loses ½·bias·Σβ
+        (s,)     Σβ = s                        the bias
+        (s, t)   Σβ = s  and  Σ side·β = t     the bias and the tube
     """
 
-    X: Rows
+    # The task's table, which all its problems share.
+    data: Rows
     y: Floats
     lo: Floats
     hi: Floats
     kernel: Kernel
-    total: float = 0.0
+    sums: tuple[float, ...] = (0.0,)
+    # The row of `data` behind each β, or None for each row in turn. A regression lists each twice.
+    rows: Indices | None = None
+    # Added to the diagonal of K, in training only. A squared loss has 1/(2Cᵢ), and no upper bound.
+    ridge: Floats | None = None
+    # Without an equality: the square of the constant feature that carries the bias, or 0 for none.
+    bias_scale: float = 0.0
+    # With two equalities: +1 where β may be positive, and −1 where it may be negative.
+    side: Floats | None = None
+    # With two equalities: the model is divided by its margin, 1 − tube, as a nu-SVC is.
+    per_margin: bool = False
 
     @classmethod
-    def classification(cls, X: Rows, y: Floats, C: Floats | float, kernel: Kernel) -> Self:
+    def classification(
+        cls, data: Rows, y: Floats, C: Floats | float, kernel: Kernel, rows: Indices | None = None
+    ) -> Self:
         """The dual for labels ±1 and each row's own Cᵢ. C = ∞ is the hard margin."""
-        return cls(X, y, np.where(y < 0, -C, 0.0), np.where(y > 0, C, 0.0), kernel)
+        return cls(data, y, np.where(y < 0, -C, 0.0), np.where(y > 0, C, 0.0), kernel, rows=rows)
+
+    @property
+    def X(self) -> Rows:
+        """The row behind each β. It is copied on each use, so that no problem keeps a copy."""
+        return self.data if self.rows is None else self.kernel.rows(self.data, self.rows)
+
+    @property
+    def data_rows(self) -> Indices:
+        return np.arange(len(self.y)) if self.rows is None else self.rows
 
     @property
     def C(self) -> Floats:
         """The width of each row's box."""
         return self.hi - self.lo
 
+    @property
+    def total(self) -> float:
+        """The required Σβ, of a problem that has that equality."""
+        return self.sums[0]
+
+    def on_data(self, beta: Floats) -> Floats:
+        """One coefficient for each row of `data`: the sum of the β that stand for it."""
+        return beta if self.rows is None else np.bincount(self.rows, beta, self.data.shape[0])
+
     def kernel_sums(self, Z: Rows, beta: Floats) -> Floats:
-        """Σⱼ K(z, xⱼ)βⱼ for each row z."""
+        """Σⱼ K(z, xⱼ)βⱼ for each row z. Precomputed rows have a column for each row of `X`."""
         return self.kernel.times(Z, self.X, beta[:, None])[:, 0]
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """f(x) = Σ βᵢ K(xᵢ, x) + bias, with one βᵢ for each row of the problem."""
+    """f(x) = Σ βᵢ K(xᵢ, x) + bias, with one βᵢ for each row of the problem.
+
+    `tube` is the multiplier of a second equality: a free row has y − f = side·tube.
+    """
 
     beta: Floats
     bias: float
+    tube: float = 0.0

@@ -73,8 +73,7 @@ class Task:
         for negative, positive in class_pairs(len(self.classes)):
             rows = self.rows_of(negative, positive)
             signs = np.where(self.y[rows] == positive, 1.0, -1.0)
-            X = self.kernel.rows(self.X, rows)
-            problem = Problem.classification(X, signs, self.row_C[rows], self.kernel)
+            problem = Problem.classification(self.X, signs, self.row_C[rows], self.kernel, rows)
             yield Pair(negative, positive, rows, problem)
 
     def subset(self, rows: Indices) -> "Task":

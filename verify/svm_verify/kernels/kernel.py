@@ -155,8 +155,8 @@ class Kernel:
         return K.times(beta if isinstance(K, Linear) else _thinned(beta))
 
     def rows(self, X: Rows, chosen: Indices) -> Rows:
-        """The training set of the `chosen` rows, which are in ascending order."""
-        if len(chosen) == X.shape[0]:
+        """The training set of the `chosen` rows."""
+        if len(chosen) == X.shape[0] and (np.diff(chosen) > 0).all():
             return X
         return X[np.ix_(chosen, chosen)] if self.name == "precomputed" else X[chosen]
 

@@ -17,7 +17,7 @@ def account_of(solution: Solution, subject: str, *, prove: bool = False) -> Resu
     classes = solution.task.classes.tolist()
     findings, pairs = [], []
     for (negative, positive), certificate in zip(
-        class_pairs(len(classes)), solution.each_certificate(), strict=True
+        class_pairs(len(classes)), solution.certificates, strict=True
     ):
         labels = [classes[negative], classes[positive]]
         case = f"{labels[0]} against {labels[1]}" if len(classes) > 2 else ""

@@ -1,8 +1,7 @@
 """What `solve` returns: the model, and the certificates that vouch for it."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -30,21 +29,12 @@ class Solution:
 
     task: Task
     model: Model
-    # Without their rows: with k classes, the pairs' copies would add up to k − 1 times X.
-    _bare: list[Certificate]
+    certificates: list[Certificate]
 
     @classmethod
     def of(cls, task: Task, certificates: Iterable[Certificate]) -> Self:
-        bare = [replace(c, problem=replace(c.problem, X=np.empty((0, 0)))) for c in certificates]
-        return cls(task, Model.from_fits(task, [c.fit for c in bare]), bare)
-
-    @cached_property
-    def certificates(self) -> list[Certificate]:
-        return list(self.each_certificate())
-
-    def each_certificate(self) -> Iterator[Certificate]:
-        for bare, pair in zip(self._bare, self.task.pairs(), strict=True):
-            yield replace(bare, problem=pair.problem)
+        found = list(certificates)
+        return cls(task, Model.from_fits(task, [c.fit for c in found]), found)
 
     def __repr__(self) -> str:
         return (
@@ -54,22 +44,22 @@ class Solution:
 
     @property
     def certified(self) -> bool:
-        return all(map(is_certified, self._bare))
+        return all(map(is_certified, self.certificates))
 
     @property
     def violation(self) -> float:
         """The worst KKT violation, on freshly computed residuals."""
-        return max(certificate.violation for certificate in self._bare)
+        return max(certificate.violation for certificate in self.certificates)
 
     @property
     def limit(self) -> float:
         """The violation that counts as certified: 1e-9, or the rounding floor if that is higher."""
-        return max(certified_limit(certificate.S) for certificate in self._bare)
+        return max(certified_limit(certificate.S) for certificate in self.certificates)
 
     @property
     def objective(self) -> Any:
         """W, the value of the dual."""
-        return self._by_pair(np.array([certificate.objective for certificate in self._bare]))
+        return self._by_pair(np.array([certificate.objective for certificate in self.certificates]))
 
     @property
     def bias(self) -> Any:
@@ -100,6 +90,6 @@ class Solution:
         return rows
 
     def _by_pair(self, values: Floats) -> Any:
-        if len(self._bare) > 1:
+        if len(self.certificates) > 1:
             return values
         return float(values[0]) if values.ndim == 1 else values[:, 0]
