@@ -56,3 +56,19 @@ def test_other_files_are_refused_with_the_reason(tmp_path, content, message):
 def test_a_missing_file(tmp_path):
     with pytest.raises(InputError, match="No such file"):
         read_versioned(tmp_path / "absent.json", Note, "note", 2)
+
+
+@pytest.mark.parametrize(
+    "old",
+    [
+        '"version": 1, "words": "a"',
+        '"version": 2, "text": "a"',
+        '"version": 3, "text": "a", "rows": []',
+    ],
+)
+def test_an_older_file_goes_through_each_later_migration(tmp_path, old):
+    path, text = tmp_path / "note.json", f'{{"format": "note", {old}}}'
+    path.write_text(text)
+    steps = [lambda first: {"text": first["words"]}, lambda second: {**second, "rows": []}]
+    assert read_versioned(path, Note, "note", 3, steps) == Note("a", [])
+    assert path.read_text() == text

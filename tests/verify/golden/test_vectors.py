@@ -16,7 +16,7 @@ from sklearn.svm import SVC
 import svm_fixtures
 from support.commands import invoke
 from svm_verify.core.problem import Problem
-from svm_verify.golden import regeneration
+from svm_verify.golden import regeneration, vectors
 from svm_verify.golden.recipes import recipes
 from svm_verify.golden.vectors import FOLDER, load_vectors, stored_files, vector_file
 from svm_verify.optimum.api import solve_problem
@@ -189,6 +189,18 @@ def test_a_missing_or_stray_file_fails(sample):
     findings = json.loads(golden("prove", sample, "--json").stdout)["findings"]
     failed = {finding["case"] for finding in findings if finding["status"] == "fail"}
     assert failed == {"vectors/x07.json", "vectors/mine.json"}
+
+
+def test_the_installed_schema_is_the_latest_edition():
+    edition = vectors.edition_of((FOLDER / "schema.json").read_text())
+    assert edition == len(vectors.EDITIONS) >= max(recipe.edition for recipe in recipes())
+
+
+def test_an_edited_schema_fails(sample):
+    (sample / "schema.json").write_text("{}")
+    result = golden("prove", sample)
+    assert result.exit_code == 1
+    assert "schema.json" in result.stdout
 
 
 @pytest.mark.peers

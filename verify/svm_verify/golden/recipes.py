@@ -30,8 +30,11 @@ KERNELS: dict[str, dict[str, Any]] = {
 
 
 class Recipe(NamedTuple):
+    """A problem, where its data is from, and the first edition of the vectors that has it."""
+
     case: Case
     source: str
+    edition: int = 1
 
 
 def recipes() -> list[Recipe]:

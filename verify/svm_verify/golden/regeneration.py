@@ -31,8 +31,15 @@ Progress = Callable[[int, int], None] | None
 
 
 def reprove(folder: Path, progress: Progress = None) -> Result:
-    """Pass only if `folder` holds exactly the files that the recipes and proofs give."""
-    stored, fresh = vectors.stored_files(folder), dict(regenerated_files(progress))
+    """Prove the vectors again, and pass only if `folder` holds exactly those files.
+
+    A folder from an earlier release is held to the schema and the vectors of its own edition.
+    """
+    stored = vectors.stored_files(folder)
+    edition = vectors.edition_of(stored.get(vectors.SCHEMA_FILE, ""))
+    fresh = dict(regenerated_files(progress, edition))
+    if edition is not None:
+        fresh[vectors.SCHEMA_FILE] = stored[vectors.SCHEMA_FILE]
     findings = [_compare(name, stored.get(name), fresh.get(name)) for name in fresh | stored]
     facts = {"vectors": len(fresh) - 1, "digits": limits.PROVED_DIGITS}
     return Result(f"golden vectors in {folder}", verdict_of(findings), tuple(findings), (), facts)
@@ -52,9 +59,12 @@ def _compare(name: str, stored: str | None, fresh: str | None) -> Finding:
     return Finding("golden.proof", status, message, case=name)
 
 
-def regenerated_files(progress: Progress = None) -> Iterator[tuple[str, str]]:
-    yield vectors.SCHEMA_FILE, vectors.schema_text()
-    every = recipes()
+def regenerated_files(
+    progress: Progress = None, edition: int | None = None
+) -> Iterator[tuple[str, str]]:
+    """The name and text of the installed schema, then of each vector up to `edition`."""
+    yield vectors.SCHEMA_FILE, (vectors.FOLDER / vectors.SCHEMA_FILE).read_text("utf-8")
+    every = [recipe for recipe in recipes() if edition is None or recipe.edition <= edition]
     for done, recipe in enumerate(every, start=1):
         text = versioned_text(vector_of(recipe), vectors.FORMAT, vectors.VERSION)
         yield vectors.vector_file(recipe.case.name), text

@@ -1,10 +1,9 @@
 """The golden vectors' format, and how to read them and hold an answer to one."""
 
-import json
+from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-import msgspec
 import numpy as np
 from msgspec import Meta, Struct
 
@@ -18,6 +17,10 @@ from svm_verify.formats.versioned import read_versioned
 FORMAT, VERSION = "svm-verify golden vector", 1
 FOLDER = Path(svm_fixtures.__file__).parent / "golden"
 SCHEMA_FILE = "schema.json"
+# The SHA-256 of each schema.json that has been published, oldest first. A release that adds vectors
+# edits the schema, appends its digest, and gives the new recipes that `edition`. Folders that were
+# exported before are then still whole.
+EDITIONS = ["a873f428652ec8f18225151761e02586d5d53577e1a1c1e4a02aad772be343b4"]
 
 Digits = Annotated[str, Meta(pattern=r"^-?[0-9]+(\.[0-9]+)?$")]
 
@@ -28,13 +31,13 @@ class Optimum(Struct, forbid_unknown_fields=True):
     The score of z is f(z) = bias + the sum of coef[s] * K(X[support[s]], z).
     """
 
-    objective: Annotated[Digits, Meta(description="W, the value of the dual.")]
-    bias: Annotated[Digits, Meta(description="The middle of bias_interval.")]
-    bias_interval: Annotated[tuple[Digits, Digits], Meta(description="Each of these is optimal.")]
-    unique: Annotated[bool, Meta(description="If false, other support and coef are as good.")]
-    support: Annotated[list[int], Meta(description="Rows of X, counted from 0.")]
-    coef: Annotated[list[Digits], Meta(description="alpha * y for each row of support.")]
-    scores: Annotated[list[Digits], Meta(description="f at each probe.")]
+    objective: Digits  # W, the value of the dual.
+    bias: Digits  # The middle of bias_interval.
+    bias_interval: tuple[Digits, Digits]  # Each of these is optimal.
+    unique: bool  # If false, other support and coef are as good.
+    support: list[int]  # Rows of X, counted from 0.
+    coef: list[Digits]  # alpha * y for each row of support.
+    scores: list[Digits]  # f at each probe.
 
 
 class Allowance(Struct, forbid_unknown_fields=True):
@@ -55,10 +58,10 @@ class Vector(Struct, forbid_unknown_fields=True):
     """A two-class SVM problem and its proved optimum. Every input is exact in float32."""
 
     name: str
-    purpose: Annotated[str, Meta(description="The mistakes that this vector exposes.")]
+    purpose: str  # The mistakes that this vector exposes.
     source: str
     task: TaskRecord
-    probes: Annotated[list[list[float]], Meta(description="Points to score, laid out as X is.")]
+    probes: list[list[float]]  # Points to score, laid out as X is.
     optimum: Optimum
     allowance: Allowance
 
@@ -98,11 +101,7 @@ def write_files(folder: Path, files: dict[str, str]) -> None:
         write_atomically(folder / name, text)
 
 
-def schema_text() -> str:
-    definitions: dict[str, Any] = msgspec.json.schema(Vector)["$defs"]
-    schema = definitions.pop("Vector")
-    header = {"format": {"const": FORMAT}, "version": {"const": VERSION}}
-    schema["properties"] = header | schema["properties"]
-    schema["required"] = [*header, *schema["required"]]
-    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return json.dumps(dialect | schema | {"$defs": definitions}, indent=2) + "\n"
+def edition_of(schema: str) -> int | None:
+    """Which edition of the vectors was exported with this schema, counting from 1."""
+    digest = sha256(schema.encode()).hexdigest()
+    return EDITIONS.index(digest) + 1 if digest in EDITIONS else None
