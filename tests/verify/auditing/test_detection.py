@@ -24,6 +24,8 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 LEVELS = ("coefficients", "scores", "labels")
 # scikit-learn has the zero-weight fault, so its cases are not in the core.
 CASES = [*CORE, *choose_cases(suite="stress", only="zero-weights")]
+# As docs/auditing.md publishes it.
+MOST_WRONG_CAUSES = 3
 QUICK = choose_cases(skip="real *-513 *-1025")
 
 
@@ -63,11 +65,11 @@ def levels_missed(solver, seed):
 @pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 5), marks=pytest.mark.slow)], ids=str)
 def test_faulty_solvers_fail(seeds):
     runs = [(solver, levels_missed(solver, seed)) for seed in seeds for solver in FAULTY.values()]
-    for level, share in zip(LEVELS, (1, 0.95, 0.95), strict=True):
+    for level in LEVELS:
         reached = sum(level in reaches(solver) for solver, _ in runs)
         missed = [solver.__name__ for solver, levels in runs if level in levels]
         print(f"{level}: {reached - len(missed)} of {reached} fail; missed {missed}")
-        assert len(missed) <= (1 - share) * reached, (level, missed)
+        assert missed == [], level
 
 
 @pytest.mark.parametrize(
@@ -99,4 +101,4 @@ def test_the_right_cause_comes_first():
         if roots[:1] != [solver.mistake]:
             wrong.append((name, roots))
     print(f"{len(FAULTY) - len(wrong)} of {len(FAULTY)} causes are right; wrong: {wrong}")
-    assert len(wrong) <= 0.2 * len(FAULTY), wrong
+    assert len(wrong) <= MOST_WRONG_CAUSES, wrong
