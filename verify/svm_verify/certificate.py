@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.core.arrays import Floats, Rows
+from svm_verify.core.arrays import Floats, Rows, summed
 from svm_verify.core.findings import Finding, Status, Verdict, graded, verdict_of, within
 from svm_verify.core.problem import Fit, Problem
 from svm_verify.kernels.kernel import Sums
@@ -84,6 +84,12 @@ class Certificate:
         return float(low), float(high)
 
     @cached_property
+    def magnitude(self) -> float:
+        """The size of all that goes into a slack, which sets how finely float64 can compute it."""
+        penalised = self.problem.bias_scale * np.abs(self.fit.beta).sum()
+        return float(self.S + np.abs(self.problem.y).max() + penalised)
+
+    @cached_property
     def B(self) -> float:
         return float(np.abs(self.fit.beta).max())
 
@@ -128,12 +134,10 @@ def measure(problem: Problem, fit: Fit, *, single: bool = False) -> Certificate:
 
 def own_sums(problem: Problem, beta: Floats, *, single: bool = False) -> Sums:
     """Kβ and its size at the problem's own rows. A row that is listed twice is computed once."""
-    rows, kernel = problem.rows, problem.kernel
-    if rows is None:
-        return kernel.sums(problem.data, problem.data, beta, single=single)
-    distinct, place = np.unique(rows, return_inverse=True)
-    X = kernel.rows(problem.data, distinct)
-    value, size = kernel.sums(X, X, np.bincount(place, beta), single=single)
+    X, place = problem.distinct_rows()
+    if place is None:
+        return problem.kernel.sums(X, X, beta, single=single)
+    value, size = problem.kernel.sums(X, X, summed(beta, place, X.shape[0]), single=single)
     return Sums(value[place], size[place])
 
 

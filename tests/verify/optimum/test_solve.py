@@ -10,8 +10,8 @@ from sklearn.datasets import load_iris, make_classification, make_moons
 from sklearn.svm import SVC
 
 import svm_fixtures
+from support import problems
 from svm_verify import InputError, solve
-from svm_verify.core.arrays import dense
 from svm_verify.core.problem import Problem
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.optimum import binary, gram, working_set
@@ -19,23 +19,10 @@ from svm_verify.optimum.api import NotSeparable, solve_problem
 from svm_verify.optimum.solution import is_certified
 
 
-def gram_matrix(kernel, X):
-    X = dense(X).astype(np.longdouble)
-    if kernel.name == "rbf":
-        return np.exp(-kernel.gamma * ((X[:, None] - X) ** 2).sum(axis=2))
-    inner = kernel.gamma * (X @ X.T) + kernel.coef0
-    return {"linear": X @ X.T, "poly": inner**kernel.degree, "sigmoid": np.tanh(inner)}[kernel.name]
-
-
 def assert_optimal(solution):
     assert solution.certified
     for certificate in solution.certificates:
-        problem, beta = certificate.problem, certificate.fit.beta
-        assert ((problem.lo <= beta) & (beta <= problem.hi)).all()
-        assert abs(math.fsum(beta)) <= 1e-14 * np.abs(beta).sum()
-        e = problem.y - gram_matrix(problem.kernel, problem.X) @ beta - certificate.fit.bias
-        assert (e[beta < problem.hi] <= solution.limit).all()
-        assert (e[beta > problem.lo] >= -solution.limit).all()
+        problems.assert_optimal(certificate)
 
 
 def nasty_problem(seed, most_rows):

@@ -57,6 +57,18 @@ def squared_norms(rows: Rows) -> Floats:
     return np.asarray(rows.multiply(rows).sum(axis=1))
 
 
+def distinct(rows: Indices, count: int) -> tuple[Indices, Indices]:
+    """The different numbers in `rows`, all below `count`, and the place of each among them."""
+    used = np.zeros(count, bool)
+    used[rows] = True
+    return np.flatnonzero(used), (used.cumsum() - 1)[rows]
+
+
+def summed(values: Floats, places: Indices, count: int) -> Floats:
+    """For each place below `count`, the sum of the values that go there."""
+    return np.asarray(np.bincount(places, values, count), np.float64)
+
+
 def column_ranges(rows: Rows) -> Floats:
     return dense(rows.max(axis=0) - rows.min(axis=0)).ravel()
 

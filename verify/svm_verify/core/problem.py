@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.arrays import Floats, Indices, Rows, distinct, summed
 from svm_verify.kernels.kernel import Kernel
 
 NO_ROWS = np.empty((0, 0))
@@ -34,6 +34,7 @@ class Problem:
     # The row of `data` behind each β, or None for each row in turn. A regression lists each twice.
     rows: Indices | None = None
     # Added to the diagonal of K, in training only. A squared loss has 1/(2Cᵢ), and no upper bound.
+    # A row of weight 0 has lo = hi = 0, and any finite ridge.
     ridge: Floats | None = None
     # Without an equality: the square of the constant feature that carries the bias, or 0 for none.
     bias_scale: float = 0.0
@@ -54,6 +55,13 @@ class Problem:
         """The row behind each β. It is copied on each use, so that no problem keeps a copy."""
         return self.data if self.rows is None else self.kernel.rows(self.data, self.rows)
 
+    def distinct_rows(self) -> tuple[Rows, Indices | None]:
+        """`X` without repeats, and the row of it behind each β, or None for each in turn."""
+        if self.rows is None or (self.rows[1:] > self.rows[:-1]).all():
+            return self.X, None
+        rows, place = distinct(self.rows, self.data.shape[0])
+        return self.kernel.rows(self.data, rows), place
+
     @property
     def data_rows(self) -> Indices:
         return np.arange(len(self.y)) if self.rows is None else self.rows
@@ -70,7 +78,7 @@ class Problem:
 
     def on_data(self, beta: Floats) -> Floats:
         """One coefficient for each row of `data`: the sum of the β that stand for it."""
-        return beta if self.rows is None else np.bincount(self.rows, beta, self.data.shape[0])
+        return beta if self.rows is None else summed(beta, self.rows, self.data.shape[0])
 
     def kernel_sums(self, Z: Rows, beta: Floats) -> Floats:
         """Σⱼ K(z, xⱼ)βⱼ for each row z. Precomputed rows have a column for each row of `X`."""

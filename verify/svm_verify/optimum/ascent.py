@@ -12,6 +12,7 @@ import numpy as np
 
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.kernels.tiles import ALL, Tiles
+from svm_verify.optimum.box import Box
 from svm_verify.optimum.gram import improve
 from svm_verify.optimum.working_set import Survey
 
@@ -34,8 +35,7 @@ class Ascent:
     rough: Tiles | None
     r: Floats
     beta: Floats
-    lo: Floats
-    hi: Floats
+    box: Box
     space: Floats  # Reused for every Gram matrix, since fresh memory is slow.
     observe: Callable[[Survey], None]
     random: np.random.Generator
@@ -47,7 +47,7 @@ class Ascent:
         """
         total_gain, lowest, idle = 0.0, np.inf, 0
         while True:
-            survey = Survey.of(self.r, self.beta, self.lo, self.hi)
+            survey = Survey.of(self.r, self.beta, self.box)
             self.observe(survey)
             is_last = survey.is_last(tol)
             if not survey.violation > tol or idle == IDLE_ROUNDS or (is_last and stop_short):
@@ -69,8 +69,7 @@ class Ascent:
             rough=self.rough and self.rough.select(rows, rows),
             r=self.r[rows],
             beta=self.beta[rows],
-            lo=self.lo[rows],
-            hi=self.hi[rows],
+            box=self.box.part(rows),
         )
 
     def _round(self, survey: Survey, tol: float) -> tuple[float, float]:
@@ -82,10 +81,10 @@ class Ascent:
             fits, fastest = survey.fits, self.rough or self.K
             rows = survey.working_set(self.random) if fits else survey.neighbourhood(fastest)
             part = self.part(rows)
-            gram = part._tiles_for(part.hi - part.lo).matrix(self.space)
-            tol = improve(gram, part.r, part.beta, part.lo, part.hi, tol)
+            gram = part._tiles_for(part.box.hi - part.box.lo).matrix(self.space)
+            tol = improve(gram, part.r, part.beta, part.box, tol)
         move = part.beta - self.beta[rows]
-        gain = move @ (self.r[rows] + part.r - 2 * part.r.mean()) / 2
+        gain = move @ (self.r[rows] + part.r - 2 * survey.levels[part.box.group]) / 2
         self.beta[rows] = part.beta
         moved = np.flatnonzero(move)
         self.r[:] -= self._tiles_for(move).select(ALL, rows[moved]).times(move[moved])

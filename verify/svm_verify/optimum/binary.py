@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svm_verify.certificate import Certificate, measure
-from svm_verify.core.arrays import Floats, Indices, Rows
-from svm_verify.core.problem import Fit, Problem
-from svm_verify.kernels.kernel import compacted
+from svm_verify.certificate import Certificate
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.problem import Problem
 from svm_verify.kernels.threads import borrowed_cores
-from svm_verify.kernels.tiles import ALL, Stored, Tiles
+from svm_verify.kernels.tiles import ALL, Stored
 from svm_verify.optimum.ascent import Ascent
-from svm_verify.optimum.box import feasible, middle_bias
 from svm_verify.optimum.gram import improve
+from svm_verify.optimum.margin import in_model_units, without_margin
+from svm_verify.optimum.standard_form import StandardForm
 from svm_verify.optimum.working_set import LARGEST, Survey
 from svm_verify.tolerances.optimum import aim
 
@@ -31,57 +31,77 @@ def solve_problem(
     """The optimum, or the best that float64 allows: `is_certified` tells which.
 
     `start` is a guess at β, which need not be feasible. `observe` is called before each round.
+    Under `per_margin` the certificate is of the problem with its box and sums rescaled, so that
+    the margin is 1 and the tube 0. Sums that cannot be met, or that leave no margin, raise
+    `InputError`.
     """
-    beta = np.zeros(len(problem.y))
-    if start is not None or problem.total:
-        beta = feasible(beta if start is None else start, problem.lo, problem.hi, problem.total)
     with borrowed_cores():
-        X = _centred(problem)
-        solver = _Solver(problem, problem.kernel.tiles(X, X), observe)
+        form = StandardForm.of(without_margin(problem) if problem.per_margin else problem)
+        solver, beta = _Solver(form, observe), form.start(start)
         solver.first_pass(beta)
-        return solver.refine(_certify(problem, beta))
+        best = solver.refine(form.certify(beta))
+    return in_model_units(problem, best) if problem.per_margin else best
 
 
 @dataclass(frozen=True)
 class _Solver:
-    problem: Problem
-    K: Tiles
+    form: StandardForm
     observe: Callable[[Survey], None]
 
     def first_pass(self, beta: Floats) -> None:
         """Improve β in place, aiming to need one certificate only: it costs as much as the rest."""
-        problem, scale = self.problem, _scale_of_scores(self.problem)
-        if (gram := self._whole_gram()) is not None:
-            improve(gram, problem.y - gram @ beta, beta, problem.lo, problem.hi, aim(scale))
+        form, gram, S = self.form, self._whole_gram(), self.form.largest_sum()
+        loose = ROUGH_VIOLATION * min(S, form.spread)
+        if gram is not None:
+            r = form.y - gram @ beta
+            if form.problem.per_margin:  # The aim depends on the margin, so find that first.
+                improve(gram, r, beta, form.box, loose)
+            improve(gram, r, beta, form.box, self._first_aim(S, r, beta))
             return
+        rough = form.H.rough()
         ascent = self._ascent(beta, self._residual(ALL, beta))
-        if (rough := self.K.rough()) is None:
-            ascent.climb(aim(scale))
-            return
-        survey = replace(ascent, rough=rough).climb(ROUGH_VIOLATION * scale, stop_short=True)
-        if survey.fits:
-            self._finish(ascent, survey.working_set(ascent.random), aim(scale))
+        if rough or form.problem.per_margin:
+            survey = replace(ascent, rough=rough).climb(loose, stop_short=True)
+        tol = self._first_aim(S, ascent.r, beta)
+        if not rough:
+            ascent.climb(tol)
+        elif survey.fits:
+            self._finish(ascent, survey.working_set(ascent.random), tol)
 
     def refine(self, best: Certificate) -> Certificate:
         """Restart from each certificate's residual, until one holds or they stop improving."""
-        while best.violation > 2 * aim(best.S):
-            beta = best.fit.beta.copy()
-            self._ascent(beta, best.e.copy()).climb(aim(best.S))
-            latest = _certify(self.problem, beta)
+        form = self.form
+        while best.violation > 2 * (tol := self._aim(best.S, -best.fit.tube)):
+            self._ascent(beta := form.extended(best.fit.beta), form.slack(best)).climb(tol)
+            latest = form.certify(beta)
             if not latest.violation < best.violation / 2:
                 return min(best, latest, key=lambda certificate: certificate.violation)
             best = latest
         return best
 
+    def _aim(self, S: float, margin: float) -> float:
+        """The violation to work towards. A nu-SVC's will be divided by its margin."""
+        if self.form.problem.per_margin:
+            return aim(S, max(margin, 0.0), max(margin, 0.0), unit=max(margin, 0.0))
+        return aim(S, self.form.spread, self.form.largest_target)
+
+    def _first_aim(self, largest_S: float, r: Floats, beta: Floats) -> float:
+        """The aim before S is known. Guessing it low costs a few steps, and high a certificate."""
+        margin = 0.0
+        if self.form.problem.per_margin:
+            margin = -self.form.fit(beta, self.form.box.levels(r, beta)).tube / 2
+        return self._aim(min(largest_S, self.form.spread), margin)
+
     def _whole_gram(self) -> Floats | None:
-        if isinstance(self.K, Stored) and isinstance(self.K.values, np.ndarray):
-            return self.K.values
-        return self.K.matrix() if len(self.problem.y) <= WHOLE else None
+        H = self.form.H
+        if isinstance(H, Stored) and isinstance(H.values, np.ndarray):
+            return H.values
+        return H.matrix() if H.shape[0] <= WHOLE else None
 
     def _ascent(self, beta: Floats, r: Floats) -> Ascent:
-        lo, hi, random = self.problem.lo, self.problem.hi, np.random.default_rng(0)
-        space = np.empty(min(len(r), LARGEST + 2) ** 2)  # Only the pages that get used cost memory.
-        return Ascent(self.K, None, r, beta, lo, hi, space, self.observe, random)
+        form, random = self.form, np.random.default_rng(0)
+        space = np.empty(min(len(r), LARGEST + 4) ** 2)  # Only the pages that get used cost memory.
+        return Ascent(form.H, None, r, beta, form.box, space, self.observe, random)
 
     def _finish(self, ascent: Ascent, rows: Indices, tol: float) -> None:
         """Solve the last working set, on a float64 residual that is computed for its rows alone."""
@@ -89,29 +109,9 @@ class _Solver:
         others[rows] = 0.0
         gram = last.K.matrix(ascent.space)
         r = self._residual(rows, others) - gram @ last.beta
-        improve(gram, r, last.beta, last.lo, last.hi, tol)
+        improve(gram, r, last.beta, last.box, tol)
         ascent.beta[rows] = last.beta
 
     def _residual(self, rows: Indices | slice, beta: Floats) -> Floats:
-        support = np.flatnonzero(beta)
-        return self.problem.y[rows] - self.K.select(rows, support).times(beta[support])
-
-
-def _centred(problem: Problem) -> Rows:
-    """Shifting a linear kernel's rows changes only b, and keeps the sums from cancelling."""
-    if problem.kernel.name != "linear" or problem.total:
-        return problem.X
-    X, _ = compacted(problem.X, problem.X[:1])
-    return X - X.mean(axis=0) if isinstance(X, np.ndarray) else X
-
-
-def _scale_of_scores(problem: Problem) -> float:
-    """1, or less where C is so small that no sum can reach 1."""
-    lengths = np.abs(problem.kernel.diagonal(problem.X))
-    return min(1.0, float(lengths @ np.minimum(problem.C, 1e100))) or 1.0
-
-
-def _certify(problem: Problem, beta: Floats) -> Certificate:
-    beta = feasible(beta, problem.lo, problem.hi, problem.total)
-    certificate = measure(problem, Fit(beta, 0.0))
-    return certificate.with_bias(middle_bias(certificate.r, beta, problem.lo, problem.hi))
+        y, support = self.form.y[rows], np.flatnonzero(beta)
+        return y - self.form.H.select(rows, support).times(beta[support]) if support.size else +y

@@ -1,22 +1,71 @@
-"""The box lo ≤ β ≤ hi: staying in it, and what its rows say about b."""
+"""Where β may go: the box lo ≤ β ≤ hi, with the sum of each group of rows held fixed.
+
+Two equalities, Σβ and Σ side·β, fix the sum of each side, so they make two groups. At the optimum
+a group's free rows share one residual, which is called its level.
+"""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from svm_verify.core.arrays import Floats
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.kernels.tiles import ALL
 from svm_verify.tolerances.optimum import BOUND_RESIDUE
 
 
-def feasible(beta: Floats, lo: Floats, hi: Floats, total: float = 0.0) -> Floats:
+@dataclass(frozen=True)
+class Box:
+    lo: Floats
+    hi: Floats
+    # 0 or 1 for each row.
+    group: NDArray[np.uint8]
+    groups: int = 1
+    # Whether W may rise for ever, as it does under a hard margin that does not exist.
+    is_hard: bool = False
+
+    @classmethod
+    def one_group(cls, lo: Floats, hi: Floats) -> Self:
+        return cls(lo, hi, np.zeros(len(lo), np.uint8), 1, bool(np.isinf(hi - lo).any()))
+
+    @cached_property
+    def members(self) -> list[Indices | slice]:
+        """The rows of each group."""
+        if self.groups == 1:
+            return [ALL]
+        return [np.flatnonzero(self.group == group) for group in range(self.groups)]
+
+    def part(self, rows: Indices) -> Self:
+        return type(self)(self.lo[rows], self.hi[rows], self.group[rows], self.groups, self.is_hard)
+
+    def feasible(self, beta: Floats, totals: Floats) -> Floats:
+        """A point near β in which each group has its total."""
+        near = np.empty(len(beta))
+        for own, total in zip(self.members, totals, strict=True):
+            near[own] = feasible(beta[own], self.lo[own], self.hi[own], total)
+        return near
+
+    def levels(self, r: Floats, beta: Floats) -> Floats:
+        """For each group, midway from the highest r that can rise to the lowest that can fall."""
+        return np.array(
+            [_middle(r[own], beta[own], self.lo[own], self.hi[own]) for own in self.members]
+        )
+
+
+def feasible(beta: Floats, lo: Floats, hi: Floats, total: float | None) -> Floats:
     """A point near β with Σβ = total, exactly on each bound that it meets to within rounding.
 
     The rows deepest in the box make up the sum first, so bounded rows stay bounded.
     """
     beta = np.minimum(np.maximum(beta, lo), hi)
     above, below = hi - beta, beta - lo
-    if missing := total - math.fsum(beta[beta != 0].tolist()):
-        order = np.argsort(-np.minimum(above, below))
+    if total is not None and (missing := total - math.fsum(beta[beta != 0].tolist())):
+        depth = np.minimum(above, below)
+        deepest = depth.argmax(axis=0, keepdims=True)
+        order = deepest if depth[deepest[0]] >= abs(missing) else np.argsort(-depth)
         room = np.minimum((above if missing > 0 else below)[order], abs(missing))
         share = np.minimum(np.maximum(abs(missing) - (room.cumsum() - room), 0), room)
         beta[order] += np.copysign(share, missing)
@@ -27,11 +76,7 @@ def feasible(beta: Floats, lo: Floats, hi: Floats, total: float = 0.0) -> Floats
     return np.where(on_bound, np.where(above < below, hi, lo), beta)
 
 
-def bias_ends(r: Floats, beta: Floats, lo: Floats, hi: Floats) -> tuple[float, float]:
-    """The highest r that can rise and the lowest that can fall. b belongs between them."""
-    return float(r[beta < hi].max(initial=-np.inf)), float(r[beta > lo].min(initial=np.inf))
-
-
-def middle_bias(r: Floats, beta: Floats, lo: Floats, hi: Floats) -> float:
-    ends = [end for end in bias_ends(r, beta, lo, hi) if math.isfinite(end)]
+def _middle(r: Floats, beta: Floats, lo: Floats, hi: Floats) -> float:
+    both = float(r[beta < hi].max(initial=-np.inf)), float(r[beta > lo].min(initial=np.inf))
+    ends = [end for end in both if math.isfinite(end)]
     return sum(ends) / len(ends) if ends else 0.0

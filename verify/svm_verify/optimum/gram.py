@@ -11,7 +11,7 @@ import numpy as np
 from svm_verify.core.arrays import Floats
 from svm_verify.core.errors import InputError
 from svm_verify.core.problem import Fit
-from svm_verify.optimum.box import feasible, middle_bias
+from svm_verify.optimum.box import Box, feasible
 from svm_verify.optimum.newton import newton
 from svm_verify.optimum.smo import smo
 from svm_verify.tolerances.optimum import LARGEST_TERM, largest_hard_margin_sum, noise
@@ -34,19 +34,20 @@ class NotSeparable(InputError):
 
 def solve_gram(K: Floats, y: Floats, lo: Floats, hi: Floats, start: Floats, tol: float) -> Fit:
     """The fit of a classifier, without a certificate. `start` need not be feasible."""
-    beta = feasible(start, lo, hi)
+    beta, box = feasible(start, lo, hi, 0.0), Box.one_group(lo, hi)
     r = y - K @ beta
-    improve(np.ascontiguousarray(K), r, beta, lo, hi, tol)
-    return Fit(beta, middle_bias(r, beta, lo, hi))
+    improve(np.ascontiguousarray(K), r, beta, box, tol)
+    return Fit(beta, float(box.levels(r, beta)[0]))
 
 
-def improve(K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, tol: float) -> float:
+def improve(K: Floats, r: Floats, beta: Floats, box: Box, tol: float) -> float:
     """Update a feasible β and its r in place, until the violation is `tol`.
 
     Return `tol`, raised if rounding put it out of reach.
     """
+    lo, hi = box.lo, box.hi
     n, lengths, widest = len(r), np.abs(K.diagonal()), (hi - lo).max()
-    is_hard = widest == np.inf
+    is_hard = box.is_hard and widest == np.inf
     if is_hard:
         limit = largest_hard_margin_sum(max(K.max(), -K.min()))
     else:
@@ -56,15 +57,15 @@ def improve(K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, tol: flo
     spent, since_newton, solved = 0, 0, False
     while not solved and spent < PATIENCE * n:
         steps = min(max(FIRST_TURN * n, spent // 2), LONGEST_TURN // n)
-        before, after = smo(K, r, beta, lo, hi, tol, steps)
+        before, after = smo(K, r, beta, lo, hi, box.group, box.groups, tol, steps)
         spent, since_newton = spent + steps, since_newton + steps
         tol = max(tol, noise(np.abs(beta) * lengths))
         if not (solved := not after > tol):
             cost = _newton_cost(n, int(np.count_nonzero((lo < beta) & (beta < hi))))
-            smo_is_slower = steps * math.log(after / tol) > cost * math.log(before / after)
+            smo_is_slower = steps * math.log(after / tol) > cost * math.log(before / after or 1.0)
             if smo_is_slower and since_newton >= NEWTON_DUE * cost:
                 work = NEWTON_SHARE * min(max(since_newton, cost) * n, 4.0 * LONGEST_TURN)
-                solved, since_newton = newton(K, r, beta, lo, hi, tol, work), 0
+                solved, since_newton = newton(K, r, beta, lo, hi, box.group, tol, work), 0
         if is_hard and np.abs(beta).sum() >= limit:
             raise NotSeparable(NO_MARGIN)
     return tol

@@ -2,16 +2,17 @@
 
 The face F is the set of β that may move. Its step d solves
 
-    K_FF d + b·1 = r_F,    Σd = 0
+    K_FF d + (each row's level) = r_F,    Σd = 0 in each group
 
-through the Cholesky factor L of Aᵢⱼ = Kᵢⱼ + sᵢ + sⱼ + δ. The shifts s change nothing where Σd = 0,
-and make A definite if K is definite there. The tiny diagonal δ makes a singular face's step very
-long, so that it runs into a bound. The length of a step comes from K itself: W never falls, even
-where K is indefinite. A β that meets its bound leaves the face; after a full step, the worst
-violator joins it. Either updates L in O(|F|²).
+through the Cholesky factor L of Aᵢⱼ = Kᵢⱼ + sᵢ + sⱼ + tᵢtⱼ + δ, where t is constant on a group. The
+shifts s and t change nothing where those sums are 0, and make A definite if K is definite there.
+The tiny diagonal δ makes a singular face's step very long, so that it runs into a bound. The length
+of a step comes from K itself: W never falls, even where K is indefinite. A β that meets its bound
+leaves the face; after a full step, the worst violator joins it. Either updates L in O(|F|²).
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.kernels.threads import spread
@@ -26,53 +27,55 @@ STRIP = 128
 
 
 def newton(
-    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, tol: float, work: float
-) -> bool:
+    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, group: NDArray[np.uint8],
+    tol: float, work: float,
+) -> bool:  # fmt: skip
     """Update β and r in place, and say whether the violation reached `tol`.
 
     `work` limits the entries of K that are read.
     """
     free = np.flatnonzero((lo < beta) & (beta < hi))
     capacity = min(len(r), len(free) + GROWTH)
-    s = _shifts(K)
+    s, t = _shifts(K, group)
     L, face = np.empty((capacity, capacity)), np.resize(free, capacity)
-    size = _factor(K, free, s, L)
-    return _walk(K, r, beta, lo, hi, L, face, size, s, tol, work, np.empty((3, len(r))))
+    size = _factor(K, free, s, t, L)
+    return _walk(K, r, beta, lo, hi, group, L, face, size, s, t, tol, work, np.empty((4, len(r))))
 
 
-def _shifts(K: Floats) -> Floats:
-    """Move the origin of feature space to the shortest row, and add a constant feature."""
+def _shifts(K: Floats, group: NDArray[np.uint8]) -> tuple[Floats, Floats]:
+    """Move the origin of feature space to the shortest row, and add a feature for each group."""
     lengths = np.abs(K.diagonal())
     origin = lengths.argmin()
     constant = (lengths.sum() + np.abs(K[origin]).sum()) / len(K) or 1.0
-    return (K[origin, origin] + constant) / 2 - K[origin]
+    return (K[origin, origin] + constant) / 2 - K[origin], np.sqrt(constant) * group.astype(float)
 
 
-def _factor(K: Floats, free: Indices, s: Floats, L: Floats) -> int:
+def _factor(K: Floats, free: Indices, s: Floats, t: Floats, L: Floats) -> int:
     """Fill L, a strip of columns at a time, and return the number of rows factored.
 
     If A is not definite, that is fewer than all; the others may join later, as they violate.
     """
     for strip in cut(len(free), STRIP):
         rows, done = free[strip], L[strip, : strip.start]
-        A = K[rows[:, None], rows] + s[rows, None] + s[rows]
+        A = K[rows[:, None], rows] + s[rows, None] + s[rows] + t[rows, None] * t[rows]
         A.flat[:: len(rows) + 1] *= 1 + RIDGE
         try:
             L[strip, strip] = np.linalg.cholesky(A - done @ done.T)
         except np.linalg.LinAlgError:
             return int(strip.start)
         if strip.stop < len(free):
-            _fill_below(K, free, s, L, strip)
+            _fill_below(K, free, s, t, L, strip)
     return len(free)
 
 
-def _fill_below(K: Floats, free: Indices, s: Floats, L: Floats, strip: slice) -> None:
+def _fill_below(K: Floats, free: Indices, s: Floats, t: Floats, L: Floats, strip: slice) -> None:
     below, others = L[strip.stop : len(free)], free[strip.stop :]
     done, inverse = L[strip, : strip.start], np.linalg.inv(L[strip, strip])
     columns, own = K[free[strip]], s[free[strip]]
 
     def fill(band: slice) -> None:
         A = columns.take(others[band], axis=1).T + s[others[band], None] + own
+        A += t[others[band], None] * t[free[strip]]
         below[band, strip] = (A - below[band, : strip.start] @ done.T) @ inverse.T
 
     spread(fill, cut(len(others), 2 * STRIP))
@@ -80,20 +83,24 @@ def _fill_below(K: Floats, free: Indices, s: Floats, L: Floats, strip: slice) ->
 
 @compiled
 def _walk(
-    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, L: Floats, face: Indices,
-    size: int, s: Floats, tol: float, work: float, scratch: Floats,
+    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, group: NDArray[np.uint8],
+    L: Floats, face: Indices, size: int, s: Floats, t: Floats, tol: float, work: float,
+    scratch: Floats,
 ) -> bool:  # fmt: skip
-    d, ones, Kd = scratch[0], scratch[1], scratch[2]
+    d, pull, Kd, spare = scratch[0], scratch[1], scratch[2], scratch[3]
     while work > 0:
         work -= (size + 8) * len(r)
         if size > 1:
-            _direction(L, face, size, r, d, ones)
-            blocked = _step(K, r, beta, lo, hi, face, size, d, Kd)
+            levels = _levels(r, group, face, size)
+            for a in range(size):
+                pull[a] = r[face[a]] - levels[group[face[a]]]
+            _direction(L, group, face, size, pull, d, Kd, spare)
+            blocked = _step(K, r, beta, lo, hi, face, size, pull, d, Kd)
             if blocked >= 0:
-                _leave(L, face, size, blocked, d, ones)
+                _leave(L, face, size, blocked, d, spare)
                 size -= 1
                 continue
-        row = _worst_violator(r, beta, lo, hi, face, size, tol)
+        row = _worst_violator(r, beta, lo, hi, group, _levels(r, group, face, size), tol)
         if row < 0:
             return True
         is_new = True
@@ -102,7 +109,7 @@ def _walk(
         if is_new:
             if size == len(face):
                 return False
-            _join(K, L, face, size, row, s)
+            _join(K, L, face, size, row, s, t)
             size += 1
     return False
 
@@ -118,32 +125,62 @@ def _forward(L: Floats, size: int, x: Floats) -> None:
 
 
 @compiled_part
-def _direction(L: Floats, face: Indices, size: int, r: Floats, d: Floats, ones: Floats) -> None:
-    """d ← A⁻¹(r_F − b·1), with the b that makes Σd = 0."""
+def _levels(r: Floats, group: NDArray[np.uint8], face: Indices, size: int) -> tuple[float, float]:
+    """The r of each group's first row on the face, or −∞ if it has none there."""
+    first = second = -np.inf
+    for a in range(size - 1, -1, -1):
+        if group[face[a]]:
+            second = r[face[a]]
+        else:
+            first = r[face[a]]
+    return first, second
+
+
+@compiled_part
+def _remove(x: Floats, along: Floats, size: int) -> None:
+    """Make x orthogonal to `along`."""
+    overlap = length = 0.0
     for a in range(size):
-        d[a], ones[a] = r[face[a]] - r[face[0]], 1.0
+        overlap += along[a] * x[a]
+        length += along[a] * along[a]
+    if length > 0:
+        for a in range(size):
+            x[a] -= overlap / length * along[a]
+
+
+@compiled_part
+def _direction(
+    L: Floats, group: NDArray[np.uint8], face: Indices, size: int, pull: Floats, d: Floats,
+    first: Floats, second: Floats,
+) -> None:  # fmt: skip
+    """d ← A⁻¹(pull − levels), with the levels that make each group's Σd = 0."""
+    seconds = 0
+    for a in range(size):
+        d[a], second[a] = pull[a], group[face[a]]
+        first[a] = 1 - second[a]
+        seconds += group[face[a]]
     _forward(L, size, d)
-    _forward(L, size, ones)
-    overlap = length = total = 0.0
-    for a in range(size):
-        overlap += ones[a] * d[a]
-        length += ones[a] * ones[a]
-    for a in range(size):
-        d[a] -= overlap / length * ones[a]
+    _forward(L, size, first)
+    _remove(d, first, size)
+    if seconds:
+        _forward(L, size, second)
+        _remove(second, first, size)
+        _remove(d, second, size)
     for a in range(size - 1, -1, -1):
         solved = d[a] / L[a, a]
         d[a] = solved
-        total += solved
         for c in range(a):
             d[c] -= solved * L[a, c]
-    for a in range(size):
-        d[a] -= total / size
+    for g in range(2):  # Rounding must not change the sums.
+        for a in range(size):
+            first[a] = group[face[a]] == g
+        _remove(d, first, size)
 
 
 @compiled_part
 def _step(
     K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, face: Indices, size: int,
-    d: Floats, Kd: Floats,
+    pull: Floats, d: Floats, Kd: Floats,
 ) -> int:  # fmt: skip
     """Move along d as far as W rises. Return the place in the face that met a bound, or -1."""
     for k in range(len(r)):
@@ -154,7 +191,7 @@ def _step(
             Kd[k] += weight * row[k]
     slope = curvature = 0.0
     for a in range(size):
-        slope += d[a] * (r[face[a]] - r[face[0]])
+        slope += d[a] * pull[a]
         curvature += d[a] * Kd[face[a]]
     if not slope > 0:
         return -1
@@ -175,27 +212,32 @@ def _step(
 
 @compiled_part
 def _worst_violator(
-    r: Floats, beta: Floats, lo: Floats, hi: Floats, face: Indices, size: int, tol: float
-) -> int:
-    """The row furthest on the wrong side of the face's b, or -1 at the optimum."""
-    rising, falling, highest, lowest = 0, 0, -np.inf, np.inf
-    for k in range(len(r)):
-        if r[k] > highest and beta[k] < hi[k]:
-            rising, highest = k, r[k]
-        if r[k] < lowest and beta[k] > lo[k]:
-            falling, lowest = k, r[k]
-    if not highest - lowest > 2 * tol:
-        return -1
-    return rising if size == 0 or highest - r[face[0]] > r[face[0]] - lowest else falling
+    r: Floats, beta: Floats, lo: Floats, hi: Floats, group: NDArray[np.uint8],
+    levels: tuple[float, float], tol: float,
+) -> int:  # fmt: skip
+    """The row furthest on the wrong side of its group's level, or -1 at the optimum."""
+    worst, widest = -1, 2 * tol
+    for g in range(2):
+        rising, falling, highest, lowest = 0, 0, -np.inf, np.inf
+        for k in range(len(r)):
+            if group[k] == g:
+                if r[k] > highest and beta[k] < hi[k]:
+                    rising, highest = k, r[k]
+                if r[k] < lowest and beta[k] > lo[k]:
+                    falling, lowest = k, r[k]
+        if highest - lowest > widest:
+            widest = highest - lowest
+            worst = rising if highest - levels[g] > levels[g] - lowest else falling
+    return worst
 
 
 @compiled_part
-def _join(K: Floats, L: Floats, face: Indices, size: int, row: int, s: Floats) -> None:
+def _join(K: Floats, L: Floats, face: Indices, size: int, row: int, s: Floats, t: Floats) -> None:
     last = L[size]
     for a in range(size):
-        last[a] = K[row, face[a]] + s[row] + s[face[a]]
+        last[a] = K[row, face[a]] + s[row] + s[face[a]] + t[row] * t[face[a]]
     _forward(L, size, last)
-    pivot = whole = K[row, row] + 2 * s[row]
+    pivot = whole = K[row, row] + 2 * s[row] + t[row] * t[row]
     for a in range(size):
         pivot -= last[a] * last[a]
     last[size] = np.sqrt(abs(pivot) + RIDGE * abs(whole))

@@ -32,7 +32,7 @@ def account_of(solution: Solution, subject: str, *, prove: bool = False) -> Resu
 
 
 def _judge(certificate: Certificate, case: str) -> Finding:
-    limit, message = certified_limit(certificate.S), why_uncertified(certificate)
+    limit, message = certified_limit(certificate.magnitude), why_uncertified(certificate)
     if message:
         return Finding("optimum.kkt", Status.INCONCLUSIVE, message, case=case)
     message = "the worst KKT violation, on a fresh residual"
@@ -42,7 +42,7 @@ def _judge(certificate: Certificate, case: str) -> Finding:
 def why_uncertified(certificate: Certificate) -> str | None:
     if is_certified(certificate):
         return None
-    limit = certified_limit(certificate.S)
+    limit = certified_limit(certificate.magnitude)
     reason = (
         f"the scores are sums of size {certificate.S:.1e}, in which float64 hides errors up to "
         f"{limit:.1e}"

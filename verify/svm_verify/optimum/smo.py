@@ -2,13 +2,14 @@
 
 Each step takes the row i that most wants to rise, pairs it with the row j that gains most,
 (rᵢ − rⱼ)² / η with η = Kᵢᵢ + Kⱼⱼ − 2Kᵢⱼ, and moves βᵢ up and βⱼ down by (rᵢ − rⱼ) / η, clipped
-to the box (Fan, Chen and Lin, 2005).
+to the box (Fan, Chen and Lin, 2005). Both rows are from one group, and the groups take turns.
 
 A search for the best row does not vectorise, but a maximum of integers does. Positive floats sort
 like their bits, so each search takes the maximum of the bits with the row number in the lowest.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Floats
 from svm_verify.optimum.compiling import compiled, compiled_part
@@ -28,22 +29,39 @@ def _bits(value: float) -> int:
     return int(np.float64(value).view(np.int64))
 
 
+@compiled_part
+def _prepare(
+    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, group: NDArray[np.uint8],
+    diagonal: Floats, rising: NDArray[np.bool_], falling: NDArray[np.bool_], levels: Floats,
+) -> None:  # fmt: skip
+    for g in range(2):
+        levels[g] = np.inf
+        for k in range(len(r)):
+            diagonal[k] = K[k, k]
+            rising[g, k] = group[k] == g and beta[k] < hi[k]
+            falling[g, k] = group[k] == g and beta[k] > lo[k]
+            if falling[g, k] and r[k] < levels[g]:
+                levels[g] = r[k]
+
+
 @compiled
 def smo(
-    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, tol: float, steps: int
-) -> tuple[float, float]:
+    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, group: NDArray[np.uint8],
+    groups: int, tol: float, steps: int,
+) -> tuple[float, float]:  # fmt: skip
     """Update β and r in place. Return the violation before and after, stopping at `tol`."""
     n = len(r)
-    diagonal, can_rise, can_fall = np.empty(n), np.empty(n, np.bool_), np.empty(n, np.bool_)
-    level = np.inf  # Near the best rᵢ, so that the bits given to the row number are not missed.
-    for k in range(n):
-        diagonal[k], can_rise[k], can_fall[k] = K[k, k], beta[k] < hi[k], beta[k] > lo[k]
-        if can_fall[k] and r[k] < level:
-            level = r[k]
+    diagonal, rising, falling = np.empty(n), np.empty((2, n), np.bool_), np.empty((2, n), np.bool_)
+    # A level is near its group's best rᵢ, so that the bits given to the row number are not missed.
+    levels, violations = np.empty(2), np.empty(2)
+    _prepare(K, r, beta, lo, hi, group, diagonal, rising, falling, levels)
+    violations[0] = violations[1] = 0.0
     stride = OVERSHOOT if n > FEW_ROWS else 1.0
-    i = j = 0
+    i = j = content = 0
     step = before = after = 0.0
     for taken in range(steps + 1):
+        g = taken & (groups - 1)
+        can_rise, can_fall, level = rising[g], falling[g], levels[g]
         first, second, widest = LEAST, 0, 0
         Ki, Kj = K[i], K[j]
         for k in range(n):
@@ -62,15 +80,19 @@ def smo(
             second = max(second, (_bits(gain) & ~ROW_BITS | k) if lead > 0 else 0)
             widest = max(widest, lead)
         j = second & ROW_BITS
-        after = 0.0 if first == LEAST else np.int64(widest).view(np.float64) / 2
-        before = before if taken else after
-        if not after > tol:
-            break
+        violations[g] = 0.0 if first == LEAST else np.int64(widest).view(np.float64) / 2
+        after = max(violations[0], violations[1])
+        before = before if taken >= groups else after
+        if not violations[g] > tol:
+            step, content = 0.0, content + 1
+            if content == groups:
+                break
+            continue
         up, down = hi[i] - beta[i], beta[j] - lo[j]
         step = min(stride * (top - r[j]) / max(own + diagonal[j] - 2 * Ki[j], FLAT), up, down)
         beta[i] = hi[i] if step == up else beta[i] + step
         beta[j] = lo[j] if step == down else beta[j] - step
         for k in (i, j):
             can_rise[k], can_fall[k] = beta[k] < hi[k], beta[k] > lo[k]
-        level = top
+        levels[g], content = top, 0
     return before, after

@@ -16,7 +16,7 @@ from svm_verify.tolerances.optimum import HIGHEST_FLOOR, certified_limit
 
 
 def is_certified(certificate: Certificate) -> bool:
-    return certificate.violation <= certified_limit(certificate.S) <= HIGHEST_FLOOR
+    return certificate.violation <= certified_limit(certificate.magnitude) <= HIGHEST_FLOOR
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Solution:
     @property
     def limit(self) -> float:
         """The violation that counts as certified: 1e-9, or the rounding floor if that is higher."""
-        return max(certified_limit(certificate.S) for certificate in self.certificates)
+        return max(certified_limit(certificate.magnitude) for certificate in self.certificates)
 
     @property
     def objective(self) -> Any:

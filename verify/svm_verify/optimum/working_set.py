@@ -8,6 +8,7 @@ import numpy as np
 
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.kernels.tiles import ALL, Tiles
+from svm_verify.optimum.box import Box
 
 # The most rows whose Gram matrix is held: 512 MiB, and as much again for its factor.
 LARGEST = 8192
@@ -27,25 +28,35 @@ LAST_SHARE = 0.2
 
 @dataclass(frozen=True)
 class Survey:
-    """Where some rows stand. `pull` is how far each is on the wrong side of b."""
+    """Where some rows stand. `pull` is how far each is on the wrong side of its group's level."""
 
     violation: float
-    worst_pair: Indices
+    worst_pairs: Indices
+    levels: Floats
     pull: Floats
     free: Indices
-    at_lo: Indices
-    at_hi: Indices
+    # The rows that can only rise and those that can only fall, for each group.
+    bounded: list[Indices]
 
     @classmethod
-    def of(cls, r: Floats, beta: Floats, lo: Floats, hi: Floats) -> Self:
-        can_rise, can_fall = beta < hi, beta > lo
-        rising, falling = np.where(can_rise, r, -np.inf), np.where(can_fall, r, np.inf)
-        i, j = rising.argmax(), falling.argmin()
+    def of(cls, r: Floats, beta: Floats, box: Box) -> Self:
+        can_rise, can_fall = beta < box.hi, beta > box.lo
+        violation, pairs, levels, bounded, pull = 0.0, [], [], [], np.full(len(r), -np.inf)
+        for group in range(box.groups):
+            own = box.group == group
+            up, down = can_rise & own, can_fall & own
+            rising, falling = np.where(up, r, -np.inf), np.where(down, r, np.inf)
+            i, j = rising.argmax(), falling.argmin()
+            on_level = r[up & down]
+            ends = [r[k] for k, can in ((i, up), (j, down)) if can[k]] or [0.0]
+            level = on_level.mean() if on_level.size else sum(ends) / len(ends)
+            np.maximum(pull, np.maximum(rising - level, level - falling), out=pull)
+            violation = max((rising[i] - falling[j]) / 2, violation)
+            pairs += [i, j]
+            levels.append(level)
+            bounded += [np.flatnonzero(up & ~down), np.flatnonzero(down & ~up)]
         free = np.flatnonzero(can_rise & can_fall)
-        b = r[free].mean() if free.size else (r[i] + r[j]) / 2
-        pull = np.maximum(rising - b, b - falling)
-        at_lo, at_hi = np.flatnonzero(can_rise & ~can_fall), np.flatnonzero(can_fall & ~can_rise)
-        return cls((rising[i] - falling[j]) / 2, np.array([i, j]), pull, free, at_lo, at_hi)
+        return cls(violation, np.array(pairs), np.array(levels), pull, free, bounded)
 
     @property
     def room(self) -> int:
@@ -67,7 +78,7 @@ class Survey:
 
     def violators(self, tol: float) -> int:
         """How many bounded rows want to move."""
-        return int((self.pull[self.at_lo] > tol).sum() + (self.pull[self.at_hi] > tol).sum())
+        return int(np.count_nonzero(self.pull > tol) - np.count_nonzero(self.pull[self.free] > tol))
 
     @cached_property
     def unsettled(self) -> Indices:
@@ -94,11 +105,12 @@ class Survey:
             return np.arange(len(self.pull))
         near = SPARE + 2 * max(len(self.unsettled) - len(self.free), 0)
         if near < self.room:
-            return _union(self.free, _top(self.pull, len(self.free) + near))
+            return _union(self.free, _top(self.pull, len(self.free) + near), self.worst_pairs)
         handicap = random.random(len(self.pull)) ** HANDICAP
         priority = np.where(self.pull > 0, self.pull * handicap, self.pull)
-        chosen = [side[_top(priority[side], self.room // 2)] for side in (self.at_lo, self.at_hi)]
-        return _union(self.free, *chosen, self.worst_pair)
+        share = max(self.room // len(self.bounded), 1)
+        chosen = [side[_top(priority[side], share)] for side in self.bounded]
+        return _union(self.free, *chosen, self.worst_pairs)
 
     def neighbourhood(self, K: Tiles) -> Indices:
         """The worst violators and the rows most like them, for when the free rows do not fit.
@@ -109,7 +121,7 @@ class Survey:
         seeds = _top(self.pull, SEEDS)
         likeness = K.select(seeds, ALL).matrix().max(axis=0)
         likeness[self.pull <= 0] = -np.inf
-        return _union(_top(likeness, BLOCK), _top(self.pull, BLOCK // 4), self.worst_pair)
+        return _union(_top(likeness, BLOCK), _top(self.pull, BLOCK // 4), self.worst_pairs)
 
 
 def _top(values: Floats, count: int) -> Indices:

@@ -15,18 +15,25 @@ LARGEST_TERM = 4 / FLOAT64_UNIT
 GRAM_ASYMMETRY = 1e-4
 
 
-def certified_limit(S: float) -> float:
-    """1e-9, or the float64 rounding floor of sums of size S where that is higher."""
-    return max(CERTIFIED_VIOLATION, rounding(FLOAT64_UNIT, S))
+def certified_limit(size: float) -> float:
+    """1e-9, or the float64 rounding floor of a residual of this size where that is higher."""
+    return max(CERTIFIED_VIOLATION, rounding(FLOAT64_UNIT, size))
 
 
-def aim(S: float) -> float:
-    """The violation that the solver works towards.
+def aim(S: float, spread: float, largest_target: float, unit: float = 1.0) -> float:
+    """The violation that the solver works towards, if the answer will be divided by `unit`.
 
-    A quarter of the limit leaves room for another machine's rounding. Under a tiny C the scores
-    vary by less than 1, and the aim shrinks with them until the rounding of r = ±1 stops it.
+    A quarter of the limit leaves room for another machine's rounding. Under a tiny C or tiny
+    targets the scores vary by less than 1, and the aim shrinks with them until the rounding of
+    r = y − Kβ stops it.
     """
-    return max(CERTIFIED_VIOLATION * min(1.0, S) / 4, rounding(FLOAT64_UNIT, 2 + S / 4))
+    floor = rounding(FLOAT64_UNIT, (largest_target + S) / 4 + 2 * min(largest_target, unit))
+    return max(CERTIFIED_VIOLATION * min(unit, S, spread) / 4, floor, 1e-300)
+
+
+def thinnest_margin(S: float) -> float:
+    """Divided by a thinner margin, a nu-SVC's sums would be too large to certify."""
+    return rounding(FLOAT64_UNIT, S) / HIGHEST_FLOOR
 
 
 def noise(own_terms: Floats) -> float:

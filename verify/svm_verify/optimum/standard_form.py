@@ -1,0 +1,137 @@
+"""Any `Problem`, restated in the one form that the solver's loops know:
+
+    maximise  yᵀβ − ½ βᵀHβ   within a `Box`, which holds the sum of each group of rows fixed
+
+A problem with no equality gets one more β, equal to −Σβ. It has no kernel values and no bounds,
+and its ridge is `bias_scale`. So it costs what the bias costs, and its residual is the bias.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from svm_verify.certificate import Certificate, measure
+from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.errors import InputError
+from svm_verify.core.problem import Fit, Problem
+from svm_verify.kernels.kernel import compacted
+from svm_verify.kernels.tiles import Tiles
+from svm_verify.optimum.box import Box, feasible
+from svm_verify.optimum.hessian import NO_ROW, Hessian
+from svm_verify.tolerances.optimum import BOUND_RESIDUE
+
+
+@dataclass(frozen=True, eq=False)
+class StandardForm:
+    problem: Problem
+    # The problem's distinct rows, and the one behind each of its β (None for each in turn).
+    X: Rows
+    source: Indices | None
+    y: Floats
+    box: Box
+    totals: Floats
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        X, source = problem.distinct_rows()
+        y, box, sums = problem.y, Box.one_group(problem.lo, problem.hi), problem.sums
+        if problem.ridge is not None:
+            box = replace(box, is_hard=bool(np.isinf(problem.C[problem.ridge == 0]).any()))
+        if not sums:
+            reach = 2 * float(problem.C.sum()) or 1.0  # It can never get this far.
+            wider = Box.one_group(np.append(box.lo, -reach), np.append(box.hi, reach))
+            y, box, sums = np.append(y, 0.0), replace(wider, is_hard=box.is_hard), (0.0,)
+        elif problem.side is not None:
+            box = replace(box, group=(problem.side > 0).astype(np.uint8), groups=2)
+            sums = (sums[0] - sums[1]) / 2, (sums[0] + sums[1]) / 2
+        form = cls(problem, _centred(problem, X), source, y, box, np.array(sums))
+        form._require_feasible()
+        return form
+
+    @cached_property
+    def H(self) -> Tiles:
+        problem, source, ridge = self.problem, self.source, self.problem.ridge
+        K, count = problem.kernel.tiles(self.X, self.X), len(problem.y)
+        if source is None and ridge is None and problem.sums:
+            return K
+        source = np.arange(count) if source is None else source
+        if not problem.sums:
+            source = np.append(source, NO_ROW)
+            ridge = np.append(np.zeros(count) if ridge is None else ridge, problem.bias_scale)
+        return Hessian.whole(K, source, ridge)
+
+    @cached_property
+    def spread(self) -> float:
+        """The scale of the scores: half the range of y, which is 1 for a classifier."""
+        return float(np.ptp(self.y)) / 2 or 1.0
+
+    @cached_property
+    def largest_target(self) -> float:
+        return float(np.abs(self.y).max())
+
+    def largest_sum(self) -> float:
+        """About the most that S can be. Under a tiny C the scores cannot reach their targets."""
+        lengths = np.abs(self.problem.kernel.diagonal(self.X))
+        own = lengths if self.source is None else lengths[self.source]
+        return float(own @ np.minimum(self.problem.C, 1e100)) or 1.0
+
+    def start(self, guess: Floats | None) -> Floats:
+        """A feasible β near the guess, or near 0."""
+        if guess is None and not self.totals.any():
+            return np.zeros(len(self.y))
+        return self.extended(self._feasible(np.zeros(len(self.y)) if guess is None else guess))
+
+    def extended(self, beta: Floats) -> Floats:
+        """A copy of the problem's β, with the one that stands for the bias if there is one."""
+        return beta.copy() if self.problem.sums else np.append(beta, -beta.sum())
+
+    def slack(self, certificate: Certificate) -> Floats:
+        """A residual to restart from. Each group's is measured from its level."""
+        return certificate.e.copy() if self.problem.sums else np.append(certificate.e, 0.0)
+
+    def fit(self, beta: Floats, levels: Floats) -> Fit:
+        """The fit in which each group has the given level."""
+        return Fit(beta, float(levels[-1] + levels[0]) / 2, float(levels[-1] - levels[0]) / 2)
+
+    def certify(self, beta: Floats) -> Certificate:
+        """Measure β afresh, with the multipliers that suit it best."""
+        beta = self._feasible(beta)
+        found = measure(self.problem, Fit(beta, 0.0))
+        if not self.problem.sums:
+            return found.with_bias(found.best_bias)
+        return replace(found, fit=self.fit(beta, self.box.levels(found.r, beta)))
+
+    def _feasible(self, beta: Floats) -> Floats:
+        problem = self.problem
+        if problem.sums:
+            return self.box.feasible(beta, self.totals)
+        return feasible(beta[: len(problem.y)], problem.lo, problem.hi, None)
+
+    def _require_feasible(self) -> None:
+        """Only a nu asks for a sum other than 0, and the sums are in proportion to it."""
+        if not self.totals.any():
+            return
+        box, problem = self.box, self.problem
+        share = min(
+            float((box.hi if total > 0 else box.lo)[own].sum() / total)
+            for own, total in zip(box.members, self.totals, strict=True)
+            if total
+        )
+        if share < 1 - BOUND_RESIDUE:
+            nu = problem.sums[-1] / problem.C.sum()
+            raise InputError(
+                f"nu = {nu:.6g} is infeasible: it can be at most {nu * share:.6g}, which is twice "
+                "the smaller class's share of the weight"
+                if problem.per_margin
+                else "nu is infeasible: the coefficients cannot add up to what it asks; lower it"
+            )
+
+
+def _centred(problem: Problem, X: Rows) -> Rows:
+    """Where Σβ = 0, shifting a linear kernel's rows changes only b, and stops sums cancelling."""
+    if problem.kernel.name != "linear":
+        return X
+    X, _ = compacted(X, X[:1])
+    return X - X.mean(axis=0) if isinstance(X, np.ndarray) and problem.sums[:1] == (0,) else X
