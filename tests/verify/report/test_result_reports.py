@@ -125,6 +125,27 @@ def test_junit_has_a_test_for_each_case():
     assert "--only c7" in suite.find("testcase[@name='c7']/failure").text
 
 
+# For each element of junit-10.xsd, in Jenkins' xUnit plugin, that we have a use for:
+# its required attributes, its optional ones, and its children.
+JENKINS = {
+    "testsuites": ("", "name time tests failures errors", "testsuite"),
+    "testsuite": ("name tests failures errors", "skipped time", "properties testcase system-out"),
+    "properties": ("", "", "property"),
+    "property": ("name value", "", ""),
+    "testcase": ("name", "classname time", "skipped error failure system-out"),
+    **dict.fromkeys(["skipped", "error", "failure"], ("", "type message", "")),
+    "system-out": ("", "", ""),
+}
+
+
+@pytest.mark.parametrize("result", [MIXED, Result("slow", Verdict.INCONCLUSIVE, ())])
+def test_junit_keeps_to_jenkins_schema(result):
+    for element in ElementTree.fromstring(junit_of(result).encode()).iter():
+        required, optional, children = (set(names.split()) for names in JENKINS[element.tag])
+        assert required <= set(element.attrib) <= required | optional
+        assert {child.tag for child in element} <= children
+
+
 @pytest.mark.parametrize("findings", [(), (Finding("run", Status.TIMEOUT, "slow", case="a"),)])
 def test_an_inconclusive_run_is_not_green_in_junit(findings):
     xml = junit_of(Result("slow", Verdict.INCONCLUSIVE, findings))

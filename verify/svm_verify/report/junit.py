@@ -7,7 +7,12 @@ from svm_verify.report import digest
 from svm_verify.report.escape import printable
 
 _TAGS = {Status.FAIL: "failure", Status.CRASH: "error"}
-_COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+_COUNTED = {
+    "tests": "testcase",
+    "failures": "testcase/failure",
+    "errors": "testcase/error",
+    "skipped": "testcase/skipped",
+}
 
 
 def junit_of(result: Result) -> str:
@@ -28,16 +33,17 @@ def junit_of(result: Result) -> str:
         test = _add(suite, "testcase", classname=result.subject, name="verdict")
         _add(test, "error", notes, message=f"{result.verdict}: {digest.summary(result)}")
     _add(suite, "system-out", notes)
-    for element in (root, suite):
-        element.set("tests", str(len(suite.findall("testcase"))))
-        for attribute, tag in _COUNTED.items():
-            element.set(attribute, str(len(suite.findall(f"testcase/{tag}"))))
+    for attribute, path in _COUNTED.items():
+        count = str(len(suite.findall(path)))
+        suite.set(attribute, count)
+        if attribute != "skipped":  # Jenkins' schema allows that on <testsuite> only.
+            root.set(attribute, count)
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
 def _add(parent: Element, tag: str, text: str = "", **attributes: str) -> Element:
-    """ElementTree escapes markup, but lets through control characters that XML forbids."""
+    """Add a child element, spelling out the control characters that XML forbids."""
     element = SubElement(parent, tag, {key: printable(value) for key, value in attributes.items()})
     element.text = printable(text)
     return element
