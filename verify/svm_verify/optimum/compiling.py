@@ -1,9 +1,14 @@
-"""How the solver's loops are compiled."""
+"""Compile the solver's loops with numba, and keep the machine code for later runs."""
 
+import pickle
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
+from zlib import crc32
 
 from numba import njit
+from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.serialize import dumps
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
@@ -16,15 +21,50 @@ OPTIONS: dict[str, Any] = {
 }
 
 
+class _ChecksummedCode(CompileResultCacheImpl):
+    """Store machine code with a checksum, since running damaged code would crash the process."""
+
+    def reduce(self, compiled_loop: Any) -> tuple[int, bytes]:
+        content = dumps(super().reduce(compiled_loop))
+        return crc32(content), content
+
+    def rebuild(self, target_context: Any, payload: tuple[int, bytes]) -> Any:
+        checksum, content = payload
+        if crc32(content) != checksum:
+            return None
+        return super().rebuild(target_context, pickle.loads(content))
+
+
+class _OptionalCache(FunctionCache):
+    """numba's disk cache, except that a failure to read or write it only costs a compilation."""
+
+    _impl_class = _ChecksummedCode
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
 def compiled(loop: Loop) -> Loop:
-    """For a loop that Python calls. Callees must be in its own file, or the cache goes stale."""
-    try:
-        return cast(Loop, njit(cache=True, **OPTIONS)(loop))
-    except RuntimeError:  # No folder can be written to.
-        return cast(Loop, njit(**OPTIONS)(loop))
+    """Compile a loop that Python calls, and cache it on disk where that is possible.
+
+    The loops that it calls must be in the same file: numba notices changes to that file only.
+    """
+    dispatcher: Any = njit(**OPTIONS)(loop)
+    with suppress(RuntimeError, OSError):  # No folder can be written to.
+        dispatcher._cache = _OptionalCache(loop)
+    return cast(Loop, dispatcher)
 
 
 def compiled_part(loop: Loop) -> Loop:
-    """For a loop that only compiled code calls, which halves its compile time."""
+    """Compile a loop that only compiled code calls. Without a Python wrapper, that is quicker."""
     options: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
     return cast(Loop, njit(**options)(loop))
