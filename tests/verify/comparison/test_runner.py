@@ -1,7 +1,13 @@
 import os
+import signal
 import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
 from joblib import Parallel, delayed
 
@@ -60,18 +66,56 @@ def test_a_kept_cache_serves_the_same_run_and_no_other(rings, tmp_path, monkeypa
 
 
 @pytest.mark.parametrize(
-    ("damage", "message"),
-    [
-        (lambda text: text[:40], "truncated"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
-    ],
+    "damage", [lambda text: text[:40], lambda text: text.replace('"version": 1', '"version": 2')]
 )
-def test_a_damaged_cache_file_is_named(rings, tmp_path, damage, message):
-    compare(*rings, cache=tmp_path, **QUICK)
+def test_a_damaged_cache_file_is_computed_again(rings, tmp_path, damage):
+    first = compare(*rings, cache=tmp_path, **QUICK)
     file = next(tmp_path.iterdir())
     file.write_text(damage(file.read_text()))
-    with pytest.raises(InputError, match=f"{file.name}.*{message}.*Delete it"):
-        compare(*rings, cache=tmp_path, **QUICK)
+    again = compare(*rings, cache=tmp_path, **QUICK)
+    assert FITS - 2 <= again.resumed_fits < FITS
+    assert results(again) == results(first)
+    assert compare(*rings, cache=tmp_path, **QUICK).resumed_fits == FITS
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_cache_that_cannot_be_written_changes_no_result(rings, tmp_path, keep):
+    (tmp_path / "a file").touch()
+    found = compare(*rings, cache=tmp_path / "a file" / "cache", keep_cache=keep, **QUICK)
+    assert results(found) == results(compare(*rings, **QUICK))
+    assert any("Not all fits were kept" in note for note in found.notes) == keep
+
+
+ENDLESS_COMPARISON = """
+import numpy as np
+from svm_verify.comparison.api import compare
+
+X = np.random.default_rng(0).normal(size=(3000, 50))
+report = lambda done, total: done and print(done, flush=True)
+compare(X, X[:, 0] > 0, models=("knn",), candidates=1000, jobs=2, progress=report)
+"""
+
+
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_no_worker_outlives_a_killed_comparison(ending):
+    with psutil.Popen([sys.executable, "-c", ENDLESS_COMPARISON], stdout=subprocess.PIPE) as run:
+        run.stdout.readline()
+        workers = run.children(recursive=True)
+        run.send_signal(ending)
+    assert len(workers) >= 2
+    deadline = time.monotonic() + 30
+    while (left := list(filter(is_running, workers))) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    for worker in left:
+        worker.kill()
+    assert not left
 
 
 @pytest.mark.slow

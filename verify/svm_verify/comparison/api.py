@@ -63,13 +63,16 @@ def compare(
             model: nested_search(model, drawn, folds, metric, settings.seed, runner.run)
             for model, drawn in candidates.items()
         }
+    notes = _notes(settings, X.shape[1])
+    if store and store.write_error and keep_cache:
+        notes.append(f"Not all fits were kept ({store.write_error}). Choose another --cache.")
     comparison = Comparison(
         describe(X, y, groups),
         settings,
         metric,
         {model: _standing(search, y) for model, search in searches.items()},
         _answer(searches, metric, y, groups, settings.seed),
-        _notes(settings, X.shape[1]),
+        notes,
         runner.resumed,
         software(),
     )

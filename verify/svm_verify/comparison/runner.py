@@ -1,5 +1,6 @@
 """Run trials on this machine's cores or on a dask cluster, skipping those already finished."""
 
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from svm_verify.comparison.attempts import Attempt, Outcome, run_trial
 from svm_verify.comparison.store import Store, software
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError
+from svm_verify.targets.process.watchdog import exit_with_parent
 
 CONNECT_SECONDS = 10
 
@@ -53,11 +55,16 @@ def _numbered(place: int, trial: Attempt, X: Floats, y: Indices) -> tuple[int, O
 
 @contextmanager
 def local_workers(jobs: int | None, bytes_each: int) -> Iterator[None]:
-    """By default one for each core, as far as free memory allows."""
+    """Run jobs in worker processes that end when this one does.
+
+    By default there is one for each core, as far as free memory allows.
+    """
     if jobs is None:
         jobs = min(cpu_count(), psutil.virtual_memory().available // bytes_each)
     try:
-        with parallel_config(n_jobs=max(jobs, 1)):
+        with parallel_config(
+            "loky", n_jobs=max(jobs, 1), initializer=exit_with_parent, initargs=(os.getpid(),)
+        ):
             yield
     except BrokenExecutor as error:
         raise InputError("a worker died, perhaps for lack of memory: try fewer --jobs") from error

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -19,31 +20,38 @@ FORMAT = ("svm-verify-compare-trial", 1)
 
 
 class Store:
-    """Each file is named by a hash of all that its outcome depends on, so none can go stale."""
+    """A folder with one file for each finished batch of fits.
+
+    A file is named by a hash of all that its content depends on, so none can go stale. The store
+    only saves time: a file that cannot be read is computed again, and a failure to write is kept
+    in `write_error` for the report.
+    """
 
     def __init__(self, folder: Path, X: Floats, y: Indices) -> None:
         self.folder = folder
         self.data = [_digest(X), _digest(y)]
         self.used: set[Path] = set()
+        self.write_error: str | None = None
 
     def load(self, trial: Attempt) -> Outcome | None:
         file = self._file(trial)
         self.used.add(file)
         try:
-            return read_versioned(file, Outcome, *FORMAT) if file.exists() else None
-        except InputError as error:
-            raise InputError(f"{error}. Delete it, and its fits will be redone") from error
+            return read_versioned(file, Outcome, *FORMAT)
+        except InputError:
+            return None
 
     def save(self, trial: Attempt, outcome: Outcome) -> None:
         try:
             write_versioned(self._file(trial), outcome, *FORMAT)
         except InputError as error:
-            raise InputError(f"{error}. Choose another folder with --cache") from error
+            self.write_error = str(error)
 
     def clear(self) -> None:
         """Remove this comparison's files, and no other's."""
         for file in self.used:
-            file.unlink(missing_ok=True)
+            with suppress(OSError):
+                file.unlink()
 
     def _file(self, trial: Attempt) -> Path:
         split = [_digest(rows) for rows in trial.split]

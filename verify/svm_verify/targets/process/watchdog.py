@@ -11,6 +11,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 
@@ -46,6 +47,21 @@ def keep(parent: int, memory: int, command: list[str]) -> int:
         return 0
     finally:
         _kill_all(child.pid)
+
+
+def exit_with_parent(parent: int) -> None:
+    """End this process once `parent` has gone, even if that was killed and could not tell it.
+
+    For workers that a library starts, which cannot be run under this script. A thread is enough
+    for them, since they run only our own code, whose long computations release the GIL.
+    """
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(POLL_SECONDS)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _descendants() -> list[psutil.Process]:
