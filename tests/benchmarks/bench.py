@@ -22,7 +22,7 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_info
 
 from svm_verify import certify, solve
-from svm_verify.certificate import measure
+from svm_verify.core.certificate import measure
 from svm_verify.core.problem import Fit
 from svm_verify.core.task import make_task
 

@@ -13,7 +13,7 @@ from svm_reference import SVC
 from svm_reference.estimator import NotSeparable
 from svm_reference.kernels import linear
 from svm_reference.smo import Dual, Stop, maximal_violating_pair, second_order, smo
-from svm_verify.certificate import judge_coefficients, measure
+from svm_verify.core.certificate import judge_coefficients, measure
 from svm_verify.core.findings import Status, Verdict, verdict_of
 from svm_verify.core.problem import Fit
 from svm_verify.oracles.symbolic import ExactDual, solve_exactly

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import SVC
 
-from svm_verify.certificate import judge_coefficients, measure
+from svm_verify.core.certificate import judge_coefficients, measure
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import verdict_of
 from svm_verify.core.problem import Fit, Problem

@@ -6,10 +6,10 @@ from svm_verify.auditing.requests import requests_for
 from svm_verify.auditing.selection import SUITES, choose_cases
 from svm_verify.cases.c_svc import CORE
 from svm_verify.cases.case import draw_task
-from svm_verify.certificate import measure
 from svm_verify.checks.envelope import envelope_of, free_rows
 from svm_verify.checks.probes import choose_probes
 from svm_verify.core.arrays import dense
+from svm_verify.core.certificate import measure
 from svm_verify.core.errors import InputError
 from svm_verify.core.task import make_task
 from svm_verify.optimum.api import solve_task

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import svm_fixtures
-from svm_verify.certificate import measure
+from svm_verify.core.certificate import measure
 from svm_verify.core.errors import InputError
 from svm_verify.core.problem import Fit
 from svm_verify.core.task import make_task

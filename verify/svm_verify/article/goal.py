@@ -10,7 +10,7 @@ import numpy as np
 from svm_reference.smo import Array, Number
 from svm_verify.article.example import Example
 from svm_verify.article.tracing import too_long
-from svm_verify.certificate import Certificate
+from svm_verify.core.certificate import Certificate
 from svm_verify.optimum.api import NotSeparable, solve_problem
 from svm_verify.optimum.solution import is_certified
 

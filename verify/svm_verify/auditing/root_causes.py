@@ -10,36 +10,51 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from svm_verify.auditing.trials import Trial
-from svm_verify.checks.mistakes import Cause, blame
-from svm_verify.core.findings import Finding, Status
+from svm_verify.core.findings import Finding, Status, blame
+from svm_verify.core.mistakes import Cause, Ladder, Mistake
 from svm_verify.kernels.kernel import KERNEL_NAMES
 
 # What a single case is blamed on when no particular mistake explains it.
-CATCH_ALLS = (None, "stopped-early", "clipping", "equality", "scores")
+CATCH_ALLS = (None, Mistake.STOPPED_EARLY, Mistake.CLIPPING, Mistake.EQUALITY, Mistake.SCORES)
+UNDIAGNOSED_DISCOUNT = 3.5
 # What it means when these cases alone fail.
 CONFINED = {
-    "unsorted": Cause("data", "only unsorted sparse rows fail: are indices assumed to be sorted?"),
-    "sparse": Cause("data", "only sparse input fails: its path differs from the dense one"),
-    "refit": Cause("state", "only a second fit of one object fails: is state kept between fits?"),
-    "interleaved": Cause("state", "a model fails once another is made: do they share their state?"),
-    "balanced": Cause("weights", 'only "balanced" fails: is it rows / (classes · rows in class)?'),
-    "weights": Cause("weights", "only weighted cases fail: are weights ignored or misplaced?"),
-    "multiclass": Cause("layout", "only multiclass cases fail: are pairs or votes mixed up?"),
-    "many-features": Cause("features", "only very wide rows fail: are the last features dropped?"),
-    "far": Cause("scores", "only rows far from the data fail: is something clipped, or exp wrong?"),
-    "batch": Cause("batch", "only large batches fail: is the last block scored wrongly?"),
+    "unsorted": Cause(
+        Mistake.DATA, "only unsorted sparse rows fail: are indices assumed to be sorted?"
+    ),
+    "sparse": Cause(Mistake.DATA, "only sparse input fails: its path differs from the dense one"),
+    "refit": Cause(
+        Mistake.STATE, "only a second fit of one object fails: is state kept between fits?"
+    ),
+    "interleaved": Cause(
+        Mistake.STATE, "a model fails once another is made: do they share their state?"
+    ),
+    "balanced": Cause(
+        Mistake.WEIGHTS, 'only "balanced" fails: is it rows / (classes · rows in class)?'
+    ),
+    "weights": Cause(
+        Mistake.WEIGHTS, "only weighted cases fail: are weights ignored or misplaced?"
+    ),
+    "multiclass": Cause(Mistake.LAYOUT, "only multiclass cases fail: are pairs or votes mixed up?"),
+    "many-features": Cause(
+        Mistake.FEATURES, "only very wide rows fail: are the last features dropped?"
+    ),
+    "far": Cause(
+        Mistake.SCORES, "only rows far from the data fail: is something clipped, or exp wrong?"
+    ),
+    "batch": Cause(Mistake.BATCH, "only large batches fail: is the last block scored wrongly?"),
 }
 
 
 class RootCause(NamedTuple):
-    """A mistake, and the trials that show it. The first has the commonest wording of its cause."""
+    """A mistake, and the trials that show it. The first has the best supported guess at it."""
 
-    mistake: str | None
+    mistake: Mistake | Ladder | None
     trials: list[Trial]
 
     @property
     def is_ladder(self) -> bool:
-        return self.mistake is not None and self.mistake == self.trials[0].case.ladder
+        return isinstance(self.mistake, Ladder)
 
     @property
     def example(self) -> Finding:
@@ -53,7 +68,7 @@ def with_ladder_ends(trials: Sequence[Trial]) -> list[Trial]:
     for trial in trials:
         ladder = trial.case.ladder if "stress" in trial.case.tags else None
         if ladder and ladder in climbed:
-            cause = Cause(ladder, f"its accuracy ends here: {trial.case.exposes}?")
+            cause = Cause(Ladder(ladder), f"its accuracy ends here: {trial.case.exposes}?")
             trial = replace(trial, findings=tuple(blame(trial.findings, cause)))
         if trial.status is Status.PASS:
             climbed.add(ladder)
@@ -63,7 +78,7 @@ def with_ladder_ends(trials: Sequence[Trial]) -> list[Trial]:
 
 def root_causes(trials: Sequence[Trial]) -> list[RootCause]:
     """The commonest diagnosis of wrong answers, then any other that is corroborated."""
-    groups: dict[str | None, list[Trial]] = {}
+    groups: dict[Mistake | Ladder | None, list[Trial]] = {}
     for trial in trials:
         for mistake in dict.fromkeys(finding.mistake for finding in _wrong(trial)):
             groups.setdefault(mistake, []).append(trial)
@@ -72,25 +87,29 @@ def root_causes(trials: Sequence[Trial]) -> list[RootCause]:
     return ranked[:1] + [root for root in ranked[1:] if _is_corroborated(root, failures)]
 
 
-def _typical_first(mistake: str | None, trials: list[Trial]) -> RootCause:
-    """A wording may fit by luck at one width: on two features, a gamma of 0.5 is also "auto".
+def _typical_first(mistake: Mistake | Ladder | None, trials: list[Trial]) -> RootCause:
+    """Order the trials of one mistake so that the best supported guess at it comes first.
 
-    Most cases have that width, so wordings are ranked by the widths they fit, and then by cases.
+    A guess may fit by luck at one number of features: with two, a gamma of 0.5 is also "auto".
+    So guesses are ranked by how many widths they fit, and then by how many cases.
     """
 
-    def wording(trial: Trial) -> str:
-        return "".join(filter(str.isalpha, RootCause(mistake, [trial]).example.cause or ""))
+    def guess(trial: Trial) -> str:
+        return RootCause(mistake, [trial]).example.guess
 
-    counts = Counter(map(wording, trials))
-    fitted = {(wording(trial), trial.request.task.X.shape[1]) for trial in trials if trial.request}
+    counts = Counter(map(guess, trials))
+    fitted = {(guess(trial), trial.request.task.X.shape[1]) for trial in trials if trial.request}
     widths = Counter(text for text, _ in fitted)
-    ranked = sorted(trials, key=lambda trial: (-widths[wording(trial)], -counts[wording(trial)]))
+    ranked = sorted(trials, key=lambda trial: (-widths[guess(trial)], -counts[guess(trial)]))
     return RootCause(mistake, ranked)
 
 
 def _rank(root: RootCause) -> tuple[bool, float, bool]:
-    """Any diagnosis outranks none, unless that is several times as common. Ties go to the named."""
-    weight = len(root.trials) / (3.5 if root.mistake is None else 1)
+    """Sort key for root causes: the one that explains most failing cases comes first.
+
+    Undiagnosed failures are discounted, so they lead only when they far outnumber a named mistake.
+    """
+    weight = len(root.trials) / (UNDIAGNOSED_DISCOUNT if root.mistake is None else 1)
     return root.is_ladder, -weight, root.mistake in CATCH_ALLS
 
 
@@ -128,7 +147,7 @@ def attributed(trials: Sequence[Trial]) -> list[Trial]:
     return [replace(trial, findings=tuple(map(blamed, trial.findings))) for trial in ordered]
 
 
-def _pattern(trials: Sequence[Trial], mistake: str | None) -> Cause | None:
+def _pattern(trials: Sequence[Trial], mistake: Mistake | Ladder | None) -> Cause | None:
     """What the failing cases have in common, where no particular mistake explains them."""
     failing = [trial.case for trial in trials if _wrong(trial)]
     passing = [trial.case for trial in trials if trial.status is Status.PASS]
@@ -137,7 +156,7 @@ def _pattern(trials: Sequence[Trial], mistake: str | None) -> Cause | None:
         if mistake in CATCH_ALLS and confined and any(tag not in case.tags for case in passing):
             return cause
     if mistake is None and passing and len({case.exposes for case in failing}) == 1:
-        return Cause("exposed", f"what this case is built to expose: {failing[0].exposes}")
+        return Cause(Mistake.EXPOSED, f"what this case is built to expose: {failing[0].exposes}")
     return None
 
 

@@ -46,7 +46,7 @@ def _symptom(trial: Trial) -> tuple[str, str | None] | None:
     """The check and the mistake; for a crash, the kind of exception."""
     for finding in trial.findings:
         if finding.status is Status.CRASH:
-            return finding.check, finding.message.partition(":")[0]
+            return finding.check, finding.guess
         if finding.failed:
             return finding.check, finding.mistake
     return None

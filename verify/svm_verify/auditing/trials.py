@@ -153,7 +153,7 @@ def _judge(request: Request, outcome: Outcome, optimum: Solution, bar: Bar) -> l
     evidence = outcome.evidence
     if evidence is None:
         assert outcome.status is not None
-        return [Finding("run", outcome.status, outcome.message)]
+        return [Finding("run", outcome.status, outcome.message, guess=outcome.error)]
     if request.model is not None:
         return judge_export(request.model, request.probes, evidence, bar)
     if evidence.coef is None and not optimum.certified:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.random import Generator
 
 from svm_verify.cases.shapes import Shape
-from svm_verify.certificate import Certificate, measure
 from svm_verify.checks.envelope import envelope_of
 from svm_verify.core.arrays import Rows
+from svm_verify.core.certificate import Certificate, measure
 from svm_verify.core.task import Task, make_task
 from svm_verify.optimum.api import Solution, solve_task
 from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar

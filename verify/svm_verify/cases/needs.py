@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import free_rows
 from svm_verify.checks.probes import tied_votes
+from svm_verify.core.certificate import Certificate
 from svm_verify.optimum.api import Solution
 
 # A tenth of the margin: as wide as the loosest tolerance.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from svm_verify.certificate import Certificate
+from svm_verify.core.certificate import Certificate
 from svm_verify.core.findings import Result
 from svm_verify.core.model import Model
 from svm_verify.tolerances.bar import Bar

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.certificate import judge_coefficients
 from svm_verify.certifying.description import values_of
 from svm_verify.certifying.duals import Dual, Posed, pose
 from svm_verify.certifying.judging import judge_dual, judge_posed
@@ -12,15 +11,16 @@ from svm_verify.certifying.mending import Mender, Mends
 from svm_verify.certifying.other_data import NOT_THE_DATA, Undecidable
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.causes import explain
-from svm_verify.checks.mistakes import Cause
+from svm_verify.core.certificate import judge_coefficients
 from svm_verify.core.findings import any_failed
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.formats.models.trained import SvmType, Trained
 from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT32_UNIT, Bar
 from svm_verify.tolerances.stored import balance_limit
 
 # These describe a failure more than they explain it, so other explanations are sought.
-VAGUE = ("stopped-early", "clipping", "equality", "rows")
-UNBALANCED = Cause("coefficient", "a coefficient was changed or lost after training")
+VAGUE = (Mistake.STOPPED_EARLY, Mistake.CLIPPING, Mistake.EQUALITY, Mistake.ROWS)
+UNBALANCED = Cause(Mistake.COEFFICIENT, "a coefficient was changed or lost after training")
 
 
 class Diagnosis:
@@ -47,9 +47,9 @@ class Diagnosis:
             return cause
         cause = explain(certificate, bar)
         if cause is None:
-            too_few = Cause("nu", "the coefficients do not add up to what nu requires")
+            too_few = Cause(Mistake.NU, "the coefficients do not add up to what nu requires")
             return UNBALANCED if _is_unbalanced(self.dual) else too_few
-        if cause.mistake == "bias":
+        if cause.mistake is Mistake.BIAS:
             return self._bias(cause)
         if cause.mistake not in VAGUE:
             return cause
@@ -77,12 +77,14 @@ class Diagnosis:
     def _other_settings(self) -> Cause | None:
         given = self.trained.settings
         if given.class_weight is not None and self._holds(self.data, class_weight=None):
-            return Cause("weights", "behaves as if the class weights were ignored")
+            return Cause(Mistake.WEIGHTS, "behaves as if the class weights were ignored")
         for name in ("C", "nu", "epsilon"):
             stated = getattr(given, name)
             if stated is not None and (posed := self._holds(self.data, **{name: None})):
                 shown = values_of(self.trained.svm_type, posed, self.data)[name]
-                return Cause(name, f"behaves as if trained with {shown}, not {name} = {stated:g}")
+                return Cause(
+                    Mistake(name), f"behaves as if trained with {shown}, not {name} = {stated:g}"
+                )
         return None
 
     def _one_coefficient(self) -> Cause | None:
@@ -106,7 +108,7 @@ class Diagnosis:
         ):
             return kernel
         if self.trained.from_libsvm:
-            return Cause("bias", f"{cause.text}. The file holds it as rho, up to sign")
+            return Cause(Mistake.BIAS, f"{cause.text}. The file holds it as rho, up to sign")
         return cause
 
     def _other_labels(self) -> Cause | None:
@@ -115,9 +117,9 @@ class Diagnosis:
         if not (self.trained.svm_type.classifies and against) or self.trained.by_index:
             return None
         if against == np.count_nonzero(certificate.fit.beta):
-            return Cause("sign", "the classes are swapped, in the model or in the data")
+            return Cause(Mistake.SIGN, "the classes are swapped, in the model or in the data")
         text = f"{against:,} support vectors have the other label in the data"
-        return Cause("data", f"{NOT_THE_DATA}: {text}. If it is, their alphas are negative")
+        return Cause(Mistake.DATA, f"{NOT_THE_DATA}: {text}. If it is, their alphas are negative")
 
     def _unseen_rows(self) -> Cause | None:
         if self.trained.row_count is not None:
@@ -130,7 +132,7 @@ class Diagnosis:
         if not self._holds(support, nu=None):
             return None
         return Cause(
-            "data",
+            Mistake.DATA,
             f"{NOT_THE_DATA}, but a superset of it: the model is optimal for its own support "
             "vectors, and only other rows contradict it. If it is the data, training skipped them",
         )
@@ -148,11 +150,11 @@ class Diagnosis:
         if any_failed(judge_coefficients(weighted, self.dual.bar)):
             return None
         text = "behaves as if rows had different C: if it was trained with weights, give them too"
-        return Cause("weights", text)
+        return Cause(Mistake.WEIGHTS, text)
 
     def _hedged(self, cause: Cause) -> Cause:
         svm_type, text = self.trained.svm_type, cause.text
-        if cause.mistake != "stopped-early":
+        if cause.mistake is not Mistake.STOPPED_EARLY:
             return cause
         if self.trained.by_index:
             text += ". Or the rows are not those that it was trained on, in that order"

@@ -16,13 +16,13 @@ from functools import partial
 
 import numpy as np
 
-from svm_verify.certificate import Certificate, measure
 from svm_verify.certifying.inference import Tube, fitting_tube, least_C
 from svm_verify.certifying.other_data import OtherData, Undecidable
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.matching import Points, share_out
-from svm_verify.checks.mistakes import Cause
 from svm_verify.core.arrays import Floats, Indices, Rows, stacked
+from svm_verify.core.certificate import Certificate, measure
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.problem import NO_ROWS, Fit, Problem
 from svm_verify.core.task import Pair
 from svm_verify.formats.models.trained import Settings, SvmType
@@ -149,7 +149,7 @@ def _nu_svc(data: TrainingSet, settings: Settings, bar: Bar) -> Posed:
         raise Undecidable(
             "dual.margin",
             "every coefficient has the wrong sign: the model was divided by a negative margin",
-            Cause("nu", "nu is too small to leave a margin on this data: raise it"),
+            Cause(Mistake.NU, "nu is too small to leave a margin on this data: raise it"),
         )
     least = np.array([max(share.least_C()) or 1.0 for share in shares])
     nu_times_C = np.array([np.abs(s.coef).sum() / s.pair.problem.C.sum() for s in shares])

@@ -19,6 +19,7 @@ from svm_verify.core.arrays import Rows, as_rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding, Result, Status, verdict_of
+from svm_verify.core.mistakes import Mistake
 from svm_verify.core.task import Task, make_kernel, make_task
 from svm_verify.formats.models.trained import Settings, SvmType, Trained
 from svm_verify.kernels.kernel import Kernel
@@ -80,7 +81,9 @@ def _unless_a_step_is_why(result: Result, inner: Unwrapped, X: Any, y: Any) -> R
         "nothing is wrong as far as can be seen: keep the rows that the steps give in fitting and "
         "certify the SVM alone on them, or use check_golden, which does that"
     )
-    finding = Finding("data.steps", Status.INCONCLUSIVE, message, cause=cause, mistake="steps")
+    finding = Finding(
+        "data.steps", Status.INCONCLUSIVE, message, cause=cause, mistake=Mistake.STEPS
+    )
     return replace(result, findings=(finding,))
 
 

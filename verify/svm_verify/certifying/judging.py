@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.certificate import judge_coefficients
 from svm_verify.certifying.duals import Dual, Posed
 from svm_verify.certifying.inference import shows_its_bound
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.matching import NO_POINT
-from svm_verify.checks.mistakes import Cause, blame
-from svm_verify.core.findings import Finding, Status, graded, within, worst_of_each_check
+from svm_verify.core.certificate import judge_coefficients
+from svm_verify.core.findings import Finding, Status, blame, graded, within, worst_of_each_check
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.task import class_pairs
 from svm_verify.formats.models.trained import SvmType, Trained
 from svm_verify.tolerances.stored import (
@@ -20,7 +20,9 @@ from svm_verify.tolerances.stored import (
     nu_sum_limit,
 )
 
-TOO_FEW_DIGITS = Cause("digits", "the vectors are stored with too few digits: centre and scale X")
+TOO_FEW_DIGITS = Cause(
+    Mistake.DIGITS, "the vectors are stored with too few digits: centre and scale X"
+)
 
 
 def judge_posed(trained: Trained, posed: Posed, data: TrainingSet) -> list[Finding]:

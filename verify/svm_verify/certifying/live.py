@@ -20,18 +20,20 @@ from svm_verify.certifying.probes import probes_for
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.agreement import judge_against_model
 from svm_verify.checks.coefficients import Misplaced, check_indices
-from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.checks.outputs import Expected
 from svm_verify.core.arrays import Indices, Rows, dense
 from svm_verify.core.evidence import Evidence
-from svm_verify.core.findings import Finding, Status
+from svm_verify.core.findings import Finding, Status, blame
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.task import Task, make_kernel
 from svm_verify.formats.models.trained import SvmType, Trained
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 SINGLE_ROWS = 4
-OTHER_WEIGHTS = Cause("w", "coef_ is not the sum of the support vectors times their coefficients")
+OTHER_WEIGHTS = Cause(
+    Mistake.W, "coef_ is not the sum of the support vectors times their coefficients"
+)
 
 Reader = Callable[[Any, Task, Rows, int], Evidence]
 
@@ -108,7 +110,7 @@ def _automatic_gamma(svm: Any, data: TrainingSet) -> list[Finding]:
         return []
     message = f'its gamma is {kernel.gamma:.6g}, but "{word}" gives {due[1]:.6g} on this data'
     cause = "this is not the data or the weights that it was trained on, or its formula is another"
-    return [Finding("model.gamma", Status.INCONCLUSIVE, message, cause=cause, mistake="data")]
+    return [Finding("model.gamma", Status.INCONCLUSIVE, message, cause=cause, mistake=Mistake.DATA)]
 
 
 def _shifted_indices(trained: Trained, data: TrainingSet, task: Task, bar: Bar) -> list[Finding]:

@@ -15,8 +15,8 @@ from svm_verify.certifying.other_data import NOT_THE_DATA
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.causes import SCREENED_ROWS
 from svm_verify.checks.kernel_causes import kernel_mistakes
-from svm_verify.checks.mistakes import Cause
 from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.formats.models.trained import SvmType
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import DOUBT_FACTOR
@@ -63,7 +63,10 @@ class Mender:
                 f"one coefficient is wrong: the model holds if the alpha of vector {vector + 1} "
                 f"is {new:.6g}, not {old:.6g}"
             )
-            yield Cause("coefficient", text), replace(self.data, model=replace(model, coef=coef))
+            yield (
+                Cause(Mistake.COEFFICIENT, text),
+                replace(self.data, model=replace(model, coef=coef)),
+            )
 
     def _back_to_bound(self) -> Changes:
         """Coefficients that the missing amount takes to a value that several others have."""
@@ -133,4 +136,4 @@ class Mender:
         terms = np.column_stack([y[self.dual.rows[self.free]], np.ones(len(scores)), self.edge])
         factor, shift, _ = np.linalg.lstsq(terms, scores)[0]
         text = f"{NOT_THE_DATA}: its target was scaled, to {factor:.4g}·y {shift:+.4g}"
-        yield Cause("data", text), replace(self.data, y=factor * y + shift)
+        yield Cause(Mistake.DATA, text), replace(self.data, y=factor * y + shift)

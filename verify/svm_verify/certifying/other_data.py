@@ -3,10 +3,10 @@
 import numpy as np
 
 from svm_verify.checks.matching import Points, find_points
-from svm_verify.checks.mistakes import Cause
 from svm_verify.core.arrays import Floats, Rows, dense
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, Status
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.tolerances.causes import NEARLY
 
 NOT_THE_DATA = "this is not the data that the model was trained on"
@@ -27,7 +27,7 @@ class Undecidable(InputError):
 
 class OtherData(Undecidable):
     def __init__(self, observed: str, likely: str) -> None:
-        super().__init__("data.match", f"{NOT_THE_DATA}: {observed}", Cause("data", likely))
+        super().__init__("data.match", f"{NOT_THE_DATA}: {observed}", Cause(Mistake.DATA, likely))
 
 
 def why_unmatched(X: Rows, vectors: Rows, points: Points) -> OtherData:

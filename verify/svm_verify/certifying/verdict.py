@@ -14,8 +14,8 @@ from svm_verify.certifying.judging import TOO_FEW_DIGITS, judge_posed, judge_sto
 from svm_verify.certifying.other_data import Undecidable
 from svm_verify.certifying.training import Training, with_settings
 from svm_verify.certifying.training_set import TrainingSet, line_up
-from svm_verify.checks.mistakes import Cause, blame
-from svm_verify.core.findings import Finding, Result, Status, Verdict, any_failed, verdict_of
+from svm_verify.core.findings import Finding, Result, Status, Verdict, any_failed, blame, verdict_of
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.formats.models.trained import SvmType, Trained
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.tolerances.bar import DOUBT_FACTOR, Bar
@@ -78,7 +78,7 @@ def _unless_nu_is_small(
         return findings
     if shows_its_bound(data.model.coef) or not data.model.coef.any():
         return findings
-    explained = cause.mistake in ("bias", "gamma", "coefficient", "sign")
+    explained = cause.mistake in (Mistake.BIAS, Mistake.GAMMA, Mistake.COEFFICIENT, Mistake.SIGN)
 
     def in_doubt(finding: Finding) -> Finding:
         if finding.check != "dual.kkt" or not finding.failed:
@@ -86,6 +86,6 @@ def _unless_nu_is_small(
         if explained and (finding.measured or 0.0) > DOUBT_FACTOR * (finding.limit or 0.0):
             return finding
         reason = "nu is too small to be read off the model, and a smaller nu allows more: give nu"
-        return replace(finding, status=Status.INCONCLUSIVE, cause=reason, mistake="nu")
+        return replace(finding, status=Status.INCONCLUSIVE, cause=reason, mistake=Mistake.NU)
 
     return [in_doubt(finding) for finding in findings]

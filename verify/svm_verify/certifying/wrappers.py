@@ -10,15 +10,15 @@ from numpy.typing import NDArray
 
 from svm_verify.adapters.shapes import as_array
 from svm_verify.certifying.unwrapping import Unwrapped, some_rows
-from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.core.arrays import Floats
-from svm_verify.core.findings import Finding, Result, Status, verdict_of, within
+from svm_verify.core.findings import Finding, Result, Status, blame, verdict_of, within
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.formats.models.trained import SIGNS, SvmType
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stored import wrapper_allowance
 
 ASKED_ROWS = 128
-OTHER_STEPS = Cause("wrapper", "it skips, repeats or reorders a step, or uses another model")
+OTHER_STEPS = Cause(Mistake.WRAPPER, "it skips, repeats or reorders a step, or uses another model")
 ON_PURPOSE = "if it changes the SVM's answers on purpose, certify a plain Pipeline of its steps"
 
 
@@ -87,7 +87,7 @@ class _Asked:
 
     def _in_doubt(self, message: str) -> Finding:
         return Finding(
-            self.check, Status.INCONCLUSIVE, message, cause=ON_PURPOSE, mistake="wrapper"
+            self.check, Status.INCONCLUSIVE, message, cause=ON_PURPOSE, mistake=Mistake.WRAPPER
         )
 
     def _other_labels(self, seen: NDArray[Any]) -> NDArray[np.bool_]:

@@ -6,15 +6,15 @@ from typing import Self
 
 import numpy as np
 
-from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import Envelope, envelope_of, level_of
-from svm_verify.checks.mistakes import BATCHING, NOT_FINITE, STRANGER, blame
 from svm_verify.checks.outputs import possible_labels
 from svm_verify.checks.recovery import judge_by_recovery
 from svm_verify.checks.refits import Seen, explain_seen
 from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.certificate import Certificate
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
-from svm_verify.core.findings import Finding, Status, graded, within, worst_of_each_check
+from svm_verify.core.findings import Finding, Status, blame, graded, within, worst_of_each_check
+from svm_verify.core.mistakes import BATCHING, NOT_FINITE, STRANGER
 from svm_verify.core.task import Task
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.envelopes import failing_radius, loosest_useful_radius, passing_radius

@@ -5,24 +5,24 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.checks.mistakes import BATCHING, NOT_FINITE, STRANGER, Cause, blame
 from svm_verify.checks.output_causes import explain_outputs
 from svm_verify.checks.outputs import Expected
 from svm_verify.core.arrays import Floats, Rows
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
-from svm_verify.core.findings import Finding
+from svm_verify.core.findings import Finding, blame
+from svm_verify.core.mistakes import BATCHING, NOT_FINITE, STRANGER, Cause, Mistake
 from svm_verify.core.model import Model
 from svm_verify.tolerances.causes import ROUGH_SHARE
 
 SMALLEST_BLOCK = 16
-SCORING = Cause("scores", "scoring does not use the coefficients, kernel or rows of the fit")
+SCORING = Cause(Mistake.SCORES, "scoring does not use the coefficients, kernel or rows of the fit")
 LABELLING = Cause(
-    "labels", "labels do not follow the sign of the scores, or the vote is miscounted"
+    Mistake.LABELS, "labels do not follow the sign of the scores, or the vote is miscounted"
 )
 RANKING = Cause(
-    "layout", "the one-against-rest decision_function does not rank the classes by votes"
+    Mistake.LAYOUT, "the one-against-rest decision_function does not rank the classes by votes"
 )
-ROUGH = Cause("digits", "the scores are nearly right: are numbers kept to too few digits?")
+ROUGH = Cause(Mistake.DIGITS, "the scores are nearly right: are numbers kept to too few digits?")
 
 
 def judge_against_model(
@@ -65,7 +65,7 @@ def _long_batch(wrong: NDArray[np.bool_]) -> Cause | None:
     first = int(rows.argmax())
     if first < SMALLEST_BLOCK or first.bit_count() != 1 or rows[first:].mean() < 1 / 2:
         return None
-    return Cause("batch", f"a batch is scored rightly only for its first {first} rows")
+    return Cause(Mistake.BATCH, f"a batch is scored rightly only for its first {first} rows")
 
 
 def _judge_each_output(probes: Rows, evidence: Evidence, expected: Expected) -> list[Finding]:

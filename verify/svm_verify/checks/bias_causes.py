@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from svm_verify.certificate import Certificate
-from svm_verify.checks.mistakes import Cause
 from svm_verify.core.arrays import Floats
+from svm_verify.core.certificate import Certificate
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.tolerances.bar import Bar, rounding
 from svm_verify.tolerances.causes import CHANCE, DUST_SHARE
 
@@ -12,11 +12,20 @@ from svm_verify.tolerances.causes import CHANCE, DUST_SHARE
 def bias_cause(certificate: Certificate, bar: Bar) -> Cause:
     bias, right = certificate.fit.bias, certificate.best_bias
     text = f"the coefficients are right but the bias is {bias:.4g}, not {right:.4g}"
-    return Cause("bias", f"{text}: {_recipe(certificate, bar)}")
+    if recipe := _recipe(certificate, bar):
+        return Cause(Mistake.BIAS, f"{text}: {recipe}", recipe)
+    if certificate.free.any():
+        return Cause(Mistake.BIAS, f"{text}: it is off by {bias - right:+.2g}")
+    low, high = certificate.bias_interval
+    interval = f"no vector is free, so it must lie in [{low:.4g}, {high:.4g}]"
+    return Cause(Mistake.BIAS, f"{text}: {interval}", "outside its interval")
 
 
-def _recipe(certificate: Certificate, bar: Bar) -> str:
-    """Each recipe reads b off the residual r = y − Kβ, which is b only at a free vector."""
+def _recipe(certificate: Certificate, bar: Bar) -> str | None:
+    """Name the known wrong way of computing a bias that gives this one, if there is one.
+
+    Each reads b off the residual r = y − Kβ, which equals b only at a free vector.
+    """
     r, y, bias = certificate.r, certificate.problem.y, certificate.fit.bias
     # A general QP solver leaves dust in place of zeros, and its user cuts that off.
     support = np.abs(certificate.fit.beta) > DUST_SHARE * certificate.B
@@ -38,6 +47,4 @@ def _recipe(certificate: Certificate, bar: Bar) -> str:
     for recipe, values in recipes.items():
         if (np.abs(values - bias) <= near).any() and np.size(values) * near < CHANCE * np.ptp(r):
             return recipe
-    if not certificate.free.any():
-        return f"no vector is free, so it must lie in [{low:.4g}, {high:.4g}]"
-    return f"it is off by {bias - certificate.best_bias:+.2g}"
+    return None

@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.certificate import Certificate, judge_coefficients, measure
 from svm_verify.checks.bias_causes import bias_cause
 from svm_verify.checks.kernel_causes import kernel_mistakes
-from svm_verify.checks.mistakes import Cause
 from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.certificate import Certificate, judge_coefficients, measure
 from svm_verify.core.errors import KernelOverflow
 from svm_verify.core.findings import any_failed
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.problem import Fit
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import Bar
@@ -32,9 +32,13 @@ def explain(certificate: Certificate, bar: Bar, optimum: Certificate | None = No
     if not failed:
         return None
     if "dual.finite" in failed:
-        return Cause("not-finite", "a division by zero? Look at η = 0, and at a mean over no rows")
+        return Cause(
+            Mistake.NOT_FINITE, "a division by zero? Look at η = 0, and at a mean over no rows"
+        )
     if certificate.B == 0:
-        return Cause("untrained", "every alpha is 0: no step was taken, or small ones are dropped")
+        return Cause(
+            Mistake.UNTRAINED, "every alpha is 0: no step was taken, or small ones are dropped"
+        )
     if rounded := _rounded(certificate):
         return rounded
     for propose in (_signs, _bias, _bounds, _objectives, _rows, _kernels, _one_edit, _dropped):
@@ -42,10 +46,12 @@ def explain(certificate: Certificate, bar: Bar, optimum: Certificate | None = No
             if not any_failed(judge_coefficients(variant, bar)):
                 return cause
     if "dual.box" in failed:
-        return Cause("clipping", "alpha leaves its box [0, C]: are the clip ends L and H right?")
+        return Cause(
+            Mistake.CLIPPING, "alpha leaves its box [0, C]: are the clip ends L and H right?"
+        )
     if "dual.equality" in failed:
         return Cause(
-            "equality",
+            Mistake.EQUALITY,
             "sum(alpha * y) is not kept: one multiplier was clipped after its partner moved, "
             "the start breaks the constraint, or small alphas are dropped",
         )
@@ -55,12 +61,15 @@ def explain(certificate: Certificate, bar: Bar, optimum: Certificate | None = No
 def _signs(certificate: Certificate, bar: Bar) -> Hypotheses:
     problem, beta, bias = certificate.problem, certificate.fit.beta, certificate.fit.bias
     negated = replace(certificate, fit=Fit(-beta, -bias), r=2 * problem.y - certificate.r)
-    yield Cause("sign", "the classes are swapped: does the sign follow the first row?"), negated
-    yield Cause("sign", "the coefficients are negated"), negated.with_bias(bias)
+    yield (
+        Cause(Mistake.SIGN, "the classes are swapped: does the sign follow the first row?"),
+        negated,
+    )
+    yield Cause(Mistake.SIGN, "the coefficients are negated"), negated.with_bias(bias)
     signed = np.where(problem.hi > 0, 1, -1) * np.abs(beta)
     if (beta >= 0).all() and (signed != beta).any():
         text = "alpha * y has one sign only: alpha must be unsigned, and coef signed"
-        yield Cause("sign", text), measure(problem, Fit(signed, bias), single=bar.single)
+        yield Cause(Mistake.SIGN, text), measure(problem, Fit(signed, bias), single=bar.single)
 
 
 def _bias(certificate: Certificate, bar: Bar) -> Hypotheses:
@@ -78,24 +87,24 @@ def _bounds(certificate: Certificate, bar: Bar) -> Hypotheses:
     weighted, positive = C > 0, certificate.problem.hi > 0
     if np.isinf(C).any():
         text = f"behaves as if C were {certificate.B:.4g}, not infinite: the margin is soft"
-        yield Cause("C", text), _with_C(certificate, certificate.B)
+        yield Cause(Mistake.C, text), _with_C(certificate, certificate.B)
         return
     ratio = float((alpha[weighted] / C[weighted]).max())
     if ratio > 1:
-        yield Cause("C", "behaves as if C were ignored"), _with_C(certificate, np.inf)
+        yield Cause(Mistake.C, "behaves as if C were ignored"), _with_C(certificate, np.inf)
     if np.ptp(C) > 0:
-        ignored = Cause("weights", "behaves as if the weights were ignored")
+        ignored = Cause(Mistake.WEIGHTS, "behaves as if the weights were ignored")
         # A row of weight 0 has an empty box, so only its label tells its side.
         side = np.where(weighted, np.where(positive, 1, -1), certificate.problem.y) * certificate.B
         yield ignored, certificate.restated(lo=np.minimum(side, 0), hi=np.maximum(side, 0))
         if (~positive & weighted).any() and positive.any():
             swapped = np.where(positive, C[~positive].max(), C[positive].max())
             text = "behaves as if each class had the other's weight"
-            yield Cause("weights", text), _with_C(certificate, swapped)
+            yield Cause(Mistake.WEIGHTS, text), _with_C(certificate, swapped)
     remark = "is it divided by the number of rows?" if np.isclose(ratio * len(C), 1) else ""
     text = f"behaves as if C were {ratio * C.max():.4g}, not {C.max():.4g}: "
     yield (
-        Cause("C", text + (remark or f"it is off by {ratio - 1:+.1%}")),
+        Cause(Mistake.C, text + (remark or f"it is off by {ratio - 1:+.1%}")),
         _with_C(certificate, ratio * C),
     )
 
@@ -106,16 +115,16 @@ def _objectives(certificate: Certificate, bar: Bar) -> Hypotheses:
     unbalanced = certificate.restated(sums=(total,))
     if bias == 0:
         text = "there is no bias term, so sum(alpha * y) = 0 is not enforced"
-        yield Cause("objective", text), unbalanced
+        yield Cause(Mistake.OBJECTIVE, text), unbalanced
     elif abs(bias - total) <= bar.level(certificate.S):
         text = "the bias is penalised like a weight, as in LIBLINEAR: that is another objective"
-        yield Cause("objective", text), unbalanced
+        yield Cause(Mistake.OBJECTIVE, text), unbalanced
     if (problem.C > 0).all():
         # The squared hinge's dual has no upper bound, and 1/(2C) added to the diagonal of K.
         text = "behaves as if the hinge loss were squared: that is another objective"
         for diagonal in (1 / (2 * problem.C), 1 / problem.C):
             squared = replace(_with_C(certificate, np.inf), r=certificate.r - diagonal * beta)
-            yield Cause("objective", text), squared
+            yield Cause(Mistake.OBJECTIVE, text), squared
 
 
 def _rows(certificate: Certificate, bar: Bar) -> Hypotheses:
@@ -132,7 +141,10 @@ def _rows(certificate: Certificate, bar: Bar) -> Hypotheses:
             if 0 < len(C) - kept <= untouched
         ),
     ]:
-        yield Cause("rows", f"behaves as if {text}"), _with_C(certificate, np.where(skipped, 0, C))
+        yield (
+            Cause(Mistake.ROWS, f"behaves as if {text}"),
+            _with_C(certificate, np.where(skipped, 0, C)),
+        )
 
 
 def _screened_rows(certificate: Certificate) -> Indices:
@@ -188,7 +200,10 @@ def _one_edit(certificate: Certificate, bar: Bar) -> Hypotheses:
             text = (
                 f"one coefficient is wrong: {beta[row]:.6g} should be {beta[row] + change[0]:.6g}"
             )
-            yield Cause("coefficient", text), _mended(certificate, np.array([row]), change, bar)
+            yield (
+                Cause(Mistake.COEFFICIENT, text),
+                _mended(certificate, np.array([row]), change, bar),
+            )
 
 
 def _dropped(certificate: Certificate, bar: Bar) -> Hypotheses:
@@ -205,7 +220,7 @@ def _dropped(certificate: Certificate, bar: Bar) -> Hypotheses:
         left = wanted - effects[:, chosen] @ change
         if np.abs(left).max() <= bar.level(certificate.S):
             text = f"behaves as if alphas of up to {np.abs(change).max():.1e} were dropped"
-            yield Cause("coefficient", text), _mended(certificate, zeros[chosen], change, bar)
+            yield Cause(Mistake.COEFFICIENT, text), _mended(certificate, zeros[chosen], change, bar)
 
 
 def _rounded(certificate: Certificate) -> Cause | None:
@@ -213,7 +228,9 @@ def _rounded(certificate: Certificate) -> Cause | None:
     free = certificate.fit.beta[certificate.free]
     for places in range(1, 5):
         if len(np.unique(np.abs(free))) > 2 and np.array_equal(free, free.round(places)):
-            return Cause("digits", f"too few digits: coefficients are rounded to {places} decimals")
+            return Cause(
+                Mistake.DIGITS, f"too few digits: coefficients are rounded to {places} decimals"
+            )
     return None
 
 
@@ -230,4 +247,4 @@ def _stopped_early(certificate: Certificate, bar: Bar, optimum: Certificate | No
     y = certificate.problem.y
     if (np.abs(y) == 1).all() and (y * certificate.e <= bar.level(certificate.S)).all():
         text += ". Every margin is at least 1: is that its only stopping test?"
-    return Cause("stopped-early", text)
+    return Cause(Mistake.STOPPED_EARLY, text)

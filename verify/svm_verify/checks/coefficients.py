@@ -3,10 +3,10 @@
 import numpy as np
 
 from svm_verify.checks.matching import UnmatchedVectors, place_coefficients
-from svm_verify.checks.mistakes import Cause
 from svm_verify.core.arrays import Floats, Indices, dense
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding, Status
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.task import Pair, Task
 from svm_verify.tolerances.bar import Bar, rounding
 
@@ -27,7 +27,7 @@ def check_indices(task: Task, evidence: Evidence, bar: Bar) -> None:
         return
     if ((support < 0) | (support >= len(task.y))).any():
         message = f"a support index is outside 0..{len(task.y) - 1}"
-        raise Misplaced(message, Cause("indices", "do the indices start at 1?"))
+        raise Misplaced(message, Cause(Mistake.INDICES, "do the indices start at 1?"))
     if vectors is None or len(support) == 0:
         return
     rows = task.X[support]
@@ -42,15 +42,19 @@ def check_indices(task: Task, evidence: Evidence, bar: Bar) -> None:
 def _why_other_rows(task: Task, evidence: Evidence) -> Cause:
     assert evidence.vectors is not None
     if (task.row_C == 0).any():
-        return Cause("indices", "are rows of weight 0 removed before the indices are counted?")
+        return Cause(
+            Mistake.INDICES, "are rows of weight 0 removed before the indices are counted?"
+        )
     if evidence.vectors.shape[1] == task.X.shape[1]:
         first = dense(evidence.vectors[:1])
         if any((dense(task.X[row : row + 1]) == first).all() for row in range(len(task.y))):
-            return Cause("indices", "the indices are shifted, or count rows in another order")
+            return Cause(Mistake.INDICES, "the indices are shifted, or count rows in another order")
     return _ALTERED
 
 
-_ALTERED = Cause("scaling", "the stored vectors are altered: is there hidden scaling, or rounding?")
+_ALTERED = Cause(
+    Mistake.SCALING, "the stored vectors are altered: is there hidden scaling, or rounding?"
+)
 
 
 def betas(pair: Pair, column: int, evidence: Evidence, bar: Bar) -> Floats:
@@ -71,6 +75,6 @@ def _by_index(pair: Pair, support: Indices, coef: Floats) -> Floats:
     if not np.isin(support, pair.rows).all():
         raise Misplaced(
             "a class pair has a coefficient on a row of a third class",
-            Cause("layout", "the one-against-one coefficients are laid out in another order"),
+            Cause(Mistake.LAYOUT, "the one-against-one coefficients are laid out in another order"),
         )
     return np.bincount(np.searchsorted(pair.rows, support), coef, len(pair.rows)).astype(float)

@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svm_verify.certificate import Certificate, measure
 from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.certificate import Certificate, measure
 from svm_verify.core.problem import Problem
 from svm_verify.kernels.kernel import BLOCK_ENTRIES
 from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar, rounding

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.certificate import Certificate
 from svm_verify.checks.against_optimum import judge_outputs
 from svm_verify.core.arrays import Floats, Rows, dense
+from svm_verify.core.certificate import Certificate
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding
+from svm_verify.core.mistakes import Mistake
 from svm_verify.core.task import Task
 from svm_verify.tolerances.bar import Bar
 
@@ -48,7 +49,7 @@ def judge_lone_bias(
     message = f"the bias is {evidence.bias[0]:.6g}; the optimum's is {optimum[0].fit.bias:.6g}"
     cause = "the bias that it shows is not one that an optimum can have"
     return [
-        replace(finding, check="bias.optimum", message=message, mistake="bias", cause=cause)
+        replace(finding, check="bias.optimum", message=message, mistake=Mistake.BIAS, cause=cause)
         for finding in findings
         if finding.failed
     ]

@@ -5,24 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.certificate import Certificate, judge_coefficients, measure
 from svm_verify.checks.against_optimum import judge_outputs
 from svm_verify.checks.agreement import judge_against_batch, judge_against_model, scores_of_w
 from svm_verify.checks.causes import explain
 from svm_verify.checks.coefficients import Misplaced, betas, check_indices
 from svm_verify.checks.halves import bias_for_w, judge_lone_bias
-from svm_verify.checks.mistakes import Cause, blame
 from svm_verify.checks.outputs import Expected
 from svm_verify.core.arrays import Rows
+from svm_verify.core.certificate import Certificate, judge_coefficients, measure
 from svm_verify.core.evidence import Evidence
-from svm_verify.core.findings import Finding, Status, any_failed, worst_of_each_check
+from svm_verify.core.findings import Finding, Status, any_failed, blame, worst_of_each_check
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.model import Model
 from svm_verify.core.problem import Fit
 from svm_verify.core.task import Task
 from svm_verify.tolerances.bar import Bar
 
 # Where scores show one of these directly, it also explains a failure of the coefficients.
-KERNEL_MISTAKES = ("gamma", "kernel", "scaling", "features")
+KERNEL_MISTAKES = (Mistake.GAMMA, Mistake.KERNEL, Mistake.SCALING, Mistake.FEATURES)
 
 
 def judge_evidence(
@@ -50,7 +50,7 @@ def judge_export(model: Model, probes: Rows, evidence: Evidence, bar: Bar) -> li
     expected = Expected.of(model, probes, S, bar)
     findings = judge_against_model(model, model.vectors, probes, evidence, expected)
     if evidence.labels is not None and len(model.classes) > 2 and not any_failed(findings):
-        cause = Cause("ties", "a tied vote must go to the first class, as in the model")
+        cause = Cause(Mistake.TIES, "a tied vote must go to the first class, as in the model")
         findings += blame([expected.judge_ties(evidence.labels)], cause)
     return (findings or [_nothing_to_judge()]) + _changed_input(evidence)
 
@@ -148,4 +148,6 @@ def _changed_input(evidence: Evidence) -> list[Finding]:
     if not evidence.changed_input:
         return []
     finding = Finding("input.unchanged", Status.FAIL, "it changed the arrays that it was given")
-    return blame([finding], Cause("input", "X, y or the weights are modified in place: copy them"))
+    return blame(
+        [finding], Cause(Mistake.INPUT, "X, y or the weights are modified in place: copy them")
+    )

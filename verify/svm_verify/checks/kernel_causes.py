@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.checks.mistakes import Cause
 from svm_verify.core.arrays import Floats, Rows, dense, squared_norms
+from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.task import make_kernel
 from svm_verify.kernels.kernel import Kernel
 
@@ -28,10 +28,13 @@ def kernel_mistakes(
     has_gamma = "gamma" in kernel.parameters and 1 / WILDEST_GAMMA < kernel.gamma < WILDEST_GAMMA
     if has_gamma:
         for gamma, question in _gamma_mistakes(kernel, X):
-            yield _gamma_cause(kernel, gamma, question), replace(kernel, gamma=gamma)
+            yield (
+                _gamma_cause(kernel, gamma, question)._replace(guess=question),
+                replace(kernel, gamma=gamma),
+            )
     for text, other in _formula_mistakes(kernel):
         if other != kernel:
-            yield Cause("kernel", f"behaves as if {text}"), other
+            yield Cause(Mistake.KERNEL, f"behaves as if {text}", text), other
     if X.shape[0] * X.shape[1] <= DENSE_CELLS:
         yield from _data_mistakes(kernel, dense(X))
     if has_gamma and misfit:
@@ -41,7 +44,9 @@ def kernel_mistakes(
 
 
 def _gamma_cause(kernel: Kernel, gamma: float, remark: str) -> Cause:
-    return Cause("gamma", f"behaves as if gamma were {gamma:.4g}, not {kernel.gamma:.4g}: {remark}")
+    return Cause(
+        Mistake.GAMMA, f"behaves as if gamma were {gamma:.4g}, not {kernel.gamma:.4g}: {remark}"
+    )
 
 
 def _gamma_mistakes(kernel: Kernel, X: Rows) -> list[tuple[float, str]]:
@@ -111,10 +116,10 @@ def _data_mistakes(kernel: Kernel, X: Floats) -> Iterator[tuple[Cause, Kernel]]:
         ("scaled to [-1, 1]", low + span / 2, span / 2),
     ]:
         text = f"behaves as if the features were {how} first: is there hidden scaling?"
-        yield Cause("scaling", text), seen_through(shift, scale)
+        yield Cause(Mistake.SCALING, text, how), seen_through(shift, scale)
     if X.shape[1] > 1:
         shorter = _callable(lambda A, B: kernel.matrix(A[:, :-1], B[:, :-1]))
-        yield Cause("features", "behaves as if the last feature were dropped"), shorter
+        yield Cause(Mistake.FEATURES, "behaves as if the last feature were dropped"), shorter
 
 
 def _callable(function: Callable[[Rows, Rows], Floats]) -> Kernel:

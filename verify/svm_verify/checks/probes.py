@@ -6,9 +6,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import stable_envelope_of
 from svm_verify.core.arrays import Floats, Indices, Rows, column_ranges, stacked
+from svm_verify.core.certificate import Certificate
 from svm_verify.core.model import Model, wins
 from svm_verify.core.task import Task
 from svm_verify.optimum.api import Solution

@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from svm_verify.certificate import Certificate
 from svm_verify.checks.envelope import MOST_ANCHORS, level_of
 from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.certificate import Certificate
 from svm_verify.core.findings import Finding, Status, within
 from svm_verify.core.problem import Problem
 from svm_verify.optimum.api import solve_problem

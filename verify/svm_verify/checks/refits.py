@@ -6,11 +6,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from svm_verify.certificate import Certificate
 from svm_verify.checks.bias_causes import bias_cause
 from svm_verify.checks.kernel_causes import kernel_mistakes
-from svm_verify.checks.mistakes import SWAPPED, Cause, Variants, rescaled
+from svm_verify.checks.output_causes import Variants, rescaled
 from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.certificate import Certificate
+from svm_verify.core.mistakes import SWAPPED, Cause, Mistake
 from svm_verify.core.problem import Problem
 from svm_verify.optimum.api import solve_problem
 from svm_verify.tolerances.bar import Bar
@@ -63,7 +64,7 @@ def _variants(optimum: Certificate, probes: Rows, seen: Seen, best: Floats, bar:
     scores = seen.least if seen.exactly else None
     yield SWAPPED, -best
     if scores is None:
-        yield Cause("bias", "behaves as if the bias were negated"), best - 2 * bias
+        yield Cause(Mistake.BIAS, "behaves as if the bias were negated"), best - 2 * bias
     else:
         shift = float(np.median(scores - best))
         yield bias_cause(optimum.with_bias(bias + shift), bar), best + shift
@@ -83,13 +84,16 @@ def _known_refits(problem: Problem, refit: Refit) -> Variants:
     C, row = problem.C, np.arange(len(problem.y))
     for cause, kernel in kernel_mistakes(problem.kernel, problem.X):
         yield cause, refit(replace(problem, kernel=kernel))
-    cause = Cause("C", "behaves as if C were divided by the number of rows")
+    cause = Cause(Mistake.C, "behaves as if C were divided by the number of rows")
     yield cause, refit(_with_C(problem, C / len(C)))
     if np.ptp(C) == 0:
-        yield Cause("C", "behaves as if C were 1: is it ignored?"), refit(_with_C(problem, 1.0))
+        yield (
+            Cause(Mistake.C, "behaves as if C were 1: is it ignored?"),
+            refit(_with_C(problem, 1.0)),
+        )
     for end, dropped in (("last", row[-1]), ("first", 0)):
         if (problem.y == problem.y[dropped]).sum() > 1:
-            cause = Cause("rows", f"behaves as if the {end} row were dropped")
+            cause = Cause(Mistake.ROWS, f"behaves as if the {end} row were dropped")
             yield cause, refit(_with_C(problem, C * (row != dropped)))
 
 
@@ -106,7 +110,7 @@ def _fitted_refits(problem: Problem, scores: Floats, refit: Refit) -> Variants:
     # A change in one can pass for a change in the other, so only the closer is offered.
     name = min(fits, key=lambda name: np.abs(fits[name][1] - scores).max())
     factor, variant = fits[name]
-    yield Cause(name, f"behaves as if {name} were off by {factor - 1:+.1%}"), variant
+    yield Cause(Mistake(name), f"behaves as if {name} were off by {factor - 1:+.1%}"), variant
 
 
 def _best_factor(scores_under: Callable[[float], Floats], scores: Floats) -> tuple[float, Floats]:

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.mistakes import Cause, Ladder, Mistake
 
 
 class Verdict(StrEnum):
@@ -44,8 +45,10 @@ class Finding:
     limit: float | None = None
     case: str = ""
     cause: str | None = None
-    mistake: str | None = None
+    mistake: Mistake | Ladder | None = None
     rerun: str | None = None
+    # Which hypothesis of the mistake's family fitted or, of a crash, which error was raised.
+    guess: str = ""
 
     @property
     def failed(self) -> bool:
@@ -101,6 +104,15 @@ def graded(strict: Finding, lenient: Finding, doubt: str) -> Finding:
     if strict.failed:
         return replace(strict, status=Status.INCONCLUSIVE, message=f"{strict.message}; {doubt}")
     return strict
+
+
+def blame(findings: Iterable[Finding], cause: Cause | None) -> list[Finding]:
+    """Attach a cause to the findings that failed."""
+    return [because(f, cause) if cause and f.failed else f for f in findings]
+
+
+def because(finding: Finding, cause: Cause) -> Finding:
+    return replace(finding, mistake=cause.mistake, cause=cause.text, guess=cause.guess)
 
 
 def any_failed(findings: Iterable[Finding]) -> bool:

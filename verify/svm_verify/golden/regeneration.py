@@ -10,9 +10,9 @@ import numpy as np
 from flint import arb
 
 from svm_verify.cases.case import draw_task
-from svm_verify.certificate import measure
 from svm_verify.checks.envelope import envelope_of
 from svm_verify.core.arrays import Floats, dense
+from svm_verify.core.certificate import measure
 from svm_verify.core.findings import Finding, Result, Status, verdict_of
 from svm_verify.core.problem import Fit, Problem
 from svm_verify.formats.records import TaskRecord

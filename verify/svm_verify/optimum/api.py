@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from svm_verify.certificate import Certificate
 from svm_verify.core.arrays import Rows
+from svm_verify.core.certificate import Certificate
 from svm_verify.core.errors import InputError
 from svm_verify.core.task import Task, make_task
 from svm_verify.kernels.kernel import Kernel

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svm_verify.certificate import Certificate
 from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.certificate import Certificate
 from svm_verify.core.problem import Problem
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.kernels.tiles import ALL, Stored

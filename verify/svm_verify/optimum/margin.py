@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from svm_verify.certificate import Certificate
+from svm_verify.core.certificate import Certificate
 from svm_verify.core.errors import InputError
 from svm_verify.core.problem import Fit, Problem
 from svm_verify.tolerances.optimum import thinnest_margin

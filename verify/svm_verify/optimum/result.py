@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from svm_verify.certificate import Certificate
+from svm_verify.core.certificate import Certificate
 from svm_verify.core.findings import Finding, Result, Status, verdict_of
 from svm_verify.core.task import class_pairs
 from svm_verify.optimum.solution import Solution, is_certified

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.certificate import Certificate
 from svm_verify.core.arrays import Floats, Indices, Rows, as_rows
+from svm_verify.core.certificate import Certificate
 from svm_verify.core.errors import InputError
 from svm_verify.core.model import Model
 from svm_verify.core.task import Task

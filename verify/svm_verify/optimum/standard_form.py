@@ -12,8 +12,8 @@ from typing import Self
 
 import numpy as np
 
-from svm_verify.certificate import Certificate, measure
 from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.certificate import Certificate, measure
 from svm_verify.core.errors import InputError
 from svm_verify.core.problem import Fit, Problem
 from svm_verify.kernels.kernel import compacted

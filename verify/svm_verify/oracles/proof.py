@@ -8,8 +8,8 @@ from fractions import Fraction
 import numpy as np
 from flint import arb, ctx
 
-from svm_verify.certificate import judge_coefficients, measure
 from svm_verify.core.arrays import Floats, Rows
+from svm_verify.core.certificate import judge_coefficients, measure
 from svm_verify.core.findings import Status
 from svm_verify.core.problem import Fit, Problem
 from svm_verify.oracles import enclosures

@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.quad_form import quad_form
 
-from svm_verify.certificate import Certificate, judge_coefficients, measure
+from svm_verify.core.certificate import Certificate, judge_coefficients, measure
 from svm_verify.core.findings import Status
 from svm_verify.core.problem import Fit, Problem
 from svm_verify.tolerances.agreement import ORACLE_BAR

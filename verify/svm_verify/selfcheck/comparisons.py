@@ -10,10 +10,10 @@ from sklearn import svm
 from svm_fixtures import Fixture
 from svm_reference.estimator import NotSeparable
 from svm_verify.adapters.translate import evidence_from_estimator
-from svm_verify.certificate import Certificate, measure
 from svm_verify.checks.coefficients import betas
 from svm_verify.checks.judge import judge_evidence
 from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.certificate import Certificate, measure
 from svm_verify.core.findings import Finding, Status, within, worst_of_each_check
 from svm_verify.core.model import Model
 from svm_verify.core.problem import Fit

@@ -16,6 +16,8 @@ class Outcome:
     status: Status | None = None
     message: str = ""
     seconds: float = 0.0
+    # The type of the exception behind a crash, where there was one.
+    error: str = ""
 
 
 def no_evidence(status: Status, message: str) -> Outcome:

@@ -45,6 +45,7 @@ def run_request(adapter: Adapter, request: Request) -> Outcome:
             outcome = no_evidence(Status.UNSUPPORTED, f"the target declined: {error}".strip(": "))
         else:
             outcome = no_evidence(Status.CRASH, f"the target {what_happened(error)}")
+            outcome = replace(outcome, error=type(error).__name__)
     return replace(outcome, seconds=time.perf_counter() - started)
 
 
