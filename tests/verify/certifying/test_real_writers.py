@@ -13,10 +13,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
+from support.commands import invoke
 from support.libsvm_models import KERNELS, TYPES, plain_job, random_job
 from svm_verify import InputError, certify, solve
-from svm_verify.certifying.predictions import predictions_text
-from svm_verify.formats.data import read_data
 from svm_verify.formats.models.libsvm_model import write_libsvm
 from svm_verify.formats.models.model_file import read_model
 
@@ -63,8 +62,9 @@ def test_we_predict_as_svm_predict_does_tied_votes_included(svm_type):
     svm_train(job)
     far = job._replace(X=np.random.default_rng(0).normal(size=(2000, 4)) * 2, y=np.ones(2000))
     Path("far").write_text(far.data_text())
-    ours = predictions_text(read_model("model"), read_data("far")).split()
-    assert np.array(ours, dtype=float) == pytest.approx(svm_predict("far"), abs=1e-9)
+    Path("near").write_text(job.data_text())
+    invoke("certify", "model", "near", "--predict-on", "far", "--predictions", "ours")
+    assert np.loadtxt("ours") == pytest.approx(svm_predict("far"), abs=1e-9)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

@@ -74,11 +74,6 @@ def test_a_one_class_table_needs_no_label():
     assert [run("model", name).exit_code for name in ("bare.csv", "labelled.csv")] == [0, 0]
 
 
-def test_predictions_do_not_overwrite_an_input():
-    saved(plain_job("c_svc"))
-    assert "overwrite" in run("model", "data", "--predictions", "./data").stderr
-
-
 TABLE = "a,b,kind,label\n0.5,3.5,x,no\n1.5,2.5,y,no\n3.5,0.5,z,yes\n4.5,1.5,x,yes\n"
 
 
@@ -86,25 +81,6 @@ TABLE = "a,b,kind,label\n0.5,3.5,x,no\n1.5,2.5,y,no\n3.5,0.5,z,yes\n4.5,1.5,x,ye
 def solved_table(in_an_empty_folder):
     Path("train.csv").write_text(TABLE)
     assert invoke("solve", "train.csv", "--keep", "kind", "-o", "m.json").exit_code == 0
-
-
-def predict_on(text):
-    Path("new.csv").write_text(text)
-    flags = ["--keep", "kind", "--predictions", "out", "--predict-on", "new.csv"]
-    return run("m.json", "train.csv", *flags)
-
-
-@pytest.mark.usefixtures("solved_table")
-def test_columns_to_predict_on_are_matched_by_name():
-    assert predict_on("kind,b,a,label\ny,2.5,1.5,no\nz,0.5,3.5,yes\n").exit_code == 0
-    assert Path("out").read_text().split() == ["no", "yes"]
-
-
-@pytest.mark.usefixtures("solved_table")
-@pytest.mark.parametrize(("old", "new", "named"), [("b,", "c,", ": b"), (",z,", ",w,", "kind=w")])
-def test_other_columns_or_words_to_predict_on_are_refused(old, new, named):
-    refused = predict_on(TABLE.replace(old, new))
-    assert (refused.exit_code, named in refused.stderr) == (2, True)
 
 
 @pytest.mark.usefixtures("solved_table")

@@ -70,6 +70,12 @@ def test_features_counted_from_zero_are_not_a_gram_matrix(read):
     assert (data.precomputed, data.X.toarray().tolist()) == (False, [[1, 2, 3], [2, 5, 7]])
 
 
+@pytest.mark.parametrize(("line", "rows"), [("# a, b\n", 3), ("\n", 3), ("-1\n", 153)])
+def test_the_first_entry_may_come_late(read, line, rows):
+    X = read(line * 150 + CLEAN).X
+    assert (X.shape, X[[-2]].toarray().tolist()) == ((rows, 3), [[0, 4, 0]])
+
+
 def test_a_table_with_times_is_not_svmlight(read):
     text = "when,a,y\n2024-01-01 12:30,5,0\n2024-01-02 13:30,6,1\n"
     assert read(text, ignore=["when"]).X.tolist() == [[5], [6]]

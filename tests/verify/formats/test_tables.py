@@ -68,6 +68,7 @@ SAME = {
     "sep line": "sep=;\n" + GERMAN,
     "group names": "Size,Size,Kind\n" + CLEAN,
     "units": HEADER + "cm,g,\n" + BODY,
+    "units with exponents": HEADER + "m/s^2,10^3/uL,-\n" + BODY,
     "commented header": "# " + CLEAN,
 }
 
@@ -125,7 +126,12 @@ REFUSED = [
     ("a,colour,y\n1,red,0\n2,blue,1\n", "column 2 ('colour') holds text"),
     ("a,y,note\n1,0,ok\n2,1,ok\n", "say --label y or --label note"),
     ("b,c d,a,y\nu,v,1,0\nv,u,2,1\n", "say --ignore b,2 to"),
-    ("label,a,b\n0,1.5,7\n1,2.5,8\n0,1,9\n", "say --label label or --label b"),
+    (HEADER + "S.l,l4OO,café\n" + BODY, "row 2, column 1 ('length'): 'S.l' is not a number"),
+    (HEADER + "five,six,rare\n" + BODY, "row 2, column 1 ('length'): 'five' is not a number"),
+    (HEADER + "5 cm,1 kg,\n" + BODY, "row 2, column 1 ('length'): '5 cm' is not a number"),
+    ("a,b,y\nO.5,l.2,l\n1.5,2,0\n2.5,3,1\n", "row 2, column 1 ('a'): 'O.5' is not a number"),
+    ("O.5,l.2,café\n" + BODY, "row 1, column 1: 'O.5' is not a number"),
+    (",a,y\n0.5,1,0\n1.5,2,1\n", "column 1 has no name, like row names, but holds fractions"),
     (CLEAN.encode("utf-16"), "--encoding"),
 ]
 
@@ -200,12 +206,18 @@ IDS = {
     "suffix": counted("a,customerId,y\n", "{v},9{i}7,{y}\n", 4),
     "subject": counted("Subject,a,y\n", "{y},{v},{y}\n", 4),
     "serial name": counted("Sample no.,a,y\n", "{i}5,{v},{y}\n", 4),
-    "pandas": counted(",a,y\n", "{i},{v},{y}\n", 4),
-    "pandas without names": counted(",0,1\n", "{i},{v},{y}\n", 4),
-    "pandas twice": counted("Unnamed: 0,a,y\n", "{i},{v},{y}\n", 4),
-    "R": '"a" "y"\n"1" 0.5 1\n"2" 2.5 0\n',
     "counter": counted("", "{v},{i},{y}\n", 12),
     "never repeats": counted("", "84{i}02,{v},{y}\n", 120),
+}
+ROW_NAMES = {
+    "pandas": counted(",a,y\n", "{i},{v},{y}\n", 4),
+    "repeating": counted(",a,y\n", "{y},{v},{y}\n", 4),
+    "words": counted(",a,y\n", "car {i},{v},{y}\n", 4),
+    "pandas without names": counted(",0,1\n", "{i},{v},{y}\n", 4),
+    "pandas twice": counted(",Unnamed: 0,a,y\n", "{i},{y},{v},{y}\n", 4),
+    "write.csv": '"","a","y"\n"7",0.5,1\n"3",2.5,0\n',
+    "write.table": '"a" "y"\n"1" 0.5 1\n"4" 2.5 0\n',
+    "write.table with words": '"a" "y"\n"Fiat 128" 0.5 1\n"Valiant" 2.5 0\n',
 }
 MEASUREMENTS = {
     "only feature": counted("", "{i},{y}\n", 257),
@@ -225,6 +237,13 @@ def test_an_id_waits_for_the_flag_that_its_message_names(saved, text):
     column = re.search(r"--ignore (\S+)", str(refusal.value))[1]
     assert read_data(saved(text), ignore=[column]).X[:2].tolist() == [[0.5], [2.5]]
     assert read_data(saved(text), keep=[column]).X.shape[1] == 2
+
+
+@pytest.mark.parametrize("text", ROW_NAMES.values(), ids=ROW_NAMES)
+def test_row_names_are_no_feature_unless_kept(saved, text):
+    data = read_data(saved(text))
+    assert (data.X[:2].tolist(), data.skipped[0]) == ([[0.5], [2.5]], "column 1 (row names)")
+    assert read_data(saved(text), keep=["column1"]).X.shape[1] > 1
 
 
 @pytest.mark.parametrize("text", MEASUREMENTS.values(), ids=MEASUREMENTS)

@@ -16,8 +16,7 @@ from svm_verify.core.arrays import Floats, Indices, Rows, as_floats, as_rows, de
 from svm_verify.core.errors import InputError
 from svm_verify.core.model import Model
 from svm_verify.core.task import Task, encode_labels, make_task
-from svm_verify.formats.models.trained import SvmType, Trained
-from svm_verify.formats.reading import Data
+from svm_verify.formats.models.trained import Trained
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 
@@ -89,16 +88,6 @@ def _by_value(trained: Trained, X: Rows) -> tuple[Rows, Model, Points]:
         mismatch = mismatch or why_unmatched(rows, model.vectors, points)
     assert mismatch is not None
     raise mismatch
-
-
-def features_for(trained: Trained, data: Data) -> Data:
-    """A one-class model's table may have no label: its last column is then a feature too."""
-    one_short = (
-        isinstance(data.X, np.ndarray) and data.X.shape[1] + 1 == trained.model.vectors.shape[1]
-    )
-    if trained.svm_type is SvmType.ONE_CLASS and one_short and data.y.dtype.kind in "if":
-        return replace(data, X=np.column_stack([data.X, data.y]))
-    return data
 
 
 def rows_for(trained: Trained, X: Any) -> Rows:

@@ -6,8 +6,14 @@ from typing import Any
 import click
 
 from svm_verify.cli.data_options import data_options
-from svm_verify.cli.options import OUTPUT_FOLDER, jobs_option, json_option, seed_option
-from svm_verify.cli.output import progress_bar
+from svm_verify.cli.options import (
+    FIGURES_FOLDER,
+    OUTPUT_FOLDER,
+    jobs_option,
+    json_option,
+    seed_option,
+)
+from svm_verify.cli.output import progress_bar, show
 from svm_verify.comparison.settings import METRIC_NAMES, MODEL_NAMES, Settings
 from svm_verify.core.errors import InputError
 
@@ -39,7 +45,7 @@ def _names(text: str) -> tuple[str, ...]:
 @click.option(
     "--cache", type=OUTPUT_FOLDER, help="Keep finished fits in this folder for later runs."
 )
-@click.option("--figures", type=OUTPUT_FOLDER, help="Draw pca.png and cost.png in this folder.")
+@click.option("--figures", type=FIGURES_FOLDER, help="Draw pca.png and cost.png in this folder.")
 @json_option
 @data_options
 def compare(
@@ -60,14 +66,10 @@ def compare(
     from svm_verify.comparison import api
     from svm_verify.formats.data import read_data
     from svm_verify.report.comparison import comparison_text
-    from svm_verify.report.json_text import dumps
 
     data = read_data(source, groups=groups, **reading)
     if data.precomputed:
         raise InputError(f"{source} is a Gram matrix, and compare needs features")
-    if figures:
-        # A folder that cannot be made should stop the run now, not after it.
-        figures.mkdir(parents=True, exist_ok=True)
     with progress_bar("Fitting") as progress:
         comparison = api.compare(
             data.X,
@@ -78,7 +80,7 @@ def compare(
             progress=progress,
             **options,
         )
-    click.echo(dumps(comparison) if as_json else comparison_text(comparison, source))
+    show(comparison if as_json else comparison_text(comparison, source))
     if figures:
         from svm_verify.report.comparison_figures import write_figures
 

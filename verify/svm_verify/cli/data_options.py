@@ -22,7 +22,11 @@ def _choice(*words: str) -> "click.Choice[str]":
 
 # The command gets one argument, `reading`, to pass on as `read_data(source, **reading)`.
 data_options = together(
-    _option("--label", metavar="COLUMN", help="The label, by name or number, if not the last."),
+    _option(
+        "--label",
+        metavar="COLUMN",
+        help="The label, by name or number.  [default: label or target, else the last]",
+    ),
     _option("--ignore", metavar="COLUMN", multiple=True, help="Leave this column out."),
     _option(
         "--keep", metavar="COLUMN", multiple=True, help="Use this id or text column as a feature."

@@ -1,11 +1,19 @@
 """`svm-verify golden`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from svm_verify.cli.options import OUTPUT_FOLDER, json_option, together, without_unset_settings
+from svm_verify.cli.options import (
+    OUTPUT_FILE,
+    OUTPUT_FOLDER,
+    Command,
+    json_option,
+    together,
+    without_unset_settings,
+)
 from svm_verify.cli.output import finish, progress_bar, report_options
 from svm_verify.cli.target_options import case_options, only_option, target_options
 
@@ -16,12 +24,13 @@ def _at_most_one(context: click.Context, _: click.Parameter, words: tuple[str, .
     return words[0] if words else None
 
 
-# With --command there is no TARGET, and FILE comes first.
-target_and_file = together(
-    click.argument("target", nargs=-1, callback=_at_most_one, metavar="[TARGET]"),
-    click.argument("path", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE"),
-    target_options,
-)
+def target_and_file(kind: click.Path) -> Callable[[Command], Command]:
+    """With --command there is no TARGET, and FILE comes first."""
+    return together(
+        click.argument("target", nargs=-1, callback=_at_most_one, metavar="[TARGET]"),
+        click.argument("path", type=kind, metavar="FILE"),
+        target_options,
+    )
 
 
 @click.group()
@@ -30,7 +39,7 @@ def golden() -> None:
 
 
 @golden.command()
-@target_and_file
+@target_and_file(OUTPUT_FILE)
 @case_options
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 @click.option("--allow-failing", is_flag=True, help="Record wrong answers, as known failures.")
@@ -45,7 +54,7 @@ def record(as_json: bool, junit: Path | None, html: Path | None, **options: Any)
 
 
 @golden.command()
-@target_and_file
+@target_and_file(click.Path(dir_okay=False, path_type=Path))
 @only_option
 @report_options
 def check(as_json: bool, junit: Path | None, html: Path | None, **options: Any) -> None:

@@ -1,8 +1,8 @@
 """The `svm-verify` command: its subcommands, and the exit status of errors."""
 
-import io
-import sys
 import traceback
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import click
@@ -13,10 +13,14 @@ from svm_verify.cli.certify_command import certify
 from svm_verify.cli.compare_command import compare
 from svm_verify.cli.golden_command import golden
 from svm_verify.cli.mercer_command import mercer
+from svm_verify.cli.output import prepare_streams
+from svm_verify.cli.overwriting import check_outputs
 from svm_verify.cli.selfcheck_command import selfcheck
 from svm_verify.cli.solve_command import solve
 from svm_verify.cli.trace_command import trace
 from svm_verify.core.errors import InputError
+from svm_verify.formats.summary import keeping_summaries
+from svm_verify.report.escape import printable
 
 NO_VERDICT = 3
 INTERRUPTED = 130
@@ -26,16 +30,41 @@ class BadInput(click.ClickException):
     exit_code = 2
 
 
+def _guard(command: click.Command) -> None:
+    """Make the command, or each one of a group, check its outputs before it starts."""
+    if isinstance(command, click.Group):
+        for inner in command.commands.values():
+            _guard(inner)
+    elif command.callback:
+        command.callback = _guarded(command.callback)
+
+
+def _guarded(run: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(run)
+    def guarded(**parameters: Any) -> Any:
+        check_outputs(click.get_current_context())
+        with keeping_summaries():
+            return run(**parameters)
+
+    return guarded
+
+
 class Commands(click.Group):
     """Keeps exit status 1 for "fail": click would also use it for errors and for Ctrl-C."""
+
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        _guard(self)
+
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        prepare_streams()
+        return super().main(*arguments, **settings)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise
         except (InputError, OSError) as error:
-            raise BadInput(str(error)) from error
+            raise BadInput(printable(str(error))) from error
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
@@ -59,6 +88,3 @@ def main() -> None:
 
     Exit status: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive.
     """
-    # Reports hold Greek letters and users' labels, which a redirected stream may not encode.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")

@@ -12,8 +12,20 @@ from svm_verify.tolerances.stopping import DEFAULT_TOL, LOOSEST_TOL
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 SVM_SETTINGS = ("C", "kernel", "gamma", "degree", "coef0", "class_weight", "weights")
+
+
+class OutputFolder(click.Path):
+    """A folder to write to. `replaces` matches the files in it that a run may write over."""
+
+    def __init__(self, replaces: str | None = None) -> None:
+        super().__init__(file_okay=False, writable=True, path_type=Path)
+        self.replaces = replaces
+
+
+# An option of one of these types is kept off the run's inputs: see overwriting.py.
 OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
-OUTPUT_FOLDER = click.Path(file_okay=False, writable=True, path_type=Path)
+OUTPUT_FOLDER = OutputFolder()
+FIGURES_FOLDER = OutputFolder("*.png")
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
@@ -40,11 +52,6 @@ def without_unset_settings(options: dict[str, Any]) -> dict[str, Any]:
     source = click.get_current_context().get_parameter_source
     unset = [name for name in SVM_SETTINGS if source(name) is ParameterSource.DEFAULT]
     return {name: value for name, value in options.items() if name not in unset}
-
-
-def refuse_to_overwrite(flag: str, output: Path | None, *inputs: str | None) -> None:
-    if output and output.resolve() in [Path(name).resolve() for name in inputs if name]:
-        raise click.UsageError(f"{flag} would overwrite the input {output}")
 
 
 def jobs_option(default: str) -> Callable[[Command], Command]:

@@ -10,7 +10,6 @@ from svm_verify.cli.data_options import data_options
 from svm_verify.cli.options import (
     OUTPUT_FILE,
     json_option,
-    refuse_to_overwrite,
     svm_options,
     without_unset_settings,
 )
@@ -51,7 +50,6 @@ def solve(
     from svm_verify.formats.data import read_data
     from svm_verify.formats.tasks import task_of
 
-    refuse_to_overwrite("--output", output, data, weights)
     table = read_data(data, **reading)
     task = task_of(table, weights=weights, **without_unset_settings(settings))
 

@@ -7,11 +7,12 @@ import click
 
 from svm_verify.cli.data_options import data_options
 from svm_verify.cli.options import (
-    OUTPUT_FOLDER,
+    FIGURES_FOLDER,
     json_option,
     svm_options,
     without_unset_settings,
 )
+from svm_verify.cli.output import show
 from svm_verify.tolerances.stopping import DEFAULT_TOL, LOOSEST_TOL
 
 RULES = ("second-order", "max-violating", "article", "article-kkt", "article-repaired")
@@ -46,7 +47,7 @@ MOST_STEPS = 2000
 @svm_options
 @click.option(
     "--figures",
-    type=OUTPUT_FOLDER,
+    type=FIGURES_FOLDER,
     help="Draw the steps and the climb of W in this folder.",
 )
 @json_option
@@ -70,7 +71,7 @@ def trace(
     from svm_verify.article.goal import goal_of
     from svm_verify.article.loading import as_typed, load_example
     from svm_verify.article.tracing import trace_of
-    from svm_verify.report.trace import trace_json, trace_text
+    from svm_verify.report.trace import trace_record, trace_text
 
     if tol is not None and not 0 <= tol <= LOOSEST_TOL:
         raise click.BadParameter(
@@ -86,4 +87,4 @@ def trace(
         from svm_verify.report.trace_figures import write_figures
 
         written = write_figures(run, goal, figures)
-    click.echo((trace_json if as_json else trace_text)(run, goal, source, written))
+    show((trace_record if as_json else trace_text)(run, goal, source, written))

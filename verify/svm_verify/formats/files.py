@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from svm_verify.core.errors import InputError
@@ -15,7 +16,8 @@ def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None
     try:
         if file.exists() and not file.is_file():
             # A pipe or a device such as /dev/stdout must be written to, not replaced.
-            file.write_bytes(data)
+            with suppress(BrokenPipeError):
+                file.write_bytes(data)
         else:
             _replace(file.resolve(), data)
     except OSError as error:

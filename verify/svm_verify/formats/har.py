@@ -48,7 +48,7 @@ def read_har(path: Path, reading: Reading) -> Data:
         )
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(f"the zip cannot be unpacked: {error}") from error
-    return Data(as_rows(X), y, subjects if reading.groups else None, names)
+    return Data(as_rows(X), y, subjects if reading.groups else None, names, label="the activity")
 
 
 def _roots(place: Place, depth: int) -> Iterator[Place]:

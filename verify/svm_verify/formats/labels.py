@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from svm_verify.core.errors import InputError
 from svm_verify.formats.limits import check_bytes
+from svm_verify.formats.reading import Wants
 from svm_verify.formats.tables.cells import (
     Cell,
     Numbers,
@@ -25,9 +26,13 @@ LARGEST_WHOLE = 2**53
 
 
 def read_labels(
-    cells: Sequence[Cell], numbers: Numbers, spelling: str | None, place: Callable[[int], str]
+    cells: Sequence[Cell],
+    numbers: Numbers,
+    spelling: str | None,
+    place: Callable[[int], str],
+    wants: Wants = Wants.CLASSES,
 ) -> NDArray[Any]:
-    """`place` names the position of the cell with a given index."""
+    """The cells as an array. `place` says where the cell with a given index stands."""
 
     def place_of(cell: Cell) -> str:
         return place(cells.index(cell))
@@ -40,7 +45,7 @@ def read_labels(
             raise InputError(
                 f"{place_of(cell)}: {missing(cell)}, or say --spelling exact if it is a name"
             )
-    if all(map(is_number, distinct)):
+    if wants is Wants.NUMBERS or all(map(is_number, distinct)):
         values = _as_numbers(distinct, numbers, place_of)
     else:
         values = _as_text(distinct, spelling, place_of)

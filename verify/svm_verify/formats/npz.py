@@ -13,16 +13,17 @@ from svm_verify.core.arrays import Floats, as_rows, dense
 from svm_verify.core.errors import InputError
 from svm_verify.formats.labels import read_labels, whole_if_possible
 from svm_verify.formats.limits import check_numbers
-from svm_verify.formats.reading import Data, Reading
+from svm_verify.formats.reading import Data, Reading, Wants
 from svm_verify.formats.tables.cells import Numbers
 
 
-def read_npz(path: Path, reading: Reading) -> Data:
+def read_npz(path: Path, reading: Reading, wants: Wants) -> Data:
     with _opened(path) as arrays:
         X = _rows(_array(arrays, "X"), "X")
-        y = _labels(arrays, reading.label or "y", len(X), reading)
+        name = None if wants is Wants.NO_LABEL else reading.label or "y"
+        y = _labels(arrays, name, len(X), reading) if name else np.ones(len(X), np.int64)
         groups = _labels(arrays, reading.groups, len(X), reading) if reading.groups else None
-    return Data(X, y, groups)
+    return Data(X, y, groups, label=name and f"the array {name}")
 
 
 def read_numpy_matrix(path: Path) -> Floats:

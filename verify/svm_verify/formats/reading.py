@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Indices, Rows
 from svm_verify.core.errors import InputError
+from svm_verify.formats.tables.layout import Layout
 
 # A tie between separators goes to the earlier: the last two also stand inside numbers and names.
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
@@ -16,6 +18,14 @@ CHOICES = {
     "separator": [*SEPARATORS],
     "decimal": ["point", "comma"],
 }
+
+
+class Wants(StrEnum):
+    """What the SVM needs beside its features: a classifier, a regressor or a one-class SVM."""
+
+    CLASSES = "classes"
+    NUMBERS = "numbers"
+    NO_LABEL = "no label"
 
 
 @dataclass(frozen=True)
@@ -42,10 +52,14 @@ class Reading:
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """`y` and `groups` hold int64, or else float64, or else text.
+    """The rows of a file, with their labels.
+
+    `y` and `groups` hold int64, or else float64, or else text. Where no label is wanted `y` is
+    all ones, as in LIBSVM's one-class files.
 
     Of an svmlight file, `first_index` is the index of X's first column. If it is in LIBSVM's
-    precomputed form, X is the Gram matrix and `serials` holds each row's serial number.
+    precomputed form, X is the Gram matrix and `serials` holds each column's serial number.
+    A table has a `layout`. `label` and `skipped` say in words where y stood and what was left out.
     """
 
     X: Rows
@@ -54,10 +68,30 @@ class Data:
     feature_names: tuple[str, ...] | None = None
     first_index: int = 1
     serials: Indices | None = None
+    layout: Layout | None = None
+    label: str | None = None
+    skipped: tuple[str, ...] = ()
 
     @property
     def precomputed(self) -> bool:
         return self.serials is not None
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """What the caller knows about a file before it is read.
+
+    `width` is the number of features of a model that wants no label. It tells whether a table's
+    last column is a label all the same. `like` is the training data, if these are rows to predict.
+    """
+
+    wants: Wants = Wants.CLASSES
+    width: int | None = None
+    like: Data | None = None
+
+    @property
+    def layout(self) -> Layout | None:
+        return self.like.layout if self.like else None
 
 
 def stated_flags(reading: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,13 +14,13 @@ from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError
 from svm_verify.formats.labels import read_labels, whole_if_possible
 from svm_verify.formats.limits import MAX_FEATURE_INDEX, check_numbers
-from svm_verify.formats.reading import Data, Reading
+from svm_verify.formats.reading import Data, Purpose, Reading, Wants
 from svm_verify.formats.tables.cells import Numbers
 from svm_verify.tolerances.optimum import GRAM_ASYMMETRY
 
 BLOCK_LINES = 5000
 # Loose enough that a damaged line is still reported as svmlight, not as a table.
-_SVMLIGHT_LIKE = re.compile(r"[^\s;|]+\s+(qid|-?\d+):[^,;|]*")
+_SVMLIGHT_LIKE = re.compile(r"[^\s;|]+\s+(qid|-?\d+):[^,;|]*|\d+:[^\s:,;|]+")
 _ENTRIES = re.compile(r"(?:[0-9]+:[^\s:]+(?:\s+|$))*+")
 _NUMBER = re.compile(r"[-+]?([0-9]++\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 
@@ -42,9 +43,13 @@ class _Line(NamedTuple):
     entries: str
 
 
+def shows_format(line: str) -> bool:
+    """Comments do not, nor does a row of zeros, which is a bare label."""
+    return bool(text := _content(line)) and not _NUMBER.fullmatch(text)
+
+
 def is_svmlight(lines: Sequence[str]) -> bool:
-    """A row of zeros is a bare label, which shows nothing either way."""
-    telling = [text for text in map(_content, lines) if text and not _NUMBER.fullmatch(text)]
+    telling = [_content(line) for line in lines if shows_format(line)]
     like = sum(_SVMLIGHT_LIKE.fullmatch(text) is not None for text in telling)
     return 2 * like >= len(telling) > 0
 
@@ -66,22 +71,34 @@ def parse_rows(lines: Iterable[str], *, leading: int = 1, first_line: int = 1) -
     )
 
 
-def read_svmlight(lines: Iterable[str], reading: Reading) -> Data:
-    """Indices count from 1, unless the file uses 0."""
+def read_svmlight(lines: Iterable[str], reading: Reading, purpose: Purpose) -> Data:
+    """Indices count from 1, unless this file or the training data that it goes with uses 0."""
+    labelled = purpose.wants is not Wants.NO_LABEL
+    lines = lines if labelled else map(_with_label_one, lines)
     leading, entries, qids = parse_rows(lines, first_line=reading.skip_rows + 1)
     y, groups = whole_if_possible(leading.ravel()), None
     if reading.groups is not None:
         if reading.groups.lower() != "qid" or not all(qids):
             raise InputError("its only groups are --groups qid, with a qid on every line")
         groups = read_labels(qids, Numbers("point"), "exact", lambda i: f"example {i + 1}")
-    if (serials := _serial_numbers(entries)) is not None:
-        check_numbers(len(serials) ** 2)
-        return Data(entries[:, serials].toarray(), y, groups, serials=serials)
-    if (entries.indices == 0).any():
-        return Data(entries, y, groups, first_index=0)
+    data = Data(entries, y, groups, label="each line's first number" if labelled else None)
+    like = purpose.like
+    if (serials := like.serials if like else _serial_numbers(entries)) is not None:
+        check_numbers(len(y) * len(serials))
+        if serials.max() >= entries.shape[1]:
+            raise InputError("each row needs its kernel value with every training row")
+        return replace(data, X=entries[:, serials].toarray(), serials=serials)
+    if (entries.indices == 0).any() or (like and like.first_index == 0):
+        return replace(data, first_index=0)
     if entries.shape[1] == 1:
         raise InputError("it has no features")
-    return Data(entries[:, 1:], y, groups)
+    return replace(data, X=entries[:, 1:])
+
+
+def _with_label_one(line: str) -> str:
+    """Where no label is wanted, a line may have any or none."""
+    first, *rest = _content(line).split(None, 1) or [""]
+    return first and " ".join(["1", *([first] if ":" in first else []), *rest])
 
 
 def _serial_numbers(entries: sparse.csr_array) -> Indices | None:

@@ -11,3 +11,8 @@ _UNPRINTABLE = re.compile(
 def printable(text: str) -> str:
     r"""Spell out what would act rather than show: an escape character becomes \x1b."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def on_one_line(text: str) -> str:
+    r"""As `printable`, with a line feed spelt out too, as \n."""
+    return printable(text).replace("\n", r"\n")

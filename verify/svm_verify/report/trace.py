@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from decimal import Context
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 from svm_reference.smo import Number, Stop
 from svm_verify.article.goal import Goal
 from svm_verify.article.tracing import MOST_DIGITS, Step, Trace, pair_rule
 from svm_verify.report.escape import printable
-from svm_verify.report.json_text import dumps
 from svm_verify.report.terminal import aligned
 
 LONGEST_FRACTION = 17
@@ -19,30 +19,30 @@ WIDTH = 100
 BREACHES = {"inside": "margin < 1, yet α could grow", "beyond": "margin > 1, yet α > 0"}
 
 
-def trace_json(trace: Trace, goal: Goal | str, source: str, figures: list[Path]) -> str:
+def trace_record(
+    trace: Trace, goal: Goal | str, source: str, figures: list[Path]
+) -> dict[str, Any]:
     example, stop = trace.example, trace.end.stop
     parameters = {name: getattr(example, name) for name in example.problem.kernel.parameters}
-    return dumps(
-        {
-            "data": source,
-            "rule": trace.rule,
-            "arithmetic": _arithmetic(trace),
-            "settings": {"C": example.C, "kernel": example.kernel, **parameters, "tol": trace.tol},
-            "rows": example.row_names,
-            "classes": example.classes,
-            "y": example.y,
-            "steps": trace.steps,
-            "stop": stop.name.lower() if stop else "digit_limit",
-            "alpha": trace.alpha,
-            "bias": trace.bias,
-            "objective": trace.end.objective,
-            "margins": trace.margins,
-            "violators": list(trace.breaches),
-            "optimum": goal if isinstance(goal, Goal) else None,
-            "notes": list(_conclusion(trace, goal)),
-            "figures": figures,
-        }
-    )
+    return {
+        "data": source,
+        "rule": trace.rule,
+        "arithmetic": _arithmetic(trace),
+        "settings": {"C": example.C, "kernel": example.kernel, **parameters, "tol": trace.tol},
+        "rows": example.row_names,
+        "classes": example.classes,
+        "y": example.y,
+        "steps": trace.steps,
+        "stop": stop.name.lower() if stop else "digit_limit",
+        "alpha": trace.alpha,
+        "bias": trace.bias,
+        "objective": trace.end.objective,
+        "margins": trace.margins,
+        "violators": list(trace.breaches),
+        "optimum": goal if isinstance(goal, Goal) else None,
+        "notes": list(_conclusion(trace, goal)),
+        "figures": figures,
+    }
 
 
 def trace_text(trace: Trace, goal: Goal | str, source: str, figures: list[Path]) -> str:

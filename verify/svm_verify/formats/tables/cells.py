@@ -80,6 +80,8 @@ class Numbers:
 
     def __init__(self, decimal: str | None, *, commas_likely: bool = False) -> None:
         self.decimal = decimal
+        # The mark to take where the cells allow both, such as that of the training data.
+        self.usual: str | None = None
         self._commas_likely = commas_likely
 
     def settle(self, cells: Iterable[Cell]) -> None:
@@ -93,7 +95,9 @@ class Numbers:
                     self.decimal = fitting[0]
                     return
                 both_ways += cell if fitting else ""
-        if both_ways and "," not in both_ways and not self._commas_likely:
+        if both_ways and self.usual:
+            self.decimal = self.usual
+        elif both_ways and "," not in both_ways and not self._commas_likely:
             self.decimal = "point"
 
     def number(self, cell: Cell) -> float:

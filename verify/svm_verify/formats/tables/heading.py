@@ -1,5 +1,6 @@
 """Telling a table's heading (title, column names, units) from its data, by its first rows."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import dropwhile, islice, pairwise
@@ -8,6 +9,7 @@ from typing import NamedTuple
 from svm_verify.formats.tables.cells import (
     Cell,
     Numbers,
+    folded,
     is_blank,
     is_missing,
     is_number,
@@ -20,6 +22,13 @@ CELLS_TRIED = 12
 LABEL_NAMES = {"label", "labels", "class", "target", "y"}
 # The others could also name a class.
 _NAMES_ONLY = LABEL_NAMES - {"target", "y"}
+
+# A number with a letter typed for a digit: O.5 or l.2.
+_MISTYPED = re.compile(r"(?=.*\d)[-+]?[\dOolI]*[.,][\dOolI]+")
+# A unit's only digits are exponents and a leading 1/ or 10^3: m2, s^-1, 1/s, 10^3/uL.
+_UNIT = re.compile(r"[(\[].*[)\]]|(?![OolI]\d)(1/|10\^-?\d+)?(\D|(?<=[a-zA-Z^-])[1-4](?!\d))+")
+# What a row of units says of a column that has none.
+_NO_UNIT = re.compile(r"(?i)[(\[].*[)\]]|[-–—]+|units?|text|string|category|class|label|name")
 
 
 class Row(NamedTuple):
@@ -41,19 +50,25 @@ class Heading(NamedTuple):
     doubtful: bool = False
 
 
-def split_off_heading(rows: list[Row]) -> Heading:
+def split_off_heading(rows: list[Row], known_names: Sequence[str] = ()) -> Heading:
+    """Find the header and the first row of data. A row with all the `known_names` is the header."""
     sample = _Sample(rows)
     whole = (i for i, row in enumerate(rows) if sample.is_whole(row) and sample.holds_data(row))
     above = rows[: next(whole, 1)]
-    names = max(filter(sample.could_name, above), key=sample.naming_power, default=None)
+    names = next((row for row in rows[: len(above) + 1] if has_names(row, known_names)), None)
+    names = names or max(filter(sample.could_name, above), key=sample.naming_power, default=None)
     # Data starts at the first sign of it, so that a damaged first row is reported, not skipped.
     if names:
         below = rows[rows.index(names) + 1 :]
-        return Heading(names, list(dropwhile(sample.could_be_units, below)) or below)
+        return Heading(names, list(dropwhile(sample.holds_units, below)) or below)
     data = list(dropwhile(lambda row: not sample.holds_data(row), rows)) or rows
     if sample.names_by_number(data[0]):
         return Heading(data[0], data[1:])
     return Heading(None, data, sample.may_name_by_number(data[0]))
+
+
+def has_names(row: Row, names: Sequence[str]) -> bool:
+    return bool(names) and set(map(folded, names)) <= {folded(text_in(c)) for c in row.cells}
 
 
 def cells_at(rows: list[Row], position: int) -> list[Cell]:
@@ -87,16 +102,25 @@ class _Sample:
         amounts = [cell for position, cell in filled.items() if position in self.numeric]
         if any(map(is_quantity, amounts)) or all(map(is_missing, filled.values())):
             return True
-        if any(text_in(cell)[0].isalpha() and not is_missing(cell) for cell in amounts):
+        texts = [text_in(cell) for cell in amounts if not is_missing(cell)]
+        if any(text[0].isalpha() and not _MISTYPED.fullmatch(text) for text in texts):
             return False
         return any(self._recurs(row, position) for position in filled)
 
     def could_name(self, row: Row) -> bool:
-        return len(row.filled) >= max(2, len(self.usual) / 2) and not self.holds_data(row)
+        fewest = 1 if len(self.rows[-1].cells) == len(row.cells) == 1 else 2
+        return len(row.filled) >= max(fewest, len(self.usual) / 2) and not self.holds_data(row)
 
-    def could_be_units(self, row: Row) -> bool:
-        words = (cell for position, cell in row.filled.items() if position in self.numeric)
-        return not all(map(is_missing, words)) and not self.holds_data(row)
+    def holds_units(self, row: Row) -> bool:
+        """It has units above the numbers, and nothing that could be a class above the words."""
+        texts = {position: text_in(cell) for position, cell in row.filled.items()}
+        units = [text for position, text in texts.items() if position in self.numeric]
+        others = [p for p in texts if p not in self.numeric]
+        return (
+            not (all(map(is_missing, units)) or self.holds_data(row))
+            and all(map(_UNIT.fullmatch, units))
+            and all(_NO_UNIT.fullmatch(texts[p]) and not self._recurs(row, p) for p in others)
+        )
 
     def naming_power(self, row: Row) -> tuple[bool, int]:
         """A title has another length; units and names of groups repeat themselves or have gaps."""

@@ -8,14 +8,15 @@ import numpy as np
 
 from svm_verify.core.arrays import Floats
 from svm_verify.core.errors import InputError
-from svm_verify.formats.reading import Reading
+from svm_verify.formats.reading import Purpose, Reading, Wants
 from svm_verify.formats.tables.cells import is_number, quoted, text_in
-from svm_verify.formats.tables.heading import LABEL_NAMES, mostly_quantities
+from svm_verify.formats.tables.heading import mostly_quantities
+from svm_verify.formats.tables.label_column import named_label
 from svm_verify.formats.tables.table import Column, Table
 
 COLUMNS_NAMED = 20
 _ID_NAME = re.compile(r"(id|ID|Id)([\W_].*)?|.*(\W|_)(id|ID|Id)|.*[a-z]I[dD]")
-_ID_WORDS = {"subject", "patient", "participant", "userid", "uid", "rowid", "rownames"}
+_ID_WORDS = {"subject", "patient", "participant", "userid", "uid", "rowid"}
 # These also name measurements, so they count only for whole numbers that never repeat.
 _SERIAL_NAME = re.compile(
     r"(?i)(.*[\W_])?(index|idx|row|no|nr|num|number|sample|record|case|key|serial|obs|#)\.?"
@@ -27,14 +28,14 @@ _COORDINATE_NAME = re.compile(r"(?i)([xyz]|f|feature)[\W_]?\d*")
 class Roles(NamedTuple):
     """`categories` are those of the `features` that hold text."""
 
-    label: Column
+    label: Column | None
     groups: Column | None
     features: list[Column]
     categories: list[Column]
     kept: list[Column]
 
 
-def assign_roles(table: Table, reading: Reading) -> Roles:
+def assign_roles(table: Table, reading: Reading, purpose: Purpose) -> Roles:
     ignored = _find_all(table, reading.ignore, "--ignore")
     kept = _find_all(table, reading.keep, "--keep")
     groups = None if reading.groups is None else _find(table, reading.groups, "--groups")
@@ -43,18 +44,45 @@ def assign_roles(table: Table, reading: Reading) -> Roles:
     for column in claimed:
         if claimed.count(column) > 1:
             raise InputError(f"{column} is given to two flags")
-    features = [column for column in table.columns if column not in claimed or column in kept]
+    row_names = [column for column in table.row_names if column not in claimed]
+    for column in row_names:
+        _check_row_names(table, column)
+    left_out = {*claimed, *row_names} - {*kept}
+    features = [column for column in table.columns if column not in left_out]
     if label is None and features:
-        label = features.pop()
-        _check_default_label(table, label, features)
-    if label is None or not features:
+        label = named_label(table, [column for column in features if column not in kept])
+        label = label or _last_as_label(table, features[-1], kept, purpose)
+        features = [column for column in features if column != label]
+    if not features:
         raise InputError("it has too few columns for a label and at least one feature")
-    if label in kept:
-        raise InputError("--keep makes the last column a feature: say which is the --label")
     categories = [column for column in features if _holds_text(table, column)]
     if unsettled := [column for column in categories if column not in kept]:
         raise InputError(_about_text(table, unsettled))
     return Roles(label, groups, features, categories, kept)
+
+
+def _last_as_label(
+    table: Table, last: Column, kept: list[Column], purpose: Purpose
+) -> Column | None:
+    if purpose.wants is Wants.NO_LABEL:
+        return last if purpose.width and last not in kept and _holds_text(table, last) else None
+    if last in kept:
+        raise InputError("--keep makes the last column a feature: say which is the --label")
+    return last
+
+
+def _check_row_names(table: Table, column: Column) -> None:
+    """Fractions are more likely a feature whose name was lost."""
+    texts = list(map(text_in, table.sample_of(column)))
+    if all(map(is_number, texts)) and any(re.search(r"[.,]\d*[1-9]", text) for text in texts):
+        raise InputError(
+            f"{column} has no name, like row names, but holds fractions: {_settle(table, column)}"
+        )
+
+
+def _settle(table: Table, column: Column) -> str:
+    argument = table.argument(column)
+    return f"say --ignore {argument} to leave it out, or --keep {argument} to use it as a feature"
 
 
 def check_not_an_id(column: Column, values: Floats, table: Table, *, alone: bool) -> None:
@@ -64,11 +92,7 @@ def check_not_an_id(column: Column, values: Floats, table: Table, *, alone: bool
     name = column.name
     named = _ID_NAME.fullmatch(name) or name.lower() in _ID_WORDS
     if named or (not alone and _is_serial(column, values, table)):
-        argument = table.argument(column)
-        raise InputError(
-            f"{column} looks like an id, not a measurement: say --ignore {argument} to "
-            f"leave it out, or --keep {argument} to use it as a feature"
-        )
+        raise InputError(f"{column} looks like an id, not a measurement: {_settle(table, column)}")
 
 
 def _is_serial(column: Column, values: Floats, table: Table) -> bool:
@@ -80,21 +104,6 @@ def _is_serial(column: Column, values: Floats, table: Table) -> bool:
     lowest, highest = float(values.min()), float(values.max())
     counts_rows = highest - lowest == count - 1 and lowest % 100 <= 1
     return (counts_rows and count >= 10) or (column == table.columns[0] and count >= 100)
-
-
-def _check_default_label(table: Table, last: Column, others: list[Column]) -> None:
-    """Refuse to take the last column if another is named like a label and fits no worse."""
-    if last.name.lower() in LABEL_NAMES:
-        return
-    most_classes = max(2, len(set(table.sample_of(last))))
-    coordinates = any(column.name.lower() == "x" for column in others)
-    for column in others:
-        named = column.name.lower() in (LABEL_NAMES - {"y"} if coordinates else LABEL_NAMES)
-        if named and len(set(table.sample_of(column))) <= most_classes:
-            raise InputError(
-                f"{column} is named like the label, but the last is {last}: "
-                f"say --label {table.argument(column)} or --label {table.argument(last)}"
-            )
 
 
 def _about_text(table: Table, columns: list[Column]) -> str:

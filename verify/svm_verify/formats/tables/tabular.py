@@ -1,18 +1,29 @@
 """From a table's cells to features, labels and groups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.core.arrays import Floats
+from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError, NeedsFlag
+from svm_verify.core.findings import first_few
 from svm_verify.formats.labels import read_labels
 from svm_verify.formats.limits import check_numbers
-from svm_verify.formats.reading import Data, Reading
-from svm_verify.formats.tables.cells import Cell, Numbers, is_missing, is_number
+from svm_verify.formats.reading import Data, Purpose, Reading, Wants
+from svm_verify.formats.tables.cells import (
+    Cell,
+    Numbers,
+    folded,
+    is_missing,
+    is_number,
+    quoted,
+    text_in,
+)
+from svm_verify.formats.tables.label_column import check_label
+from svm_verify.formats.tables.layout import Layout
 from svm_verify.formats.tables.roles import assign_roles, check_not_an_id
 from svm_verify.formats.tables.table import Block, Column, Table
 
@@ -26,37 +37,110 @@ class _Contents(NamedTuple):
     values: Floats
     cells: dict[Column, list[Cell]]
 
+    def place(self, column: Column) -> Callable[[int], str]:
+        return lambda index: f"row {self.row_numbers[index]}, {column}"
 
-def data_in(table: Table, numbers: Numbers, reading: Reading) -> Data:
+
+def data_in(table: Table, numbers: Numbers, reading: Reading, purpose: Purpose) -> Data:
+    """The table's features, labels and groups."""
+    if purpose.layout:
+        return _laid_out(table, numbers, reading, purpose.layout)
+    _check_first_row(table)
+    roles = assign_roles(table, reading, purpose)
+    label = None if purpose.wants is Wants.NO_LABEL else roles.label
+    numeric = [column for column in roles.features if column not in roles.categories]
+    worded = [column for column in (label, roles.groups, *roles.categories) if column]
+    contents = _read(table, numbers, numeric, worded)
+
+    def labels(column: Column, wants: Wants = Wants.CLASSES) -> NDArray[Any]:
+        cells, place = contents.cells[column], contents.place(column)
+        return read_labels(cells, numbers, reading.spelling, place, wants)
+
+    encoded = {c: np.unique(labels(c), return_inverse=True) for c in roles.categories}
+    categories = {column: list(map(str, words)) for column, (words, _) in encoded.items()}
+    values, unused = contents.values, roles.label
+    width = len(numeric) + sum(map(len, categories.values()))
+    if not unused and width > (purpose.width or width) and roles.features[-1] in numeric:
+        values, unused = values[:, :-1], numeric.pop()
+    features = dict(zip(numeric, values.T, strict=True))
+    y = labels(label, purpose.wants) if label else np.ones(len(values), np.int64)
+    if (row := _summary_row(values, y)) is not None:
+        number = contents.row_numbers[row]
+        raise InputError(f"row {number} sums or averages the rows above it: remove it")
+    unclaimed = {column: features[column] for column in numeric if column not in roles.kept}
+    for column, feature in unclaimed.items():
+        check_not_an_id(column, feature, table, alone=len(roles.features) == 1)
+    if label and reading.label is None:
+        check_label(table, label, y, unclaimed, purpose.wants)
+    columns = [c for c in table.columns if c not in table.row_names or c in roles.features]
+    layout = Layout(columns, unused, numeric, categories, numbers.decimal)
+    return Data(
+        _features(layout, values, [codes for _, codes in encoded.values()]),
+        y,
+        labels(roles.groups) if roles.groups else None,
+        _feature_names(layout) if table.has_header else None,
+        layout=layout,
+        label=str(label) if label else None,
+        skipped=_skipped(table, [*numeric, *worded]),
+    )
+
+
+def _laid_out(table: Table, numbers: Numbers, reading: Reading, layout: Layout) -> Data:
+    """The features that `layout` names, encoded as they were for training. No label is read."""
+    if layout.names:
+        _check_first_row(table)
+    own, numbers.usual = layout.find_in(table), layout.decimal
+    numeric, worded = ([own[c] for c in some] for some in (layout.numeric, layout.categories))
+    contents = _read(table, numbers, numeric, worded)
+    codes = [
+        _codes(contents.cells[column], words, reading.spelling, contents.place(column))
+        for column, words in zip(worded, layout.categories.values(), strict=True)
+    ]
+    X = _features(layout, contents.values, codes)
+    names = _feature_names(layout) if layout.names else None
+    skipped = _skipped(table, [*numeric, *worded])
+    return Data(X, np.ones(len(X), np.int64), None, names, layout=layout, skipped=skipped)
+
+
+def _check_first_row(table: Table) -> None:
     if table.first_row_doubtful:
         raise InputError(
             f"row {table.sample[0].number} could be data, or numbers that name the columns: "
             "say --header or --no-header"
         )
-    roles = assign_roles(table, reading)
-    numeric = [column for column in roles.features if column not in roles.categories]
-    worded = [column for column in (roles.label, roles.groups, *roles.categories) if column]
-    row_numbers, values, cells = _read(table, numbers, numeric, worded)
-    for column, feature in zip(numeric, values.T, strict=True):
-        if column not in roles.kept:
-            check_not_an_id(column, feature, table, alone=len(roles.features) == 1)
 
-    def labels(column: Column) -> NDArray[Any]:
-        return read_labels(
-            cells[column], numbers, reading.spelling, lambda i: f"row {row_numbers[i]}, {column}"
+
+def _codes(
+    cells: list[Cell], words: list[str], spelling: str | None, place: Callable[[int], str]
+) -> Indices:
+    """Each cell's place among the training data's `words`."""
+    key = folded if spelling == "merge" else str
+    known = {key(word): code for code, word in enumerate(words)}
+    codes = {cell: known.get(key(text_in(cell))) for cell in dict.fromkeys(cells)}
+    for cell in (cell for cell, code in codes.items() if code is None):
+        raise InputError(
+            f"{place(cells.index(cell))}: {quoted(cell)} does not occur in the training data, "
+            f"which has {first_few(list(map(quoted, words)), 5)}: correct it or remove the row"
         )
+    return np.array([codes[cell] for cell in cells], np.intp)
 
-    y = labels(roles.label)
-    if (row := _summary_row(values, y)) is not None:
-        raise InputError(f"row {row_numbers[row]} sums or averages the rows above it: remove it")
-    names = [_name(column) for column in numeric]
-    for column in roles.categories:
-        words, codes = np.unique(labels(column), return_inverse=True)
-        check_numbers(len(codes) * (len(names) + len(words)))
-        values = np.hstack([values, codes[:, None] == np.arange(len(words))])
-        names += [f"{_name(column)}={word}" for word in words]
-    groups = labels(roles.groups) if roles.groups else None
-    return Data(values, y, groups, tuple(names) if table.has_header else None)
+
+def _features(layout: Layout, values: Floats, codes: list[Indices]) -> Floats:
+    """The numeric `values`, then a column of 0 and 1 for each word of each category."""
+    counts = list(map(len, layout.categories.values()))
+    check_numbers(values.size + len(values) * sum(counts))
+    blocks = [code[:, None] == np.arange(n) for code, n in zip(codes, counts, strict=True)]
+    return np.hstack([values, *blocks]) if blocks else values
+
+
+def _feature_names(layout: Layout) -> tuple[str, ...]:
+    worded = (f"{_name(c)}={word}" for c, words in layout.categories.items() for word in words)
+    return (*map(_name, layout.numeric), *worded)
+
+
+def _skipped(table: Table, used: list[Column]) -> tuple[str, ...]:
+    unused = sorted(set(table.columns) - set(used))
+    return (*table.skipped, *(f"{c}{' (row names)' * (c in table.row_names)}" for c in unused))
 
 
 def _summary_row(values: Floats, y: NDArray[Any]) -> int | None:
@@ -71,13 +155,15 @@ def _summary_row(values: Floats, y: NDArray[Any]) -> int | None:
     return None
 
 
-def matrix_in(table: Table, numbers: Numbers) -> Floats:
-    """Without the row names and column numbers that pandas and R write around a matrix."""
-    columns = table.columns[1:] if table.has_header and not table.columns[0].name else table.columns
+def matrix_in(table: Table, numbers: Numbers) -> Data:
+    """The numbers, without the names that pandas and R write around a matrix."""
+    columns = [column for column in table.columns if column not in table.row_names]
     if not columns:
         raise InputError("it has no numbers")
-    values = _read(table, numbers, columns, []).values
-    return values[1:] if table.first_row_doubtful and len(values) == len(columns) + 1 else values
+    values, skipped = _read(table, numbers, columns, []).values, _skipped(table, columns)
+    if table.first_row_doubtful and len(values) == len(columns) + 1:
+        values = values[1:]
+    return Data(values, np.ones(len(values), np.int64), skipped=skipped)
 
 
 def _read(table: Table, numbers: Numbers, numeric: list[Column], worded: list[Column]) -> _Contents:
@@ -103,7 +189,8 @@ def _values(table: Table, block: Block, numbers: Numbers, columns: list[Column])
         number, cell = block.numbers[row], texts[index][row]
         error = numbers.refusal(cell, f"row {number}, {columns[index]}")
         if number == table.sample[0].number and not (is_missing(cell) or is_number(cell)):
-            raise NeedsFlag(str(error), "if the row is no data, --header or --skip-rows says so")
+            advice = "correct it, or say --header or --skip-rows if the row is no data"
+            raise NeedsFlag(str(error), advice)
         raise error
     return values
 

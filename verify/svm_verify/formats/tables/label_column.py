@@ -1,0 +1,108 @@
+"""Which column is the label when no flag says so. Where there is doubt, the user settles it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.core.errors import InputError
+from svm_verify.formats.reading import Wants
+from svm_verify.formats.tables.table import Column, Table
+
+# These name the label wherever they stand. "class" and "y" also name features.
+SURE_NAMES = ("label", "target")
+LIKELY_NAMES = ("labels", "class", "y")
+# Half-star ratings are ten classes. More distinct fractions than that are a measurement.
+MOST_FRACTIONAL_CLASSES = 10
+# A small example may well have a class for each row.
+FEWEST_ROWS_JUDGED, FEWEST_LONE_ROWS = 20, 5
+
+Columns = dict[Column, NDArray[Any]]
+
+
+def named_label(table: Table, candidates: list[Column]) -> Column | None:
+    """The one column that is named `label` or `target`, if there is one."""
+    named = [column for column in candidates if column.name.lower() in SURE_NAMES]
+    if len(named) > 1:
+        raise InputError(
+            f"both {named[0]} and {named[1]} are named like the label: {_either(table, *named[:2])}"
+        )
+    return named[0] if named else None
+
+
+def check_label(
+    table: Table, label: Column, y: NDArray[Any], features: Columns, wants: Wants
+) -> None:
+    """Refuse a label that no flag chose if another column fits as well, or it holds no classes."""
+    is_named = label.name.lower() in SURE_NAMES
+    if not is_named and label.name.lower() not in ("labels", "class"):
+        for column in features:
+            if _is_named_like_a_label(table, column) and _fits(column, features[column], y, wants):
+                raise InputError(
+                    f"{column} is named like the label, but the last is {label}: "
+                    f"{_either(table, column, label)}"
+                )
+    if wants is Wants.CLASSES:
+        _check_classes(table, label, y, {} if is_named else features)
+
+
+def _is_named_like_a_label(table: Table, column: Column) -> bool:
+    """A `y` that follows an `x` is a coordinate."""
+    before = [other.name.lower() for other in table.columns if other.position < column.position]
+    name = column.name.lower()
+    return name in LIKELY_NAMES and not (name == "y" and "x" in before)
+
+
+def _fits(column: Column, values: NDArray[Any], y: NDArray[Any], wants: Wants) -> bool:
+    if wants is Wants.NUMBERS:
+        return column.name.lower() != "class"
+    return len(np.unique(values)) <= max(2, len(np.unique(y)))
+
+
+def _check_classes(table: Table, label: Column, y: NDArray[Any], features: Columns) -> None:
+    """Labels that are plainly no classes are refused; odd ones, if the first column is likelier."""
+    plainly_not = _is_measurement(y)
+    if not (plainly_not or _is_odd(y)):
+        return
+    ranked = sorted(features, key=lambda column: not _is_named_like_a_label(table, column))
+    tried = ranked if plainly_not else ranked[:1]
+    likelier = next((column for column in tried if _holds_classes(features[column])), None)
+    fault = f"{label} has {len(np.unique(y)):,} distinct value(s) in {len(y):,} rows"
+    if likelier:
+        raise InputError(
+            f"{fault}, so {likelier}, with {len(np.unique(features[likelier]))}, is likelier to "
+            f"be the label: {_either(table, likelier, label)}"
+        )
+    if plainly_not:
+        raise InputError(
+            f"{fault}, which looks like a measurement and not like classes: name the column of "
+            f"classes with --label, or say --label {table.argument(label)} if this is it"
+        )
+
+
+def _is_measurement(values: NDArray[Any]) -> bool:
+    count = len(np.unique(values))
+    mostly_distinct = len(values) >= FEWEST_ROWS_JUDGED and 2 * count > len(values)
+    return mostly_distinct or (count > MOST_FRACTIONAL_CLASSES and _has_fractions(values))
+
+
+def _is_odd(values: NDArray[Any]) -> bool:
+    """Numbers that are all the same, or several fractions, or often alone in their class."""
+    if values.dtype.kind not in "if":
+        return False
+    sizes = np.unique(values, return_counts=True)[1]
+    often_alone = (sizes == 1).sum() >= max(FEWEST_LONE_ROWS, len(sizes) / 4)
+    return len(sizes) == 1 or often_alone or (len(sizes) > 2 and _has_fractions(values))
+
+
+def _holds_classes(values: NDArray[Any]) -> bool:
+    count = len(np.unique(values))
+    return 2 <= count <= len(values) / 2 and not (_has_fractions(values) or _is_odd(values))
+
+
+def _has_fractions(values: NDArray[Any]) -> bool:
+    return values.dtype.kind == "f" and bool((values != np.round(values)).any())
+
+
+def _either(table: Table, one: Column, other: Column) -> str:
+    return f"say --label {table.argument(one)} or --label {table.argument(other)}"
