@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.utils import check_random_state
 
 from svm_verify.core.arrays import Indices
 from svm_verify.core.errors import InputError
@@ -47,9 +48,13 @@ def nested_folds(
 def _splits(
     rows: Indices, count: int, y: Indices, groups: Indices | None, seed: int
 ) -> list[Split]:
-    kind = StratifiedKFold if groups is None else StratifiedGroupKFold
-    splitter = kind(count, shuffle=True, random_state=seed)
-    parts = splitter.split(rows, y[rows], None if groups is None else groups[rows])
+    if groups is None:
+        parts = StratifiedKFold(count, shuffle=True, random_state=seed).split(rows, y[rows])
+    else:
+        # We shuffle the groups ourselves: scikit-learn 1.7's shuffle loses track of their classes.
+        names, numbers = np.unique(groups[rows], return_inverse=True)
+        shuffled = check_random_state(seed).permutation(len(names)).argsort()[numbers]
+        parts = StratifiedGroupKFold(count).split(rows, y[rows], shuffled)
     return [Split(rows[train], rows[test]) for train, test in parts]
 
 
