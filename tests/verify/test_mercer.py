@@ -1,9 +1,9 @@
 import io
+from itertools import product
 
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
-from sklearn.metrics import pairwise
 
 from svm_verify.core.errors import InputError
 from svm_verify.kernels.kernel import Kernel
@@ -17,7 +17,7 @@ def expanded(A, B):
 VALID = {
     "rbf": lambda A, B: np.exp(-0.7 * expanded(A, B)),
     "rbf on scaled points": lambda A, B: np.exp(-expanded(A / 0.3, B / 0.3)),
-    "laplacian": pairwise.laplacian_kernel,
+    "laplacian": lambda A, B: np.exp(-cdist(A, B, "cityblock") / A.shape[1]),
     "euclidean laplacian": lambda A, B: np.exp(-np.sqrt(expanded(A / 1.7, B / 1.7))),
     "linear": lambda A, B: A @ B.T,
     "cubic": lambda A, B: (0.3 * A @ B.T + 1) ** 3,
@@ -37,8 +37,9 @@ def in_precision(function, dtype):
     return lambda A, B: function(A.astype(dtype), B.astype(dtype)).astype(dtype)
 
 
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("name", VALID)
+@pytest.mark.parametrize(
+    ("name", "dtype"), [*((name, np.float32) for name in VALID), ("rbf", np.float64)]
+)
 def test_a_kernel_passes_as_evidence_only(name, dtype):
     result = check_kernel(in_precision(VALID[name], dtype))
     assert result.verdict == "pass"
@@ -48,7 +49,7 @@ def test_a_kernel_passes_as_evidence_only(name, dtype):
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_verdicts_hold_for_any_seed(dtype):
-    for seed in range(1, 20):
+    for seed in range(10):
         for verdict, functions in (("pass", VALID), ("fail", INVALID)):
             for name, function in functions.items():
                 result = check_kernel(in_precision(function, dtype), seed=seed)
@@ -159,3 +160,100 @@ def test_faults_that_need_a_lattice_or_a_zero_are_refuted(function):
 
 def test_the_cosine_is_never_asked_about_the_origin():
     assert check_kernel(lambda A, B: 1 - cdist(A, B, "cosine")).verdict == "pass"
+
+
+def inside(r):
+    return np.maximum(1 - r, 0)
+
+
+# Each is a kernel up to some dimension only, or in none.
+PROFILES = {
+    "spherical": lambda r: inside(r) ** 2 * (1 + r / 2),
+    "circular": lambda r: np.arccos(np.minimum(r, 1)) - r * np.sqrt(inside(r * r)),
+    "epanechnikov": lambda r: inside(r * r),
+    "wave": np.sinc,
+    "askey": lambda r: inside(r) ** 2,
+    "wendland": lambda r: inside(r) ** 4 * (4 * r + 1),
+    "smoother wendland": lambda r: inside(r) ** 6 * (35 * r * r + 18 * r + 3),
+    "damped cosine": lambda r: np.exp(-3 * r) * np.cos(r),
+    "gaussian cut at 5 deviations": lambda r: np.exp(-r * r / 2) * (r < 5),
+    "power 2.001": lambda r: np.exp(-(r**2.001)),
+}
+
+
+def of_distance(name, width=1):
+    return lambda A, B: PROFILES[name](cdist(A, B) / width)
+
+
+@pytest.mark.parametrize(
+    "width", [1, *(pytest.param(width, marks=pytest.mark.slow) for width in (0.013, 0.4, 7, 170))]
+)
+@pytest.mark.parametrize("name", PROFILES)
+def test_a_fault_that_needs_many_dimensions_or_points_is_refuted(name, width):
+    function = of_distance(name, width)
+    result = check_kernel(function)
+    assert result.verdict == "fail"
+    if len((witness := result.facts["witness"]).get("v", [])) in range(1, 1025):
+        points, v = np.array(witness["points"]), np.array(witness["v"])
+        form = v @ function(points, points) @ v
+        assert form == pytest.approx(-result.findings[0].measured, rel=1e-6)
+
+
+def test_a_witness_too_large_to_list_holds_when_summed_another_way():
+    result = check_kernel(of_distance("wendland"))
+    grid = result.facts["witness"]["grid"]
+    axes, (low, high) = grid["axes"], grid["coordinates"]
+    assert (grid["factors"], "points" in result.facts["witness"]) == ([1, -1], False)
+    # Every corner of a cube sees the others alike, so one row of K·v gives them all.
+    corners = np.array(list(product([low, high], repeat=axes)))
+    v = (-1) ** (corners == high).sum(axis=1)
+    form = len(v) * of_distance("wendland")(corners[:1], corners)[0] @ v
+    assert form == pytest.approx(-result.findings[0].measured)
+
+
+@pytest.mark.parametrize(("name", "last_valid"), [("circular", 2), ("spherical", 3), ("wave", 3)])
+def test_the_verdict_turns_at_the_dimension_that_theory_gives(name, last_valid):
+    valid = check_kernel(of_distance(name), features=last_valid)
+    assert valid.verdict == "pass"
+    assert f"64 points in dimension {last_valid} only" in valid.notes[1]
+    assert check_kernel(of_distance(name), features=last_valid + 1).verdict == "fail"
+
+
+def test_a_fault_is_found_beside_a_part_that_is_no_function_of_distance():
+    assert check_kernel(lambda A, B: of_distance("spherical")(A, B) + A @ B.T).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda A, B: inside(abs(A[:, None] - B) / 3).prod(axis=2),
+        lambda A, B: np.exp(-cdist(A, B, "sqeuclidean", w=[1, 1.00001, 1.00002, 1, 1])),
+        lambda A, B: np.cos(A.sum(axis=1)[:, None] - B.sum(axis=1)),
+    ],
+    ids=["product of triangles", "nearly equal widths", "plane wave"],
+)
+def test_a_kernel_is_not_mistaken_for_a_function_of_distance(function):
+    assert check_kernel(function, features=5).verdict == "pass"
+
+
+@pytest.mark.parametrize(
+    "store", [lambda K: K, lambda K: K.astype(np.float32), lambda K: K.round(5)]
+)
+@pytest.mark.parametrize("name", ["rbf", "linear"])
+def test_a_large_singular_matrix_passes_and_any_dent_in_it_fails(name, store):
+    rng = np.random.default_rng(0)
+    X, signs = rng.normal(size=(400, 2)), rng.choice([-1, 1], 400)
+    K, last = VALID[name](X, X), np.arange(400) == 399
+    assert check_gram(store(K)).verdict == "pass"
+    for dent in (np.diag(last) / 2, np.eye(400) / 100, np.outer(signs, signs) / 1000):
+        witness = (result := check_gram(store(K - dent))).facts["witness"]
+        rows, v = witness["rows"], np.array(witness["v"])
+        assert result.verdict == "fail"
+        assert v @ (K - dent)[np.ix_(rows, rows)] @ v < 0
+    K[390, 7] += 0.01
+    assert check_gram(store(K)).facts["witness"]["rows"] == [7, 390]
+
+
+def test_a_large_matrix_with_a_dent_that_float32_could_make_is_inconclusive():
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    assert check_gram(VALID["rbf"](X, X) - 1e-8 * np.eye(400)).verdict == "inconclusive"

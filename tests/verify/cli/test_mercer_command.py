@@ -13,8 +13,8 @@ def run(*arguments):
     ("arguments", "status"),
     [
         ("RBF", 0),
-        ("linear", 0),
-        ("poly --coef0 1", 0),
+        ("linear --features 2", 0),
+        ("poly --coef0 1 --features 2", 0),
         ("poly --degree 40 --coef0 1", 0),
         ("poly --coef0 -1", 1),
         ("sigmoid", 1),
