@@ -17,6 +17,7 @@ from typing import Any
 
 import pytest
 
+from svm_verify.auditing.driving import refuse_skipped_kernels
 from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
 from svm_verify.auditing.rerun import Rerun
 from svm_verify.auditing.run import bar_of
@@ -27,6 +28,7 @@ from svm_verify.cases.case import Case
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Result, Status, Verdict
 from svm_verify.report.terminal import text_of
+from svm_verify.targets.capabilities import Driving
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stopping import DEFAULT_TOL
@@ -105,6 +107,7 @@ class _Run:
     reasons: dict[str, str]
     rerun: Rerun
     trials: dict[str, Trial] = field(default_factory=dict)
+    driving: Driving | None = None
 
     def check(self, case: Case, target: object) -> None:
         trial = self._trial(case, target)
@@ -123,6 +126,9 @@ class _Run:
         for entry in stale_entries(trials, self.reasons):
             warnings.warn(entry, stacklevel=2)
         verdict, notes = conclude(trials)
+        if self.driving and verdict is not Verdict.FAIL:
+            own_data = bool(self.rerun.source)
+            refuse_skipped_kernels(self.rerun.subject, self.driving, trials, own_data=own_data)
         if verdict is Verdict.INCONCLUSIVE:
             pytest.fail("; ".join(notes), pytrace=False)
 
@@ -130,5 +136,5 @@ class _Run:
         if case.name not in self.trials:
             session, earlier = _WORKERS.session(self, target), list(self.trials.values())
             (trial,) = run_cases(session, [case], self.bar, seed=self.seed, earlier=earlier)
-            self.trials[case.name] = trial
+            self.trials[case.name], self.driving = trial, session.capabilities.driving
         return excused(self.trials[case.name], self.reasons)

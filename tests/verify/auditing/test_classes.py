@@ -54,14 +54,9 @@ class ZeroOneInSignOut(Plain):
         super().fit(X, 2 * y - 1)
 
 
-def test_a_class_that_answers_in_other_labels_is_told_so():
-    def is_told(kind):
-        result = here(kind, only="*-separable")
-        assert result.verdict == "pass"
-        return any("predicts 0/1" in note for note in result.notes)
-
-    assert is_told(ZeroOneInSignOut)
-    assert not is_told(Plain)
+def test_a_class_that_never_answers_in_the_labels_it_takes_fails():
+    result = here(ZeroOneInSignOut, only="*-separable")
+    assert "given to fit, [0, 1], but it returns −1 and +1" in result.failures[0].message
 
 
 def test_a_wrong_class_is_not_given_the_labels_that_crash_it():

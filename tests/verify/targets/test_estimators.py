@@ -255,10 +255,13 @@ def capabilities_of(target):
 def test_rare_kernels_must_appear_in_the_code():
     class Polynomial(Plain):
         def __init__(self, C, kernel, gamma, degree, coef0):
-            pass
+            super().__init__(C, kernel, gamma)
+
+        def gram(self, A, B):
+            return (A @ B.T + 1) ** 3 if self.kernel == "poly" else super().gram(A, B)
 
     class Sigmoid(Polynomial):
-        KERNELS = ("linear", "tanh")
+        KERNELS = ("linear", "tanh", "rbf")
 
     assert capabilities_of(Polynomial).kernels == ("linear", "rbf", "poly")
     assert capabilities_of(Sigmoid).kernels == ("linear", "rbf", "poly", "sigmoid")
@@ -280,7 +283,7 @@ def test_a_kernel_function_that_takes_gamma_stays_in_place():
 
 
 def test_the_reading_of_sigma_is_stated():
-    assert "2·sigma²" in capabilities_of(OtherNames).notes[0]
+    assert "2·sigma²" in capabilities_of(OtherNames).driving.parameters["sigma"]
 
 
 def test_a_drop_in_gets_everything():
@@ -289,15 +292,28 @@ def test_a_drop_in_gets_everything():
     assert capabilities.unsupported(replace(THREE, C=np.inf, kernel=Kernel("precomputed"))) is None
 
 
-class SetsItsOwnC:
+class Linear(Plain):
+    def __init__(self):
+        pass
+
+    def gram(self, A, B):
+        return A @ B.T
+
+    def fit(self, X, y):
+        self.X, self.y = X, y
+        self.alpha, self.b = solve(X @ X.T, y, 1e6)
+
+
+class SetsItsOwnC(Linear):
     def fit(self, X, y):
         self.C = 1.0
+        super().fit(X, y)
 
 
 def constructed_with(parameters):
     namespace = {}
     exec(f"def __init__(self, {parameters}): pass", namespace)
-    return type("Svm", (), {"__init__": namespace["__init__"], "fit": Plain.fit})
+    return type("Svm", (Linear,), {"__init__": namespace["__init__"]})
 
 
 def test_a_class_without_C_is_a_hard_margin_solver():
@@ -308,7 +324,7 @@ def test_a_class_without_C_is_a_hard_margin_solver():
     ("target", "message"),
     [
         (SetsItsOwnC, "make C a parameter"),
-        (NuSVC, "takes 'nu' but no C"),
+        (NuSVC, "type nu-svc"),
         (make_pipeline(SVC()), "audit the SVM inside the Pipeline"),
         (constructed_with("lambda_param=0.1"), "takes 'lambda_param' but no C"),
         (constructed_with("C=1, bandwidth=1"), "has 'bandwidth' but takes no gamma"),

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from svm_verify.auditing.driving import account_notes, account_of, refuse_skipped_kernels
 from svm_verify.auditing.exhibits import can_draw, exhibit_of
 from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
 from svm_verify.auditing.rerun import Rerun
@@ -15,7 +16,7 @@ from svm_verify.auditing.shrinking import shrunk
 from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.auditing.verdict import conclude, evidence_level
 from svm_verify.core.errors import InputError
-from svm_verify.core.findings import Exhibit, Result, Status
+from svm_verify.core.findings import Exhibit, Result, Status, Verdict
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stopping import DEFAULT_TOL
@@ -70,13 +71,19 @@ def audit(
         capabilities = session.capabilities
     verdict, notes = conclude(trials)
     notes += capabilities.notes
+    facts: dict[str, Any] = {"tol": tol, "seed": seed}
+    if driving := capabilities.driving:
+        if verdict is not Verdict.FAIL:
+            refuse_skipped_kernels(session.name, driving, trials, own_data=bool(rerun.source))
+        facts["driven"] = account_of(driving, trials)
+        notes += account_notes(facts["driven"])
     if not rerun.source and len(cases) < len(SUITES[suite]):
         notes.append(f"only {len(cases)} of the suite's {len(SUITES[suite])} cases were chosen")
     notes += [*stale_entries(trials, reasons), *_smallest_notes(smallest, save, rerun)]
     findings = tuple(
         finding for trial in attributed(trials) for finding in rerun.findings_of(trial)
     )
-    facts = {"tol": tol, "seed": seed, "cases": [_summary(trial) for trial in trials]}
+    facts["cases"] = [_summary(trial) for trial in trials]
     return Result(session.name, verdict, findings, tuple(notes), facts, tuple(drawn))
 
 

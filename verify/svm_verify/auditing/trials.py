@@ -13,6 +13,7 @@ from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.findings import Finding, Status
 from svm_verify.core.task import Task
 from svm_verify.optimum.api import Solution
+from svm_verify.targets.keywords import word_of
 from svm_verify.targets.outcome import Outcome
 from svm_verify.targets.session import Session
 from svm_verify.tolerances.bar import Bar
@@ -75,10 +76,13 @@ def run_cases(
     seed: int = 0,
     earlier: Sequence[Trial] = (),
     progress: Callable[[int, int], None] | None = None,
+    numbers_suffice: bool = False,
 ) -> list[Trial]:
     """A trial for each case, no more of them under way than there are workers.
 
-    Timeouts, `earlier` ones included, spare the wait for cases that are harder still.
+    Timeouts, `earlier` ones included, spare the wait for cases that are harder still. A case
+    that is there to try a word such as "scale" is unsupported by a target that does not take the
+    word, unless `numbers_suffice`: a baseline may have recorded it in numbers.
     """
     trials: list[Trial] = []
     under_way: deque[Callable[[], Trial]] = deque()
@@ -93,7 +97,8 @@ def run_cases(
     for one in drawn:
         if len(under_way) >= max(1, session.jobs):
             finish_one()
-        under_way.append(_start(session, one, bar, seed, _too_slow(one.case, [*earlier, *trials])))
+        too_slow = _too_slow(one.case, [*earlier, *trials])
+        under_way.append(_start(session, one, bar, seed, too_slow, numbers_suffice))
     while under_way:
         finish_one()
     return trials
@@ -112,7 +117,12 @@ def _too_slow(case: Case, earlier: list[Trial]) -> str | None:
 
 
 def _start(
-    session: Session, drawn: _Drawn, bar: Bar, seed: int, too_slow: str | None
+    session: Session,
+    drawn: _Drawn,
+    bar: Bar,
+    seed: int,
+    too_slow: str | None,
+    numbers_suffice: bool,
 ) -> Callable[[], Trial]:
     """Submit a case, and return the function that waits for its trial."""
     case, task, optimum = drawn
@@ -130,6 +140,9 @@ def _start(
         return not_asked(Status.TIMEOUT, too_slow)
     bar = case.bar(bar)
     requests = requests_for(case, task, optimum, bar, seed, exporter=session.is_exporter)
+    word = word_of(requests[0])
+    if word and word not in session.capabilities.words and not numbers_suffice:
+        return not_asked(Status.UNSUPPORTED, f'it is not known to take the word "{word}"')
     futures = [session.submit(request) for request in requests]
     return lambda: _first_bad(case, requests, futures, optimum, bar)
 

@@ -28,7 +28,10 @@ def conclude(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
 
 
 def _unmet(trials: Sequence[Trial]) -> list[Trial]:
-    """A target may lack a whole kernel, or declare what it lacks, but not pick its cases."""
+    """The cases that a pass needs, and that were not judged and passed.
+
+    A target may lack a whole kernel, or declare what it lacks, but may not pick its cases.
+    """
     if sum("small" in trial.case.tags for trial in trials) <= FEWEST_SMALL_CASES:
         unsettled = [t for t in trials if not (t.settled or t.ruled_out)]
         declined = [t for t in unsettled if t.status is Status.UNSUPPORTED]
@@ -75,7 +78,7 @@ def _evidence_notes(trials: Sequence[Trial]) -> Iterator[str]:
         missing = "bias and its predictions" if unbiased else "predictions"
         yield f"weaker evidence: its {missing} were not shown, so they were not judged"
     if any(one.recoded_labels for one in shown):
-        yield "it is given ±1 and predicts 0/1, or the reverse; the higher was read as the higher"
+        yield "its predictions 0 and 1 were read as −1 and +1, as a function or command may give"
     kernels = [trial.request.task.kernel for trial in answered if trial.request]
     if any(k.name in ("sigmoid", "poly") and not k.known_psd for k in kernels):
         yield "with an indefinite kernel such as sigmoid, a pass shows a stationary point only"

@@ -69,6 +69,8 @@ class Exhibit:
     axes: tuple[Floats, ...]
     optimum: Floats
     target: Floats
+    # Whether `target` is known only at the probes, and was filled in between them.
+    filled_in: bool = False
 
 
 @dataclass(frozen=True, eq=False)

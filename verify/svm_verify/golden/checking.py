@@ -56,7 +56,9 @@ def check_baseline(
     chosen = [pair for pair in unpacked if any(matches(pair[0], p) for p in only or ["*"])]
     with open_target(target, command=command, jobs=jobs, timeout=timeout) as session:
         cases = [case for case, _ in chosen]
-        trials = run_cases(session, cases, bar, seed=baseline.seed, progress=progress)
+        trials = run_cases(
+            session, cases, bar, seed=baseline.seed, progress=progress, numbers_suffice=True
+        )
     failing = {entry.name: entry.failing for entry in baseline.cases}
     changes = [
         _change(trial, recorded, failing[trial.case.name])

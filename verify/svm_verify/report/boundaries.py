@@ -21,7 +21,8 @@ def panels_of(exhibit: Exhibit) -> dict[str, str]:
     """Each picture's caption and its SVG."""
     target = np.where(np.abs(exhibit.target) < LARGEST, exhibit.target, np.nan)
     drawing = (_Line if len(exhibit.axes) == 1 else _Plane)(exhibit, target)
-    painters = {"The optimum": drawing.optimum, "The target": drawing.target}
+    title = "The target" + ", filled in between the points that it was asked" * exhibit.filled_in
+    painters = {"The optimum": drawing.optimum, title: drawing.target}
     if drawing.has_scores and np.isfinite(target).any():
         painters["The error in its score"] = drawing.difference
     panels = {}

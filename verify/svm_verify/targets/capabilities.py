@@ -1,4 +1,4 @@
-"""What a target says that it can do."""
+"""What a target can be asked to do, and how a class is called."""
 
 import math
 
@@ -6,12 +6,33 @@ import msgspec
 
 from svm_verify.core.task import Task
 
+# In `Driving.skipped`, stands for the kernel that a class uses when it is given none.
+DEFAULT_KERNEL = "default"
+
+
+class Driving(msgspec.Struct, frozen=True):
+    """How a class is called, in words for the report."""
+
+    # Each parameter that is set, and what it gets.
+    parameters: dict[str, str]
+    labels: str
+    # Each kernel that can be asked for, and whose code computes it.
+    kernels: dict[str, str]
+    # Each other parameter, and the value that it keeps.
+    never_set: dict[str, str]
+    not_judged: tuple[str, ...]
+    # Each kernel that it offers and we cannot ask for, and why not.
+    skipped: dict[str, str]
+    # Instructions and code for auditing it through a function instead.
+    wrapper: str
+
 
 class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
-    """`notes` say what was assumed about the target. An exporter loads a model and only predicts.
+    """The tasks that a target takes.
 
-    A target without `sparse` gets dense rows, and one without `class_weight` gets class weights
-    as sample weights.
+    An `exporter` loads a model and only predicts. A target without `sparse` gets dense rows, and
+    one without `class_weight` gets class weights as sample weights. `notes` go into the report.
+    `words` are those of "scale", "auto" and "balanced" that it can be given in place of numbers.
     """
 
     kernels: tuple[str, ...]
@@ -24,9 +45,13 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
     exporter: bool = False
     version: str = ""
     notes: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+    driving: Driving | None = None
 
     def unsupported(self, task: Task) -> str | None:
         """Why the target cannot be given this task, if it cannot."""
+        if self.driving and task.kernel.name in self.driving.skipped:
+            return self.driving.skipped[task.kernel.name]
         if task.kernel.name not in self.kernels:
             return f"the target does not declare the {task.kernel.name} kernel"
         if len(task.classes) > 2 and not self.multiclass:

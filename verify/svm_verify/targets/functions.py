@@ -20,6 +20,8 @@ from svm_verify.targets.inputs import InputCopies, plain_labels, restated, resta
 
 
 class Trainer:
+    """A function `train(X, y, …)`, whose keywords declare what it supports."""
+
     def __init__(self, train: Callable[..., Any]) -> None:
         self._train = train
         parameters = keywords.parameters_of(train)
@@ -57,14 +59,21 @@ class Trainer:
 
 
 def _refuse_other_names(names: set[str]) -> None:
-    """Left at its default, such a keyword would pose another problem than the one judged."""
+    """Refuse a function that calls C or gamma by another name, such as `cost` or `sigma`.
+
+    We would leave that at its default, and it would solve another problem than the one judged.
+    """
     for setting, others in (("C", SYNONYMS["C"]), ("gamma", SYNONYMS["gamma"] + SYNONYMS["sigma"])):
         if setting not in names and (found := names.intersection(others)):
             raise InputError(f"the target takes {min(found)!r}: give it {setting!r} in its place")
 
 
 class Exporter:
-    capabilities = Capabilities(kernels=tuple(KERNEL_PARAMETERS), multiclass=True, exporter=True)
+    """A function `load(model)`, which is given a fitted SVC and returns something that predicts."""
+
+    capabilities = Capabilities(
+        kernels=tuple(KERNEL_PARAMETERS), multiclass=True, exporter=True, words=("scale", "auto")
+    )
 
     def __init__(self, load: Callable[[Any], Any]) -> None:
         # Imported now, so that scikit-learn's start-up does not count against the first case.

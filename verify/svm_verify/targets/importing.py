@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from svm_verify.core.errors import InputError
-from svm_verify.targets.running import what_happened
+from svm_verify.targets.running import is_our_memory_error, what_happened
 
 
 def names_an_object(text: str) -> bool:
@@ -19,11 +19,14 @@ def names_an_object(text: str) -> bool:
 
 @contextmanager
 def as_bad_input(target: Any) -> Iterator[None]:
+    """Report any error in loading the target as bad input, since nothing has been judged."""
     try:
         yield
     except InputError:
         raise
     except (Exception, SystemExit) as error:
+        if is_our_memory_error(error):
+            raise
         raise InputError(f"cannot load {target}: it {what_happened(error)}") from error
 
 
@@ -45,7 +48,7 @@ def _import_module(name: str) -> ModuleType:
 
 
 def _import_file(path: Path) -> ModuleType:
-    """As a script would see it, with its siblings importable; and as part of its package."""
+    """Import a file so that it can import both the files beside it and its own package."""
     file = path.expanduser().resolve()
     if not file.is_file():
         raise InputError(f"there is no file {path}")

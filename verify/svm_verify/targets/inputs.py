@@ -1,4 +1,4 @@
-"""Hand a task to other people's code: in its terms, and as copies that it is free to spoil."""
+"""Prepare a target's input: in the form that it takes, and as copies, in case it changes them."""
 
 import random
 import sys
@@ -17,6 +17,7 @@ from svm_verify.targets.capabilities import Capabilities
 
 
 def plain_labels(class_count: int) -> Any:
+    """The labels that a target gets unless it is known to take others: ±1, or 0 to k − 1."""
     return np.array([-1.0, 1.0]) if class_count == 2 else np.arange(class_count)
 
 

@@ -17,9 +17,12 @@ SETTINGS = frozenset(
     {"C", "kernel", "gamma", "degree", "coef0", "kernel_fn", "sample_weight", "class_weight"}
     | {"n_classes", "sparse", "precomputed"}
 )
-# A target's own default for these is part of what is audited.
+# The words that scikit-learn takes in place of numbers, and the setting that takes each.
+WORDS = {"scale": "gamma", "auto": "gamma", "balanced": "class_weight"}
+# Passed only to a function with no default for them: its own default is part of what is audited.
 GIVEN_IF_REQUIRED = frozenset({"tol", "seed"})
-# What a lone **kwargs is taken to mean. Beside named settings it may just be discarding the rest.
+# The settings that **kwargs is given. It declares them only if the target names none of its own,
+# since otherwise it may just be there to discard the rest.
 BASIC = frozenset({"C", "kernel", "gamma"})
 
 
@@ -44,7 +47,13 @@ def takes_any_keyword(parameters: list[Parameter]) -> bool:
     return any(p.kind is p.VAR_KEYWORD for p in parameters)
 
 
+def word_of(request: Request) -> str:
+    """The word that a request is there to try, such as "scale"; "" if there is none."""
+    return request.gamma_word or ("balanced" if request.balanced else "")
+
+
 def declared_by(settings: Collection[str]) -> Capabilities:
+    """What a target can be asked, if it takes these settings."""
     if "kernel" in settings:
         kernels = [name for name, read in KERNEL_PARAMETERS.items() if set(read) <= set(settings)]
         kernels += ["callable"] if "kernel_fn" in settings else []
@@ -65,6 +74,7 @@ def declared_by(settings: Collection[str]) -> Capabilities:
 
 
 def setting_values(task: Task, request: Request, copies: InputCopies) -> dict[str, Any]:
+    """The value of every keyword that a target may take."""
     return {
         "C": task.C,
         "kernel": task.kernel.name,

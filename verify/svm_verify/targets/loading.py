@@ -9,15 +9,19 @@ from msgspec.structs import replace
 from svm_verify.core.errors import InputError
 from svm_verify.targets import keywords
 from svm_verify.targets.builtin import DRIVERS, LIBRARIES
-from svm_verify.targets.estimators import estimator_adapter
+from svm_verify.targets.estimators import DropIn
 from svm_verify.targets.functions import Exporter, Trainer
-from svm_verify.targets.handwritten.signature import fit_method
+from svm_verify.targets.handwritten.adapter import HandWritten
+from svm_verify.targets.handwritten.plan import Plan
+from svm_verify.targets.handwritten.signature import Blueprint, Unsettled, fit_method
+from svm_verify.targets.handwritten.wrapper import wrapper_for
 from svm_verify.targets.importing import as_bad_input, find, names_an_object
 from svm_verify.targets.running import Adapter
+from svm_verify.targets.svm_type import require_c_svc
 
 
 def load_adapter(target: Any) -> Adapter:
-    """`target` is a built-in name, "module:attr", "file.py:attr", or the object itself."""
+    """Import a built-in name, "module:attr" or "file.py:attr", or take the object itself."""
     with as_bad_input(target):
         if not isinstance(target, str):
             return _adapter_for(target)
@@ -33,7 +37,7 @@ def load_adapter(target: Any) -> Adapter:
 
 def _adapter_for(subject: Any, *, builtin: bool = False) -> Adapter:
     if fit_method(subject) and not isinstance(subject, ModuleType):
-        return estimator_adapter(subject, gets_tol=builtin)
+        return _class_adapter(subject, gets_tol=builtin)
     if isinstance(subject, type) or not callable(subject):
         raise InputError(
             f"{subject!r} is not a target: give a class or instance with a fit method, "
@@ -47,6 +51,23 @@ def _adapter_for(subject: Any, *, builtin: bool = False) -> Adapter:
     if not data and not any(p.kind is p.VAR_POSITIONAL for p in parameters):
         raise InputError("a function target must be train(X, y, …) or load(model)")
     return Trainer(subject)
+
+
+def _class_adapter(subject: Any, *, gets_tol: bool) -> Adapter:
+    """With `gets_tol`, the class is asked for the audit's tolerance instead of its own."""
+    blueprint = Blueprint(subject)
+    require_c_svc(blueprint.kind, blueprint.parameters)
+    if gets_tol:
+        blueprint.names["tol"] = "tol"
+    plan = Plan(blueprint)
+    try:
+        blueprint.refuse_if_unclear()
+        # Nobody has this parameter but those who copy scikit-learn's conventions.
+        is_drop_in = "decision_function_shape" in blueprint.constructor
+        return DropIn(plan) if is_drop_in else HandWritten(plan)
+    except Unsettled as reason:
+        title = blueprint.kind.__name__
+        raise InputError(f"cannot audit {title}: {reason}.\n\n{wrapper_for(plan)}") from None
 
 
 def _builtin(name: str) -> Adapter:

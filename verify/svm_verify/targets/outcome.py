@@ -10,7 +10,7 @@ LONGEST_MESSAGE = 2000
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """`evidence`, or else a `status` (crash, timeout or unsupported) and a `message`."""
+    """The target's `evidence`, or why there is none: a crash, a timeout or an unsupported task."""
 
     evidence: Evidence | None = None
     status: Status | None = None
@@ -21,5 +21,5 @@ class Outcome:
 
 
 def no_evidence(status: Status, message: str) -> Outcome:
-    """The message may quote a target, which may say anything at any length."""
+    """An outcome with no evidence. The message is cut short and cleaned: it may quote a target."""
     return Outcome(None, status, message[:LONGEST_MESSAGE].encode(errors="replace").decode())

@@ -23,6 +23,7 @@ from svm_verify.targets.outcome import Outcome, no_evidence
 
 VERSION = 1
 KERNELS = [name for name in KERNEL_NAMES if name != "callable"]
+DESCRIBE_KEYS = set(Capabilities.__struct_fields__) - {"words", "driving"}
 
 
 class CommandTransport:
@@ -48,7 +49,7 @@ class CommandTransport:
                 f"not {reply.get('protocol')!r}"
             )
         fields = {key: value for key, value in reply.items() if key not in ("id", "protocol")}
-        if unknown := sorted(fields.keys() - set(Capabilities.__struct_fields__)):
+        if unknown := sorted(fields.keys() - DESCRIBE_KEYS):
             raise InputError(f'the reply to "describe" has the unknown key "{unknown[0]}"')
         try:
             capabilities = msgspec.convert(fields, Capabilities)
@@ -59,7 +60,7 @@ class CommandTransport:
         return capabilities
 
     def messages(self, request: Request, capabilities: Capabilities) -> list[dict[str, Any]]:
-        """An earlier task is a request of its own, whose reply is not read."""
+        """The lines to send. An `earlier` task goes first, and its reply is not read."""
         if request.earlier is None or capabilities.exporter:
             return [_message(request, capabilities)]
         earlier = Request(request.earlier, request.earlier.X[:2], seed=request.seed)

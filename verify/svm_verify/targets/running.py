@@ -1,6 +1,7 @@
 """Run one request on a Python target, in this process."""
 
 import re
+import sys
 import sysconfig
 import time
 import traceback
@@ -17,6 +18,7 @@ from svm_verify.targets.outcome import Outcome, no_evidence
 
 OUR_FOLDER = str(Path(__file__).parents[1])
 LIBRARIES = tuple(map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+HELPERS = {"numpy", "scipy", *sys.stdlib_module_names}
 UNKNOWN_KERNEL = re.compile(
     r"(unknown|unsupported|unrecogni[sz]ed|invalid) kernel(?! matrix| value)"
     r"|kernel\b.*not (supported|implemented|recogni[sz]ed)"
@@ -26,12 +28,15 @@ UNKNOWN_KERNEL = re.compile(
 
 
 class Adapter(Protocol):
+    """Calls one form of Python target: a trainer function, an exporter or a class."""
+
     capabilities: Capabilities
 
     def answer(self, request: Request, copies: InputCopies) -> Evidence: ...
 
 
 def run_request(adapter: Adapter, request: Request) -> Outcome:
+    """The target's evidence, or how it failed to give any. Our own MemoryError is raised."""
     started = time.perf_counter()
     copies = InputCopies()
     try:
@@ -41,6 +46,8 @@ def run_request(adapter: Adapter, request: Request) -> Outcome:
     except OutputError as error:
         outcome = no_evidence(Status.CRASH, f"unusable output: {error}")
     except (Exception, SystemExit) as error:
+        if is_our_memory_error(error):
+            raise
         if is_refusal(error, request.task.kernel.name):
             outcome = no_evidence(Status.UNSUPPORTED, f"the target declined: {error}".strip(": "))
         else:
@@ -49,8 +56,22 @@ def run_request(adapter: Adapter, request: Request) -> Outcome:
     return replace(outcome, seconds=time.perf_counter() - started)
 
 
+def is_our_memory_error(error: BaseException) -> bool:
+    """Whether memory ran out in our code, or in NumPy, SciPy or Python on its behalf."""
+    if not isinstance(error, MemoryError):
+        return False
+    for frame, _ in reversed(list(traceback.walk_tb(error.__traceback__))):
+        file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
+        if module.partition(".")[0] not in HELPERS or not file.startswith((*LIBRARIES, "<")):
+            return file.startswith(OUR_FOLDER)
+    return True
+
+
 def is_refusal(error: BaseException, kernel: str) -> bool:
-    """Code that was not written for us declines a kernel with whatever error it likes."""
+    """Whether an error means "I do not support this", and so is no crash.
+
+    Code that was not written for us declines a kernel with whatever error it likes.
+    """
     if isinstance(error, NotImplementedError):
         return True
     names_kernel = isinstance(error, KeyError | ValueError) and error.args == (kernel,)
@@ -58,7 +79,7 @@ def is_refusal(error: BaseException, kernel: str) -> bool:
 
 
 def what_happened(error: BaseException) -> str:
-    """The error, and the last line that it passed through in the user's code, or else a library."""
+    """Such as "raised KeyError: 3 (smo.py, line 7)": the user's last line, or else a library's."""
     if isinstance(error, SystemExit):
         event = f"called exit({'' if error.code is None else repr(error.code)})"
     else:

@@ -32,7 +32,7 @@ MOST_JOBS = 64
 
 
 class InProcess:
-    """For a debugger: no isolation and no timeout."""
+    """Runs a target in this process, for a debugger: with no isolation and no timeout."""
 
     def __init__(self, target: Any) -> None:
         with _printing_to_stderr():
@@ -50,7 +50,10 @@ class InProcess:
 
 
 class Session:
-    """Everything but `name` waits for the target to start, and raises `InputError` if it cannot."""
+    """An open target, which takes requests.
+
+    Its first use waits for the target to start, and raises `InputError` if it cannot.
+    """
 
     def __init__(self, name: str, runner: Pool | InProcess, jobs: int, timeout: float) -> None:
         self.name, self.jobs, self.timeout = name, jobs, timeout
@@ -139,7 +142,7 @@ def _settled(outcome: Outcome) -> Future[Outcome]:
 
 @contextmanager
 def _printing_to_stderr() -> Iterator[None]:
-    """Standard output is kept for the report, against compiled code too."""
+    """Send what a target prints, even from compiled code, to stderr: stdout is for the report."""
     sys.stdout.flush()
     stdout = os.dup(1)
     os.dup2(2, 1)

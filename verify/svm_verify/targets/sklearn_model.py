@@ -10,7 +10,7 @@ from svm_verify.formats.models.libsvm_layout import slots_of
 
 
 def as_svc(model: Model, task: Task) -> SVC:
-    """Its classes are 0 to k − 1, and its scores are one-against-one."""
+    """An SVC that predicts as `model` does, with classes 0 to k − 1 and one-against-one scores."""
     assert model.support is not None
     kernel, class_count = model.kernel, len(task.classes)
     svc = SVC(

@@ -1,73 +1,107 @@
-"""Trivial problems that show which conventions a hand-written class follows.
+"""Tiny problems whose answers show which conventions a hand-written class follows.
 
-They choose how to call it and are no part of its verdict.
+They choose how to call it, and are no part of its verdict.
 """
 
-import math
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from enum import IntEnum
-from typing import Any, NamedTuple
+from itertools import product
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from svm_verify.core.evidence import Evidence, Request
-from svm_verify.core.task import make_task
-from svm_verify.targets.capabilities import Capabilities
-from svm_verify.targets.inputs import InputCopies, seeded
+from svm_verify.core.arrays import Floats
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.task import Task, make_task
+from svm_verify.targets.inputs import seeded
+from svm_verify.targets.running import is_our_memory_error
 
+T = TypeVar("T")
 # A solver may loop for ever on labels that it was not written for.
-PATIENCE_SECONDS = 3.0
+PATIENCE_SECONDS = 5.0
+# Two fits under one kernel differ by no more than a loose solver's error; two kernels by far more.
+SAME_SCORES = 0.05
+SAME_LABELS = 0.98
 
 
 class Mark(IntEnum):
+    """How well a way of calling the class did, from worst to best."""
+
     CRASHED = 0
-    WRONG = 1
-    RIGHT_IN_OTHER_LABELS = 2
-    RIGHT = 3
+    WRONG_IN_OTHER_LABELS = 1
+    WRONG = 2
+    RIGHT_IN_OTHER_LABELS = 3
+    RIGHT = 4
 
 
-class Trial(NamedTuple):
-    request: Request
-    labels: list[int]
+class Example(NamedTuple):
+    """A task, some rows to predict, and the classes that they should get."""
 
-    def mark(
-        self, answer: Callable[[Request, InputCopies], Evidence], *, patient: bool = False
-    ) -> Mark:
-        try:
-            with seeded(0), nullcontext() if patient else _time_limit():
-                evidence = answer(self.request, InputCopies())
-        except Exception:
+    task: Task
+    probes: Floats
+    labels: tuple[int, ...] = ()
+
+    def mark(self, shown: Evidence | BaseException) -> Mark:
+        if isinstance(shown, BaseException):
             return Mark.CRASHED
-        labels = evidence.labels
-        if labels is None and evidence.scores is not None:
-            labels = (evidence.scores.ravel() > 0).astype(np.intp)
-        if labels is None or not np.array_equal(labels, self.labels):
-            return Mark.WRONG
-        return Mark.RIGHT_IN_OTHER_LABELS if evidence.recoded_labels else Mark.RIGHT
+        if np.array_equal(_labels(shown), self.labels):
+            return Mark.RIGHT_IN_OTHER_LABELS if shown.recoded_labels else Mark.RIGHT
+        return Mark.WRONG_IN_OTHER_LABELS if shown.recoded_labels else Mark.WRONG
 
 
-def two_classes(capabilities: Capabilities) -> Trial:
-    """Mirror images, so the boundary is x = 0; with labels −3 and 1 (from 2y − 1) it is not."""
-    return _trial(capabilities, [-1, 1], {-1: 0, -0.2: 0, 0.2: 1, 1: 1})
+def _example(X: Any, y: Any, probes: Any, labels: Any = (), gamma: float = 0.25) -> Example:
+    task = make_task(X, y, C=100.0, kernel="linear", gamma=gamma, degree=3, coef0=1.0)
+    return Example(task, np.array(probes, dtype=float), tuple(labels))
 
 
-def three_classes(capabilities: Capabilities) -> Trial:
-    """Each pair's boundary is its midpoint. One-against-rest puts them elsewhere."""
-    return _trial(capabilities, [-1, 0, 2], {-0.52: 0, -0.48: 1, 0.98: 1, 1.02: 2})
+def _on_a_line(centres: list[int], labels: dict[float, int]) -> Example:
+    X, y = list(product(centres, (-0.5, 0.5))), np.repeat(np.arange(len(centres)), 2)
+    return _example(X, y, [[x, 0.0] for x in labels], labels.values())
 
 
-def _trial(capabilities: Capabilities, centres: list[int], labels: dict[float, int]) -> Trial:
-    task = make_task(
-        [[x, side] for x in centres for side in (-0.5, 0.5)],
-        np.repeat(np.arange(len(centres)), 2),
-        C=100.0 if capabilities.soft_margin else math.inf,
-        kernel="linear" if "linear" in capabilities.kernels else "rbf",
-        gamma=0.25,
-    )
-    return Trial(Request(task, np.array([[x, 0.0] for x in labels])), list(labels.values()))
+# Mirror images, so the boundary is x = 0. With labels −3 and 1 (from 2y − 1) it is not.
+TWO_CLASSES = _on_a_line([-1, 1], {-1: 0, -0.2: 0, 0.2: 1, 1: 1})
+# Each pair's boundary is its midpoint. One-against-rest puts them elsewhere.
+THREE_CLASSES = _on_a_line([-1, 0, 2], {-0.52: 0, -0.48: 1, 0.98: 1, 1.02: 2})
+_CORNERS = [[-1, -1], [1, 1], [-1, 1], [1, -1]]
+# No line separates these, so a class that gets them right has a kernel.
+XOR = _example(_CORNERS, [0, 0, 1, 1], _CORNERS, [0, 0, 1, 1])
+# Each kernel draws a clearly different boundary through these.
+LOPSIDED = _example(
+    [[0, 0], [-0.5, 0.75], [2, 0.5], [0.5, -2], [1.5, -1]],
+    [0, 0, 1, 1, 1],
+    list(product(np.linspace(-4, 4, 11), repeat=2)),
+    gamma=0.5,
+)
+
+
+def same_fit(one: Evidence | BaseException, other: Evidence | BaseException) -> bool:
+    """Whether two runs on one example gave the same model, as far as their outputs show."""
+    if isinstance(one, BaseException) or isinstance(other, BaseException):
+        return False
+    if one.scores is not None and other.scores is not None:
+        return np.allclose(one.scores, other.scores, rtol=SAME_SCORES, atol=SAME_SCORES)
+    return bool(np.mean(_labels(one) == _labels(other)) >= SAME_LABELS)
+
+
+def _labels(shown: Evidence) -> Any:
+    if shown.labels is None and shown.scores is not None:
+        return (shown.scores.ravel() > 0).astype(np.intp)
+    return shown.labels
+
+
+def attempt(run: Callable[[], T]) -> T | BaseException:
+    """What a short run of the class's code returns, or else the error that it raises."""
+    try:
+        with seeded(0), _time_limit():
+            return run()
+    except (Exception, SystemExit) as error:
+        if is_our_memory_error(error):
+            raise
+        return error
 
 
 @contextmanager
@@ -77,7 +111,7 @@ def _time_limit() -> Iterator[None]:
         return
 
     def give_up(*_: Any) -> None:
-        raise TimeoutError
+        raise TimeoutError(f"no answer within {PATIENCE_SECONDS:g} s")
 
     handler = signal.signal(signal.SIGALRM, give_up)
     timer = signal.setitimer(signal.ITIMER_REAL, PATIENCE_SECONDS)

@@ -1,51 +1,77 @@
-"""The word that a hand-written class uses for a kernel, read from its own code.
+"""Find the words, such as "gaussian" or "scale", that a hand-written class has in its code.
 
-An unknown word seldom raises an error: it falls through to another kernel.
+Trying a word is not enough: one that the class does not know seldom raises an error. It falls
+through to another kernel.
 """
 
-from collections.abc import Iterable, Iterator
-from types import CodeType, FunctionType
+import re
+import sys
+from collections.abc import Iterator
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from svm_verify.targets.running import LIBRARIES
+
 SPELLINGS = {
-    "linear": ("linear",),
-    "rbf": ("rbf", "gaussian", "gauss", "radial"),
+    "linear": ("linear", "lin"),
+    "rbf": ("rbf", "gaussian", "gauss", "radial", "radial_basis"),
     "poly": ("poly", "polynomial"),
     "sigmoid": ("sigmoid", "tanh"),
     "precomputed": ("precomputed",),
 }
+# Kernels that classes often offer, and that no case has.
+OTHER_KERNELS = re.compile(
+    r"quad(ratic)?|cubic|laplac\w+|exp(onential)?|cos(ine)?|chi_?(2|squared?)|\w*intersection"
+    r"|anova|cauchy|matern|\w*multiquadri?c|rational\w*|spline|wavelet",
+    re.IGNORECASE,
+)
 
 
-def kernel_words(kind: type, default: Any) -> dict[str, str]:
-    """For each kernel that the class or its `default` mentions, how it is spelt."""
-    members = [member for base in kind.__mro__[:-1] for member in vars(base).values()]
-    # In reverse order lower case comes first.
-    words = sorted({*_strings([default, *members]), *_strings([*_helpers(members)])}, reverse=True)
-    found = {
-        kernel: [word for name in names for word in words if word.lower() == name]
-        for kernel, names in SPELLINGS.items()
-    }
-    return {kernel: default if default in own else own[0] for kernel, own in found.items() if own}
+def kernel_named(word: str) -> str | None:
+    """Our name for the kernel that a word such as "Gaussian" or "rbf_kernel" stands for."""
+    plain = word.lower().removesuffix("kernel").strip("_ ")
+    return next((kernel for kernel, words in SPELLINGS.items() if plain in words), None)
 
 
-def _helpers(members: Iterable[Any]) -> Iterator[Any]:
-    """The tables and functions of their own module that the methods use."""
-    for method in members:
-        if isinstance(method, FunctionType):
-            for value in map(method.__globals__.get, method.__code__.co_names):
-                if getattr(value, "__module__", method.__module__) == method.__module__:
-                    yield value
+def words_in(kind: type) -> list[str]:
+    """The strings in a class, and in the user's own functions, classes and tables that it uses.
+
+    Short words come first, and lower case before upper.
+    """
+    found = set(_strings(kind, kind.__module__, set()))
+    return sorted(found, key=lambda word: (len(word), word.swapcase()))
 
 
-def _strings(value: Any) -> Iterator[str]:
+def _strings(value: Any, home: str, seen: set[int]) -> Iterator[str]:
     if isinstance(value, str):
         yield value
-    elif isinstance(value, staticmethod | classmethod):
-        yield from _strings(value.__func__)
-    elif isinstance(value, FunctionType):
-        yield from _strings(value.__code__)
-    elif isinstance(value, CodeType):
-        yield from _strings(value.co_consts)
-    elif isinstance(value, tuple | list | frozenset | set | dict):
-        for item in value:
-            yield from _strings(item)
+    elif id(value) not in seen:
+        seen.add(id(value))
+        for part in _parts(value, home):
+            yield from _strings(part, home, seen)
+
+
+def _parts(value: Any, home: str) -> list[Any]:
+    if isinstance(value, staticmethod | classmethod):
+        return [value.__func__]
+    if isinstance(value, type):
+        bases = [base for base in value.__mro__ if not _is_library_class(base, home)]
+        return [m for base in bases for name, m in vars(base).items() if name != "__module__"]
+    if isinstance(value, FunctionType):
+        if value.__module__ != home and value.__code__.co_filename.startswith(LIBRARIES):
+            return []
+        names = value.__code__.co_names
+        used = [value.__globals__.get(name) for name in names]
+        modules = [vars(module) for module in used if isinstance(module, ModuleType)]
+        used += [module.get(name) for module in modules for name in names]
+        return [value.__code__, *used]
+    if isinstance(value, CodeType):
+        return list(value.co_consts)
+    return list(value) if isinstance(value, tuple | list | frozenset | set | dict) else []
+
+
+def _is_library_class(value: type, home: str) -> bool:
+    if value.__module__ == home:
+        return False
+    file = getattr(sys.modules.get(value.__module__), "__file__", None)
+    return file is None or file.startswith(LIBRARIES)

@@ -1,11 +1,9 @@
-"""How to build and fit a class: which of its parameters takes which setting."""
+"""Read a class's signature: which parameter takes which setting, and how to build and fit it."""
 
-import dis
 import re
 from collections.abc import Mapping
 from functools import partial
 from inspect import Parameter
-from types import FunctionType
 from typing import Any
 
 from svm_verify.core.errors import InputError
@@ -16,68 +14,78 @@ SYNONYMS = {
     "C": ("C", "c", "cost", "box_constraint"),
     "kernel": ("kernel", "kernel_type", "kernel_name"),
     "kernel_fn": ("kernel_fn", "kernel_func", "kernel_function"),
-    "gamma": ("gamma", "rbf_gamma"),
-    "sigma": ("sigma", "rbf_sigma"),
+    "gamma": ("gamma", "rbf_gamma", "gamma_rbf"),
+    "sigma": ("sigma", "rbf_sigma", "sigma_rbf"),
     "degree": ("degree", "power", "poly_degree"),
     "coef0": ("coef0",),
     "sample_weight": ("sample_weight", "sample_weights"),
     "class_weight": ("class_weight",),
 }
-# A class with one of these is no hard-margin or linear solver, though it lacks C or gamma.
-OTHER_PENALTY = re.compile(r"^_?(nu$|lam|lmbd|reg|penalty|alpha$|l2)", re.IGNORECASE)
-OTHER_WIDTH = re.compile(
-    r"^(gamma|sigma|k_?tup)$|bandwidth|length_?scale|kernel_?(width|par|arg|opt)", re.IGNORECASE
-)
-WRAP_IT = "wrap it in a function train(X, y, *, kernel, C, gamma)"
+# Names that may stand for a setting, in a way that only the class's author knows.
+LOOKALIKES = {
+    "C": re.compile(r"^_?(lam|lmbd|reg|penalty|alpha$|l2|slack|soft|box|upper|c_)", re.IGNORECASE),
+    "kernel": re.compile(r"kern(?!.*cache)|rbf|gauss|poly", re.IGNORECASE),
+    "gamma": re.compile(
+        r"gamma|sigma|^k_?tup$|width|length_?scale|kernel_?(par|arg|opt)", re.IGNORECASE
+    ),
+}
+
+
+class Unsettled(InputError):
+    """We cannot tell how to call a class, so its user must say, in a wrapper function."""
 
 
 def fit_method(subject: Any) -> str | None:
+    """The name of the method that trains a class, an instance or a `partial`, if it has one."""
     kind = subject.func if isinstance(subject, partial) else subject
     return next((name for name in ("fit", "train") if callable(getattr(kind, name, None))), None)
 
 
 class Blueprint:
-    """`names` gives each setting's parameter or attribute.
+    """Builds and fits objects of a class, given as the class, an instance or a `partial`.
 
-    Each fit is made on an object built afresh, since a constructor may derive state from its
-    arguments. An instance or a `partial` lends it the options that are no settings.
+    Each fit gets a new object, since a constructor may derive state from its arguments.
     """
 
     def __init__(self, subject: Any) -> None:
-        self._fit_name = fit_method(subject) or "fit"
-        self._options = dict(subject.keywords) if isinstance(subject, partial) else {}
+        self.fit_name = fit_method(subject) or "fit"
+        # The arguments that an instance or a partial was made with.
+        self.options = dict(subject.keywords) if isinstance(subject, partial) else {}
         subject = subject.func if isinstance(subject, partial) else subject
         self.kind: type = subject if isinstance(subject, type) else type(subject)
-        self._constructor, open_ended = _parameters(self.kind, "__init__")
-        fit = list(_parameters(self.kind, self._fit_name)[0].items())
-        self._fit = dict(fit[2:])
-        self.names = _names([*self._constructor, *self._fit])
-        # Some classes take their data when they are built, and then fit() takes none.
-        needed = keywords.required(list(self._constructor.values()))
-        self._data_names = [] if fit else [n for n in needed if n not in self.names.values()][:2]
+        self.constructor, open_ended = _parameters(self.kind, "__init__")
+        fit = list(_parameters(self.kind, self.fit_name)[0].items())
+        self.fit_parameters = dict(fit[2:])
+        self.parameters = self.constructor | self.fit_parameters
+        # For each setting, the parameter or attribute that takes it.
+        self.names = _names(list(self.parameters))
+        # The settings that have no parameter, and are assigned after construction.
+        self.attributes: list[str] = []
+        # Some classes take X and y when they are built, and then fit() takes nothing.
+        needed = keywords.required(list(self.constructor.values()))
+        self.data_names = [] if fit else [n for n in needed if n not in self.names.values()][:2]
+        self.fit_arity = min(len(fit), 2)
         if open_ended and not self.names.keys() & {"C", "gamma"}:
             self.names |= {name: name for name in keywords.BASIC}
-        self._attributes = self._settings_kept_as_attributes()
-        self.names |= {name: name for name in self._attributes}
+        self.adjustments: dict[str, Any] = {}
         if subject is not self.kind:
-            stored = {key.strip("_"): value for key, value in vars(subject).items()} | vars(subject)
-            self._options = {name: stored[name] for name in self._constructor if name in stored}
-        self._refuse_if_unclear()
-        self._adjustments = {} if subject is self.kind else self._adjustments_of(subject)
+            self._copy_options_of(subject)
 
-    def _settings_kept_as_attributes(self) -> list[str]:
-        """A class with no parameter for C may still have `self.C = 1`."""
-        mentioned = {*_stored_by(vars(self.kind).get("__init__")), *dir(self.kind)}
-        wanted = ["C"] if "sigma" in self.names else ["C", "gamma"]
-        return [name for name in wanted if name in mentioned and name not in self.names]
-
-    def _adjustments_of(self, instance: Any) -> dict[str, Any]:
-        """Plain attributes that building it again would not restore, as after `svm.eps = 0.1`."""
+    def _copy_options_of(self, instance: Any) -> None:
+        """Keep its arguments, and plain attributes that were changed later: `svm.eps = 0.1`."""
+        stored = {key.strip("_"): value for key, value in vars(instance).items()} | vars(instance)
+        self.options = {
+            name: stored[name]
+            for name, parameter in self.constructor.items()
+            # A constructor may store the function that a name stands for, under that name.
+            if name in stored
+            and not (isinstance(parameter.default, str) and callable(stored[name]))
+        }
         try:
-            rebuilt = vars(self.kind(**self._options))
+            rebuilt = vars(self.kind(**self.options))
         except TypeError:
-            return {}
-        return {
+            return
+        self.adjustments = {
             name: value
             for name, value in vars(instance).items()
             if isinstance(value, int | float | str)
@@ -86,54 +94,65 @@ class Blueprint:
             and name not in self.names.values()
         }
 
-    def _refuse_if_unclear(self) -> None:
-        parameters = self._constructor | self._fit
-        known = {*self.names.values(), *self._options, *self._data_names}
-        others = [parameter for name, parameter in parameters.items() if name not in known]
-        title = self.kind.__name__
-        if missing := keywords.required(others):
-            raise InputError(f"{title} requires {missing[0]!r}: pass an instance, or {WRAP_IT}")
-        if "C" not in self.names:
-            if found := list(filter(OTHER_PENALTY.search, parameters)):
-                raise InputError(f"{title} takes {found[0]!r} but no C: {WRAP_IT} that converts")
-            if parameters.keys() & {"steps", "estimator"} and hasattr(self.kind, "get_params"):
-                raise InputError(f"audit the SVM inside the {title}, or certify the fitted whole")
-        stored = {name for member in vars(self.kind).values() for name in _stored_by(member)}
-        if "C" in stored and "C" not in self.names:
-            raise InputError(f"{title} sets its own C while it trains: make C a parameter")
-        found = list(filter(OTHER_WIDTH.search, [*parameters, *sorted(stored)]))
-        if found and not self.names.keys() & {"gamma", "sigma", "kernel"}:
-            raise InputError(f"{title} has {found[0]!r} but takes no gamma: {WRAP_IT}")
+    @property
+    def unset(self) -> dict[str, Any]:
+        """The parameters that take no setting, each with its value or `Parameter.empty`."""
+        taken = {*self.names.values(), *self.data_names}
+        defaults = {name: parameter.default for name, parameter in self.parameters.items()}
+        return {n: value for n, value in (defaults | self.options).items() if n not in taken}
+
+    def lookalikes(self, setting: str) -> list[str]:
+        """The parameters that may stand for a setting that the class does not take by name."""
+        covering = {"kernel": {"kernel_fn"}, "gamma": {"sigma"}}.get(setting, set()) | {setting}
+        if covering & self.names.keys():
+            return []
+        return list(filter(LOOKALIKES[setting].search, self.unset))
+
+    def refuse_if_unclear(self) -> None:
+        """Raise `Unsettled` if the signature alone shows that we cannot call it rightly."""
+        if "C" not in self.names and self.parameters.keys() & {"steps", "estimator"}:
+            raise InputError(
+                f"audit the SVM inside the {self.kind.__name__}, or certify the fitted whole"
+            )
+        if missing := [name for name, value in self.unset.items() if value is Parameter.empty]:
+            raise Unsettled(f"it requires {missing[0]!r}, and we have no value for that")
+        if len(self.data_names) == 1 or self.fit_arity == 1:
+            raise Unsettled("it does not take X and y as two arguments")
+        if found := self.lookalikes("C"):
+            raise Unsettled(f"it takes {found[0]!r} but no C, and only you know how they relate")
 
     def default(self, setting: str) -> Any:
+        """The value that a setting has if we leave it alone; None if it has none."""
         name = self.names.get(setting, "")
-        parameter = (self._constructor | self._fit).get(name)
-        value = self._options.get(name, parameter.default if parameter else None)
+        parameter = self.parameters.get(name)
+        value = self.options.get(name, parameter.default if parameter else None)
         return None if value is Parameter.empty else value
 
-    def takes(self, parameter: str) -> bool:
-        return parameter in self._constructor
+    def is_optional(self, setting: str) -> bool:
+        """Whether the class can be called without this setting."""
+        name = self.names.get(setting, "")
+        return name in self.options or name not in keywords.required([*self.parameters.values()])
+
+    def build(self, X: Any, y: Any, settings: Mapping[str, Any]) -> Any:
+        """A new object, not yet fitted."""
+        given = self._arguments(settings)
+        attributes = {name: given.pop(name) for name in self.attributes}
+        for_fit_only = self.fit_parameters.keys() - self.constructor.keys()
+        given = {name: value for name, value in given.items() if name not in for_fit_only}
+        model = self.kind(**given | dict(zip(self.data_names, (X, y), strict=False)))
+        for name, value in (self.adjustments | attributes).items():
+            setattr(model, name, value)
+        return model
 
     def fit(self, X: Any, y: Any, settings: Mapping[str, Any], reused: Any = None) -> Any:
         """Fit a new object, or fit `reused` again."""
-        given = self._options | {self.names[s]: v for s, v in settings.items() if s in self.names}
-        for_fit = {name: given.pop(name) for name in self._fit if name in given}
-        attributes = {name: given.pop(name) for name in self._attributes}
-        data = dict(zip(self._data_names, (X, y), strict=False))
-        model = reused
-        if reused is None or data:
-            model = self.kind(**given | data)
-            for name, value in (self._adjustments | attributes).items():
-                setattr(model, name, value)
-        returned = getattr(model, self._fit_name)(*(() if data else (X, y)), **for_fit)
+        model = self.build(X, y, settings) if reused is None or self.data_names else reused
+        given = {n: v for n, v in self._arguments(settings).items() if n in self.fit_parameters}
+        returned = getattr(model, self.fit_name)(*(() if self.data_names else (X, y)), **given)
         return returned if hasattr(returned, "predict") else model
 
-
-def _stored_by(method: Any) -> set[str]:
-    """The attributes that a method assigns."""
-    if not isinstance(method, FunctionType):
-        return set()
-    return {step.argval for step in dis.get_instructions(method) if step.opname == "STORE_ATTR"}
+    def _arguments(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        return self.options | {self.names[s]: v for s, v in settings.items() if s in self.names}
 
 
 def _names(parameters: list[str]) -> dict[str, str]:
@@ -145,7 +164,10 @@ def _names(parameters: list[str]) -> dict[str, str]:
 
 
 def _parameters(kind: type, method: str) -> tuple[dict[str, Parameter], bool]:
-    """Follow **kwargs up through the base classes; also say if they are still open at the top."""
+    """A method's named parameters, and whether it takes any other keyword too.
+
+    Where it has **kwargs, the parameters of the base classes' method are included.
+    """
     found: dict[str, Parameter] = {}
     open_ended = False
     for base in kind.__mro__[:-1]:

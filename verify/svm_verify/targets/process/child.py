@@ -1,4 +1,4 @@
-"""A kept process that answers one line of JSON with another."""
+"""A long-lived child process that answers each line of JSON with another."""
 
 import json
 import os
@@ -30,8 +30,15 @@ class Died(Exception):
     """The process ended, or can no longer be understood. The message says how."""
 
 
+class OutOfMemory(Died):
+    """The process was stopped for using more memory than it is allowed."""
+
+
 class Child:
-    """Lines on its standard output that are no reply count as printing, like standard error."""
+    """A running command that is sent messages and replies to them.
+
+    Whatever else it prints, on either stream, is kept only to explain its death.
+    """
 
     def __init__(self, command: Sequence[str], memory: int) -> None:
         self._memory = memory
@@ -76,7 +83,7 @@ class Child:
                 break
             if line is None:
                 self._replies.put(None)
-                raise Died(self._ending())
+                raise self._death()
             try:
                 reply = json.loads(line)
             except (ValueError, RecursionError) as error:
@@ -103,16 +110,17 @@ class Child:
         for thread in self._threads:
             thread.join(timeout=1)
 
-    def _ending(self) -> str:
+    def _death(self) -> Died:
         self.stop()
         status = self._process.returncode
         if status == watchdog.OUT_OF_MEMORY:
-            return f"was stopped for using more than {self._memory / 2**30:.2g} GiB of memory"
+            limit = f"{self._memory / 2**30:.2g} GiB"
+            return OutOfMemory(f"was stopped for using more than {limit} of memory")
         event = f"exited with status {status}"
         with suppress(ValueError):
             killer = signal.Signals(status - watchdog.SIGNALLED)
             event = f"was killed by {killer.name} ({signal.strsignal(killer)})"
-        return event + self.last_words
+        return Died(event + self.last_words)
 
     def _write(self, pipe: IO[bytes]) -> None:
         with suppress(BrokenPipeError), pipe:

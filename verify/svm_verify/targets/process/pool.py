@@ -1,4 +1,4 @@
-"""Reused processes that run a target, each replaced when a case costs it its life."""
+"""A pool of processes that run a target. One that crashes or times out is replaced."""
 
 import queue
 import threading
@@ -13,14 +13,15 @@ from svm_verify.core.evidence import Request
 from svm_verify.core.findings import Status
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.outcome import Outcome, no_evidence
-from svm_verify.targets.process.child import Child, Died
+from svm_verify.targets.process.child import Child, Died, OutOfMemory
 
 START_UP_SECONDS = 60.0
+# A worker holds the rows as a message, as text, as a pickle, as arrays and as the target's copy.
+OWN_COPIES = 6
 
 
 class Transport(Protocol):
-    """The command that starts a process, the messages that it understands, and what to
-    advise if it does not start."""
+    """How to start one kind of process and talk to it. `advice` is shown if it does not start."""
 
     command: list[str]
     greeting: dict[str, Any]
@@ -34,7 +35,7 @@ class Transport(Protocol):
 
 
 class WorkerSlot:
-    """One process at a time. It starts at once, and nobody waits for it until it is needed."""
+    """Holds one worker process, which starts in the background and is restarted if it dies."""
 
     def __init__(self, transport: Transport, memory: int) -> None:
         self._transport, self._memory = transport, memory
@@ -86,12 +87,22 @@ class WorkerSlot:
                 reply = self._child.receive(started + timeout - time.perf_counter())
             outcome = self._transport.outcome(reply, request)
         except Died as death:
-            outcome = no_evidence(Status.CRASH, f"the target {death}")
             self._retire()
+            if isinstance(death, OutOfMemory) and self._is_crowded_by(request):
+                raise MemoryError(
+                    f"a worker {death}, much of it for svm-verify's own copies of the data. "
+                    "Use fewer rows, or fewer --jobs"
+                ) from None
+            outcome = no_evidence(Status.CRASH, f"the target {death}")
         except TimeoutError:
             outcome = no_evidence(Status.TIMEOUT, f"no answer within {timeout:g} s")
             self._retire()
         return replace(outcome, seconds=time.perf_counter() - started)
+
+    def _is_crowded_by(self, request: Request) -> bool:
+        """Whether our copies of the rows, made dense, may take half of the worker's memory."""
+        rows, features = request.task.X.shape
+        return OWN_COPIES * 8 * (rows + request.probes.shape[0]) * features > self._memory / 2
 
     def _retire(self) -> None:
         self._child.stop()
@@ -107,6 +118,8 @@ class WorkerSlot:
 
 
 class Pool:
+    """Runs each request on the next idle worker."""
+
     def __init__(self, transport: Transport, jobs: int, memory: int) -> None:
         self._slots = [WorkerSlot(transport, memory) for _ in range(jobs)]
         self._idle: queue.SimpleQueue[WorkerSlot] = queue.SimpleQueue()
@@ -115,7 +128,7 @@ class Pool:
         self._threads = ThreadPoolExecutor(jobs)
 
     def describe(self) -> Capabilities:
-        """Called once, before any request."""
+        """Wait for the first worker, and return what the target can do. Call it before `submit`."""
         return self._slots[0].ready()
 
     def submit(self, request: Request, timeout: float) -> Future[Outcome]:

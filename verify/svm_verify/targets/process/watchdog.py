@@ -27,6 +27,7 @@ PR_SET_CHILD_SUBREAPER = 36
 
 
 def keep(parent: int, memory: int, command: list[str]) -> int:
+    """Run the command until it ends, outgrows `memory` or loses `parent`; return its status."""
     stop_signals: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: stop_signals.append(number))
     if sys.platform == "linux":

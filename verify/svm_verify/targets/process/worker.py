@@ -41,6 +41,8 @@ class WorkerTransport:
         return [{"request": _packed(request)}]
 
     def outcome(self, reply: Mapping[str, Any], request: Request) -> Outcome:
+        if "out_of_memory" in reply:
+            raise MemoryError(f"svm-verify ran out of memory in a worker: {reply['out_of_memory']}")
         return _unpacked(reply["outcome"])
 
 
@@ -78,6 +80,7 @@ class AuditModules:
 
 
 def serve() -> None:
+    """The worker's main loop: load the target, then answer each request on standard input."""
     from svm_verify.targets.loading import load_adapter
     from svm_verify.targets.running import run_request, what_happened
 
@@ -100,5 +103,8 @@ def serve() -> None:
         return reply(greeting, error=f"a worker cannot load the target: it {what_happened(error)}")
     reply(greeting, capabilities=_packed(adapter.capabilities))
     for message in map(json.loads, messages):
-        reply(message, outcome=_packed(run_request(adapter, _unpacked(message["request"]))))
+        try:
+            reply(message, outcome=_packed(run_request(adapter, _unpacked(message["request"]))))
+        except MemoryError as error:  # The target's own is an outcome, so this one is ours.
+            reply(message, out_of_memory=str(error))
     return None

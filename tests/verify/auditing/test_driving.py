@@ -1,0 +1,207 @@
+"""A hand-written class is judged whole, or refused with a wrapper; and the report says how."""
+
+import json
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn import linear_model, svm
+
+from support import tutorials as t
+from svm_verify import InputError, audit
+from svm_verify.report.json_text import json_of
+from svm_verify.report.terminal import text_of
+from svm_verify.testing import parametrize_with_cases
+
+CASES = ["linear-low-C", "rbf-low-C", "poly-quadratic", "rbf-gamma-scale"]
+here = partial(audit, jobs=0, shrink=False, only=CASES)
+
+
+@pytest.mark.parametrize(
+    ("kind", "kernels"),
+    [
+        (t.IfElse, "linear rbf"),
+        (t.Abbreviates, "linear rbf"),
+        (t.KernelsInAnotherClass, "linear rbf poly"),
+        (t.PairFunction, "linear rbf poly"),
+        (t.RightDefault, "linear rbf poly"),
+        (t.EitherLabels, "linear rbf"),
+        (t.EitherLabelsToZeroOne, "linear rbf"),
+        (t.ColumnOfLabels, "linear rbf"),
+        (t.ResolvesScale, "linear rbf"),
+        (t.WrapsSVC, "linear rbf"),
+        (t.EpsilonIsATolerance, "linear rbf"),
+    ],
+)
+def test_a_right_class_passes_on_every_kernel_that_it_offers(kind, kernels):
+    result = here(kind)
+    assert result.verdict == "pass", text_of(result)
+    assert list(result.facts["driven"]["kernels"]) == kernels.split()
+
+
+@pytest.mark.parametrize(
+    ("kind", "case"),
+    [
+        (t.IfElseUnsquared, "rbf-low-C"),
+        (t.TableIgnoresC, "linear-low-C"),
+        (t.DropsCoef0, "poly-quadratic"),
+        (t.ZeroOneToSigns, "linear-low-C"),
+        (t.SignsToZeroOne, "linear-low-C"),
+        (t.ScaleByDeviation, "rbf-gamma-scale"),
+    ],
+)
+def test_a_wrong_class_fails(kind, case):
+    assert here(kind).failures[0].case == case
+
+
+def saved_wrapper(kind, reason, folder, filled_in=None):
+    with pytest.raises(InputError, match=reason) as refusal:
+        here(kind)
+    code = str(refusal.value).partition("# wrapper.py\n")[2]
+    compile(code, "wrapper.py", "exec")
+    if filled_in:
+        code = code.replace('raise NotImplementedError("fill', '# ("').replace("...", filled_in)
+    (folder / "wrapper.py").write_text(code, encoding="utf-8")
+    return f"{folder / 'wrapper.py'}:train"
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason", "filled_in", "passed"),
+    [
+        (t.TableOfLambdas, "poly kernel has no parameter .* coef0", None, 2),
+        (t.FixedWidth, "rbf kernel has no parameter .* gamma", None, 1),
+        (t.PrivateWord, "its word for the rbf kernel", None, 1),
+        (t.WrongDefault, "default kernel, unsquared_bell", None, 3),
+        (t.WrongDefaultBehindNone, "default kernel, unsquared_bell", None, 3),
+        (t.NamesItsWidth, "rbf kernel has no parameter", "1 / gamma", 2),
+        (t.Lambda, "'lambda_param' but no C", "1 / (C * len(y))", 1),
+        (t.OneTable, "X and y as two", "__import__('numpy').c_[y, X]", 1),
+        (t.Classifies, "no predict", "model.classify", 2),
+    ],
+)
+def test_the_wrapper_of_a_refused_class_runs(kind, reason, filled_in, passed, tmp_path):
+    result = here(saved_wrapper(kind, reason, tmp_path, filled_in))
+    assert result.verdict == "pass", text_of(result)
+    assert sum(case["status"] == "pass" for case in result.facts["cases"]) == passed
+
+
+@pytest.mark.parametrize(
+    ("kind", "reason"),
+    [
+        (t.DefaultsToLaplacian, "its default, 'laplacian'"),
+        (t.RowsInColumns, "no way of calling it worked"),
+        (t.ChoosesByEnum, "not by a word or a function"),
+        (t.Misspells, "'kernal' may choose its kernel"),
+        (t.BuiltInKernel, "not linear"),
+    ],
+)
+def test_a_right_class_that_cannot_be_driven_is_refused(kind, reason, tmp_path):
+    saved_wrapper(kind, reason, tmp_path)
+
+
+def test_a_wrapper_that_is_not_filled_in_is_refused(tmp_path):
+    with pytest.raises(InputError, match="fill in each"):
+        here(saved_wrapper(t.Lambda, "no C", tmp_path))
+
+
+def test_a_kernel_that_the_user_leaves_out_does_not_stop_a_pass():
+    result = here(t.TableOfLambdas, skip="poly")
+    assert result.verdict == "pass"
+    assert "its poly kernel" in result.facts["driven"]["not_judged"][0]
+
+
+def test_a_skipped_kernel_stops_the_pytest_helper_too():
+    *_, last = parametrize_with_cases([t.FixedWidth], only=CASES, jobs=0).args[1]
+    target, check = last.values
+    with pytest.raises(InputError, match="rbf kernel"):
+        check(target)
+
+
+def test_the_report_says_how_a_class_was_driven():
+    result = here(t.IfElse)
+    assert json.loads(json_of(result))["driven"] == {
+        "parameters": {"C": "C", "kernel": "kernel", "gamma": "gamma"},
+        "labels": "−1 and +1",
+        "kernels": {"linear": "its own, as 'linear'", "rbf": "its own, as 'rbf'"},
+        "words": [],
+        "never_set": {"max_passes": "5"},
+        "not_judged": [],
+    }
+    assert "never set: max_passes=5" in text_of(result)
+    assert "linear (its own, by default); rbf, poly (ours" in text_of(here(t.PairFunction))
+    assert "not judged: its 'laplacian' kernel" in text_of(here(t.KernelsInAnotherClass))
+
+
+def train(X, y, C, gamma):
+    return svm.SVC(C=C, gamma=gamma).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("target", "status"),
+    [
+        (t.IfElse, "unsupported"),
+        (train, "unsupported"),
+        (t.ResolvesScale, "pass"),
+        (svm.SVC(gamma=2.0), "pass"),
+    ],
+)
+def test_gamma_scale_passes_only_if_the_word_was_tried(target, status):
+    assert here(target, only="rbf-gamma-scale").facts["cases"][0]["status"] == status
+
+
+class Renamed(svm.SVR):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("target", "found"),
+    [
+        (svm.SVR, "epsilon-svr"),
+        (Renamed(), "epsilon-svr"),
+        (t.Regresses, "epsilon-svr"),
+        (svm.NuSVR(), "nu-svr"),
+        (svm.NuSVC, "nu-svc"),
+        (svm.OneClassSVM, "one-class"),
+        (svm.LinearSVC(loss="hinge"), "linear-svc"),
+        (svm.LinearSVR, "linear-svr"),
+        (linear_model.SGDClassifier, "linear-svc"),
+    ],
+)
+def test_another_type_of_svm_is_refused(target, found):
+    with pytest.raises(InputError, match=f"type {found},"):
+        here(target)
+
+
+def test_the_targets_memory_error_is_a_crash():
+    result = here(lambda X, y, C: np.ones(2**58), only="linear-low-C")
+    assert "MemoryError" in result.failures[0].message
+
+
+def exhausts_our_reader(X, y, C):
+    """Shows a w that takes no memory until it is converted."""
+    return {"w": np.broadcast_to(np.int8(1), (2**58,)), "bias": 0}
+
+
+@pytest.mark.parametrize("jobs", [0, 1])
+def test_our_memory_error_is_no_verdict(jobs):
+    with pytest.raises(MemoryError):
+        here(exhausts_our_reader, only="linear-low-C", jobs=jobs)
+
+
+@pytest.mark.parametrize("keys", [["decision"], ["predict"], ["w", "bias", "decision"]])
+def test_the_picture_is_of_the_fit_that_failed(keys):
+    signs = iter([-1])
+
+    def wrong_once(X, y, C):
+        fit, sign = svm.SVC(C=C, kernel="linear").fit(X, y), next(signs, 1)
+        shown = {
+            "w": sign * fit.coef_[0],
+            "bias": sign * fit.intercept_,
+            "decision": lambda Z: sign * fit.decision_function(Z),
+            "predict": lambda Z: sign * fit.predict(Z),
+        }
+        return {key: shown[key] for key in keys}
+
+    (exhibit,) = here(wrong_once, only="linear-low-C", exhibits=True).exhibits
+    assert (np.sign(exhibit.target) == -np.sign(exhibit.optimum)).mean() > 0.9
+    assert exhibit.filled_in == ("w" not in keys)

@@ -1,0 +1,229 @@
+"""Drive a hand-written class: settle how to call it by small trial runs, or else refuse it."""
+
+from dataclasses import replace
+from enum import Enum
+from functools import cached_property, partial
+from itertools import product
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace as amended
+
+from svm_verify.adapters.shapes import OutputError
+from svm_verify.adapters.translate import outputs_of_estimator
+from svm_verify.core.evidence import Evidence, Request
+from svm_verify.targets import keywords
+from svm_verify.targets.estimators import fit_and_ask, takes_sparse
+from svm_verify.targets.handwritten import kernel_choice
+from svm_verify.targets.handwritten.conventions import (
+    LOPSIDED,
+    THREE_CLASSES,
+    TWO_CLASSES,
+    XOR,
+    Example,
+    Mark,
+    attempt,
+)
+from svm_verify.targets.handwritten.kernel_names import kernel_named, words_in
+from svm_verify.targets.handwritten.plan import Plan, Source, shown
+from svm_verify.targets.handwritten.signature import LOOKALIKES, Unsettled
+from svm_verify.targets.handwritten.wrapper import wrapper_for
+from svm_verify.targets.inputs import InputCopies
+from svm_verify.targets.running import is_refusal, what_happened
+from svm_verify.targets.svm_type import require_c_svc
+
+# Far from ±1, so that only a regressor's outputs lie between them.
+LEVELS = np.array([10.0, 20.0])
+
+
+class HandWritten:
+    """Any class that is no drop-in for SVC. It fills in the plan, or raises `Unsettled`."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._blueprint = plan, plan.blueprint
+        self._default = self._blueprint.default(plan.selector or "")
+        self._words = words_in(self._blueprint.kind)
+        self._refuse_unknown_kernel_parameters()
+        # The way of asking for a kernel that the trial runs use.
+        self._choice = self._settle_calling()
+        self._refuse_a_regressor()
+        self._settle_attributes()
+        self._settle_kernels()
+        self._settle_words()
+        labels = ("0 and 1" if plan.zero_one else "−1 and +1") + ", as a column" * plan.column
+        self.capabilities = amended(
+            keywords.declared_by(self._blueprint.names),
+            kernels=tuple(plan.kernels),
+            multiclass=True,
+            sparse=takes_sparse(self._blueprint.kind),
+            words=plan.words,
+            driving=plan.account(labels, wrapper_for(plan)),
+        )
+
+    def answer(self, request: Request, copies: InputCopies) -> Evidence:
+        plan, count = self._plan, len(request.task.classes)
+        if count > 2 and not self._is_one_against_one:
+            raise NotImplementedError("it does not classify three classes one-against-one")
+        choice = plan.kernels[request.task.kernel.name]
+        try:
+            return fit_and_ask(
+                plan, self.capabilities, plan.classes(count), choice, request, copies
+            )
+        except (KeyError, ValueError) as error:
+            if isinstance(choice, str) and choice == self._default and is_refusal(error, choice):
+                raise OutputError(f"for its own default kernel it {what_happened(error)}") from None
+            raise
+
+    @cached_property
+    def _is_one_against_one(self) -> bool:
+        return THREE_CLASSES.mark(self._run(THREE_CLASSES, self._choice)) is Mark.RIGHT
+
+    def _arguments(self, example: Example, choice: str | Source, classes: Any = None) -> Any:
+        """X, y and the settings for an example, as the plan stands."""
+        task = replace(example.task, classes=self._plan.classes(len(example.task.classes)))
+        task = task if classes is None else replace(task, classes=classes)
+        settings = self._plan.settings(task, Request(task, example.probes), InputCopies(), choice)
+        return task.X.copy(), self._plan.y(task), settings
+
+    def _run(
+        self, example: Example, choice: str | Source, classes: Any = None, **settings: Any
+    ) -> Evidence | BaseException:
+        """The class's outputs on an example, or the error that it raises."""
+        X, y, usual = self._arguments(example, choice, classes)
+        given = np.unique(y)
+
+        def outputs() -> Evidence:
+            model = self._blueprint.fit(X, y, usual | settings)
+            task = replace(example.task, classes=given)
+            evidence = outputs_of_estimator(model, task, example.probes.copy())
+            if evidence.scores is None and evidence.labels is None:
+                raise OutputError("it has no predict(X) or decision_function(X)")
+            return evidence
+
+        return attempt(outputs)
+
+    def _refuse_unknown_kernel_parameters(self) -> None:
+        """Left at its default, such a parameter could pose another problem than the one judged."""
+        blueprint, default = self._blueprint, self._default
+        if isinstance(default, Enum) or not (callable(default) or isinstance(default, str | None)):
+            raise Unsettled(f"its kernel is chosen by {default!r}, not by a word or a function")
+        if self._plan.selector is not None:
+            return
+        named = [n for n, v in blueprint.unset.items() if isinstance(v, str) and kernel_named(v)]
+        if found := blueprint.lookalikes("gamma"):
+            raise Unsettled(f"it has {found[0]!r} but takes no gamma")
+        if found := named + blueprint.lookalikes("kernel"):
+            raise Unsettled(f"{found[0]!r} may choose its kernel, and we cannot tell how")
+
+    def _ways_to_ask(self) -> list[str | Source]:
+        """The ways in which the class may want to be given a kernel, likeliest first."""
+        default, names = self._default, self._blueprint.names.keys()
+        if self._plan.selector is None:
+            return [Source.DEFAULT]
+        if callable(default):
+            # A function that is handed gamma in the class's own way must be left in place.
+            return [Source.DEFAULT if names & {"gamma", "sigma"} else Source.OURS]
+        if self._plan.selector == "kernel_fn" and default is None:
+            return [Source.OURS]
+        spelt = kernel_choice.spelt_in(self._words, default)
+        spelt.pop("precomputed", None)
+        words: list[str | Source] = [spelt.get("linear") or next(iter(spelt.values()), "linear")]
+        if default is not None:
+            return [*dict.fromkeys([*words, default])]
+        by_word = spelt or names & {"gamma", "sigma"}
+        return [*words, Source.OURS] if by_word else [Source.OURS, *words]
+
+    def _settle_calling(self) -> str | Source:
+        """Keep the labels, and the way to ask for a kernel, that do best on four points."""
+        plan, runs = self._plan, {}
+        for way in product((False, True), (False, True), self._ways_to_ask()):
+            plan.column, plan.zero_one, choice = way
+            outputs = self._run(TWO_CLASSES, choice)
+            # A column is the rarer convention, so only a right answer speaks for it.
+            if not plan.column or TWO_CLASSES.mark(outputs) is Mark.RIGHT:
+                runs[way] = outputs
+            if TWO_CLASSES.mark(outputs) is Mark.RIGHT:
+                break
+            if sum(isinstance(run, TimeoutError) for run in runs.values()) > 1:
+                break
+        best = max(runs, key=lambda way: TWO_CLASSES.mark(runs[way]))
+        plan.column, plan.zero_one, choice = best
+        if isinstance(error := runs[best], BaseException):
+            event = error if isinstance(error, OutputError) else f"it {what_happened(error)}"
+            raise Unsettled(
+                f"no way of calling it worked on a problem of four points: {event}. "
+                "Either that is a bug, or it expects its input in another form"
+            )
+        return choice
+
+    def _refuse_a_regressor(self) -> None:
+        """`epsilon` is a regressor's tube, but also many a classifier's tolerance."""
+        parameters = self._blueprint.parameters
+        if not any(name.startswith(("eps", "nu")) for name in parameters):
+            return
+        usual = self._run(TWO_CLASSES, self._choice)
+        if isinstance(usual, Evidence) and usual.labels is None:
+            fit = self._run(TWO_CLASSES, self._choice, LEVELS)
+            if isinstance(fit, Evidence) and fit.scores is not None:
+                between = bool((np.abs(fit.scores - LEVELS.mean()) <= np.ptp(LEVELS)).all())
+                require_c_svc(self._blueprint.kind, parameters, regresses=between)
+
+    def _settle_attributes(self) -> None:
+        """A class with no parameter for C or gamma may still have `self.C = 1`, which we set."""
+        blueprint = self._blueprint
+        wanted = ["C"] if "sigma" in blueprint.names else ["C", "gamma"]
+        built = self._object(blueprint.build)
+        blueprint.attributes = [n for n in wanted if n not in blueprint.names and hasattr(built, n)]
+        blueprint.names |= {name: name for name in blueprint.attributes}
+        if "C" in blueprint.names and not blueprint.attributes and self._plan.selector:
+            return
+        fitted = self._object(blueprint.fit)
+        settings = self._arguments(TWO_CLASSES, self._choice)[2]
+        for name in wanted:
+            unset = name in blueprint.attributes or (name == "C" and name not in blueprint.names)
+            if unset and not np.array_equal(getattr(fitted, name, settings[name]), settings[name]):
+                raise Unsettled(f"it sets its own {name} while it trains: make {name} a parameter")
+        if self._plan.selector is None and not blueprint.names.keys() & {"gamma", "sigma"}:
+            for name in filter(LOOKALIKES["gamma"].fullmatch, dir(fitted)):
+                raise Unsettled(f"it has {name!r} but takes no gamma")
+
+    def _object(self, make: Any, choice: str | Source | None = None) -> Any:
+        """The object that `build` or `fit` makes for four points; None if that raises."""
+        made = attempt(partial(make, *self._arguments(TWO_CLASSES, choice or self._choice)))
+        return None if isinstance(made, BaseException) else made
+
+    def _settle_kernels(self) -> None:
+        plan, run = self._plan, partial(self._run, LOPSIDED)
+        if isinstance(self._choice, str):
+            kernel_choice.choose_by_name(plan, self._words, run)
+        elif self._choice is Source.OURS:
+            # A default of None often stands for a function that the constructor chooses.
+            name = self._blueprint.names[plan.selector or ""]
+            built = self._object(self._blueprint.build, Source.DEFAULT)
+            found = self._default, getattr(built, name, None), getattr(built, "kernel", None)
+            function = next(filter(callable, found), None)
+            kernel_choice.choose_by_function(plan, run, function)
+        else:
+            kernel_choice.choose_default(plan)
+            if "linear" in plan.kernels and XOR.mark(self._run(XOR, self._choice)) is Mark.RIGHT:
+                raise Unsettled("it has a kernel that is not linear, and no gamma for us to set")
+        if not plan.kernels:
+            raise Unsettled("; ".join(plan.skipped.values()) or "it declines every kernel")
+
+    def _settle_words(self) -> None:
+        """It knows a word that is its default, or that is in its code and works when given."""
+        plan, blueprint = self._plan, self._blueprint
+        choice = plan.kernels.get("rbf", self._choice)
+        for word, setting in keywords.WORDS.items():
+            if setting in blueprint.names and (
+                blueprint.default(setting) == word
+                or (
+                    word in self._words
+                    and isinstance(self._run(TWO_CLASSES, choice, **{setting: word}), Evidence)
+                )
+            ):
+                plan.words += (word,)
+        gamma, name = blueprint.default("gamma"), blueprint.names.get("gamma")
+        has_rule = isinstance(gamma, str | None) and gamma not in plan.words
+        if has_rule and name in blueprint.parameters and blueprint.is_optional("gamma"):
+            plan.not_judged.append(f"what it makes of its default {name}={shown(gamma)}")

@@ -1,0 +1,166 @@
+"""Settle which kernels a hand-written class offers, and how to ask it for each."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from svm_verify.core.evidence import Evidence
+from svm_verify.kernels.kernel import KERNEL_PARAMETERS, Kernel
+from svm_verify.targets import keywords
+from svm_verify.targets.capabilities import DEFAULT_KERNEL
+from svm_verify.targets.handwritten.conventions import LOPSIDED, attempt, same_fit
+from svm_verify.targets.handwritten.kernel_names import OTHER_KERNELS, SPELLINGS, kernel_named
+from svm_verify.targets.handwritten.plan import Plan, Source, shown
+from svm_verify.targets.handwritten.signature import Unsettled
+from svm_verify.targets.running import is_refusal, what_happened
+
+# Fits the class on the lopsided example, with the kernel asked for in this way.
+Run = Callable[[str | Source], Evidence | BaseException]
+# The settings that show a class to have a kernel, whether or not its code names it.
+IMPLIED_BY = {"rbf": {"gamma", "sigma"}, "poly": {"degree"}}
+HIGHEST_DEGREE = 10
+# A kernel function may compute in float32.
+SAME_VALUES = 1e-5
+
+
+def spelt_in(words: list[str], default: Any) -> dict[str, str]:
+    """The class's word for each kernel that its code or its default names."""
+    candidates = [*reversed(words), *([default] if isinstance(default, str) else [])]
+    found = {kernel_named(word): word for word in candidates}
+    return {kernel: found[kernel] for kernel in SPELLINGS if kernel in found}
+
+
+def choose_by_name(plan: Plan, words: list[str], run: Run) -> None:
+    """Fill in the plan of a class whose `kernel` is a word."""
+    run, default = cache(run), plan.blueprint.default(plan.selector or "")
+    if isinstance(default, str) and not kernel_named(default):
+        raise Unsettled(f"we do not know which kernel its default, {default!r}, is")
+    spelt = spelt_in(words, default)
+    implied = [k for k, signs in IMPLIED_BY.items() if signs & plan.blueprint.names.keys()]
+    # A word that it does not know may fall through to another kernel, and then gives the same fit.
+    rivals = {kernel: kernel for kernel in ("linear", *implied)} | spelt
+    rivals.pop("precomputed", None)
+    for kernel in SPELLINGS:
+        word = spelt.get(kernel, kernel)
+        could_be_set = kernel == "sigmoid" and not missing_parameters(plan, kernel)
+        if kernel not in {*spelt, "linear", "rbf", *implied} and not could_be_set:
+            continue
+        if kernel == "precomputed" or word == default:
+            _offer(plan, kernel, word)
+        elif isinstance(error := run(word), BaseException) and is_refusal(error, word):
+            continue
+        elif kernel in spelt or not (
+            isinstance(error, BaseException)
+            or any(same_fit(run(word), run(rival)) for rival in rivals.values() if rival != word)
+        ):
+            _offer(plan, kernel, word)
+        elif kernel in implied:
+            plan.skipped[kernel] = f"we cannot tell its word for the {kernel} kernel"
+    if plan.blueprint.names.keys() >= {"kernel", "kernel_fn"}:
+        plan.kernels["callable"] = Source.OURS
+    _note_other_kernels(plan, words, list(rivals.values()), run)
+
+
+def _note_other_kernels(plan: Plan, words: list[str], standard: list[str], run: Run) -> None:
+    """Record the kernels that are none of the `standard` ones, the class's default included."""
+    plan.not_judged += [
+        f"its {word!r} kernel, which no case has"
+        for word in filter(OTHER_KERNELS.fullmatch, words)
+        if not isinstance(run(word), BaseException)
+    ]
+    if plan.blueprint.default("kernel") is None and plan.blueprint.is_optional("kernel"):
+        fit = run(Source.DEFAULT)
+        known = any(same_fit(fit, run(word)) for word in standard)
+        if not (known or isinstance(fit, BaseException)):
+            plan.skipped[DEFAULT_KERNEL] = "we cannot tell which kernel it uses by default"
+
+
+def choose_by_function(plan: Plan, run: Run, function: Any) -> None:
+    """Fill in the plan of a class that is handed our kernel. `function` is its own default."""
+    assert plan.selector is not None
+    plan.kernels = dict.fromkeys(keywords.declared_by({"kernel_fn"}).kernels, Source.OURS)
+    if not plan.blueprint.is_optional(plan.selector):
+        return
+    fit = run(Source.DEFAULT)
+    if isinstance(fit, BaseException) and not callable(function):
+        return
+    if callable(function):
+        own = _identified(function)
+    else:
+        own = Kernel("linear") if same_fit(fit, run(Source.OURS)) else None
+    title = "its default kernel" + f", {shown(function)}," * callable(function)
+    if isinstance(fit, BaseException):
+        plan.skipped[DEFAULT_KERNEL] = f"with {title} it {what_happened(fit)}"
+    elif own is None:
+        plan.skipped[DEFAULT_KERNEL] = (
+            f"{title} has the values of no linear, RBF or polynomial kernel. "
+            "If it is meant to be one of those, it is wrong"
+        )
+    elif own.name == "linear":
+        plan.kernels["linear"] = Source.DEFAULT
+    else:
+        plan.not_judged.append(
+            f"fits with its default kernel, whose values on sample rows are right for {own}"
+        )
+
+
+def choose_default(plan: Plan) -> None:
+    """Fill in the plan of a class whose kernel stays as it is: we only set its parameters."""
+    names, function = plan.blueprint.names.keys(), plan.blueprint.default(plan.selector or "")
+    implied = [kernel for kernel, signs in IMPLIED_BY.items() if signs & names]
+    if callable(function):
+        parts = shown(function).lower()
+        kernel = next((k for k in ("rbf", "linear") if any(w in parts for w in SPELLINGS[k])), None)
+        if kernel is None:
+            raise Unsettled(f"we cannot tell which kernel {shown(function)} is")
+    else:
+        kernel = implied[-1] if implied else "linear"
+        if len(implied) > 1 and "coef0" not in names:
+            raise Unsettled("it has a degree and a width, but no parameter that chooses a kernel")
+    _offer(plan, kernel, Source.DEFAULT)
+    if callable(function):
+        for other in set(implied) - {kernel}:
+            plan.skipped[other] = f"we cannot tell which function is its {other} kernel"
+
+
+def _offer(plan: Plan, kernel: str, choice: str | Source) -> None:
+    if missing := missing_parameters(plan, kernel):
+        plan.skipped[kernel] = f"its {kernel} kernel has no parameter that we know as {missing}"
+    else:
+        plan.kernels[kernel] = choice
+
+
+def missing_parameters(plan: Plan, kernel: str) -> str:
+    """The kernel's parameters that we have no way to set."""
+    names = set(plan.blueprint.names)
+    if not plan.blueprint.is_optional("kernel_fn"):
+        return ""
+    if kernel == "rbf" and "sigma" in names:
+        return ""
+    return " or ".join(name for name in KERNEL_PARAMETERS.get(kernel, ()) if name not in names)
+
+
+def _identified(function: Callable[..., Any]) -> Kernel | None:
+    """The standard kernel that has the same values as `function`, on rows or on matrices."""
+    X = np.vstack([[0, 0], [0.25, 0], LOPSIDED.task.X[1:] / 2])
+    for gram in (lambda: [[function(a, b) for b in X] for a in X], lambda: function(X, X)):
+        with suppress(Exception), np.errstate(all="ignore"):
+            K = np.asarray(attempt(gram), dtype=float).reshape(len(X), len(X))
+            for kernel in _candidates(K):
+                if np.allclose(kernel.matrix(X, X), K, rtol=SAME_VALUES, atol=SAME_VALUES):
+                    return kernel
+    return None
+
+
+def _candidates(K: Any) -> Iterator[Kernel]:
+    """The kernels that agree with K on its first two rows, which are 0 and a quarter from 0."""
+    yield Kernel("linear")
+    if 0 < K[0, 1] < 1:
+        yield Kernel("rbf", gamma=-16 * float(np.log(K[0, 1])))
+    if 0 <= K[0, 0] < K[1, 1]:
+        for degree in range(1, HIGHEST_DEGREE + 1):
+            coef0, at_quarter = K.diagonal()[:2] ** (1 / degree)
+            yield Kernel("poly", 16 * float(at_quarter - coef0), degree, float(coef0))

@@ -1,0 +1,37 @@
+"""Tell which type of SVM a class is, from its scikit-learn tags and its parameters."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from svm_verify.core.errors import InputError
+
+
+def tags_of(kind: type) -> Any:
+    """The class's scikit-learn tags, or None if it has none or cannot be built to show them."""
+    with suppress(AttributeError, TypeError):
+        return kind().__sklearn_tags__() if hasattr(kind, "__sklearn_tags__") else None
+    return None
+
+
+def svm_type(kind: type, parameters: Collection[str], *, regresses: bool = False) -> str:
+    """Such as "nu-svr". `regresses` is for a class with no tags that was seen to fit numbers."""
+    role = getattr(tags_of(kind), "estimator_type", None) or getattr(kind, "_estimator_type", None)
+    regresses = regresses or role == "regressor"
+    if role == "outlier_detector":
+        return "one-class"
+    # A choice of loss marks LIBLINEAR's problems and the gradient solvers, which are not LIBSVM's.
+    if "loss" in parameters and "fit_intercept" in parameters:
+        return "linear-svr" if regresses else "linear-svc"
+    if regresses:
+        return "nu-svr" if "nu" in parameters else "epsilon-svr"
+    return "nu-svc" if "nu" in parameters and "C" not in parameters else "c-svc"
+
+
+def require_c_svc(kind: type, parameters: Collection[str], *, regresses: bool = False) -> None:
+    """Refuse any other type: held to a C-SVC's optimum, a correct one would fail."""
+    if (found := svm_type(kind, parameters, regresses=regresses)) != "c-svc":
+        raise InputError(
+            f"{kind.__name__} looks like an SVM of type {found}, and only c-svc can be audited. "
+            "To judge a model that it has fitted, use certify"
+        )
