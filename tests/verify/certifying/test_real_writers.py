@@ -56,6 +56,26 @@ def test_libsvms_models_never_fail(train, svm_type, kernel):
         assert verdict == "pass" or (verdict == "inconclusive" and svm_type != "c_svc"), seed
 
 
+@pytest.mark.parametrize(("svm_type", "classes"), [*((t, 2) for t in TYPES), ("c_svc", 4)])
+@pytest.mark.parametrize("kernel", ["rbf", "precomputed"])
+def test_libsvms_calibrators_pass(svm_type, classes, kernel):
+    from libsvm import svmutil
+
+    job = plain_job(svm_type, kernel, classes, **({"nu": 0.8} if "nu_svc" in svm_type else {}))
+    for y in (job.y, classes - 1 - job.y):
+        Path("data").write_text(job._replace(y=y).data_text())
+        problem = svmutil.svm_read_problem("data")
+        trained = svmutil.svm_train(*problem, job.flags() + " -b 1")
+        svmutil.svm_save_model("model", trained)
+        findings = certify("model", job.X, y).findings
+        assert [f.status for f in findings if f.check == "probabilities.calibrator"] == ["pass"]
+        if svm_type.endswith("svc") and kernel == "rbf":
+            model = read_model("model").model
+            order = [trained.get_labels().index(label) for label in model.classes]
+            theirs = np.array(svmutil.svm_predict(*problem, trained, "-q -b 1")[2])[:, order]
+            assert model.link.probabilities(model.scores(job.X)) == pytest.approx(theirs, abs=1e-5)
+
+
 @pytest.mark.parametrize("svm_type", TYPES)
 def test_we_predict_as_svm_predict_does_tied_votes_included(svm_type):
     job = plain_job(svm_type, classes=5)
@@ -103,7 +123,9 @@ class TestOnnx:
         clear = np.abs(model.scores(Z)).min(axis=1) > 1e-3
         assert ours[clear] == pytest.approx(theirs[clear], abs=1e-3)
 
-    @pytest.mark.parametrize("step", [StandardScaler, MinMaxScaler, lambda: PCA(3, whiten=True)])
+    @pytest.mark.parametrize(
+        "step", [StandardScaler, MinMaxScaler, PolynomialFeatures, lambda: PCA(3, whiten=True)]
+    )
     def test_a_pipeline_takes_the_raw_rows(self, step):
         job = plain_job("c_svc", classes=3)
         X, y = job.X * 20 + 300, np.array(["a", "b", "c"])[job.y]
@@ -118,17 +140,10 @@ class TestOnnx:
         Path("model").write_bytes(proto.SerializeToString())
         assert certify("model", job.X, job.y).failures[0].mistake == "bias"
 
-    @pytest.mark.parametrize(
-        ("estimator", "message"),
-        [
-            (LinearSVC(), "0 SVMClassifier"),
-            (make_pipeline(PolynomialFeatures(), SVC()), "certify the fitted Pipeline"),
-        ],
-    )
-    def test_other_graphs_are_refused(self, estimator, message):
+    def test_a_graph_without_an_svm_is_refused(self):
         job = plain_job("c_svc")
-        exported(estimator.fit(job.X, job.y), job.X)
-        with pytest.raises(InputError, match=message):
+        exported(LinearSVC().fit(job.X, job.y), job.X)
+        with pytest.raises(InputError, match="0 SVMClassifier"):
             certify("model", job.X, job.y)
 
     def test_any_damage_gives_a_verdict_or_a_message(self):

@@ -10,6 +10,7 @@ import numpy as np
 from svm_verify.adapters.asking import Answers, are_scores, question, read_labels
 from svm_verify.adapters.attributes import confirmed_coefficients, declared_coefficients
 from svm_verify.adapters.coefficients import read_coefficients
+from svm_verify.adapters.probabilities import with_probabilities
 from svm_verify.adapters.shapes import OutputError, as_numbers
 from svm_verify.core.arrays import Rows
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
@@ -30,6 +31,7 @@ def evidence_from_mapping(
     """Read a trainer's mapping, and ask its `decision` and `predict` about the probes."""
     given = given_entries(mapping)
     outputs = _outputs(given.get("decision"), given.get("predict"), task, probes, single_rows)
+    outputs = with_probabilities(outputs, given, len(task.classes), probes)
     return joined(read_coefficients(given, task), outputs, f"the keys {list(mapping)}")
 
 
@@ -51,6 +53,7 @@ def outputs_of_estimator(fitted: Any, task: Task, probes: Rows, single_rows: int
     decision = _pair_scores(fitted, task)
     outputs = _outputs(decision, predict, task, probes, single_rows)
     count = len(task.classes)
+    outputs = with_probabilities(outputs, fitted, count, probes)
     if decision is None or count == 2 or fitted.decision_function_shape != "ovr":
         return outputs
     by_class = question(fitted.decision_function, "decision_function", count).ask(probes, 0).batch
@@ -82,6 +85,9 @@ def joined(coefficients: Evidence, outputs: Evidence, source: str) -> Evidence:
         labels=outputs.labels,
         row_labels=outputs.row_labels,
         leaders=outputs.leaders,
+        probabilities=outputs.probabilities,
+        log_probabilities=outputs.log_probabilities,
+        link=outputs.link,
         recoded_labels=outputs.recoded_labels,
         single_precision=coefficients.single_precision or outputs.single_precision,
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from svm_verify.auditing.trials import Trial
+from svm_verify.checks.probabilities import probability_notes
 from svm_verify.core.findings import Status, Verdict, first_few
 from svm_verify.kernels.kernel import KERNEL_NAMES
 
@@ -15,6 +16,7 @@ FEWEST_SMALL_CASES = 3
 def conclude(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
     """Fail if any case fails. Pass only if each kernel that was tried passed its small cases."""
     notes = [*_evidence_notes(trials), *_unjudged_notes(trials), *_ladder_notes(trials)]
+    notes += probability_notes(finding for trial in trials for finding in trial.findings)
     if any(trial.failed for trial in trials):
         return Verdict.FAIL, notes
     if not any(trial.status is Status.PASS for trial in trials):

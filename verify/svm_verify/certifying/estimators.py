@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from svm_verify.adapters.attributes import attribute
+from svm_verify.adapters.probabilities import stored_link
 from svm_verify.adapters.shapes import as_numbers
 from svm_verify.core.arrays import Floats, Rows, as_floats, as_rows
 from svm_verify.core.errors import InputError
@@ -86,7 +87,7 @@ def trained_of(svm: Any, kernel: Kernel, settings: Settings) -> Trained | None:
     model = _model(svm, svm_type, kernel, vectors, stored.T.astype(np.float64))
     return Trained(
         svm_type,
-        replace(model, support=support),
+        replace(model, support=support, link=stored_link(svm, len(model.classes))),
         settings,
         single=stored.dtype == np.float32,
         by_index=by_index,

@@ -14,7 +14,9 @@ from svm_verify.certifying.training import Training, overridden
 from svm_verify.certifying.unwrapping import Unwrapped, unwrap
 from svm_verify.certifying.verdict import judge_trained
 from svm_verify.certifying.wrappers import with_wrapper_judged
+from svm_verify.checks.calibrator import TrainingRows, judge_calibration
 from svm_verify.checks.judge import judge_evidence
+from svm_verify.checks.probabilities import probability_notes
 from svm_verify.core.arrays import Rows, as_rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence
@@ -144,6 +146,8 @@ def _by_its_outputs(
         raise InputError("without coefficients and a bias, only a C-SVC can be judged: give its C")
     optimum, bar = solve_task(task), training.bar
     findings = tuple(judge_evidence(task, probes, evidence, bar, optimum.certificates))
+    rows = TrainingRows(optimum.model, task.X, task.y, task.sample_weight)
+    findings += tuple(judge_calibration(rows, probes, evidence, bar))
     shown = "bias" if evidence.coef is not None else "coefficients"
     notes = (f"It shows no {shown}, so the evidence is weaker: only what it shows was judged.",)
     facts = {
@@ -153,4 +157,12 @@ def _by_its_outputs(
         "C": task.C,
     }
     verdict = verdict_of(findings)
-    return Certified(subject, verdict, findings, notes, facts, model=optimum.model, bar=bar)
+    return Certified(
+        subject,
+        verdict,
+        findings,
+        (*notes, *probability_notes(findings)),
+        facts,
+        model=optimum.model,
+        bar=bar,
+    )

@@ -19,8 +19,10 @@ from svm_verify.certifying.duals import Posed
 from svm_verify.certifying.probes import probes_for
 from svm_verify.certifying.training_set import TrainingSet
 from svm_verify.checks.agreement import judge_against_model
+from svm_verify.checks.calibrator import TrainingRows
 from svm_verify.checks.coefficients import Misplaced, check_indices
 from svm_verify.checks.outputs import Expected
+from svm_verify.checks.probabilities import judge_probabilities
 from svm_verify.core.arrays import Indices, Rows, dense
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding, Status, blame
@@ -53,7 +55,9 @@ def judge_answers(
     if all(shown is None for shown in (evidence.scores, evidence.labels, evidence.w)):
         return []
     expected = _expected(probes, data, posed, bar.or_single(evidence.single_precision))
-    return judge_against_model(data.model, data.X, probes, evidence, expected)
+    findings = judge_against_model(data.model, data.X, probes, evidence, expected)
+    separated = TrainingRows(data.model, data.X, data.y, data.weight).separated()
+    return findings + judge_probabilities(data.model, probes, evidence, bar, separated)
 
 
 def _expected(probes: Rows, data: TrainingSet, posed: Posed, bar: Bar) -> Expected:

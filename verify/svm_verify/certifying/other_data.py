@@ -73,8 +73,7 @@ def _other_scale(X: Rows, vectors: Rows) -> str | None:
     return (
         f"the features are scaled differently: feature {column + 1} spans "
         f"[{low[column]:.4g}, {high[column]:.4g}] in the data and "
-        f"[{own_low[column]:.4g}, {own_high[column]:.4g}] in the model. "
-        "Give the rows as they were after scaling"
+        f"[{own_low[column]:.4g}, {own_high[column]:.4g}] in the model"
     )
 
 

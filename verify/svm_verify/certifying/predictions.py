@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from svm_verify.certifying.graph import graph_predictions
 from svm_verify.certifying.other_data import OtherData
 from svm_verify.certifying.training import Training
 from svm_verify.certifying.training_set import line_up, rows_for, same_width
@@ -15,6 +16,8 @@ from svm_verify.formats.reading import Data
 
 def predictions_of(trained: Trained, training: Training, table: Data, asked: Data) -> list[Any]:
     """The model's label, or its estimate, for each row `asked`. `table` is the training file."""
+    if trained.graph:
+        return list(graph_predictions(trained.graph, asked.X, trained.model).tolist())
     rows, model = rows_for(trained, asked.X), trained.for_serials(asked.serials).model
     # Only a file that uses index 0, after a training file that did not, starts a column earlier.
     shift = table.first_index - asked.first_index

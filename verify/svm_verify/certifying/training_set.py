@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from svm_verify.certifying.graph import or_the_file
 from svm_verify.certifying.other_data import OtherData, why_unmatched
 from svm_verify.certifying.training import Training
 from svm_verify.checks.matching import NO_POINT, Points, find_points
@@ -87,6 +88,8 @@ def _by_value(trained: Trained, X: Rows) -> tuple[Rows, Model, Points]:
             return rows, model, points
         mismatch = mismatch or why_unmatched(rows, model.vectors, points)
     assert mismatch is not None
+    if trained.coef_u is not None:
+        mismatch.finding = or_the_file(mismatch.finding, trained.graph)
     raise mismatch
 
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,13 +11,17 @@ from svm_verify.certifying.certified import Certified
 from svm_verify.certifying.description import fit_facts, model_facts, notes_on
 from svm_verify.certifying.diagnosis import Diagnosis
 from svm_verify.certifying.duals import Posed, pose
+from svm_verify.certifying.graph import judge_graph
 from svm_verify.certifying.inference import shows_its_bound
 from svm_verify.certifying.judging import TOO_FEW_DIGITS, judge_posed, judge_storage
 from svm_verify.certifying.other_data import Undecidable
 from svm_verify.certifying.training import Training, with_settings
 from svm_verify.certifying.training_set import TrainingSet, line_up
+from svm_verify.checks.calibrator import TrainingRows, judge_calibrator
+from svm_verify.checks.probabilities import probability_notes
 from svm_verify.core.findings import Finding, Result, Status, Verdict, any_failed, blame, verdict_of
 from svm_verify.core.mistakes import Cause, Mistake
+from svm_verify.formats.models.onnx_graph import Graph
 from svm_verify.formats.models.trained import SvmType, Trained
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.tolerances.bar import DOUBT_FACTOR, Bar
@@ -33,9 +39,15 @@ def judge_trained(
         data = line_up(trained, training)
         # A wrong model may overflow. That is a finding, and needs no warning beside it.
         with np.errstate(all="ignore"), borrowed_cores():
+            if graph := trained.graph:
+                outputs = partial(_judge_graph, graph, training.X)
             return _judge(subject, trained, data, training.bar, outputs)
     except Undecidable as reason:
         return Result(subject, Verdict.INCONCLUSIVE, (reason.finding,), facts=model_facts(trained))
+
+
+def _judge_graph(graph: Graph, X: Any, data: TrainingSet, posed: Posed, bar: Bar) -> list[Finding]:
+    return judge_graph(graph, X, TrainingRows(data.model, data.X, data.y, data.weight), bar)
 
 
 def _judge(
@@ -52,8 +64,10 @@ def _judge(
         cause = Diagnosis(trained, data, posed, bar).cause()
         findings = _unless_nu_is_small(blame(findings, cause), cause, trained, data)
     findings += storage + (outputs(data, posed, bar) if outputs and finite else [])
+    if not any_failed(findings):
+        findings += judge_calibrator(TrainingRows(data.model, data.X, data.y, data.weight), bar)
     facts = model_facts(trained) | fit_facts(trained, posed, data, findings)
-    notes = tuple(notes_on(trained, posed, data))
+    notes = (*notes_on(trained, posed, data), *probability_notes(findings))
     verdict, fits = verdict_of(findings), [dual.bare for dual in posed.duals]
     return Certified(
         subject, verdict, tuple(findings), notes, facts, model=data.model, fits=fits, bar=bar

@@ -26,7 +26,7 @@ def with_wrapper_judged(result: Result, outer: Any, inner: Unwrapped, X: Any, ba
     batch, reached = _batch(inner, X)
     own = {
         method: answer
-        for method in ("decision_function", "predict")
+        for method in ("decision_function", "predict", "predict_proba")
         if hasattr(outer, method) and (answer := _answer(inner.svm, method, reached)) is not None
     }
     regresses = SvmType(result.facts["type"]).regresses

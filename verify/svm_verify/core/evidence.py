@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.link import Sigmoids
 from svm_verify.core.model import Model
 from svm_verify.core.task import Task
 from svm_verify.tolerances.stopping import DEFAULT_TOL
@@ -43,6 +44,7 @@ class Evidence:
     `row_scores` and `row_labels` answer the first probes, asked one at a time.
     `leaders` are the classes that lead in a one-against-rest `decision_function`.
     `recoded_labels` says that two classes given as ±1 came back as 0/1, or the reverse.
+    `probabilities` have a column for each class, and `link` is the calibrator stored with them.
     """
 
     coef: Floats | None = None
@@ -58,10 +60,15 @@ class Evidence:
     recoded_labels: bool = False
     single_precision: bool = False
     changed_input: bool = False
+    probabilities: Floats | None = None
+    log_probabilities: Floats | None = None
+    link: Sigmoids | None = None
 
     def model(self, task: Task) -> Model:
         """For evidence with coefficients and a bias."""
         assert self.coef is not None
         assert self.bias is not None
         vectors = task.X[self.support] if self.vectors is None else self.vectors
-        return Model(task.kernel, task.classes, vectors, self.coef, self.bias, self.support)
+        return Model(
+            task.kernel, task.classes, vectors, self.coef, self.bias, self.support, self.link
+        )

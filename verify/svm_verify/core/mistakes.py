@@ -41,6 +41,12 @@ class Mistake(StrEnum):
     VECTORS = "vectors"
     TIES = "ties"
     WRAPPER = "wrapper"
+    GRAPH = "graph"
+    GRAPH_ORDER = "graph-order"
+    # In probabilities.
+    PROBABILITIES = "probabilities"
+    PROBABILITY_ORDER = "probability-order"
+    CALIBRATOR = "calibrator"
     # In the data that we were given, or the steps that it goes through.
     DATA = "data"
     STEPS = "steps"

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.link import Link
 from svm_verify.core.problem import Fit
 from svm_verify.core.task import Task, class_pairs
 from svm_verify.kernels.kernel import Kernel, Sums
@@ -17,7 +18,8 @@ from svm_verify.kernels.kernel import Kernel, Sums
 class Model:
     """`coef` has a row for each vector and, like `bias`, a column for each of `class_pairs`.
 
-    `support` gives each vector's training row, where that is known.
+    `support` gives each vector's training row, where that is known. `link` is the stored
+    calibrator, which turns scores into probabilities.
     """
 
     kernel: Kernel
@@ -26,6 +28,7 @@ class Model:
     coef: Floats
     bias: Floats
     support: Indices | None = None
+    link: Link | None = None
 
     @classmethod
     def from_fits(cls, task: Task, fits: Sequence[Fit]) -> Self:

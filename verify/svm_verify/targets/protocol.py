@@ -9,6 +9,7 @@ import msgspec
 
 from svm_verify.adapters.asking import Answers
 from svm_verify.adapters.coefficients import read_coefficients
+from svm_verify.adapters.probabilities import probability_table
 from svm_verify.adapters.shapes import OutputError, as_array, as_table
 from svm_verify.adapters.translate import given_entries, joined, read_outputs
 from svm_verify.core.errors import InputError
@@ -107,6 +108,11 @@ def _evidence(reply: Mapping[str, Any], request: Request) -> Evidence:
         raise OutputError(f'the key "{misplaced.pop()}" is not read: use "scores" and "labels"')
     scores = _answers(given, "scores", request, task.pair_count)
     outputs = read_outputs(scores, _answers(given, "labels", request, 1), task)
+    if "probabilities" in given:
+        table = probability_table(
+            given["probabilities"], request.probes.shape[0], len(task.classes)
+        )
+        outputs = replace(outputs, probabilities=table)
     if given.get("single_precision") is True:
         outputs = replace(outputs, single_precision=True)
     return joined(read_coefficients(given, task), outputs, f"the keys {list(reply)}")

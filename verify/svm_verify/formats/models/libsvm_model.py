@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from svm_verify.core.errors import InputError
+from svm_verify.core.link import DensityMarks, LaplaceNoise, Link, Sigmoids
 from svm_verify.core.model import Model
 from svm_verify.formats.files import write_atomically
 from svm_verify.formats.models.libsvm_layout import model_of_slots, slots_of
@@ -67,7 +68,7 @@ class _Header:
 
 
 def read_libsvm(text: str) -> Trained:
-    """Errors do not name the file."""
+    """Read the text of a LIBSVM model. The caller adds the file's name to any error."""
     lines = text.splitlines()
     end = next((n for n, line in enumerate(lines) if line.split() == ["SV"]), len(lines))
     header = _Header(lines[:end])
@@ -89,6 +90,7 @@ def read_libsvm(text: str) -> Trained:
         model = model_of_slots(kernel, labels, counts, vectors, slots, rho)
     else:
         model = Model(kernel, SIGNS, vectors, slots, np.array([-header.one("rho", float)]))
+    model = replace(model, link=_link(header, labels))
     if by_index := kernel.name == "precomputed":
         model = replace(model, support=_serial_numbers(entries) - 1)
     # Writers have one number format for the header, one for coefficients and one for vectors.
@@ -111,6 +113,18 @@ def _kernel(header: _Header) -> Kernel:
     name = header.one("kernel_type", names.__getitem__)
     read = {"gamma": float, "coef0": float, "degree": np.int32}
     return Kernel(name, **{key: header.one(key, read[key]) for key in Kernel(name).parameters})
+
+
+def _link(header: _Header, labels: NDArray[Any]) -> Link | None:
+    """The calibrator that `svm-train -b 1` stores. Only a classifier's file lists labels."""
+    if "prob_density_marks" in header.words:
+        return DensityMarks(header.many("prob_density_marks", float))
+    if not header.words.keys() & {"probA", "probB"}:
+        return None
+    if "label" not in header.words:
+        return LaplaceNoise(header.one("probA", float))
+    A, B = header.many("probA", float), header.many("probB", float)
+    return Sigmoids.of_libsvm(A, B, labels, couples_two=False)
 
 
 def _serial_numbers(entries: sparse.csr_array) -> NDArray[np.intp]:

@@ -1,61 +1,68 @@
 """ONNX's SVMClassifier and SVMRegressor: LIBSVM's layout in float32, with f = sum + rho."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from svm_verify.core.arrays import Floats, Rows, as_rows, dense
 from svm_verify.core.errors import InputError
+from svm_verify.core.link import Sigmoids
 from svm_verify.core.model import Model
 from svm_verify.formats.models.libsvm_layout import model_of_slots
+from svm_verify.formats.models.onnx_graph import Graph
 from svm_verify.formats.models.trained import SIGNS, SvmType, Trained
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 
-# What scalers, projections and column selections are exported as. Nothing else is run.
-PREPARING_OPERATORS = {
-    *("Cast", "Identity", "Reshape", "ArrayFeatureExtractor", "Slice", "Concat"),
-    *("Add", "Sub", "Mul", "Div", "MatMul", "Sqrt", "Abs", "Clip"),
-    *("Scaler", "Normalizer", "Binarizer", "Imputer"),
-}
+SVM_OPERATORS = ("SVMClassifier", "SVMRegressor")
 
 
 def read_onnx(content: bytes) -> Trained:
-    """Errors do not name the file. Nodes after the SVM are not read."""
-    try:
-        import onnx
-        from google.protobuf.message import DecodeError
-    except ImportError:
-        raise InputError("reading ONNX needs: pip install onnx onnxruntime") from None
-    try:
-        proto = onnx.load_model_from_string(content)
-    except DecodeError:
-        raise InputError("it starts like an ONNX model, but is damaged or cut short") from None
-    nodes = [node for node in proto.graph.node if node.op_type in ("SVMClassifier", "SVMRegressor")]
-    if len(nodes) != 1:
-        raise InputError(
-            f"it has {len(nodes)} SVMClassifier or SVMRegressor nodes, and one is needed"
-        )
-    [node] = nodes
-    try:
-        fields = {field.name: onnx.helper.get_attribute_value(field) for field in node.attribute}
-        svm_type, model = (_regressor if node.op_type == "SVMRegressor" else _classifier)(fields)
-        prepare = _steps_before(proto, node.input[0])
-    except KeyError as error:
-        raise InputError(f"its {node.op_type} has no {error.args[0]}") from None
-    except (ValueError, TypeError, AttributeError, IndexError) as error:
-        raise InputError(f"its {node.op_type} cannot be read: {error}") from None
-    width = model.vectors.shape[1]
+    """Read the one SVM in an ONNX file. The caller adds the file's name to any error."""
+    graph = Graph.of(content)
+    node = svm_node(graph)
+    svm_type, model = read_node(node)
+    prepare = _steps_before(graph, node.input[0])
     return Trained(
         svm_type,
         model,
         coef_u=FLOAT32_UNIT,
-        feature_count=width,
+        feature_count=model.vectors.shape[1],
         prepare=prepare,
         is_prepared=bool(prepare),
         may_be_nu=True,
+        graph=graph,
     )
+
+
+def svm_node(graph: Graph) -> Any:
+    nodes = [node for node in graph.nodes if node.op_type in SVM_OPERATORS]
+    if len(nodes) != 1:
+        raise InputError(
+            f"it has {len(nodes)} SVMClassifier or SVMRegressor nodes, and one is needed. Certify "
+            "the model in Python, and hold this file to it with certify_export"
+        )
+    return nodes[0]
+
+
+def fields_of(node: Any) -> dict[str, Any]:
+    from onnx import helper
+
+    return {field.name: helper.get_attribute_value(field) for field in node.attribute}
+
+
+def read_node(node: Any) -> tuple[SvmType, Model]:
+    """The model that an SVMClassifier or SVMRegressor holds."""
+    if not node.input:
+        raise InputError(f"its {node.op_type} has no input")
+    try:
+        return (_regressor if node.op_type == "SVMRegressor" else _classifier)(fields_of(node))
+    except KeyError as error:
+        raise InputError(f"its {node.op_type} has no {error.args[0]}") from None
+    except (ValueError, TypeError, AttributeError, IndexError) as error:
+        raise InputError(f"its {node.op_type} cannot be read: {error}") from None
 
 
 def _classifier(fields: dict[str, Any]) -> tuple[SvmType, Model]:
@@ -65,7 +72,10 @@ def _classifier(fields: dict[str, Any]) -> tuple[SvmType, Model]:
     vectors = _vectors(fields, int(counts.sum()))
     slots = _floats(fields["coefficients"]).reshape(len(classes) - 1, len(vectors)).T
     rho = -_floats(fields["rho"])
-    return SvmType.C_SVC, model_of_slots(_kernel(fields), classes, counts, vectors, slots, rho)
+    model = model_of_slots(_kernel(fields), classes, counts, vectors, slots, rho)
+    A, B = _floats(fields.get("prob_a", [])), _floats(fields.get("prob_b", []))
+    link = Sigmoids.of_libsvm(A, B, classes) if len(A) or len(B) else None
+    return SvmType.C_SVC, replace(model, link=link)
 
 
 def _regressor(fields: dict[str, Any]) -> tuple[SvmType, Model]:
@@ -96,43 +106,27 @@ def _kernel(fields: dict[str, Any]) -> Kernel:
     return Kernel(checked.name, gamma, int(degree), coef0)
 
 
-def _steps_before(proto: Any, rows_name: str) -> Callable[[Any], Rows] | None:
-    """The part of the graph that makes the SVM's input, as a function."""
-    from onnx import TensorProto, helper
+def _steps_before(graph: Graph, rows_name: str) -> Callable[[Any], Rows] | None:
+    """The part of the graph that makes the SVM's input, as a function, if it changes the rows."""
+    from onnx import TensorProto
 
-    graph = proto.graph
-    needed = {rows_name}
-    nodes: list[Any] = []
-    for node in reversed(graph.node):
-        if needed.intersection(node.output):
-            needed.update(node.input)
-            nodes.insert(0, node)
-    constants = [tensor for tensor in graph.initializer if tensor.name in needed]
-    inputs = [v for v in graph.input if v.name in needed - {tensor.name for tensor in constants}]
-    if len(inputs) != 1:
-        raise InputError(f"it is fed by {len(inputs)} inputs, and one table is needed")
-    if all(node.op_type in ("Cast", "Identity") for node in nodes):
+    def keeps_rows(node: Any) -> bool:
+        exact = (TensorProto.FLOAT, TensorProto.DOUBLE)
+        is_wide_cast = node.op_type == "Cast" and all(
+            field.i in exact for field in node.attribute if field.name == "to"
+        )
+        return is_wide_cast or node.op_type == "Identity"
+
+    types = [value.type.tensor_type.elem_type for value in graph.inputs]
+    takes_floats = types in ([TensorProto.FLOAT], [TensorProto.DOUBLE])
+    if takes_floats and all(map(keeps_rows, graph.nodes_for([rows_name]))):
         return None
-    if unknown := {node.op_type for node in nodes} - PREPARING_OPERATORS:
-        raise InputError(f"{min(unknown)} comes before it; certify the fitted Pipeline in Python")
-    if any(tensor.data_location == TensorProto.EXTERNAL for tensor in constants):
-        raise InputError("the steps before it keep their numbers in another file")
-    outputs = [helper.make_empty_tensor_value_info(rows_name)]
-    steps = helper.make_model(
-        helper.make_graph(nodes, "steps", inputs, outputs, constants),
-        opset_imports=proto.opset_import,
-    )
-    dtype = np.float64 if inputs[0].type.tensor_type.elem_type == TensorProto.DOUBLE else np.float32
-    return lambda X: _run(steps, dense(as_rows(X)).astype(dtype))
+    return lambda X: rows_reaching(graph, rows_name, X)
 
 
-def _run(steps: Any, X: Any) -> Rows:
-    from onnx.reference import ReferenceEvaluator
-
-    try:
-        outputs: Any = ReferenceEvaluator(steps).run(None, {steps.graph.input[0].name: X})
-        return outputs[0]
-    except Exception as error:  # The evaluator wraps what NumPy raises in errors of many kinds.
-        raise InputError(
-            f"the steps before the SVM cannot take rows of {X.shape[1]} features: {error}"
-        ) from error
+def rows_reaching(graph: Graph, name: str, X: Any) -> Rows:
+    """What the graph makes of X as far as the value `name`, such as an SVM's input."""
+    values = graph.up_to(name).run(X)
+    if name not in values:
+        raise InputError("its SVM is not connected to its input")
+    return as_rows(values[name], "what the graph's steps make of X")

@@ -9,6 +9,7 @@ import numpy as np
 
 from svm_verify.core.arrays import Indices, Rows
 from svm_verify.core.model import Model
+from svm_verify.formats.models.onnx_graph import Graph
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 
 # The `classes` of a model that has none: one column of scores, and for one-class, their signs.
@@ -70,6 +71,7 @@ class Trained:
     may_be_nu: bool = False
     from_libsvm: bool = False
     first_index: int = 1
+    graph: Graph | None = None
 
     def for_serials(self, serials: Indices | None) -> Self:
         """LIBSVM names precomputed rows by serial number. Name them by their place instead."""
