@@ -13,6 +13,7 @@ from support.zoo import FAULTY, Svm
 from svm_reference import SVC
 from svm_verify.auditing.selection import SUITES
 from svm_verify.core.errors import InputError
+from svm_verify.golden import baseline_file
 from svm_verify.golden.checking import check_baseline
 from svm_verify.golden.recording import record_baseline
 
@@ -179,6 +180,12 @@ def test_what_cannot_be_stored_is_named_and_never_leaves_an_empty_baseline(path)
     assert check(SVC, path).notes[-1].startswith("never recorded (a callable kernel): callable")
 
 
+def test_too_much_data_is_refused(path, monkeypatch):
+    monkeypatch.setattr(baseline_file, "MAX_RECORDED_VALUES", 3)
+    with pytest.raises(InputError, match="record a sample"):
+        record(SVC, path)
+
+
 def test_the_command_line(path):
     assert golden("check", "reference", path).exit_code == 2
     assert golden("record", "reference", path, "--data", "six-point", "-C", "2").exit_code == 0
@@ -197,11 +204,15 @@ def test_the_command_line(path):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda file: file.update(version=2), "newer"),
+        (lambda file: file.update(version=3), "newer"),
         (lambda file: file["cases"].pop(), "lost 1 of its cases"),
         (lambda file: file.update(cases=[], contents=[]), "not a valid"),
         (lambda file: file["cases"].append(file["cases"][0]), "a case twice"),
         (lambda file: file.update(tol=1.0), "tol must be"),
+        (lambda file: file.update(tol=0.1), "was edited"),
+        (lambda file: file.update(precision="single"), "was edited"),
+        (lambda file: file["cases"][0].update(failing={"dual.kkt": None}), "was edited"),
+        (lambda file: file.pop("seal"), "was edited"),
         (lambda file: file["cases"][0].update(answer={}), "answer is empty"),
         (lambda file: file["cases"][0]["probes"].pop(), "for each probe"),
         (lambda file: file["cases"][0]["task"]["X"].pop(), "rows but y"),
@@ -252,8 +263,8 @@ def test_a_known_failure_may_not_grow_beyond_the_recorded_probes(path):
     assert "0.01 when recorded" in result.failures[0].message
 
 
-def test_a_bar_that_was_loosened_in_the_file_is_stated(recorded, path):
-    path.write_text(json.dumps(json.loads(recorded.read_text()) | {"tol": 0.1}))
+def test_a_loose_tol_is_stated_since_version_1_has_no_seal(recorded, path):
+    path.write_text(json.dumps(json.loads(FIRST_FORMAT.read_text()) | {"tol": 0.1}))
     assert "tol of 0.1, not the default" in golden("check", "reference", path).stdout
     assert json.loads(golden("check", "reference", path, "--json").stdout)["tol"] == 0.1
     assert not any("tol" in note for note in check(trainer(), recorded).notes)

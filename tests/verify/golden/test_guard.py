@@ -20,7 +20,6 @@ from sklearn.svm import SVC, SVR, NuSVC, OneClassSVM
 import svm_reference
 from support.json_edits import edits_of
 from svm_verify import InputError, check_golden
-from svm_verify.golden import keeping
 
 X, y = (part[::4] for part in load_breast_cancer(return_X_y=True))
 IRIS = load_iris(return_X_y=True)
@@ -69,7 +68,7 @@ def one_cell_moved(rows):
     ("model", "message"),
     [
         (scaled(with_std=False), "labels changed"),
-        (scaled(SVC(), FunctionTransformer(one_cell_moved)), r"1 of 143 rows.*\[7, 3\]"),
+        (scaled(SVC(), FunctionTransformer(one_cell_moved)), r"cell \[7, 3\], by about \+1.0e-06"),
         (scaled(SVC(), PCA(5)), "shape"),
         (scaled(SVC(C=1.000001)), "C was 1.0 and is 1.000001"),
         (scaled(SVC(gamma=0.03)), "gamma was"),
@@ -89,10 +88,13 @@ def test_a_changed_problem_or_a_wrong_fit_is_a_regression(recorded, model, messa
 
 
 def test_so_are_other_labels_and_fewer_rows(recorded):
-    with pytest.raises(AssertionError, match="y differs in 1 of 143 rows, first in row 0"):
+    with pytest.raises(AssertionError, match="y differs in row 0"):
         check_golden(scaled(), X, np.r_[1 - y[0], y[1:]], recorded)
-    with pytest.raises(AssertionError, match="y had 143 entries and has 142"):
+    with pytest.raises(AssertionError, match="the number of rows was 143 and is 142") as fewer:
         check_golden(scaled(), X[1:], y[1:], recorded)
+    assert "moved" not in str(fewer.value)
+    with pytest.raises(AssertionError, match="were numbers and are 'ill', 'well'"):
+        check_golden(scaled(), X, np.where(y, "well", "ill"), recorded)
 
 
 def test_a_missing_baseline_fails_and_says_how_to_record_one(path):
@@ -173,15 +175,9 @@ def test_what_is_no_svm_is_bad_input(path, model):
         check_golden(model, X, y, path, record=True)
 
 
-def test_too_much_data_is_refused(path, monkeypatch):
-    monkeypatch.setattr(keeping, "MAX_RECORDED_VALUES", X.size - 1)
-    with pytest.raises(InputError, match="record a sample"):
-        check_golden(scaled(), X, y, path, record=True)
-
-
 def test_a_truncated_or_newer_file_is_named(recorded, tmp_path):
     text, path = recorded.read_text(), tmp_path / "damaged.json"
-    for damaged, message in [(text[:-9], "truncated"), (text.replace(": 1,", ": 2,", 1), "newer")]:
+    for damaged, message in [(text[:-9], "truncated"), (text.replace(": 2,", ": 3,", 1), "newer")]:
         path.write_text(damaged)
         with pytest.raises(InputError, match=message):
             check_golden(scaled(), X, y, path)
@@ -208,7 +204,7 @@ def test_a_wide_column_does_not_hide_a_change_in_a_narrow_one(path, layout, fact
     rows, labels = beside_a_wide_column(1.0)
     check_golden(SVC(gamma=0.5), layout(rows), labels, path, record=True)
     rows[:, 0] *= factor
-    with pytest.raises(AssertionError, match="1 of 3 columns"):
+    with pytest.raises(AssertionError, match="; column 0"):
         check_golden(SVC(gamma=0.5), layout(rows), labels, path)
 
 
@@ -241,7 +237,8 @@ def test_an_answer_cannot_move_further_than_two_certified_fits_differ(
 ):
     check_golden(model, rows, labels, path, record=True)
     content = json.loads(path.read_text())
-    content["answer"][part] = edit(content["answer"][part])
+    answer = content["svms"][0]["answer"]
+    answer[part] = [edit(line) for line in answer[part]]
     path.write_text(json.dumps(content))
     with pytest.raises(AssertionError, match="more than solver noise"):
         check_golden(model, rows, labels, path)

@@ -14,7 +14,7 @@ from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding, Result, Status, Verdict, first_few
 from svm_verify.golden.baseline_file import Baseline, Failing, kept_evidence, read_baseline
-from svm_verify.golden.movement import Movement, movement_between
+from svm_verify.golden.movement import Movement, movement_between, parts_of
 from svm_verify.golden.recording import KNOWN_FAILURE
 from svm_verify.targets.session import DEFAULT_TIMEOUT, open_target
 from svm_verify.tolerances.golden import SAME_FAILURE_SHARE
@@ -32,6 +32,8 @@ class State(StrEnum):
 
 @dataclass(frozen=True)
 class Change:
+    """One case as it ran now, and how it compares with its recording."""
+
     trial: Trial
     state: State
     movement: Movement
@@ -47,7 +49,10 @@ def check_baseline(
     timeout: float = DEFAULT_TIMEOUT,
     progress: Callable[[int, int], None] | None = None,
 ) -> Result:
-    """Pass only if every recorded case is judged again, on as much evidence, and none regressed."""
+    """Run `target` on the problems in the baseline `path`, and compare with the recorded answers.
+
+    It passes only if every case is judged again, on as much evidence as before, and none regressed.
+    """
     baseline, unpacked = read_baseline(Path(path))
     bar = bar_of(baseline.tol, baseline.precision, baseline.seed)
     for pattern in only:
@@ -77,13 +82,14 @@ def check_baseline(
 
 
 def _change(trial: Trial, recorded: Evidence, failing: Failing) -> Change:
-    name, movement = trial.case.name, Movement({}, [], [])
+    name, movement = trial.case.name, Movement()
     if trial.evidence is not None:
-        movement = movement_between(recorded, kept_evidence(trial.case, trial.evidence))
+        kept = kept_evidence(trial.case, trial.evidence)
+        movement = movement_between(parts_of(recorded), parts_of(kept))
         if not movement.sentences:
             trial = _excused_unless_worse(trial, failing)
     if trial.status is Status.UNSUPPORTED:
-        message = f"it answered this case when recorded, but skips it: {trial.findings[0].message}"
+        message = f"it skips a case that it answered when recorded: {trial.findings[0].message}"
         trial = replace(trial, findings=(Finding("golden.case", Status.FAIL, message, case=name),))
     elif movement.lost:
         message = f"it no longer shows its {' or '.join(movement.lost)}, as it did when recorded"
@@ -97,7 +103,10 @@ def _change(trial: Trial, recorded: Evidence, failing: Failing) -> Change:
 
 
 def _excused_unless_worse(trial: Trial, failing: Failing) -> Trial:
-    """The recorded answer covers a few probes only, so a failure can grow without moving it."""
+    """Accept a recorded failure again, unless one of its checks now measures more.
+
+    The recorded answer covers only a few probes, so a failure can grow while that stays the same.
+    """
 
     def is_known(finding: Finding) -> bool:
         if (before := failing.get(finding.check)) is None:

@@ -2,28 +2,22 @@
 
 import os
 from collections.abc import Iterator
-from copy import deepcopy
 from dataclasses import replace
-from math import inf
 from pathlib import Path
 from typing import Any
 
-from svm_verify.certifying.certified import Certified
-from svm_verify.certifying.in_memory import certify_in_memory
-from svm_verify.certifying.training import Training
-from svm_verify.core.arrays import as_rows
-from svm_verify.core.findings import Result, Status
-from svm_verify.formats.models.trained import Settings, SvmType
-from svm_verify.formats.versioned import read_versioned, write_versioned
-from svm_verify.golden.allowed_drift import Slack, impossible_moves
-from svm_verify.golden.fitting import fit_a_copy
-from svm_verify.golden.keeping import spread_rows
-from svm_verify.golden.movement import movement_between
-from svm_verify.golden.snapshot import FORMAT, SCORED_ROWS, VERSION, Answer, Posed, Snapshot
+from svm_verify.core.errors import InputError, about
+from svm_verify.core.findings import Result
+from svm_verify.golden import updating
+from svm_verify.golden.current_model import Comparison, CurrentModel
+from svm_verify.golden.fitting import as_it_is, fit_a_copy
+from svm_verify.golden.snapshot import Snapshot, read_snapshot, write_snapshot
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 
-HOW_TO_RECORD = "call check_golden once with record=True, and commit the file"
+HOW_TO_RECORD = (
+    f"call check_golden once with record=True, or run pytest {updating.OPTION}, and commit the file"
+)
 
 
 def check_golden(
@@ -33,73 +27,89 @@ def check_golden(
     path: str | os.PathLike[str],
     record: bool = False,
     *,
+    refit: bool = True,
     tol: float = DEFAULT_TOL,
     precision: str = "double",
+    **fit_params: Any,
 ) -> Result:
-    """Fit a copy of an SVM, Pipeline or search, and raise AssertionError on a regression.
+    """Hold an SVM, Pipeline or search to the baseline in `path`; raise AssertionError if it fails.
 
-    It is a regression if the problem that reaches the SVM is not the one recorded in `path`, if
-    the fit is not that problem's optimum to within `tol`, or if its answer moved further than two
-    such fits can differ. Any other difference is solver noise, which the result's notes describe.
-    `record=True` writes `path`, if the fit is optimal.
+    It fails if the problem that reaches the SVM is not the recorded one, if the fit is not that
+    problem's optimum to within `tol`, or if its labels, scores or probabilities moved further than
+    solver noise explains. `record=True` writes the baseline, if the fit is optimal.
+
+    A copy of `estimator` is fitted on X, y and any `fit_params`, such as `sample_weight` and
+    `groups`. With `refit=False` the fitted object itself is judged, such as one just unpickled.
     """
     __tracebackhide__ = True
-    path = Path(path)
-    if not (record or path.exists()):
+    path, bar = Path(path), Bar.of(tol, precision)
+    may_update = updating.claim(path)
+    if not (record or may_update or path.exists()):
         raise AssertionError(f"there is no baseline {path}: {HOW_TO_RECORD}")
-    old = None if record else read_versioned(path, Snapshot, FORMAT, VERSION)
-    bar, fitted = Bar.of(tol, precision), fit_a_copy(estimator, X, y)
-    problem = Posed.of(fitted, X)
-    # A C that had to be inferred could change unseen, so an SVM that names none has a hard margin.
-    C = None if {"C", "nu"} & set(problem.settings) else inf
-    training = Training(X, fitted.y, None, Settings(C), bar)
-    result = certify_in_memory(fitted.outer, training, {}, deepcopy(fitted.rows))
-    faults = list(_faults(result, hard_margin_assumed=C is not None))
-    regresses = SvmType(result.facts["type"]).regresses
-    answer = Answer.of(fitted.svm, deepcopy(fitted.rows), regresses=regresses)
-    if old is None:
-        if faults:
-            raise AssertionError("\n".join([f"{path} was not written", *faults]))
-        assert isinstance(result, Certified)
-        write_versioned(path, Snapshot(problem, answer, Slack.of(result)), FORMAT, VERSION)
-        return _noted(result, "recorded", f"recorded in {path}")
-    movement = movement_between(old.answer.evidence, answer.evidence)
-    if changes := list(problem.changes_from(old.problem)):
-        faults += _under("the problem changed:", changes)
-    elif movement.moved and not faults:
-        assert isinstance(result, Certified)
-        rows = as_rows(fitted.rows)
-        answers, scored = (old.answer.evidence, answer.evidence), spread_rows(rows, SCORED_ROWS)
-        if moves := list(impossible_moves(*answers, old.slack, result, rows, scored)):
-            faults += _under("that is more than solver noise:", moves)
-    if faults or movement.lost:
-        moved = [f"the answer: {movement}"] if movement.sentences else []
-        raise AssertionError("\n".join([f"regression against {path}", *moved, *faults]))
-    if movement.moved:
-        return _noted(result, "moved", f"moved but still optimal: {movement}")
-    return _noted(result, "unchanged", f"unchanged since {path} was recorded")
+    old = _if_readable(path) if record or not path.exists() else read_snapshot(path)
+    model = CurrentModel.of((fit_a_copy if refit else as_it_is)(estimator, X, y, fit_params), bar)
+
+    if old is not None and not record:
+        with about(path):
+            comparison = model.compared_with(old)
+        if not (may_update and (comparison.regressed or old.from_version_1)):
+            return _checked(model, comparison, old, path, refit)
+
+    if faults := model.faults():
+        raise AssertionError("\n".join([f"{path} was not written", *faults]))
+    write_snapshot(path, model.snapshot(old))
+    updating.note_written(path)
+    return _noted(model.result, "recorded", [f"recorded in {path}"], refit)
 
 
-def _under(heading: str, changes: list[str]) -> list[str]:
-    return [
-        heading,
-        *(f"  {change}" for change in changes),
-        f"if that is intended, {HOW_TO_RECORD}",
-    ]
+def _if_readable(path: Path) -> Snapshot | None:
+    """The baseline that is about to be replaced. It may be missing, or damaged by a merge."""
+    try:
+        return read_snapshot(path) if path.is_file() else None
+    except InputError:
+        return None
 
 
-def _faults(result: Result, hard_margin_assumed: bool) -> Iterator[str]:
-    if result:
-        return
-    yield f"the fit is not certified as optimal ({result.verdict}):"
-    for finding in result.findings:
-        if finding.status is not Status.PASS:
-            limit = "" if finding.limit is None else f" (limit {finding.limit:.1e})"
-            cause = f"; likely {finding.cause}" if finding.cause else ""
-            yield f"  {finding.check}: {finding.message}{limit}{cause}"
-    if hard_margin_assumed:
-        yield "  it has no attribute C, so it was judged as a hard margin"
+def _checked(
+    model: CurrentModel, comparison: Comparison, old: Snapshot, path: Path, refit: bool
+) -> Result:
+    __tracebackhide__ = True
+    if comparison.regressed:
+        raise AssertionError("\n".join(_report(comparison, path, refit)))
+    state, notes = "unchanged", [f"unchanged since {path} was recorded"]
+    if comparison.moved:
+        state, notes = "moved", [f"moved but still optimal: {'; '.join(comparison.moved)}"]
+    if old.from_version_1:
+        notes.append(
+            f"{path} holds your training rows: to keep only a fingerprint, {HOW_TO_RECORD}"
+        )
+    if comparison.unrecorded:
+        notes.append(f"{path} has no {' or '.join(comparison.unrecorded)}: record it to guard them")
+    return _noted(model.result, state, notes, refit)
 
 
-def _noted(result: Result, state: str, note: str) -> Result:
-    return replace(result, notes=(note, *result.notes), facts={"state": state, **result.facts})
+def _report(comparison: Comparison, path: Path, refit: bool) -> Iterator[str]:
+    yield f"regression against {path}"
+    yield from (f"the answer: {line}" for line in comparison.moved)
+    yield from comparison.faults
+    for heading, lines in [
+        ("the problem changed:", comparison.changes),
+        ("that is more than solver noise:", comparison.too_far),
+    ]:
+        if lines:
+            yield from [heading, *(f"  {line}" for line in lines)]
+    yield _what_was_judged(refit)
+    if not comparison.faults:
+        yield f"if that is intended, {HOW_TO_RECORD}"
+
+
+def _what_was_judged(refit: bool) -> str:
+    if refit:
+        return "a refitted copy was judged; refit=False judges the fitted object itself"
+    return "the fitted object itself was judged, and nothing was refitted"
+
+
+def _noted(result: Result, state: str, notes: list[str], refit: bool) -> Result:
+    facts = {"state": state, "judged": "refitted copy" if refit else "fitted object"}
+    every = (*notes, _what_was_judged(refit), *result.notes)
+    return replace(result, notes=every, facts=facts | result.facts)

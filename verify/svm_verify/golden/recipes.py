@@ -180,7 +180,7 @@ def _real_data() -> Iterator[Recipe]:
 
 
 def _coarse(shape: Shape) -> Shape:
-    """In eighths, which are short to write."""
+    """The shape with its values rounded to eighths, which are exact and short to write."""
     return shapes.changed(shape, lambda X: _whole(8 * X) / 8)
 
 

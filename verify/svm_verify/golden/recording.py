@@ -36,7 +36,10 @@ def record_baseline(
     progress: Callable[[int, int], None] | None = None,
     **choice: Any,
 ) -> Result:
-    """`choice` is the keywords of `audit` that choose its cases."""
+    """Audit `target` and, if it passes, write its problems and answers to the baseline `path`.
+
+    `choice` holds the keywords of `audit` that choose the cases.
+    """
     path, bar = Path(path), bar_of(tol, precision, seed)
     _check_free(path, overwrite)
     chosen = choose_cases(**choice)
@@ -71,11 +74,13 @@ def _check_free(path: Path, overwrite: bool) -> None:
 
 
 def _settled(case: Case, seed: int, tol: float) -> Case:
+    """Draw the case's problem once, so that the one that runs is the one that is stored."""
     task = draw_task(case, seed, tol)[0] if case.needs else case.draw(case.generator(seed))
     return case if task.kernel.name == "callable" else with_kept_probes(case, task)
 
 
 def _entry(trial: Trial, seed: int) -> Entry | None:
+    """What to store of one case; None if it gave no answer that a later check could use."""
     case = trial.case
     if not (trial.settled and trial.evidence and evidence_level(trial)) or case.probes is None:
         return None

@@ -18,7 +18,7 @@ from svm_verify.core.problem import Fit, Problem
 from svm_verify.formats.records import TaskRecord
 from svm_verify.formats.versioned import versioned_text
 from svm_verify.golden import vectors
-from svm_verify.golden.keeping import kept_probes
+from svm_verify.golden.baseline_file import kept_probes
 from svm_verify.golden.recipes import Recipe, recipes
 from svm_verify.golden.vectors import Allowance, Optimum, Vector
 from svm_verify.oracles.exact import decimal, ends, middle
@@ -73,12 +73,13 @@ def regenerated_files(
 
 
 def vector_of(recipe: Recipe) -> Vector:
+    """Draw the recipe's problem, solve it and prove the answer."""
     bar = Bar()
     task, solution = draw_task(recipe.case, seed=0, tol=bar.tol)
     (best,) = solution.certificates
     proof = prove(best.problem, best.fit)
     if not proof.unique:
-        # Which optimum the fast solver finds is its own affair; this search always finds the same.
+        # The fast solver may find any of the optima. This search always finds the same one.
         proof = prove_from(best.problem, np.zeros(len(task.y)), rounds=10 * len(task.y))
     probes = dense(kept_probes(task.X, PROBE_ROWS))
     optimum = proved_values(proof, probes)
@@ -111,6 +112,7 @@ def proved_values(proof: Proof, probes: Floats) -> Optimum:
 
 
 def _digits(value: arb) -> str:
+    """Write a proved value in decimal, or raise NotProved if its ball is too wide for that."""
     lower, upper = ends(value)
     if max(-lower, upper) < limits.WRITTEN_AS_ZERO:
         return "0"
@@ -124,7 +126,7 @@ def _digits(value: arb) -> str:
 
 
 def _allowance(problem: Problem, optimum: Optimum, probes: Floats, bar: Bar) -> Allowance:
-    """The audit's own bound for a solver that shows only scores."""
+    """How far a correct solver may be from the optimum, by the bound that the audit uses."""
     W, beta = float(optimum.objective), np.zeros(len(problem.y))
     beta[optimum.support] = optimum.coef
     # No fit near a hard margin's optimum reaches this C, and the bound needs a finite one.
@@ -145,7 +147,7 @@ def _allowance(problem: Problem, optimum: Optimum, probes: Floats, bar: Bar) -> 
 
 
 def _where_f_is_the_bias(problem: Problem) -> Floats:
-    """A point with one kernel value against every row, which Σβ = 0 then cancels."""
+    """A point whose score is the bias: its kernel value is the same for every row, and Σβ = 0."""
     far = np.abs(problem.X).max() + 10 / np.sqrt(problem.kernel.gamma)
     return np.full(problem.X.shape[1], far if problem.kernel.name == "rbf" else 0.0)
 

@@ -1,34 +1,66 @@
-"""What `check_golden` keeps of a fitted model: the problem that reached its SVM, and the answer."""
+"""The file that `check_golden` writes: each SVM's problem and answer, and the outer answer."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from pathlib import Path
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
-from msgspec import Struct
-from scipy import sparse
+from msgspec import Meta, Struct
 
-from svm_verify.certifying.estimators import kernel_of, settings_of
-from svm_verify.certifying.unwrapping import some_rows
-from svm_verify.core.arrays import Rows, as_floats, as_rows, column_ranges, dense
-from svm_verify.core.evidence import Evidence
-from svm_verify.formats.records import Label, RowsRecord, rows_of, rows_record
+from svm_verify.core.arrays import as_rows
+from svm_verify.core.errors import InputError
+from svm_verify.formats.records import Label, RowsRecord, rows_of
+from svm_verify.formats.versioned import read_versioned, write_versioned
 from svm_verify.golden.allowed_drift import Slack
-from svm_verify.golden.fitting import Fitted
-from svm_verify.golden.keeping import check_size, spread_rows
-from svm_verify.kernels.kernel import Kernel
-from svm_verify.tolerances.bar import FLOAT32_UNIT, FLOAT64_UNIT
-from svm_verify.tolerances.golden import same_column_allowances, same_value_allowance
+from svm_verify.golden.answers import SCORED_ROWS, Answer
+from svm_verify.golden.baseline_file import check_seal, seal_of, spread_rows
+from svm_verify.golden.problem_record import CurrentProblem, ProblemRecord
 
-FORMAT, VERSION = "svm-verify estimator baseline", 1
-SCORED_ROWS = 32
+FORMAT, VERSION = "svm-verify estimator baseline", 2
 
 
-class Posed(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """`single` says that X was computed in float32. `kernel_values` stand for a callable kernel.
+class SvmRecord(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    """One SVM of any type. It holds no coefficients, so a linear model is kept like any other.
 
-    `served` is what the steps make of the same data in predicting, where that is not X.
+    `name` tells it from the other SVMs of its estimator. `slack` is missing where the model shows
+    too little to measure it.
     """
 
+    name: str = ""
+    problem: ProblemRecord
+    answer: Answer
+    slack: Slack | None = None
+
+
+class Snapshot(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    """`answer` is that of the object around the SVMs, such as a Pipeline, if there is one.
+
+    `from_version_1` is never written: it says that the file on disk still holds the user's rows.
+    """
+
+    seal: str = ""
+    svms: Annotated[list[SvmRecord], Meta(min_length=1)]
+    answer: Answer | None = None
+    from_version_1: bool = False
+
+    @property
+    def limits(self) -> object:
+        """All that would loosen the check if it were edited."""
+        return [svm.slack for svm in self.svms]
+
+
+def write_snapshot(path: Path, snapshot: Snapshot) -> None:
+    sealed = msgspec.structs.replace(snapshot, seal=seal_of(snapshot.limits))
+    write_versioned(path, sealed, FORMAT, VERSION)
+
+
+def read_snapshot(path: Path) -> Snapshot:
+    snapshot = read_versioned(path, Snapshot, FORMAT, VERSION, [_from_version_1])
+    check_seal(path, snapshot.seal, snapshot.limits, '"slack"')
+    return snapshot
+
+
+class _Problem1(Struct, forbid_unknown_fields=True):
     settings: dict[str, float | str]
     X: RowsRecord
     y: list[Label]
@@ -36,122 +68,34 @@ class Posed(Struct, omit_defaults=True, forbid_unknown_fields=True):
     kernel_values: RowsRecord | None = None
     served: RowsRecord | None = None
 
-    @classmethod
-    def of(cls, fitted: Fitted, X: Any) -> Self:
-        """X is the data as the user gave it."""
-        rows = as_rows(fitted.rows)
-        check_size(rows)
-        kernel = kernel_of(fitted.svm, rows, {})
-        sample = spread_rows(rows, SCORED_ROWS)
-        single = _has_float32(X) or _has_float32(fitted.rows)
-        served = as_rows(fitted.served)
-        unit = FLOAT32_UNIT if single else FLOAT64_UNIT
-        return cls(
-            _settings(fitted.svm, kernel),
-            rows_record(rows),
-            [] if fitted.y is None else _plain(fitted.y),
-            single,
-            rows_record(kernel.matrix(rows[sample], rows, sample)) if kernel.function else None,
-            rows_record(served) if any(_row_changes("they", rows, served, unit)) else None,
-        )
 
-    def changes_from(self, old: "Posed") -> Iterator[str]:
-        """A sentence for each way in which this is another problem."""
-        unit = FLOAT32_UNIT if self.single or old.single else FLOAT64_UNIT
-        for name in old.settings | self.settings:
-            before, after = (posed.settings.get(name, "not set") for posed in (old, self))
-            if not _same_value(before, after, unit):
-                yield f"{name} was {before} and is {after}"
-        yield from _table_changes("the rows that reach the SVM", old.X, self.X, unit)
-        if old.served is not None or self.served is not None:
-            was, now = (posed.X if posed.served is None else posed.served for posed in (old, self))
-            yield from _table_changes("the rows that reach it in predicting", was, now, unit)
-        if old.kernel_values is not None and self.kernel_values is not None:
-            yield from _table_changes("kernel values", old.kernel_values, self.kernel_values, unit)
-        if len(old.y) != len(self.y):
-            yield f"y had {len(old.y)} entries and has {len(self.y)}"
-        elif old.y != self.y:
-            pairs = zip(old.y, self.y, strict=True)
-            if rows := [row for row, pair in enumerate(pairs) if not _same_value(*pair, unit)]:
-                yield f"y differs in {len(rows)} of {len(self.y)} rows, first in row {rows[0]}"
-
-
-class Answer(Struct, omit_defaults=True, forbid_unknown_fields=True):
-    """The label of every training row, and the scores of some."""
-
+class _Answer1(Struct, forbid_unknown_fields=True):
     labels: list[Label] | None = None
     scores: list[float] | None = None
 
-    @classmethod
-    def of(cls, svm: Any, reached: Any, *, regresses: bool) -> Self:
-        labels = None if regresses or not hasattr(svm, "predict") else _plain(svm.predict(reached))
-        score = getattr(svm, "predict" if regresses else "decision_function", None)
-        if score is None:
-            return cls(labels)
-        some = some_rows(reached, spread_rows(as_rows(reached), SCORED_ROWS))
-        return cls(labels, as_floats(score(some), "the scores").ravel().tolist())
 
-    @property
-    def evidence(self) -> Evidence:
-        return Evidence(
-            labels=None if self.labels is None else np.array(self.labels, dtype=object),
-            scores=None if self.scores is None else np.array(self.scores, dtype=np.float64),
-        )
-
-
-class Snapshot(Struct, forbid_unknown_fields=True):
-    problem: Posed
-    answer: Answer
+class _Snapshot1(Struct, forbid_unknown_fields=True):
+    problem: _Problem1
+    answer: _Answer1
     slack: Slack | None = None
 
 
-def _settings(svm: Any, kernel: Kernel) -> dict[str, float | str]:
-    """Only those that shape the problem: a solver's tolerance or cache may change freely."""
-    own = settings_of(svm, weighted=False)
-    named = {"kernel": kernel.name, **kernel.parameters, **vars(own)}
-    if isinstance(own.class_weight, Mapping):
-        del named["class_weight"]
-        named |= {f"the weight of class {c}": w for c, w in own.class_weight.items() if w != 1}
-    return {
-        name: str(value) if isinstance(value, str) or np.isinf(value) else float(value)
-        for name, value in named.items()
-        if value is not None
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 held one SVM, with its tables in full and its scores in one flat list."""
+    old = msgspec.convert(content, _Snapshot1)
+    problem, scores = old.problem, old.answer.scores
+    stored = {"X": problem.X, "served": problem.served, "kernel_values": problem.kernel_values}
+    tables = {
+        name: as_rows(rows_of(table), f"the recorded {name}")
+        for name, table in stored.items()
+        if table is not None
     }
-
-
-def _plain(labels: Any) -> list[Label]:
-    values = (v.item() if isinstance(v, np.generic) else v for v in np.ravel(labels).tolist())
-    return [value if isinstance(value, Label) else str(value) for value in values]
-
-
-def _has_float32(table: Any) -> bool:
-    dtypes = np.ravel(getattr(table, "dtypes", getattr(table, "dtype", [])))
-    return any(str(dtype).lower() == "float32" for dtype in dtypes)
-
-
-def _same_value(before: Label, after: Label, unit: float) -> bool:
-    if not (isinstance(before, float) and isinstance(after, float)):
-        return before == after
-    return abs(after - before) <= same_value_allowance(unit, abs(before), abs(before))
-
-
-def _table_changes(name: str, old: RowsRecord, new: RowsRecord, unit: float) -> Iterator[str]:
-    return _row_changes(name, as_rows(rows_of(old), "the recorded X"), rows_of(new), unit)
-
-
-def _row_changes(name: str, before: Rows, after: Rows, unit: float) -> Iterator[str]:
-    if before.shape != after.shape:
-        yield f"{name} had the shape {before.shape} and have {after.shape}"
-        return
-    ranges = column_ranges(before)
-    allowances = same_column_allowances(unit, ranges, dense(abs(before).max(axis=0)).ravel())
-    rows, columns, differences = sparse.find(after - before)
-    beyond = np.abs(differences) > allowances[columns]
-    if beyond.any():
-        worst = (np.abs(differences) * beyond).argmax()
-        row, column = rows[worst], columns[worst]
-        yield (
-            f"{name} differ in {len(set(rows[beyond]))} of {before.shape[0]} rows and "
-            f"{len(set(columns[beyond]))} of {before.shape[1]} columns; "
-            f"[{row}, {column}] was {before[row, column]:.10g} and is {after[row, column]:.10g}"
-        )
+    scored = len(spread_rows(tables["X"].shape[0], SCORED_ROWS))
+    if scores is not None and (not scores or len(scores) % scored):
+        raise InputError(f"it must have scores for {scored} rows")
+    current = CurrentProblem.of(problem.settings, tables, problem.y, None, single=problem.single)
+    answer = Answer.of(old.answer.labels, scores and np.reshape(scores, (scored, -1)))
+    svm = SvmRecord(problem=current.record(), answer=answer, slack=old.slack)
+    new = Snapshot(svms=[svm], from_version_1=True)
+    new.seal = seal_of(new.limits)
+    return msgspec.json.decode(msgspec.json.encode(new))

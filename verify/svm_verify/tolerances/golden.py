@@ -4,9 +4,10 @@ import math
 from fractions import Fraction
 
 import numpy as np
+from numpy.typing import NDArray
 
-from svm_verify.core.arrays import Floats
-from svm_verify.tolerances.bar import RESIDUE_SHARE, Size
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.tolerances.bar import FLOAT32_UNIT, FLOAT64_UNIT, RESIDUE_SHARE, Size
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 PROVED_DIGITS = 30
@@ -16,6 +17,15 @@ WRITTEN_AS_ZERO = Fraction(1, 10**40)
 UNCHANGED_SHARE = 2.0**-40
 # A failure's measure is a difference of such answers, so it keeps only about half of their digits.
 SAME_FAILURE_SHARE = UNCHANGED_SHARE**0.5
+# A fingerprint's sum is stored to 1/16 of a unit, and its cells are rounded to 1/64 before they
+# get weights of up to 2.25. So a move of one cell is known to within this.
+SUM_RESOLUTION = 1 / 8
+# Noise in all blocks of rows is near Gaussian, and its largest is within about 5 medians. The rest
+# is for a median that comes from a few blocks only.
+BLOCK_OUTLIER = 12
+# A calibrator maps scores of ±1 to about 1/n and 1 − 1/n, so its slope is at most (log n)/4: 2.5
+# at 20,000 rows. It is fitted on scores that have the same noise, which doubles the effect.
+PROBABILITY_SLOPE = 5
 
 
 def largest_alpha_sum(W: float, T: float = DEFAULT_TOL) -> float:
@@ -41,8 +51,35 @@ def same_value_allowance(unit: float, spread: Size, largest: Size) -> Size:
     return 16 * unit * largest + math.sqrt(unit) / 8 * spread
 
 
-def same_column_allowances(unit: float, ranges: Floats, sizes: Floats) -> Floats:
-    """That for each column, from its own range and its own largest value.
+def same_setting(before: float | str, after: float | str, single: bool) -> bool:
+    """Whether a setting is the same but for rounding, as a gamma computed from the data has."""
+    if isinstance(before, str) or isinstance(after, str):
+        return before == after
+    return abs(after - before) <= same_value_allowance(_unit(single), abs(before), abs(before))
+
+
+def column_allowances(single: bool, ranges: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    """How far rounding may move each column: in any one cell, and in the root mean square.
+
+    Noise whose largest cell is at the allowance has a root mean square of about a third of it, and
+    eight sums measure that to within a factor of 2.5. So an eighth is allowed, except of the last
+    bits, which may all be off at once.
+    """
+    unit = _unit(single)
+    one_cell, typical = (
+        _cell_allowances(unit, ranges, sizes),
+        _cell_allowances(unit, ranges / 4, sizes),
+    )
+    tiny = np.finfo(np.float64).tiny
+    return np.maximum(one_cell, tiny), np.maximum(typical / 2, tiny)
+
+
+def _unit(single: bool) -> float:
+    return FLOAT32_UNIT if single else FLOAT64_UNIT
+
+
+def _cell_allowances(unit: float, ranges: Floats, sizes: Floats) -> Floats:
+    """`same_value_allowance` for each column, plus the noise that other columns can mix into it.
 
     A step that mixes columns leaves the last bits of the largest in all of them. A column no
     larger than that is pure noise; in any other, the noise must be small beside its range.
@@ -50,6 +87,50 @@ def same_column_allowances(unit: float, ranges: Floats, sizes: Floats) -> Floats
     noise = same_value_allowance(unit, 0.0, float(sizes.max()))
     mixed_in = np.where(sizes <= noise, 2 * noise, np.minimum(noise, RESIDUE_SHARE * ranges))
     return same_value_allowance(unit, ranges, sizes) + mixed_in
+
+
+def recorded_allowances(allowances: Floats, exponents: Indices, *, narrowed: bool) -> Floats:
+    """The new table's allowances in the recorded units, which were its own rounded down.
+
+    They are 1 to 2 if the table is the same, and a table that has grown must not raise its own.
+    One that was `narrowed` from float64 to float32 may, by the ratio of their √u.
+    """
+    most = 2 * (math.sqrt(FLOAT32_UNIT / FLOAT64_UNIT) if narrowed else 1)
+    with np.errstate(over="ignore"):
+        return np.asarray(np.ldexp(allowances, -exponents).clip(1, most))
+
+
+def beyond_column_noise(moves: Floats, one_cell: Floats, variances: Floats) -> NDArray[np.bool_]:
+    """The columns whose sums moved more than one cell's rounding or that of all cells explains."""
+    return np.asarray(moves > np.maximum(one_cell - SUM_RESOLUTION, np.sqrt(variances)))
+
+
+def beyond_other_blocks(moves: Floats, one_cell: float) -> NDArray[np.bool_]:
+    """The blocks of rows that moved far more than most, and more than one cell's rounding.
+
+    Rounding touches all rows alike. So where it is small or absent, one changed cell stands out
+    however long its column is.
+    """
+    usual = np.quantile(moves, 0.5, method="lower")
+    return np.asarray(moves > max(one_cell - SUM_RESOLUTION, BLOCK_OUTLIER * usual))
+
+
+def share_of_spread(move: float, scores: Floats) -> float:
+    """A move of scores in margins, or in their own spread if that is less, as under a tiny C."""
+    return move / min(1.0, float(np.ptp(scores)) or 1.0)
+
+
+def probabilities_apart(score_move: float, tol: float) -> float:
+    """How far probabilities may move when the scores behind them moved by `score_move`.
+
+    The calibrator comes from other fits, which may differ by `tol` even if this one does not.
+    """
+    return PROBABILITY_SLOPE * max(score_move, tol) if score_move else tol
+
+
+def outer_scores_apart(scores: Floats, tol: float) -> float:
+    """How far an estimator's scores may move while its SVMs' stay: a tenth of `tol`, relatively."""
+    return tol / 10 * float(np.abs(scores).max())
 
 
 def weights_apart(violations: float, alpha_sums: float, root_gaps: float) -> float:

@@ -1,0 +1,151 @@
+"""The training problem of one SVM: as it is now, as a baseline keeps it, and what has changed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from msgspec import Struct
+
+from svm_verify.core.arrays import Rows, as_floats, as_rows
+from svm_verify.core.findings import first_few
+from svm_verify.formats.records import Label, class_indices
+from svm_verify.golden.baseline_file import spread_rows
+from svm_verify.golden.fingerprint import Fingerprint, Table
+from svm_verify.golden.fitting import InnerSvm
+from svm_verify.tolerances.golden import same_setting
+
+KERNEL_ROWS = 32
+CLASSES_SHOWN = 10
+# The tables of a problem, and how a message says that each has changed.
+DIFFERS = {
+    "X": "the rows that reach the SVM differ",
+    "served": "the rows that reach it in predicting differ",
+    "kernel_values": "kernel values differ",
+    "y": "y differs",
+    "sample_weight": "sample_weight differs",
+}
+
+
+class ProblemRecord(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    """A problem's settings, and a fingerprint of each of its tables.
+
+    `served` is left out where it is X, and `sample_weight` where all are 1. `kernel_values` stand
+    for a callable kernel. Where y is not numbers, it is taken as places among `classes`.
+    """
+
+    settings: dict[str, float | str]
+    classes: list[Label] = []
+    X: Fingerprint
+    served: Fingerprint | None = None
+    kernel_values: Fingerprint | None = None
+    y: Fingerprint | None = None
+    sample_weight: Fingerprint | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class CurrentProblem:
+    """The same with the tables themselves, under the names of the record's fields."""
+
+    settings: dict[str, float | str]
+    classes: list[Label]
+    tables: dict[str, Table]
+
+    @classmethod
+    def of_svm(cls, inner: InnerSvm, X: Any) -> Self:
+        """X is the data as the user gave it, before any step."""
+        rows = as_rows(inner.rows)
+        tables, served = {"X": rows}, as_rows(inner.served)
+        if served.shape != rows.shape or abs(served - rows).max() > 0:
+            tables["served"] = served
+        if inner.kernel.function:
+            sample = spread_rows(rows.shape[0], KERNEL_ROWS)
+            tables["kernel_values"] = inner.kernel.matrix(rows[sample], rows, sample)
+        y = [] if inner.y is None else plain_labels(inner.y)
+        single = _has_float32(X) or _has_float32(inner.rows)
+        return cls.of(inner.settings, tables, y, inner.sample_weight, single=single)
+
+    @classmethod
+    def of(
+        cls,
+        settings: dict[str, float | str],
+        rows: dict[str, Rows],
+        y: list[Label],
+        sample_weight: Any,
+        *,
+        single: bool,
+    ) -> Self:
+        """`single` says that the `rows` were computed in float32."""
+        tables = {name: Table(table, single) for name, table in rows.items()}
+        if sample_weight is not None and np.not_equal(sample_weight, 1).any():
+            tables["sample_weight"] = _column(sample_weight, "sample_weight", single)
+        numeric = all(not isinstance(label, str) and np.isfinite(float(label)) for label in y)
+        classes: list[Label] = [] if numeric else [*sorted(set(map(str, y)))]
+        if y:
+            places = y if numeric else class_indices(list(map(str, y)), classes)
+            tables["y"] = _column(places, "y", single)
+        return cls(settings, classes, tables)
+
+    @property
+    def row_count(self) -> int:
+        return self.tables["X"].rows.shape[0]
+
+    def record(self, earlier: ProblemRecord | None = None) -> ProblemRecord:
+        """Fingerprints of `earlier` that still hold are kept, so that rounding makes no diff."""
+
+        def fingerprint(name: str) -> Fingerprint:
+            old, table = getattr(earlier, name, None), self.tables[name]
+            holds = old and old.single == table.single and not old.difference(table)
+            return old if old and holds else Fingerprint.of(table)
+
+        kept = {name: fingerprint(name) for name in self.tables}
+        return ProblemRecord(settings=self.settings, classes=self.classes, **kept)
+
+    def changes_from(self, old: ProblemRecord) -> Iterator[str]:
+        """A sentence for each way in which this is not the recorded problem."""
+        if old.X.shape[0] != self.row_count:
+            yield f"the number of rows was {old.X.shape[0]} and is {self.row_count}"
+        single = old.X.single or self.tables["X"].single
+        for name in old.settings | self.settings:
+            before, after = (own.get(name, "not set") for own in (old.settings, self.settings))
+            if not same_setting(before, after, single):
+                yield f"{name} was {before} and is {after}"
+        if old.classes != self.classes:
+            yield f"the labels in y were {_listed(old.classes)} and are {_listed(self.classes)}"
+        if old.X.shape[0] == self.row_count:
+            yield from self._changed_tables(old)
+
+    def _changed_tables(self, old: ProblemRecord) -> Iterator[str]:
+        for name, differs in DIFFERS.items():
+            recorded, table = getattr(old, name), self.tables.get(name)
+            if recorded is None and table is None:
+                continue
+            if name == "served":
+                recorded, table = recorded or old.X, table or self.tables["X"]
+            if recorded is None or table is None:
+                yield f"{differs}: {'the baseline' if recorded is None else 'this fit'} has none"
+            elif place := recorded.difference(table):
+                yield f"{differs} {place}"
+
+
+def plain_labels(labels: Any) -> list[Label]:
+    """As JSON can hold them."""
+    values = (v.item() if isinstance(v, np.generic) else v for v in np.ravel(labels).tolist())
+    return [value if isinstance(value, Label) else str(value) for value in values]
+
+
+def _column(values: Any, name: str, single: bool) -> Table:
+    """y or the weights. Beside float32 rows they are float32 too, if their digits say so."""
+    column = as_rows(as_floats(values, name).reshape(-1, 1), name)
+    with np.errstate(over="ignore"):
+        is_short = (column == column.astype(np.float32)).all() and (column % 1).any()
+    return Table(column, single and bool(is_short))
+
+
+def _has_float32(table: Any) -> bool:
+    dtypes = np.ravel(getattr(table, "dtypes", getattr(table, "dtype", [])))
+    return any(str(dtype).lower() == "float32" for dtype in dtypes)
+
+
+def _listed(classes: list[Label]) -> str:
+    return first_few(list(map(repr, classes)), CLASSES_SHOWN) or "numbers"
