@@ -146,9 +146,6 @@ def test_a_face_too_close_to_call_in_float64_is_corrected():
     ("change", "reason"),
     [
         ({"kernel": Kernel("callable", function=np.inner)}, "Gram matrix"),
-        ({"sums": (1.0,)}, "classifiers"),
-        ({"lo": np.array([-1.0, -1.0])}, "classifiers"),
-        ({"hi": np.array([0, np.inf])}, "classifiers"),
     ],
 )
 def test_what_the_proof_does_not_cover_is_named(change, reason):

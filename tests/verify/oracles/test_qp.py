@@ -39,7 +39,7 @@ def test_a_status_of_optimal_is_not_believed(monkeypatch):
     monkeypatch.setattr("svm_verify.oracles.qp.REQUESTS", [1e-3])
     with pytest.raises(NotCertified, match="refused"):
         solve_qp(problem_of("four-point"))
-    assert statuses == ["optimal"]
+    assert set(statuses) == {"optimal"}
 
 
 def test_a_request_that_float64_cannot_meet_is_relaxed():

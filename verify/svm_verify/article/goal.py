@@ -57,7 +57,7 @@ def _confirmed(example: Example, found: Certificate) -> Goal | None:
         return None
     K = [[QQ(*entry.as_integer_ratio()) for entry in row] for row in example.dual.K]
     bound = None if example.C == inf else QQ(*example.C.as_integer_ratio())
-    dual = ExactDual(QQ, K, example.y.tolist(), bound)
+    dual = ExactDual.classification(QQ, K, example.y.tolist(), bound)
     best = try_active_set(dual, tuple(free), tuple(np.flatnonzero(alpha >= C).tolist())).optimum
     if best is None:
         return None

@@ -76,11 +76,13 @@ class Certificate:
         ends = [end for end in self.bias_range(self.residue) if np.isfinite(end)]
         return float(np.mean(ends)) if ends else 0.0
 
-    def bias_range(self, slack: Floats | float) -> tuple[float, float]:
-        """That interval, if a βᵢ within `slack` of a bound counts as at it."""
+    def bias_range(
+        self, slack: Floats | float, among: NDArray[np.bool_] | bool = True
+    ) -> tuple[float, float]:
+        """That interval for some rows, if a βᵢ within `slack` of a bound counts as at it."""
         beta, problem, r = self.fit.beta, self.problem, self._r_in_tube
-        low = r[beta + slack < problem.hi].max(initial=-np.inf)
-        high = r[beta - slack > problem.lo].min(initial=np.inf)
+        low = r[(beta + slack < problem.hi) & among].max(initial=-np.inf)
+        high = r[(beta - slack > problem.lo) & among].min(initial=np.inf)
         return float(low), float(high)
 
     @cached_property

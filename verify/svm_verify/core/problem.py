@@ -1,9 +1,10 @@
 """The box QP that every SVM is made of, and a claimed solution of it."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Floats, Indices, Rows, distinct, summed
 from svm_verify.kernels.kernel import Kernel
@@ -76,6 +77,21 @@ class Problem:
         """The required Σβ, of a problem that has that equality."""
         return self.sums[0]
 
+    @property
+    def groups(self) -> list[NDArray[np.bool_]]:
+        """The sets of β whose sums the equalities fix: none, all together, or each side.
+
+        At the optimum the free rows of a group share one residual, its level: bias ∓ tube.
+        """
+        if self.side is not None:
+            return [self.side < 0, self.side > 0]
+        return [np.ones(len(self.y), bool) for _ in self.sums]
+
+    def scaled(self, factor: float) -> Self:
+        """The same problem with its box and its sums multiplied."""
+        sums = tuple(total * factor for total in self.sums)
+        return replace(self, lo=self.lo * factor, hi=self.hi * factor, sums=sums)
+
     def on_data(self, beta: Floats) -> Floats:
         """One coefficient for each row of `data`: the sum of the β that stand for it."""
         return beta if self.rows is None else summed(beta, self.rows, self.data.shape[0])
@@ -95,3 +111,18 @@ class Fit:
     beta: Floats
     bias: float
     tube: float = 0.0
+
+
+def differences(H: NDArray[Any], groups: list[NDArray[np.bool_]]) -> tuple[NDArray[Any], Indices]:
+    """H on the moves that keep each group's sum, and the row that each of those moves raises.
+
+    A move raises one row and lowers the first of its group. With no groups, each row moves alone.
+    """
+    rows = first = np.arange(len(H))
+    if not groups:
+        return H, rows
+    for own in groups:
+        first = np.where(own, own.argmax(), first)
+    rows, first = rows[rows != first], first[rows != first]
+    down, up = rows[:, None], first[:, None]
+    return H[down, rows] - H[down, first] - H[up, rows] + H[up, first], rows

@@ -26,8 +26,7 @@ def in_model_units(problem: Problem, found: Certificate) -> Certificate:
             f"nu = {problem.sums[1] / problem.C.sum():.6g} leaves no margin between the classes "
             "with this kernel (or none wide enough for float64): raise nu"
         )
-    sums = tuple(total / margin for total in problem.sums)
-    scaled = replace(problem, lo=problem.lo / margin, hi=problem.hi / margin, sums=sums)
-    fit = Fit(found.fit.beta / margin, found.fit.bias / margin)
-    r = problem.y - (found.problem.y - found.r) / margin
-    return Certificate(scaled, fit, r, found.S / margin)
+    scale = 1 / margin
+    fit = Fit(found.fit.beta * scale, found.fit.bias * scale)
+    r = problem.y - (found.problem.y - found.r) * scale
+    return Certificate(problem.scaled(scale), fit, r, found.S * scale)

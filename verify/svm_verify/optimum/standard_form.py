@@ -79,7 +79,9 @@ class StandardForm:
 
     def start(self, guess: Floats | None) -> Floats:
         """A feasible β near the guess, or near 0."""
-        if guess is None and not self.totals.any():
+        if guess is None and not (
+            self.totals.any() or self.box.lo.max() > 0 or self.box.hi.min() < 0
+        ):
             return np.zeros(len(self.y))
         return self.extended(self._feasible(np.zeros(len(self.y)) if guess is None else guess))
 

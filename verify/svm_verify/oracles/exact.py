@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Context, Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -49,12 +50,28 @@ def array(values: Iterable[Any]) -> Numbers:
     return np.fromiter(values, dtype=object)
 
 
+def totals(problem: Problem) -> list[Fraction]:
+    """The sum that each of the problem's groups must have."""
+    sums = [Fraction(total) for total in problem.sums]
+    return [(sums[0] - sums[1]) / 2, (sums[0] + sums[1]) / 2] if len(sums) == 2 else sums
+
+
+def groups_among(problem: Problem, rows: Indices) -> Floats:
+    """A column of 0s and 1s for each group that has any of these rows."""
+    columns = [own[rows] for own in problem.groups if own[rows].any()]
+    return np.array(columns, float).reshape(len(columns), len(rows)).T
+
+
 @dataclass(frozen=True, eq=False)
 class Arithmetic:
-    """A problem's kernel in balls, or in rationals if `exact`."""
+    """A problem's matrix H = K + diag(ridge) + bias_scale in balls, or in rationals if `exact`."""
 
     problem: Problem
     exact: bool = False
+
+    @cached_property
+    def X(self) -> Rows:
+        return self.problem.X
 
     def numbers(self, values: Floats | Numbers) -> Numbers:
         convert = rational if self.exact else ball
@@ -65,15 +82,18 @@ class Arithmetic:
         return (fmpq_mat if self.exact else arb_mat)(height, width, entries.ravel().tolist())
 
     def gram(self, rows: Indices, columns: Indices) -> Numbers:
-        """K among training rows."""
-        X = self.problem.X
-        if self.problem.kernel.name != "precomputed":
-            return self._kernel(X[rows], columns)
-        # W sees only the symmetric part, and a computed Gram matrix may differ from it by a bit.
-        return (self._kernel(X[rows], columns) + self._kernel(X[columns], rows).T) / 2
+        """H among training rows."""
+        problem, H = self.problem, self._kernel(self.X[rows], columns)
+        if problem.kernel.name == "precomputed":
+            # W sees only the symmetric part, and a computed matrix may differ from it by a bit.
+            H = (H + self._kernel(self.X[columns], rows).T) / 2
+        if problem.ridge is not None:
+            i, j = np.nonzero(rows[:, None] == columns)
+            H[i, j] += self.numbers(problem.ridge[rows[i]])
+        return H + self.numbers(np.array([problem.bias_scale], float)) if problem.bias_scale else H
 
     def residual(self, beta: Numbers, rows: Indices | None = None) -> Numbers:
-        """r = y − Kβ on the given training rows, or on all."""
+        """r = y − Hβ on the given training rows, or on all."""
         rows = np.arange(len(beta)) if rows is None else rows
         support = _support(beta)
         blocks = np.array_split(rows, 1 + len(rows) * len(support) // BLOCK_ENTRIES)
@@ -86,10 +106,18 @@ class Arithmetic:
         return self._times(self._kernel(Z, support), beta[support])
 
     def bordered(self, rows: Indices) -> Numbers:
-        """[K 1; 1ᵀ 0] on the given rows: the matrix of their margins and of Σβ."""
-        system = self.numbers(1 - np.diag([0.0] * len(rows) + [1.0]))
-        system[:-1, :-1] = self.gram(rows, rows)
+        """[H E; Eᵀ 0] on the given rows: the matrix of their margins and of their groups' sums."""
+        E = groups_among(self.problem, rows)
+        corner = np.zeros((E.shape[1], E.shape[1]))
+        system = self.numbers(np.block([[np.zeros((len(rows), len(rows))), E], [E.T, corner]]))
+        system[: len(rows), : len(rows)] = self.gram(rows, rows)
         return system
+
+    def newton_system(self, beta: Numbers, rows: Indices) -> tuple[Numbers, Numbers]:
+        """The equations of the step that puts `rows` on the margin, and changes no group's sum."""
+        system = self.bordered(rows)
+        right = np.append(self.residual(beta, rows), np.zeros(len(system) - len(rows), object))
+        return system, right[:, None]
 
     def _times(self, entries: Numbers, vector: Numbers) -> Numbers:
         return array((self.matrix(entries) * self.matrix(vector[:, None])).entries())
@@ -98,7 +126,7 @@ class Arithmetic:
         kernel = self.problem.kernel
         if kernel.name == "precomputed":
             return self.numbers(dense(Z[:, columns]))
-        left, right = self.numbers(dense(Z)), self.numbers(dense(self.problem.X[columns]))
+        left, right = self.numbers(dense(Z)), self.numbers(dense(self.X[columns]))
         products = array((self.matrix(left) * self.matrix(right.T)).entries())
         products = products.reshape(len(left), len(right))
         gamma, coef0 = self.numbers(np.array([kernel.gamma, kernel.coef0], dtype=float))

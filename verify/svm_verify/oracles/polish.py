@@ -10,18 +10,20 @@ import numpy as np
 
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.problem import Problem
-from svm_verify.oracles.exact import Arithmetic, Numbers, array, ball, middle
+from svm_verify.oracles.exact import Arithmetic, Numbers, array, ball, groups_among, middle, totals
 from svm_verify.tolerances.proof import NOISE, RIDGE
 
 
 def feasible(problem: Problem, start: Floats | Numbers) -> Numbers:
-    """Fractions near `start` with lo ≤ β ≤ hi and Σβ = 0, exactly."""
+    """Fractions near `start` with lo ≤ β ≤ hi and the required sums, exactly."""
     beta = array(map(Fraction, np.clip(start, problem.lo, problem.hi)))
-    excess = beta.sum()
     # Free rows take up the excess first, which keeps the face.
-    for row in np.argsort(~is_free(problem, beta), kind="stable"):
-        moved = Fraction(min(max(beta[row] - excess, problem.lo[row]), problem.hi[row]))
-        excess, beta[row] = excess + moved - beta[row], moved
+    order = np.argsort(~is_free(problem, beta), kind="stable")
+    for own, total in zip(problem.groups, totals(problem), strict=True):
+        excess = beta[own].sum() - total
+        for row in order[own[order]]:
+            moved = Fraction(min(max(beta[row] - excess, problem.lo[row]), problem.hi[row]))
+            excess, beta[row] = excess + moved - beta[row], moved
     return beta
 
 
@@ -30,13 +32,13 @@ def is_free(problem: Problem, beta: Numbers) -> Numbers:
 
 
 def polished(problem: Problem, beta: Numbers, rounds: int) -> Numbers:
-    """Climb from a feasible β, letting one violating pair onto the face in each round."""
+    """Climb from a feasible β, letting the worst violators onto the face in each round."""
     balls = Arithmetic(problem)
     entering: list[int] = []
     for _ in range(rounds):
         rows = np.union1d(np.flatnonzero(is_free(problem, beta)), entering).astype(np.intp)
         beta = _top_of_face(balls, beta, rows)
-        entering = _violating_pair(balls, beta)
+        entering = _worst_violators(balls, beta)
         if not entering:
             break
     return beta
@@ -45,7 +47,7 @@ def polished(problem: Problem, beta: Numbers, rounds: int) -> Numbers:
 def _top_of_face(balls: Arithmetic, beta: Numbers, rows: Indices) -> Numbers:
     """Take Newton steps on `rows`, dropping each row that runs into a bound."""
     problem = balls.problem
-    while len(rows) > 1:
+    while len(rows) > groups_among(problem, rows).shape[1]:
         step = _newton_step(balls, beta, rows)
         walls = np.where(step > 0, problem.hi[rows], problem.lo[rows])
         reach = [
@@ -63,12 +65,11 @@ def _top_of_face(balls: Arithmetic, beta: Numbers, rows: Indices) -> Numbers:
 
 
 def _newton_step(balls: Arithmetic, beta: Numbers, rows: Indices) -> Numbers:
-    system = balls.bordered(rows)
-    ridge = RIDGE * (balls.problem.kernel.largest(balls.problem.X) or 1.0)
+    system, right = balls.newton_system(balls.numbers(beta), rows)
+    ridge = RIDGE * (balls.problem.kernel.largest(balls.X) or 1.0)
     system[np.diag_indices(len(rows))] += ridge
-    r = np.append(balls.residual(balls.numbers(beta), rows), 0)
-    solution = balls.matrix(system).solve(balls.matrix(r[:, None]), algorithm="approx")
-    return array(map(middle, solution.entries()[:-1]))
+    solution = balls.matrix(system).solve(balls.matrix(right), algorithm="approx")
+    return array(map(middle, solution.entries()[: len(rows)]))
 
 
 def _snapped(problem: Problem, beta: Numbers, rows: Indices) -> Numbers:
@@ -80,10 +81,22 @@ def _snapped(problem: Problem, beta: Numbers, rows: Indices) -> Numbers:
     return beta
 
 
-def _violating_pair(balls: Arithmetic, beta: Numbers) -> list[int]:
-    """The row that most wants to rise and the one that most wants to fall, if they disagree."""
+def _worst_violators(balls: Arithmetic, beta: Numbers) -> list[int]:
+    """The rows of one group that most want to rise and to fall, if they disagree.
+
+    With no equality, a row can move alone.
+    """
+    problem = balls.problem
     # On a grid, so that ties go to the first row and not to the luckier rounding.
     r = array(round(middle(value / NOISE)) for value in balls.residual(balls.numbers(beta)))
-    rising = max(np.flatnonzero(beta < balls.problem.hi), key=r.__getitem__)
-    falling = min(np.flatnonzero(beta > balls.problem.lo), key=r.__getitem__)
-    return [int(rising), int(falling)] if r[rising] > r[falling] + 1 else []
+    rises, falls = beta < problem.hi, beta > problem.lo
+    if not problem.sums:
+        pull = np.abs(r) * np.where(r > 0, rises, falls)
+        return [int(pull.argmax())] if pull.max() > 1 else []
+    worst, widest = [], 1
+    for own in problem.groups:
+        rising = max(np.flatnonzero(rises & own), key=r.__getitem__)
+        falling = min(np.flatnonzero(falls & own), key=r.__getitem__)
+        if r[rising] - r[falling] > widest:
+            worst, widest = [int(rising), int(falling)], r[rising] - r[falling]
+    return worst

@@ -1,4 +1,4 @@
-"""Prove a classifier's optimum in ball arithmetic, and say exactly what was proved."""
+"""Prove an optimum in ball arithmetic, and say exactly what was proved."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,12 +11,13 @@ from flint import arb, ctx
 from svm_verify.core.arrays import Floats, Rows
 from svm_verify.core.certificate import judge_coefficients, measure
 from svm_verify.core.findings import Status
-from svm_verify.core.problem import Fit, Problem
+from svm_verify.core.problem import Fit, Problem, differences
 from svm_verify.oracles import enclosures
 from svm_verify.oracles.enclosures import Enclosure
-from svm_verify.oracles.exact import Arithmetic, Numbers, decimal, ends, middle
+from svm_verify.oracles.exact import Arithmetic, Numbers, decimal, ends, middle, totals
 from svm_verify.oracles.polish import feasible, is_free, polished
 from svm_verify.tolerances import proof as limits
+from svm_verify.tolerances.optimum import BOUND_RESIDUE
 
 RATIONAL_KERNELS = ("linear", "poly", "precomputed")
 # An answer that is right to float64 is a few near-ties away from the exact face.
@@ -35,7 +36,10 @@ class NotProved(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Proof:
-    """Balls around a solution of `problem`. Unless `optimal`, it is a stationary point only."""
+    """Balls around a solution of `problem`. Unless `optimal`, it is a stationary point only.
+
+    Under `per_margin` they are in the units of the model, whose margin is 1.
+    """
 
     problem: Problem
     enclosure: Enclosure
@@ -75,6 +79,8 @@ class Proof:
         lower, upper = self.objective_bounds
         low, high = map(_value, self.enclosure.bias_interval)
         bias = f"the bias is {low}" if low == high else f"any bias from {low} to {high} will do"
+        if self.enclosure.tube is not None and not self.problem.per_margin:
+            bias = f"with a tube of {_value(self.enclosure.tube)} {bias}"
         return (
             f"Proved, for the inputs as float64 numbers: {self._claim}. "
             f"There W lies between {lower} and {upper}, and {bias}."
@@ -97,16 +103,28 @@ class Proof:
 
 
 def prove(problem: Problem, fit: Fit) -> Proof:
-    """Enclose the exact solution of which `fit` is the float64 image, or raise `NotProved`."""
-    _check_scope(problem, fit.beta)
-    for finding in judge_coefficients(measure(problem, fit), limits.ANSWER_BAR):
+    """Enclose the exact solution of which `fit` is the float64 image, or raise `NotProved`.
+
+    Under `per_margin`, `fit` is in the units of the model and `problem` may be in any. Rescaling
+    rounds, so give it as it was first posed for the digits beyond float64's to be that problem's.
+    """
+    scale = 1.0
+    if problem.per_margin and problem.side is not None:
+        scale = abs(float(problem.side @ fit.beta)) / problem.sums[1] or 1.0
+    _check_scope(problem, fit.beta / scale)
+    for finding in judge_coefficients(measure(problem.scaled(scale), fit), limits.ANSWER_BAR):
         if finding.status is not Status.PASS:
             raise NotProved(f"the answer is not an optimum to float64 accuracy: {finding.message}")
-    return prove_from(problem, fit.beta, POLISH_ROUNDS)
+    start = fit.beta / scale
+    if scale != 1:  # Undo the rounding of the rescaling, where it took a β off its bound.
+        for bound in (problem.lo, problem.hi):
+            start = np.where(np.isclose(start, bound, BOUND_RESIDUE, 0), bound, start)
+    return prove_from(problem, start, POLISH_ROUNDS)
 
 
 def prove_from(problem: Problem, start: Floats, rounds: int) -> Proof:
     """Enclose a solution that so many active-set rounds reach from `start`."""
+    _require_room(problem)
     with ctx.workprec(limits.BITS):
         enclosure = next(filter(None, _attempts(problem, feasible(problem, start), rounds)), None)
         if enclosure is None:
@@ -114,9 +132,35 @@ def prove_from(problem: Problem, start: Floats, rounds: int) -> Proof:
                 "the rows on the margin are dependent or an inequality is tight, and without a "
                 "positive semidefinite kernel the duality gap proves nothing"
                 if not problem.kernel.known_psd
-                else "no separating point was found near the answer"
+                else "no point that meets every constraint was found near the answer"
             )
+        if problem.per_margin:
+            enclosure = _per_margin(problem, enclosure)
         return Proof(problem, enclosure, problem.kernel.known_psd or _is_concave(problem))
+
+
+def _per_margin(problem: Problem, found: Enclosure) -> Enclosure:
+    """Divide by the margin. Since y = side, W = Σ side·β − ½‖w‖², and that sum is given."""
+    assert found.tube is not None
+    margin, total = 1 - found.tube, arb(problem.sums[1])
+    if not margin > 0:
+        raise NotProved("the margin is not positive")
+    objective = total / margin - (total - found.objective) / (margin * margin)
+    low, high = (end / margin for end in found.bias_interval)
+    beta = None if found.beta is None else found.beta / margin
+    return Enclosure(objective, (low, high), beta, found.isolated, arb(0))
+
+
+def _require_room(problem: Problem) -> None:
+    for own, total in zip(problem.groups, totals(problem), strict=True):
+        least, most = (
+            sum(Fraction(end) if np.isfinite(end) else end for end in bound[own])
+            for bound in (problem.lo, problem.hi)
+        )
+        if not least < total < most:
+            raise NotProved(
+                "the required sums force coefficients onto their bounds, so the bias has no limit"
+            )
 
 
 def _attempts(problem: Problem, beta: Numbers, rounds: int) -> Iterator[Enclosure | None]:
@@ -134,11 +178,9 @@ def _attempts(problem: Problem, beta: Numbers, rounds: int) -> Iterator[Enclosur
 def _check_scope(problem: Problem, beta: Floats) -> None:
     if problem.kernel.name == "callable":
         raise NotProved("a Python function's values cannot be enclosed; pass its Gram matrix")
-    C = problem.C[problem.C > 0]
-    one_sided = np.where(problem.y > 0, problem.lo, problem.hi) == 0
-    if problem.total or not (one_sided & (abs(problem.y) == 1)).all() or np.ptp(np.isinf(C) * 1):
-        raise NotProved("the proof covers classifiers, with a soft margin or a hard one")
-    rows, features = problem.X.shape
+    if problem.per_margin and np.any(problem.y != problem.side):
+        raise NotProved("only a classifier can be divided by its margin")
+    rows, features = len(problem.y), problem.X.shape[1]
     sizes = {
         "rows × features": (rows * features, MAX_CELLS),
         "rows × support vectors": (rows * np.count_nonzero(beta), MAX_KERNEL_VALUES),
@@ -150,13 +192,14 @@ def _check_scope(problem: Problem, beta: Floats) -> None:
 
 
 def _is_concave(problem: Problem) -> bool:
-    """Whether βᵀKβ ≥ 0 is proved wherever Σβ = 0, which is all that the optimum needs of K."""
+    """Whether dᵀHd ≥ 0 is proved for every d that keeps the sums. The optimum needs no more."""
     rows = np.flatnonzero(problem.C > 0)
     if len(rows) > MAX_EXACT_ROWS:
         return False
     arithmetic = Arithmetic(problem, exact=problem.kernel.name in RATIONAL_KERNELS)
-    K = arithmetic.gram(rows, rows)
-    on_differences = K[1:, 1:] - K[1:, :1] - K[:1, 1:] + K[:1, :1]
+    on_differences = differences(
+        arithmetic.gram(rows, rows), [own[rows] for own in problem.groups]
+    )[0]
     # det(t + G) has no positive root, and so G no negative eigenvalue, if no coefficient is < 0.
     return all(c >= 0 for c in arithmetic.matrix(-on_differences).charpoly().coeffs())
 
