@@ -1,61 +1,28 @@
 """Where the scores of any fit with V ≤ T can lie, given only the optimum.
 
 Such a fit is the exact optimum for labels moved by some δ, |δ| ≤ T. Write Δ for fit minus
-optimum. For any anchor rows and weights a(z) that sum to 1,
+optimum. For any anchor rows, and weights a(z) that carry the bias and the tube as f(z) does,
 
-    |Δf(z)| ≤ Σ |aᵢ(z)| |Δf(xᵢ)| + ‖Δw‖ ‖φ(z) − Σ aᵢ(z) φ(xᵢ)‖
+    |Δf(z)| ≤ Σ |aᵢ(z)| |Δeᵢ| + ‖Δw‖ ‖φ(z) − Σ aᵢ(z) φ(xᵢ)‖
 
-If the free set F cannot change, it anchors exactly: |Δf(xᵢ)| ≤ T, the second term vanishes, and
+If the free set F cannot change, it anchors exactly: |Δeᵢ| ≤ T, the second term vanishes, and
 the bound is T·Λ(z) with Λ = Σ|aᵢ|. Otherwise `_drift` bounds both terms. docs/verdict.md has the
 derivation.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.checks.anchors import MOST_ANCHORS, Anchors, Geometry
+from svm_verify.core.arrays import Floats, Indices, Rows, summed
 from svm_verify.core.certificate import Certificate, measure
-from svm_verify.core.problem import Problem
-from svm_verify.kernels.kernel import BLOCK_ENTRIES
-from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar, rounding
-from svm_verify.tolerances.envelopes import AT_BOUND_SHARE
+from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
+from svm_verify.tolerances.envelopes import AT_BOUND_SHARE, margin_play
 
-# The work grows as the cube of this.
-MOST_ANCHORS = 2000
 DRIFT_ROUNDS = 4
-
-
-class _Anchors:
-    """The weights a(z) that bring Σ aᵢ φ(xᵢ) nearest to φ(z): [K 1; 1ᵀ 0] [a; μ] = [k(z); 1]."""
-
-    def __init__(self, problem: Problem, rows: Indices) -> None:
-        self.problem, self.rows = problem, rows
-        system = np.ones((len(rows) + 1, len(rows) + 1))
-        system[:-1, :-1] = _gram(problem, rows)
-        system[-1, -1] = 0
-        self._inverse = np.linalg.inv(system)
-
-    @property
-    def sensitivity(self) -> Floats:
-        """|∂βᵢ/∂δⱼ| among these rows, while they alone are free."""
-        return np.abs(self._inverse[:-1, :-1])
-
-    def reach(self, Z: Rows, slack: Floats | float, drift: float = 0.0) -> Floats:
-        """Σ |aᵢ| slackᵢ + drift · ‖φ(z) − Σ aᵢ φ(xᵢ)‖ for each row z."""
-        kernel, step = self.problem.kernel, BLOCK_ENTRIES // len(self.rows)
-        reach = np.empty(Z.shape[0])
-        for start in range(0, Z.shape[0], step):
-            block = slice(start, start + step)
-            k = kernel.matrix(Z[block], self.problem.X, self.rows)
-            k = np.column_stack([k, np.ones(len(k))])
-            a = k @ self._inverse
-            reach[block] = (np.abs(a[:, :-1]) * slack).sum(axis=1)
-            if drift:
-                squared_distance = kernel.diagonal(Z[block]) - (a * k).sum(axis=1)
-                reach[block] += drift * np.sqrt(np.abs(squared_distance))
-        return reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +32,12 @@ class Envelope:
     `shift` is (0, 0) unless the bias is an interval. Without `anchors`, nothing is known.
     """
 
-    anchors: _Anchors | None = None
+    anchors: Anchors | None = None
     slack: Floats | float = 0.0
     drift: float = 0.0
     shift: tuple[float, float] = (0.0, 0.0)
+    # The optimum, if fits are divided by their margin: a move of the margin then scales f*.
+    per_margin: Certificate | None = None
 
     @property
     def stable(self) -> bool:
@@ -78,30 +47,22 @@ class Envelope:
     def radius(self, Z: Rows) -> Floats:
         if self.anchors is None:
             return np.full(Z.shape[0], np.inf)
-        return self.anchors.reach(Z, self.slack, self.drift)
+        tube = self.per_margin.scores(Z) if self.per_margin else np.zeros(Z.shape[0])
+        return self.anchors.of_scores(Z, tube, self.slack, self.drift)
 
 
 def envelope_of(optimum: Certificate, bar: Bar) -> Envelope:
     """The attained bound where the free set is stable, and a looser valid one elsewhere."""
-    T = level_of(optimum, bar)
-    envelope = _if_stable(optimum, T)
-    if envelope.stable or not optimum.problem.kernel.known_psd:
+    bounds = _Bounds.of(optimum, bar)
+    envelope = bounds.if_stable()
+    if envelope.anchors or not optimum.problem.kernel.known_psd:
         return envelope
-    drift = _drift(optimum, T)
-    if not np.isfinite(drift.loss):
-        return Envelope()
-    room = _room(optimum)
-    if not room.any():
-        return _with_bias_interval(optimum, T, drift)
-    # The nearer a β is to a bound, the further its score may stray, and the worse it anchors.
-    roomy = np.flatnonzero(room >= np.quantile(room[room > 0], 0.25))
-    anchors = _Anchors(optimum.problem, _independent(optimum.problem, roomy, T))
-    return Envelope(anchors, T + drift.loss / room[anchors.rows], drift.distance)
+    return bounds.in_any_case()
 
 
 def stable_envelope_of(optimum: Certificate, bar: Bar) -> Envelope:
     """The attained bound, or one that knows nothing. It is the cheaper to find."""
-    return _if_stable(optimum, level_of(optimum, bar))
+    return _Bounds.of(optimum, bar).if_stable()
 
 
 def free_rows(optimum: Certificate) -> Indices:
@@ -122,6 +83,18 @@ def _room(optimum: Certificate) -> Floats:
     return np.where(room > AT_BOUND_SHARE * optimum.B, room, 0.0)
 
 
+def _halves_joined(optimum: Certificate) -> Certificate:
+    """With a tube of no width, a regression's two β for a row act as one with a wider box."""
+    problem = optimum.problem
+    if problem.rows is None or problem.side is not None or problem.ridge is not None:
+        return optimum
+    _, firsts, place = np.unique(problem.rows, return_index=True, return_inverse=True)
+    first, count = firsts[place], len(place)
+    into = np.where(problem.y == problem.y[first], first, np.arange(count))
+    lo, hi, beta = (summed(own, into, count) for own in (problem.lo, problem.hi, optimum.fit.beta))
+    return replace(optimum.restated(lo=lo, hi=hi), fit=replace(optimum.fit, beta=beta))
+
+
 class _Drift(NamedTuple):
     """‖Δw‖ ≤ `distance`. A β that moves by m to a bound leaves the margin by at most `loss`/m."""
 
@@ -129,92 +102,127 @@ class _Drift(NamedTuple):
     loss: float
 
 
-def _if_stable(optimum: Certificate, T: float) -> Envelope:
-    problem, room, free = optimum.problem, _room(optimum), free_rows(optimum)
-    if len(free) > MOST_ANCHORS or not _is_concave(problem):
-        return Envelope()
-    if not free.size:
-        envelope = _with_bias_interval(optimum, T, _Drift(0.0, 0.0))
-        # `shift` is the interval of b and T on each side; the interval must survive losing them.
-        return envelope if np.ptp(envelope.shift) > 4 * T else Envelope()
-    try:
-        anchors = _Anchors(problem, free)
-    except np.linalg.LinAlgError:
-        return Envelope()
-    if not (room[free] > T * anchors.sensitivity.sum(axis=1)).all():
-        return Envelope()
-    bounded = (room == 0) & (problem.C > 0)
-    stay_bounded = np.abs(optimum.e) > T + anchors.reach(problem.X, T)
-    return Envelope(anchors, T) if stay_bounded[bounded].all() else Envelope()
+@dataclass(frozen=True, eq=False)
+class _Bounds:
+    """The bounds for labels moved by T.
 
-
-def _with_bias_interval(optimum: Certificate, T: float, drift: _Drift) -> Envelope:
-    """With no free row, each row bounds the offset from one side."""
-    problem = optimum.problem
-    anchor = _Anchors(problem, np.abs(optimum.e).argmin(axis=0, keepdims=True))
-    counts = problem.C > 0
-    slack = T + anchor.reach(problem.X, 0.0, drift.distance)[counts]
-    slack += drift.loss / problem.C[counts]
-    beta, e = optimum.fit.beta[counts], optimum.e[counts]
-    at_lo = beta - problem.lo[counts] < problem.hi[counts] - beta
-    shift = (e - slack)[at_lo].max(initial=-np.inf), (e + slack)[~at_lo].min(initial=np.inf)
-    return Envelope(anchor, 0.0, drift.distance, shift)
-
-
-def _drift(optimum: Certificate, T: float) -> _Drift:
-    """Both optimality conditions give ‖Δw‖² + loss ≤ δᵀΔβ − Σ|eᵢΔβᵢ| ≤ ρ‖Δw‖ + spill.
-
-    Curvature holds back the rows near the margin (ρ), and only its box any other (spill).
-    Each round counts as near those rows that spilled in the last.
+    A fit that was divided by its margin m had, before that, a violation m times as large. So T is
+    taken larger by the share `play`, and the margin must then be shown to grow by less.
     """
-    problem, distance = optimum.problem, np.abs(optimum.e)
-    near = (distance <= distance.min() + 2 * T) & (problem.C > 0)
-    best = _Drift(np.inf, np.inf)
-    for _ in range(DRIFT_ROUNDS):
-        if near.sum() > MOST_ANCHORS:
-            break
-        anchors = _Anchors(problem, _independent(problem, np.flatnonzero(near), T))
-        pull = T + anchors.reach(problem.X, T) - distance
-        pull[anchors.rows] = 0
-        spilled = (pull > 0) & (problem.C > 0)
-        rho = T * np.sqrt(anchors.sensitivity.sum())
-        loss = rho**2 / 4 + pull[spilled] @ problem.C[spilled]
-        # Never quite 0, which would claim that the free set is stable.
-        best = min(best, _Drift(max(rho / 2 + np.sqrt(loss), FLOAT64_UNIT), loss))
-        if near[spilled].all():
-            break
-        near |= spilled
-    return best
 
+    optimum: Certificate
+    geometry: Geometry
+    room: Floats
+    T: float
+    play: float
 
-def _independent(problem: Problem, rows: Indices, T: float) -> Indices:
-    """Leave out rows within a squared distance T/C of the others' span: their box holds better."""
-    from scipy.linalg.lapack import dpstrf
+    @classmethod
+    def of(cls, optimum: Certificate, bar: Bar) -> "_Bounds":
+        T, joined = level_of(optimum, bar), _halves_joined(optimum)
+        play = margin_play(T) if optimum.problem.per_margin else 0.0
+        return cls(joined, Geometry(joined.problem), _room(joined), T * (1 + play), play)
 
-    if len(rows) == 1:
-        return rows
-    differences = _differences(_gram(problem, rows))
-    least = max(T / problem.C.max(), np.sqrt(FLOAT64_UNIT) * differences.max())
-    if differences.max() <= least:
-        return rows[:1]
-    _, pivots, rank, _ = dpstrf(differences, tol=least)
-    return rows[[0, *pivots[:rank]]]
+    def if_stable(self) -> Envelope:
+        T, room, free = self.T, self.room, np.flatnonzero(self.room)
+        if len(free) > MOST_ANCHORS or not self.geometry.is_concave():
+            return Envelope()
+        try:
+            anchors = Anchors(self.geometry, np.append(free, self._pins()))
+        except np.linalg.LinAlgError:
+            return Envelope()
+        slack = np.where(room[anchors.rows] > 0, T, 0.0)
+        if not (room[free] > T * anchors.sensitivity[: len(free), : len(free)].sum(axis=1)).all():
+            return Envelope()
+        moves = T + anchors.of_slacks(slack)
+        held = (room == 0) & (self.optimum.problem.C > 0)
+        for own in self._open_groups():
+            # Its rows stay at their bounds if some level still suits them all.
+            if not np.subtract(*self._level_moves(own, -moves)) < 0:
+                return Envelope()
+            held &= ~own
+        if not (np.abs(self.optimum.e) > moves)[held].all():
+            return Envelope()
+        return self._envelope(anchors, slack, _Drift(0.0, 0.0))
 
+    def in_any_case(self) -> Envelope:
+        drift, room, problem = self._drift(), self.room, self.optimum.problem
+        if not np.isfinite(drift.loss):
+            return Envelope()
+        # The nearer a β is to a bound, the further its score may stray, and the worse it anchors.
+        roomy = np.zeros(len(room), bool)
+        for own in problem.groups or [~roomy]:
+            if room[own].any():
+                roomy |= own & (room >= np.quantile(room[own & (room > 0)], 0.25))
+        rows = self.geometry.independent(np.flatnonzero(roomy), self.T)
+        slack = np.append(self.T + drift.loss / room[rows], np.zeros(len(pins := self._pins())))
+        return self._envelope(Anchors(self.geometry, np.append(rows, pins)), slack, drift)
 
-def _is_concave(problem: Problem) -> bool:
-    """Whether W is concave along Σβ = 0. If not, a correct solver may stop at another point."""
-    if problem.kernel.known_psd:
-        return True
-    if len(problem.y) > MOST_ANCHORS:
-        return False
-    spectrum = np.linalg.eigvalsh(_differences(_gram(problem, np.arange(len(problem.y)))))
-    return bool(spectrum[0] >= -rounding(FLOAT64_UNIT, len(spectrum) * spectrum[-1]))
+    def _open_groups(self) -> list[NDArray[np.bool_]]:
+        """The groups with no free row, whose level is an interval."""
+        return [own for own in self.optimum.problem.groups if not self.room[own].any()]
 
+    def _pins(self) -> Indices:
+        """A row to anchor each open group. Its slack is the move of the group's level."""
+        distance = np.abs(self.optimum.e)
+        pins = [np.where(own, distance, np.inf).argmin() for own in self._open_groups()]
+        return np.array(pins, np.intp)
 
-def _gram(problem: Problem, rows: Indices) -> Floats:
-    return problem.kernel.matrix(problem.X[rows], problem.X, rows)
+    def _level_moves(self, own: NDArray[np.bool_], slack: Floats) -> tuple[float, float]:
+        """How far an open group's level may move. Each of its rows bounds that from one side."""
+        problem, beta, e = self.optimum.problem, self.optimum.fit.beta, self.optimum.e
+        counts, at_lo = own & (problem.C > 0), beta - problem.lo < problem.hi - beta
+        low = (e - slack)[counts & at_lo].max(initial=-np.inf)
+        return float(low), float((e + slack)[counts & ~at_lo].min(initial=np.inf))
 
+    def _envelope(self, anchors: Anchors, slack: Floats, drift: _Drift) -> Envelope:
+        """Add what the open groups' levels and the margin do to the scores."""
+        problem, levels = self.optimum.problem, np.zeros((0, 2))
+        if groups := self._open_groups():
+            moves = self.T + anchors.of_slacks(slack, drift.distance)
+            moves += drift.loss / np.where(problem.C > 0, problem.C, np.inf)
+            levels = np.array([self._level_moves(own, moves) for own in groups])
+        if not problem.per_margin:
+            low, high = levels.sum(axis=0) / max(len(problem.sums), 1)
+            return Envelope(anchors, slack, drift.distance, (float(low), float(high)))
+        # One side's level moves the margin too, which is no mere offset.
+        slack[len(slack) - len(levels) :] = np.abs(levels).max(axis=1)
+        if not np.isfinite(slack).all():
+            return Envelope()
+        margin_move = anchors.of_tube(slack, drift.distance)
+        if not margin_move <= self.play:
+            return Envelope()
+        if not (drift.distance or groups):  # The margin cancels, since the bound is linear in T.
+            return Envelope(anchors, slack / (1 + self.play), per_margin=self.optimum)
+        distance = max(drift.distance, FLOAT64_UNIT) / (1 - margin_move)
+        return Envelope(anchors, slack / (1 - margin_move), distance, per_margin=self.optimum)
 
-def _differences(K: Floats) -> Floats:
-    """The Gram matrix of φ(xᵢ) − φ(x₀), for i from 1."""
-    return K[1:, 1:] - K[1:, :1] - K[:1, 1:] + K[0, 0]
+    def _drift(self) -> _Drift:
+        """Both optimality conditions give ‖Δw‖² + loss ≤ δᵀΔβ − Σ|eᵢΔβᵢ| ≤ ρ‖Δw‖ + spill.
+
+        Curvature holds back the rows near the margin and those with a ridge (ρ), and only its box
+        any other (spill). Each round counts as near those rows that spilled in the last.
+        """
+        problem, T, distance = self.optimum.problem, self.T, np.abs(self.optimum.e)
+        counts = problem.C > 0
+        ridge = np.zeros(len(counts)) if problem.ridge is None else problem.ridge
+        near = counts & (distance <= 2 * T)
+        for own in problem.groups:
+            near |= own & counts & (distance <= distance[own & counts].min() + 2 * T)
+        best = _Drift(np.inf, np.inf)
+        for _ in range(DRIFT_ROUNDS):
+            if near.sum() > MOST_ANCHORS:
+                break
+            anchors = Anchors(self.geometry, self.geometry.independent(np.flatnonzero(near), T))
+            pull = T + anchors.of_slacks(T) - distance
+            pull[anchors.rows] = 0
+            spilled = (pull > 0) & counts
+            curved, boxed = spilled & (ridge > 0), spilled & (ridge == 0)
+            rho = T * np.sqrt(anchors.sensitivity.sum())
+            rho += np.linalg.norm(pull[curved] / np.sqrt(ridge[curved]))
+            loss = rho**2 / 4 + pull[boxed] @ problem.C[boxed]
+            # Never quite 0, which would claim that the free set is stable.
+            best = min(best, _Drift(max(rho / 2 + np.sqrt(loss), FLOAT64_UNIT), loss))
+            if near[spilled].all():
+                break
+            near |= spilled
+        return best

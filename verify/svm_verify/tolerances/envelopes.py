@@ -12,6 +12,14 @@ AT_BOUND_SHARE = 1e-9
 ROBUST_TOL = 1e-2
 
 
+def margin_play(T: float) -> float:
+    """The most that a nu-SVC's margin may move, as a share of itself, for a bound to be given.
+
+    It moves by at least T. A move this large changes scores by more than a useful bound allows.
+    """
+    return min(0.1 + 2 * T, 0.5)
+
+
 def passing_radius(envelope: Floats, T: float) -> Floats:
     """At least T, by which rule 1 lets rounding residue in β move a score."""
     return np.maximum(envelope, T)
