@@ -288,3 +288,69 @@ class EpsilonIsATolerance(IfElse):
 
     def __init__(self, C=1.0, kernel="linear", gamma=1.0, epsilon=1e-3):
         super().__init__(C, kernel, gamma)
+
+
+class LooksUpAMethod(Machine):
+    """Its RBF kernel, whose word is only in a method's name, doubles gamma."""
+
+    def __init__(self, C=1.0, kernel="linear", gamma=1.0):
+        self.C, self.gamma, self.K = C, gamma, getattr(self, f"_{kernel}_kernel")
+
+    def _linear_kernel(self, A, B):
+        return A @ B.T
+
+    def _gaussian_kernel(self, A, B):
+        return np.exp(-2 * self.gamma * distances(A, B))
+
+
+class StrictPrivateWord(PrivateWord):
+    def fit(self, X, y):
+        if self.kernel not in ("linear", "bell"):
+            raise ValueError("unknown kernel")
+        super().fit(X, y)
+
+
+class NoneIsLinear(IfElse):
+    factor = 1
+
+    def __init__(self, C=1.0, kernel=None, gamma=1.0):
+        super().__init__(C, kernel, gamma)
+
+    def K(self, A, B):
+        return self.factor * A @ B.T if self.kernel is None else super().K(A, B)
+
+
+class NoneIsDoubled(NoneIsLinear):
+    factor = 2
+
+
+class GammaIsAStep(IfElse):
+    def __init__(self, C=1.0, gamma=0.01):
+        super().__init__(C)
+
+
+class ChoosesByFlag(IfElse):
+    def __init__(self, C=1.0, gamma=1.0, linear=True):
+        super().__init__(C, "linear" if linear else "rbf", gamma)
+
+
+class SolvesByGramMatrix(IfElse):
+    """Has the word "precomputed" in its code, but offers no such kernel."""
+
+    def fit(self, X, y):
+        self.rows = X
+        self.inner = SVC(C=self.C, kernel="precomputed", tol=1e-6).fit(self.K(X, X), y)
+
+    def project(self, Z):
+        return self.inner.decision_function(self.K(Z, self.rows))
+
+
+class StrictByGramMatrix(SolvesByGramMatrix):
+    def K(self, A, B):
+        assert self.kernel in ("linear", "rbf")
+        return super().K(A, B)
+
+
+class TakesGramMatrix(SolvesByGramMatrix):
+    def K(self, A, B):
+        return A if self.kernel == "precomputed" else super().K(A, B)

@@ -30,11 +30,15 @@ here = partial(audit, jobs=0, shrink=False, only=CASES)
         (t.ColumnOfLabels, "linear rbf"),
         (t.ResolvesScale, "linear rbf"),
         (t.WrapsSVC, "linear rbf"),
+        (t.SolvesByGramMatrix, "linear rbf"),
+        (t.StrictByGramMatrix, "linear rbf"),
+        (t.TakesGramMatrix, "linear rbf precomputed"),
+        (t.NoneIsLinear, "linear rbf"),
         (t.EpsilonIsATolerance, "linear rbf"),
     ],
 )
 def test_a_right_class_passes_on_every_kernel_that_it_offers(kind, kernels):
-    result = here(kind)
+    result = here(kind, only=[*CASES, "linear-separable", "precomputed-overlapping"])
     assert result.verdict == "pass", text_of(result)
     assert list(result.facts["driven"]["kernels"]) == kernels.split()
 
@@ -44,6 +48,8 @@ def test_a_right_class_passes_on_every_kernel_that_it_offers(kind, kernels):
     [
         (t.IfElseUnsquared, "rbf-low-C"),
         (t.TableIgnoresC, "linear-low-C"),
+        (t.LooksUpAMethod, "rbf-low-C"),
+        (t.NoneIsDoubled, "linear-low-C"),
         (t.DropsCoef0, "poly-quadratic"),
         (t.ZeroOneToSigns, "linear-low-C"),
         (t.SignsToZeroOne, "linear-low-C"),
@@ -71,6 +77,7 @@ def saved_wrapper(kind, reason, folder, filled_in=None):
         (t.TableOfLambdas, "poly kernel has no parameter .* coef0", None, 2),
         (t.FixedWidth, "rbf kernel has no parameter .* gamma", None, 1),
         (t.PrivateWord, "its word for the rbf kernel", None, 1),
+        (t.StrictPrivateWord, "its word for the rbf kernel", None, 1),
         (t.WrongDefault, "default kernel, unsquared_bell", None, 3),
         (t.WrongDefaultBehindNone, "default kernel, unsquared_bell", None, 3),
         (t.NamesItsWidth, "rbf kernel has no parameter", "1 / gamma", 2),
@@ -92,6 +99,8 @@ def test_the_wrapper_of_a_refused_class_runs(kind, reason, filled_in, passed, tm
         (t.RowsInColumns, "no way of calling it worked"),
         (t.ChoosesByEnum, "not by a word or a function"),
         (t.Misspells, "'kernal' may choose its kernel"),
+        (t.GammaIsAStep, "acts as a linear SVM"),
+        (t.ChoosesByFlag, "'linear' may choose its kernel"),
         (t.BuiltInKernel, "not linear"),
     ],
 )

@@ -23,6 +23,7 @@ from svm_verify.targets.handwritten.conventions import (
     Example,
     Mark,
     attempt,
+    same_fit,
 )
 from svm_verify.targets.handwritten.kernel_names import kernel_named, words_in
 from svm_verify.targets.handwritten.plan import Plan, Source, shown
@@ -205,10 +206,23 @@ class HandWritten:
             kernel_choice.choose_by_function(plan, run, function)
         else:
             kernel_choice.choose_default(plan)
-            if "linear" in plan.kernels and XOR.mark(self._run(XOR, self._choice)) is Mark.RIGHT:
-                raise Unsettled("it has a kernel that is not linear, and no gamma for us to set")
+            self._confirm_its_only_kernel()
         if not plan.kernels:
             raise Unsettled("; ".join(plan.skipped.values()) or "it declines every kernel")
+
+    def _confirm_its_only_kernel(self) -> None:
+        """Having a gamma or not is only a sign of which kernel a class has, so put it to a test."""
+        run = partial(self._run, choice=self._choice)
+        bends = XOR.mark(run(XOR)) >= Mark.RIGHT_IN_OTHER_LABELS
+        if "linear" in self._plan.kernels and bends:
+            raise Unsettled("it has a kernel that is not linear, and no gamma for us to set")
+        if (
+            "rbf" in self._plan.kernels
+            and not bends
+            and TWO_CLASSES.mark(run(TWO_CLASSES)) is Mark.RIGHT
+            and same_fit(run(LOPSIDED), run(LOPSIDED, gamma=8.0, sigma=0.25))
+        ):
+            raise Unsettled("it acts as a linear SVM, so its gamma is not an RBF kernel's")
 
     def _settle_words(self) -> None:
         """It knows a word that is its default, or that is in its code and works when given."""

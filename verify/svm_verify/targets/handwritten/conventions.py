@@ -5,6 +5,7 @@ They choose how to call it, and are no part of its verdict.
 
 import signal
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
@@ -96,7 +97,7 @@ def _labels(shown: Evidence) -> Any:
 def attempt(run: Callable[[], T]) -> T | BaseException:
     """What a short run of the class's code returns, or else the error that it raises."""
     try:
-        with seeded(0), _time_limit():
+        with seeded(0), _time_limit(), warnings.catch_warnings(action="ignore"):
             return run()
     except (Exception, SystemExit) as error:
         if is_our_memory_error(error):

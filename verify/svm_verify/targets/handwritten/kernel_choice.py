@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
+from traceback import walk_tb
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,12 @@ from svm_verify.kernels.kernel import KERNEL_PARAMETERS, Kernel
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import DEFAULT_KERNEL
 from svm_verify.targets.handwritten.conventions import LOPSIDED, attempt, same_fit
-from svm_verify.targets.handwritten.kernel_names import OTHER_KERNELS, SPELLINGS, kernel_named
+from svm_verify.targets.handwritten.kernel_names import (
+    OTHER_KERNELS,
+    SPELLINGS,
+    kernel_named,
+    words_of_methods,
+)
 from svm_verify.targets.handwritten.plan import Plan, Source, shown
 from svm_verify.targets.handwritten.signature import Unsettled
 from svm_verify.targets.running import is_refusal, what_happened
@@ -21,6 +27,9 @@ from svm_verify.targets.running import is_refusal, what_happened
 Run = Callable[[str | Source], Evidence | BaseException]
 # The settings that show a class to have a kernel, whether or not its code names it.
 IMPLIED_BY = {"rbf": {"gamma", "sigma"}, "poly": {"degree"}}
+GRAM = "precomputed"
+NO_KERNEL = "no_such"
+MOST_WORDS = 50
 HIGHEST_DEGREE = 10
 # A kernel function may compute in float32.
 SAME_VALUES = 1e-5
@@ -38,44 +47,64 @@ def choose_by_name(plan: Plan, words: list[str], run: Run) -> None:
     run, default = cache(run), plan.blueprint.default(plan.selector or "")
     if isinstance(default, str) and not kernel_named(default):
         raise Unsettled(f"we do not know which kernel its default, {default!r}, is")
-    spelt = spelt_in(words, default)
-    implied = [k for k, signs in IMPLIED_BY.items() if signs & plan.blueprint.names.keys()]
+    spelt, implied = spelt_in(words, default), _implied(plan)
+    guessed = {kernel: kernel for kernel in ("linear", "rbf", *implied)}
+    guessed |= {} if missing_parameters(plan, "sigmoid") else {"sigmoid": "sigmoid"}
+    candidates = guessed | words_of_methods(plan.blueprint.kind) | spelt
     # A word that it does not know may fall through to another kernel, and then gives the same fit.
-    rivals = {kernel: kernel for kernel in ("linear", *implied)} | spelt
-    rivals.pop("precomputed", None)
-    for kernel in SPELLINGS:
-        word = spelt.get(kernel, kernel)
-        could_be_set = kernel == "sigmoid" and not missing_parameters(plan, kernel)
-        if kernel not in {*spelt, "linear", "rbf", *implied} and not could_be_set:
+    rivals = [w for k, w in candidates.items() if k in {"linear", *implied, *spelt} - {GRAM}]
+    others = _other_kernels(words, run)
+    for kernel in filter(candidates.__contains__, SPELLINGS):
+        word = candidates[kernel]
+        fit = None if word == default else run(word)
+        declined = isinstance(fit, BaseException) and is_refusal(fit, word)
+        # The word may be in its code for another purpose, such as a call to an inner solver.
+        if kernel == GRAM and fit is not None and _same_result(fit, run(NO_KERNEL)):
             continue
-        if kernel == "precomputed" or word == default:
+        own_fit = isinstance(fit, Evidence) and not any(
+            same_fit(fit, run(rival)) for rival in rivals if rival != word
+        )
+        if own_fit or (kernel in spelt and not declined):
             _offer(plan, kernel, word)
-        elif isinstance(error := run(word), BaseException) and is_refusal(error, word):
-            continue
-        elif kernel in spelt or not (
-            isinstance(error, BaseException)
-            or any(same_fit(run(word), run(rival)) for rival in rivals.values() if rival != word)
-        ):
-            _offer(plan, kernel, word)
-        elif kernel in implied:
+        elif kernel in implied and (others or not declined):
             plan.skipped[kernel] = f"we cannot tell its word for the {kernel} kernel"
     if plan.blueprint.names.keys() >= {"kernel", "kernel_fn"}:
         plan.kernels["callable"] = Source.OURS
-    _note_other_kernels(plan, words, list(rivals.values()), run)
+    plan.not_judged += [f"its {word!r} kernel, which no case has" for word in others]
+    if default is None and plan.blueprint.is_optional("kernel"):
+        _use_default_of_none(plan, run)
 
 
-def _note_other_kernels(plan: Plan, words: list[str], standard: list[str], run: Run) -> None:
-    """Record the kernels that are none of the `standard` ones, the class's default included."""
-    plan.not_judged += [
-        f"its {word!r} kernel, which no case has"
-        for word in filter(OTHER_KERNELS.fullmatch, words)
-        if not isinstance(run(word), BaseException)
-    ]
-    if plan.blueprint.default("kernel") is None and plan.blueprint.is_optional("kernel"):
-        fit = run(Source.DEFAULT)
-        known = any(same_fit(fit, run(word)) for word in standard)
-        if not (known or isinstance(fit, BaseException)):
-            plan.skipped[DEFAULT_KERNEL] = "we cannot tell which kernel it uses by default"
+def _same_result(one: Evidence | BaseException, other: Evidence | BaseException) -> bool:
+    """Whether two runs gave the same fit, or raised the same kind of error on the same line."""
+    if isinstance(one, BaseException) and isinstance(other, BaseException):
+        lines = [[line for _, line in walk_tb(error.__traceback__)] for error in (one, other)]
+        return type(one) is type(other) and lines[0] == lines[1]
+    return same_fit(one, other)
+
+
+def _implied(plan: Plan) -> list[str]:
+    return [kernel for kernel, signs in IMPLIED_BY.items() if signs & plan.blueprint.names.keys()]
+
+
+def _other_kernels(words: list[str], run: Run) -> list[str]:
+    """The words in the class's code that work as kernels, and are no standard one's name."""
+    # If it rejects what it does not know, any word that it accepts is a kernel.
+    is_strict = isinstance(run(NO_KERNEL), BaseException)
+    likely = filter(str.isidentifier if is_strict else OTHER_KERNELS.fullmatch, words)
+    unknown = [word for word in likely if not kernel_named(word)][:MOST_WORDS]
+    return [word for word in unknown if isinstance(run(word), Evidence)]
+
+
+def _use_default_of_none(plan: Plan, run: Run) -> None:
+    """Where `kernel=None` works, it runs the cases of the kernel whose fit it gives."""
+    fit = run(Source.DEFAULT)
+    for kernel, word in plan.kernels.items():
+        if kernel != GRAM and same_fit(fit, run(word)):
+            plan.kernels[kernel] = Source.DEFAULT
+            return
+    if isinstance(fit, Evidence):
+        plan.skipped[DEFAULT_KERNEL] = "we cannot tell which kernel it uses by default"
 
 
 def choose_by_function(plan: Plan, run: Run, function: Any) -> None:
@@ -110,7 +139,7 @@ def choose_by_function(plan: Plan, run: Run, function: Any) -> None:
 def choose_default(plan: Plan) -> None:
     """Fill in the plan of a class whose kernel stays as it is: we only set its parameters."""
     names, function = plan.blueprint.names.keys(), plan.blueprint.default(plan.selector or "")
-    implied = [kernel for kernel, signs in IMPLIED_BY.items() if signs & names]
+    implied = _implied(plan)
     if callable(function):
         parts = shown(function).lower()
         kernel = next((k for k in ("rbf", "linear") if any(w in parts for w in SPELLINGS[k])), None)

@@ -29,8 +29,16 @@ OTHER_KERNELS = re.compile(
 
 def kernel_named(word: str) -> str | None:
     """Our name for the kernel that a word such as "Gaussian" or "rbf_kernel" stands for."""
-    plain = word.lower().removesuffix("kernel").strip("_ ")
-    return next((kernel for kernel, words in SPELLINGS.items() if plain in words), None)
+    return next((kernel for kernel, words in SPELLINGS.items() if _plain(word) in words), None)
+
+
+def words_of_methods(kind: type) -> dict[str, str]:
+    """The likely word for each kernel that has a method, such as `_gaussian_kernel`."""
+    return {kernel: _plain(name) for name in dir(kind) if (kernel := kernel_named(name))}
+
+
+def _plain(word: str) -> str:
+    return word.lower().replace("kernel", "").strip("_ ")
 
 
 def words_in(kind: type) -> list[str]:

@@ -24,7 +24,7 @@ SYNONYMS = {
 # Names that may stand for a setting, in a way that only the class's author knows.
 LOOKALIKES = {
     "C": re.compile(r"^_?(lam|lmbd|reg|penalty|alpha$|l2|slack|soft|box|upper|c_)", re.IGNORECASE),
-    "kernel": re.compile(r"kern(?!.*cache)|rbf|gauss|poly", re.IGNORECASE),
+    "kernel": re.compile(r"kern(?!.*cache)|rbf|gauss|poly|linear", re.IGNORECASE),
     "gamma": re.compile(
         r"gamma|sigma|^k_?tup$|width|length_?scale|kernel_?(par|arg|opt)", re.IGNORECASE
     ),

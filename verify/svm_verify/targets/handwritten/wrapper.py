@@ -54,6 +54,11 @@ class _Draft:
             spelt = spelt_in(words_in(self._blueprint.kind), default)
             # Kernels that were not settled, but that the wrapper will be able to ask for.
             wanted = {"rbf"} if self._blueprint.lookalikes("gamma") else set()
+            if self._words:
+                # Those that its default of None stands for must now be named.
+                self._words = {
+                    k: self._words.get(k, spelt.get(k, k)) for k in plan.kernels if k != "callable"
+                }
             if not plan.kernels:
                 spelt |= {"rbf": spelt.get("rbf", "rbf")} if spelt else {}
                 wanted |= {k for k in spelt if not missing_parameters(plan, k)}
