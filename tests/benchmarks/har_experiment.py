@@ -16,18 +16,22 @@ from svm_verify.comparison.metrics import f1
 from svm_verify.comparison.models import draw_candidates
 from svm_verify.comparison.runner import Runner
 from svm_verify.comparison.search import nested_search
-from svm_verify.comparison.settings import Settings
+from svm_verify.comparison.settings import CompareOptions
 from svm_verify.comparison.store import Store
 from svm_verify.formats.data import read_data
 
-MODELS = [("linear", Settings.gamma_range), ("rbf", Settings.gamma_range), ("rbf", (1e-5, 1e-2))]
+MODELS = [
+    ("linear", CompareOptions.gamma_range),
+    ("rbf", CompareOptions.gamma_range),
+    ("rbf", (1e-5, 1e-2)),
+]
 
 
 def table_rows(runner, classes, subjects, seed):
     y = runner.y
 
     def predictions(model, gamma_range):
-        candidates = draw_candidates(model, Settings(gamma_range=gamma_range, seed=seed))
+        candidates = draw_candidates(model, CompareOptions(gamma_range=gamma_range, seed=seed))
         splits = (nested_folds(y, classes, groups, seed) for groups in (None, subjects))
         return [
             nested_search(model, candidates, folds, "f1", seed, runner.run).prediction

@@ -14,7 +14,7 @@ from svm_verify.cli.options import (
     seed_option,
 )
 from svm_verify.cli.output import progress_bar, show
-from svm_verify.comparison.settings import METRIC_NAMES, MODEL_NAMES, Settings
+from svm_verify.comparison.settings import METRIC_NAMES, MODEL_NAMES, CompareOptions
 from svm_verify.core.errors import InputError
 
 
@@ -26,11 +26,13 @@ def _names(text: str) -> tuple[str, ...]:
 @click.argument("source", metavar="DATA")
 @click.option("--groups", metavar="COLUMN", help="Keep each group on one side of every split.")
 @click.option("--models", type=_names, default=",".join(MODEL_NAMES), metavar="NAME,…")
-@click.option("--candidates", default=Settings.candidates, help="Settings tried for each model.")
+@click.option(
+    "--candidates", default=CompareOptions.candidates, help="Settings tried for each model."
+)
 @click.option(
     "--gamma-range",
     type=(float, float),
-    default=Settings.gamma_range,
+    default=CompareOptions.gamma_range,
     metavar="LOW HIGH",
     help="Where RBF's gamma is drawn from.",
 )

@@ -11,10 +11,10 @@ from svm_verify.comparison.gain import paired_gains
 from svm_verify.comparison.metrics import METRICS
 from svm_verify.comparison.models import SVMS, draw_candidates
 from svm_verify.comparison.overview import describe
-from svm_verify.comparison.record import Answer, Comparison, Standing
+from svm_verify.comparison.record import Comparison, Conclusion, Standing
 from svm_verify.comparison.runner import Runner, dask_workers, local_workers
 from svm_verify.comparison.search import Search, fit_count, nested_search
-from svm_verify.comparison.settings import Settings
+from svm_verify.comparison.settings import CompareOptions
 from svm_verify.comparison.store import Store, software
 from svm_verify.comparison.svms import bytes_needed
 from svm_verify.core.arrays import Floats, Indices, dense
@@ -42,12 +42,12 @@ def compare(
     progress: Callable[[int, int], None] = lambda done, total: None,
     **options: Any,
 ) -> Comparison:
-    """`options` are the fields of `Settings`, and `dask` is a scheduler's address.
+    """`options` are the fields of `CompareOptions`, and `dask` is a scheduler's address.
 
     Finished fits are saved in the folder `cache`, where a later call finds them. Without
     `keep_cache` they are removed once the comparison is complete.
     """
-    settings = Settings(**options)
+    settings = CompareOptions(**options)
     task = make_task(X, y, kernel="linear", gamma=1.0)
     X, y, groups = _features(task), task.y, _group_numbers(groups, len(task.y))
     folds = nested_folds(y, task.classes, groups, settings.seed)
@@ -119,19 +119,19 @@ def _standing(search: Search, y: Indices) -> Standing:
 
 def _answer(
     searches: dict[str, Search], metric: str, y: Indices, groups: Indices | None, seed: int
-) -> Answer | None:
+) -> Conclusion | None:
     rbf, linear = searches.get("rbf"), searches.get("linear")
     if rbf is None or linear is None:
         return None
     gains = paired_gains(y, rbf.prediction, linear.prediction, groups, seed)
-    return Answer(
+    return Conclusion(
         "rbf" if gains[metric].low > 0 else "linear" if gains[metric].high < 0 else None,
         gains,
         rbf.cpu_seconds / linear.cpu_seconds,
     )
 
 
-def _notes(settings: Settings, width: int) -> list[str]:
+def _notes(settings: CompareOptions, width: int) -> list[str]:
     """Warn where most of the search lies beyond the gammas that suit standardised features."""
     low, high = settings.gamma_range
     usual = 1 / width

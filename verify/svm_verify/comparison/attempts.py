@@ -28,14 +28,14 @@ class Attempt:
     metric: str | None = None
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class AttemptResult(msgspec.Struct, frozen=True):
     cpu_seconds: float
     ratings: list[float]
     scores: list[list[float]]
     labels: list[int]
 
 
-def run_trial(trial: Attempt, X: Floats, y: Indices) -> Outcome:
+def run_trial(trial: Attempt, X: Floats, y: Indices) -> AttemptResult:
     """On one thread, so that its clock measures the whole cost and no other trial's."""
     if trial.model in SVMS:
         _load_solver()
@@ -44,12 +44,12 @@ def run_trial(trial: Attempt, X: Floats, y: Indices) -> Outcome:
         predictions = _predictions(trial, X, y)
         if trial.metric is None:
             (only,) = predictions
-            return Outcome(
+            return AttemptResult(
                 time.thread_time() - start, [], only.scores.tolist(), only.labels.tolist()
             )
         truth = y[trial.split.test]
         ratings = [METRICS[trial.metric](truth, each, np.ones(len(truth))) for each in predictions]
-        return Outcome(time.thread_time() - start, ratings, [], [])
+        return AttemptResult(time.thread_time() - start, ratings, [], [])
 
 
 def _predictions(trial: Attempt, X: Floats, y: Indices) -> list[Prediction]:

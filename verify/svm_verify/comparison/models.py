@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import loguniform, randint, uniform
 from sklearn.model_selection import ParameterSampler
 
-from svm_verify.comparison.settings import Settings
+from svm_verify.comparison.settings import CompareOptions
 
 Candidate: TypeAlias = dict[str, Any]
 
@@ -53,7 +53,7 @@ MODELS = {
 }
 
 
-def draw_candidates(model: str, settings: Settings) -> list[Candidate]:
+def draw_candidates(model: str, settings: CompareOptions) -> list[Candidate]:
     """The ones that `RandomizedSearchCV` would try with the same seed."""
     space = MODELS[model].space
     if model == "rbf":

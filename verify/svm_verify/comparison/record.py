@@ -6,7 +6,7 @@ from typing import Literal
 from svm_verify.comparison.gain import Gain
 from svm_verify.comparison.models import Candidate
 from svm_verify.comparison.overview import Overview
-from svm_verify.comparison.settings import Settings
+from svm_verify.comparison.settings import CompareOptions
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Answer:
+class Conclusion:
     """RBF against linear. There is a `winner` only if the tuning metric's interval excludes 0."""
 
     winner: Literal["rbf", "linear"] | None
@@ -32,10 +32,10 @@ class Comparison:
     """`metric` chose the candidates. There is an `answer` if both SVMs took part."""
 
     data: Overview
-    settings: Settings
+    settings: CompareOptions
     metric: str
     models: dict[str, Standing]
-    answer: Answer | None
+    answer: Conclusion | None
     notes: list[str]
     resumed_fits: int
     software: dict[str, str]

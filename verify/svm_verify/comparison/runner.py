@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
-from svm_verify.comparison.attempts import Attempt, Outcome, run_trial
+from svm_verify.comparison.attempts import Attempt, AttemptResult, run_trial
 from svm_verify.comparison.store import Store, software
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError
@@ -30,7 +30,7 @@ class Runner:
     done: int = 0
     resumed: int = 0
 
-    def run(self, trials: list[Attempt]) -> list[Outcome]:
+    def run(self, trials: list[Attempt]) -> list[AttemptResult]:
         outcomes = [self.store.load(trial) if self.store else None for trial in trials]
         waiting = [place for place, outcome in enumerate(outcomes) if outcome is None]
         found = sum(len(t.candidates) for t, known in zip(trials, outcomes, strict=True) if known)
@@ -49,7 +49,7 @@ class Runner:
         self.progress(self.done)
 
 
-def _numbered(place: int, trial: Attempt, X: Floats, y: Indices) -> tuple[int, Outcome]:
+def _numbered(place: int, trial: Attempt, X: Floats, y: Indices) -> tuple[int, AttemptResult]:
     return place, run_trial(trial, X, y)
 
 

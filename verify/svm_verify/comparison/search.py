@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from svm_verify.comparison.attempts import Attempt, Outcome
+from svm_verify.comparison.attempts import Attempt, AttemptResult
 from svm_verify.comparison.folds import INNER_FOLDS, OUTER_FOLDS, Fold
 from svm_verify.comparison.metrics import Prediction
 from svm_verify.comparison.models import SVMS, Candidate
@@ -30,7 +30,7 @@ def nested_search(
     folds: list[Fold],
     metric: str,
     seed: int,
-    run: Callable[[list[Attempt]], list[Outcome]],
+    run: Callable[[list[Attempt]], list[AttemptResult]],
 ) -> Search:
     # An SVM's candidates share a matrix. The others go one at a time, so Ctrl-C loses little.
     batches = [candidates] if model in SVMS else [[candidate] for candidate in candidates]

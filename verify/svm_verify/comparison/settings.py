@@ -11,7 +11,7 @@ MAX_CANDIDATES = 1000
 
 
 @dataclass(frozen=True)
-class Settings:
+class CompareOptions:
     """Without a `metric`, candidates are chosen by ROC-AUC for two classes and by F1 for more."""
 
     models: tuple[str, ...] = MODEL_NAMES

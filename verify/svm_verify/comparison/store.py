@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.comparison.attempts import Attempt, Outcome
+from svm_verify.comparison.attempts import Attempt, AttemptResult
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError
 from svm_verify.formats.versioned import read_versioned, write_versioned
@@ -33,15 +33,15 @@ class Store:
         self.used: set[Path] = set()
         self.write_error: str | None = None
 
-    def load(self, trial: Attempt) -> Outcome | None:
+    def load(self, trial: Attempt) -> AttemptResult | None:
         file = self._file(trial)
         self.used.add(file)
         try:
-            return read_versioned(file, Outcome, *FORMAT)
+            return read_versioned(file, AttemptResult, *FORMAT)
         except InputError:
             return None
 
-    def save(self, trial: Attempt, outcome: Outcome) -> None:
+    def save(self, trial: Attempt, outcome: AttemptResult) -> None:
         try:
             write_versioned(self._file(trial), outcome, *FORMAT)
         except InputError as error:

@@ -3,7 +3,7 @@
 from svm_verify.comparison.folds import INNER_FOLDS, OUTER_FOLDS
 from svm_verify.comparison.gain import CONFIDENCE
 from svm_verify.comparison.models import MODELS
-from svm_verify.comparison.record import Answer, Comparison
+from svm_verify.comparison.record import Comparison, Conclusion
 from svm_verify.report.escape import printable
 
 METRIC_TITLES = {"roc_auc": "ROC-AUC", "f1": "F1", "accuracy": "Accuracy"}
@@ -44,7 +44,7 @@ def _table(comparison: Comparison) -> list[str]:
     return lines
 
 
-def _answer(comparison: Comparison, answer: Answer) -> list[list[str]]:
+def _answer(comparison: Comparison, answer: Conclusion) -> list[list[str]]:
     intervals = [
         _row(METRIC_TITLES[metric], [f"{end:+.4f}" for end in (gain.value, gain.low, gain.high)])
         for metric, gain in answer.gain.items()

@@ -33,7 +33,7 @@ from svm_verify.tolerances.agreement import (
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
+class CertifiedFit:
     """A certificate for each class pair, and the outputs at the probes."""
 
     certificates: Sequence[Certificate]
@@ -78,8 +78,10 @@ def against_sympy(estimator: type, fixture: Fixture) -> list[Finding]:
 
 
 def against_sklearn(estimator: type, example: Example) -> list[Finding]:
-    ours = Answer.of(example.fit(estimator), example.task, example.probes)
-    theirs = Answer.of(example.fit(svm.SVC, tol=SKLEARN_BAR.tol), example.task, example.probes)
+    ours = CertifiedFit.of(example.fit(estimator), example.task, example.probes)
+    theirs = CertifiedFit.of(
+        example.fit(svm.SVC, tol=SKLEARN_BAR.tol), example.task, example.probes
+    )
     t = SKLEARN_BAR.level(max(certificate.S for certificate in theirs.certificates))
     doubt = _score_limits(ours, theirs, t) + np.abs(_bias_shifts(ours, theirs))
     clear = (np.abs(theirs.scores) > doubt).all(axis=1)
@@ -94,7 +96,7 @@ def against_golden(estimator: type, vector: Vector) -> list[Finding]:
     model = estimator(C=task.C, kernel=task.kernel.name, **task.kernel.parameters)
     model.set_params(class_weight=task.weight_by_label)
     model.fit(task.X, vector.task.y, task.sample_weight)
-    answer = Answer.of(model, task, np.array(vector.probes))
+    answer = CertifiedFit.of(model, task, np.array(vector.probes))
     (ours,) = answer.certificates
     # The vector's own limit for W is meant for a solver at 1e-3.
     scores, _ = vector.judge(answer.scores[:, 0], ours.fit.bias, ours.objective)
@@ -113,12 +115,12 @@ def _refusal(estimator: type, example: Example) -> Finding:
 def _against_optimum(
     oracle: str, estimator: type, example: Example, optimum: Sequence[Certificate], t: float
 ) -> list[Finding]:
-    ours = Answer.of(example.fit(estimator), example.task, example.probes)
+    ours = CertifiedFit.of(example.fit(estimator), example.task, example.probes)
     model = Model.from_fits(example.task, [certificate.fit for certificate in optimum])
-    return _agreement(oracle, ours, Answer(optimum, model.scores(example.probes)), t)
+    return _agreement(oracle, ours, CertifiedFit(optimum, model.scores(example.probes)), t)
 
 
-def _agreement(oracle: str, ours: Answer, theirs: Answer, t: float) -> list[Finding]:
+def _agreement(oracle: str, ours: CertifiedFit, theirs: CertifiedFit, t: float) -> list[Finding]:
     objectives = worst_of_each_check(
         _objective(oracle, one, other.objective, other.fit.beta, t)
         for one, other in zip(ours.certificates, theirs.certificates, strict=True)
@@ -136,13 +138,13 @@ def _objective(oracle: str, ours: Certificate, W: float, beta: Floats, t: float)
     return within(f"{oracle}.objective", abs(ours.objective - W), limit, message)
 
 
-def _score_limits(ours: Answer, theirs: Answer, t: float) -> Floats:
+def _score_limits(ours: CertifiedFit, theirs: CertifiedFit, t: float) -> Floats:
     largest = max(certificate.largest_kernel_value for certificate in theirs.certificates)
     pairs = zip(ours.certificates, theirs.certificates, strict=True)
     return np.array([score_allowance(t, a.fit.beta, b.fit.beta, largest) for a, b in pairs])
 
 
-def _bias_shifts(ours: Answer, theirs: Answer) -> Floats:
+def _bias_shifts(ours: CertifiedFit, theirs: CertifiedFit) -> Floats:
     """Where the optimal bias is an interval, all of it is right: move theirs towards ours."""
     shifts = []
     for one, other in zip(ours.certificates, theirs.certificates, strict=True):
