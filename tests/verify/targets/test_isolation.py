@@ -181,3 +181,12 @@ def test_nothing_outlives_an_interrupted_or_killed_script(ending, tmp_path):
     assert_gone(pids)
     if ending is signal.SIGINT:
         assert output.split() == [b"started", b"stopped"]
+
+
+def test_a_worker_that_our_copies_of_the_data_crowd_out_gives_no_verdict():
+    task = make_task(np.zeros((2, 2**20)), [0, 1], kernel="linear")
+    large = Request(task, task.X, seed=MISDEEDS.index(eat_memory))
+    with open_target(train, jobs=1, memory=2**28) as session:
+        future = session.submit(large)
+        with pytest.raises(MemoryError, match="own copies of the data"):
+            future.result()

@@ -12,8 +12,9 @@ DEBIAN_JARS = ["/usr/share/java/weka.jar", "/usr/share/java/json-simple.jar"]
 
 
 class Library(NamedTuple):
-    """`packages` are what pip installs for it; the first one's version is the target's.
+    """A Python library that is audited through a module in this package.
 
+    `packages` are what pip installs for it; the first one's version is the target's.
     `hard_margin` says that it takes C = inf, which its keywords cannot show.
     """
 
@@ -24,6 +25,8 @@ class Library(NamedTuple):
 
 
 class Driver(NamedTuple):
+    """A script that speaks the command protocol, the program that runs it, and how to get that."""
+
     program: tuple[str, ...]
     file: str
     install: str

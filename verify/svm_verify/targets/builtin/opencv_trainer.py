@@ -39,7 +39,7 @@ as_it_comes = partial(target, tol=None)
 
 
 def _read(svm: Any) -> dict[str, Any]:
-    """Its f = sum − rho is positive for the smaller label."""
+    """Read a trained model, negating its score, which is positive for the smaller label."""
     rho, coef, used = svm.getDecisionFunction(0)
     vectors = svm.getSupportVectors()[used.ravel()]
     if svm.getKernelType() == ml.SVM_LINEAR:
