@@ -22,7 +22,8 @@ from svm_verify.tolerances.agreement import ORACLE_BAR
 REQUESTS = (1e-14, 1e-12, 1e-10)
 # The default regularisation, 1e-8, and full steps stall the solver far sooner. But with less, a
 # singular K under two equalities can break it down at once: then use more.
-REGULARISATIONS, STEP_FRACTION = (1e-12, 1e-10, 1e-8), 0.9
+REGULARISATIONS = (1e-12, 1e-10, 1e-8)
+SETTINGS = {"max_step_fraction": 0.9}
 
 
 class NotCertified(Exception):
@@ -36,7 +37,7 @@ def solve_qp(problem: Problem) -> Certificate:
     """
     *attempts, last = [
         dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], request)
-        | {"static_regularization_constant": constant, "max_step_fraction": STEP_FRACTION}
+        | {"static_regularization_constant": constant}
         for constant in REGULARISATIONS
         for request in REQUESTS
     ]
@@ -71,7 +72,7 @@ def _interior_point(problem: Problem, settings: dict[str, float]) -> Fit:
     program = cp.Problem(cp.Minimize(objective), equalities)
     try:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
-            program.solve(cp.CLARABEL, accept_unknown=True, **settings)
+            program.solve(cp.CLARABEL, accept_unknown=True, **settings, **SETTINGS)
     except cp.SolverError as error:
         raise NotCertified("Clarabel stopped without an answer") from error
     if x.value is None:
