@@ -48,7 +48,7 @@ def table_rows(runner, classes, subjects, seed):
         flattery = random - by_subject
         return [*(by_subject - by_subject[0]), *(flattery - flattery[0])]
 
-    leads = np.reshape(bootstrap(leads_over_linear, y, subjects, seed), (2, -1)).T
+    leads = np.reshape(bootstrap([leads_over_linear], y, subjects, seed), (2, -1)).T
     for (model, (low, high)), (random, by_subject), gains in zip(
         MODELS, scores(np.ones(len(y))), leads, strict=True
     ):

@@ -3,6 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
@@ -10,13 +11,14 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import svm_fixtures
 from support.sklearn_search import sklearn_search
 from svm_verify.comparison.api import compare
 from svm_verify.comparison.folds import nested_folds
 from svm_verify.comparison.metrics import METRICS
 from svm_verify.core.errors import InputError
 
-SVMS = {"models": ("rbf", "linear"), "jobs": 0}
+SVMS = {"models": ("rbf", "linear"), "jobs": 0, "repeats": 2}
 
 
 def uneven_table(class_count):
@@ -52,6 +54,26 @@ def test_other_models_equal_their_pipelines(model, steps):
     splits = [fold.outer for fold in nested_folds(y, np.unique(y), None, 0)]
     scores = cross_val_predict(make_pipeline(*steps), X, y, cv=splits, method="predict_proba")
     assert found.quality["roc_auc"] == pytest.approx(roc_auc_score(y, scores[:, 1]))
+
+
+def test_gaps_are_filled_from_the_training_rows_of_each_fold():
+    X, y = uneven_table(2)
+    X[np.random.default_rng(0).random(X.shape) < 0.3] = np.nan
+    X[1:, 0] = np.nan
+    found = compare(X, y, models=("knn",), candidates=1, jobs=0).models["knn"]
+    imputer = SimpleImputer(strategy="median", keep_empty_features=True)
+    pipeline = make_pipeline(imputer, StandardScaler(), KNeighborsClassifier(**found.chosen[0]))
+    splits = [fold.outer for fold in nested_folds(y, np.unique(y), None, 0)]
+    scores = cross_val_predict(pipeline, X, y, cv=splits, method="predict_proba")
+    assert found.quality["roc_auc"] == pytest.approx(roc_auc_score(y, scores[:, 1]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "winner"), [("breast-cancer", None), ("sonar", "rbf")])
+def test_the_answer_does_not_depend_on_the_seed(name, winner):
+    X, y = svm_fixtures.dataset(name)
+    for seed in range(5):
+        assert compare(X, y, models=("rbf", "linear"), seed=seed, jobs=0).answer.winner == winner
 
 
 def test_rbf_wins_on_rings(rings):
@@ -98,6 +120,9 @@ def test_the_smallest_table_works_with_one_sparse_feature():
         ({"candidates": 0}, "candidates must be"),
         ({"gamma_range": (1, 0.1)}, "0 < LOW < HIGH"),
         ({"gamma_range": (0, np.nan)}, "0 < LOW < HIGH"),
+        ({"repeats": 0}, "repeats must be"),
+        ({"X": np.full((90, 2), np.nan)}, "every feature is constant"),
+        ({"X": np.full((90, 2), np.inf)}, "infinity"),
         ({"seed": 2**32}, "seed must be"),
         ({"groups": [1, 2]}, "groups has shape"),
         ({"groups": [np.nan, 1] * 45}, "groups contains NaN"),

@@ -32,7 +32,7 @@ def wrong_on(y, rows):
 
 def test_the_interval_for_accuracy_is_the_textbook_one():
     y = np.arange(1000) % 2
-    gain = paired_gains(y, wrong_on(y, []), wrong_on(y, np.arange(100)), None, 0)["accuracy"]
+    gain = paired_gains(y, [(wrong_on(y, []), wrong_on(y, np.arange(100)))], None, 0)["accuracy"]
     half = 1.96 * np.sqrt(0.1 * 0.9 / 1000)
     assert (gain.value, gain.low, gain.high) == pytest.approx(
         (0.1, 0.1 - half, 0.1 + half), abs=2e-3
@@ -42,17 +42,25 @@ def test_the_interval_for_accuracy_is_the_textbook_one():
 def test_shared_mistakes_cancel():
     y = np.arange(100) % 2
     same = wrong_on(y, np.arange(30))
-    assert {(g.low, g.high) for g in paired_gains(y, same, same, None, 0).values()} == {(0, 0)}
+    assert {(g.low, g.high) for g in paired_gains(y, [(same, same)], None, 0).values()} == {(0, 0)}
 
 
 def test_a_gain_on_one_group_is_clear_by_rows_but_not_by_groups():
     y, groups = np.arange(400) % 2, np.arange(400) // 40
     pair = wrong_on(y, []), wrong_on(y, groups == 0)
-    assert paired_gains(y, *pair, None, 0)["f1"].low > 0.05
-    assert paired_gains(y, *pair, groups, 0)["f1"].low == 0
+    assert paired_gains(y, [pair], None, 0)["f1"].low > 0.05
+    assert paired_gains(y, [pair], groups, 0)["f1"].low == 0
 
 
 def test_resamples_without_the_rare_class_do_not_spoil_the_interval():
     y = (np.arange(200) < 5).astype(int)
-    gains = paired_gains(y, wrong_on(y, []), wrong_on(y, [0, 9]), None, 0)
+    gains = paired_gains(y, [(wrong_on(y, []), wrong_on(y, [0, 9]))], None, 0)
     assert np.isfinite([(gain.low, gain.high) for gain in gains.values()]).all()
+
+
+def test_a_lead_that_another_shuffle_of_the_folds_reverses_is_not_clear():
+    y = np.arange(400) % 2
+    good, bad = wrong_on(y, []), wrong_on(y, np.arange(40))
+    assert paired_gains(y, [(good, bad)] * 4, None, 0)["accuracy"].low > 0.05
+    gain = paired_gains(y, [(good, bad)] * 3 + [(bad, good)], None, 0)["accuracy"]
+    assert gain.low < 0 < gain.value == pytest.approx(0.05)

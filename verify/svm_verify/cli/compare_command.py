@@ -41,6 +41,12 @@ def _names(text: str) -> tuple[str, ...]:
     type=click.Choice(METRIC_NAMES, case_sensitive=False),
     help="What to tune and decide by.  [default: roc_auc for two classes, else f1]",
 )
+@click.option(
+    "--repeats",
+    type=int,
+    metavar="N",
+    help="Shuffles of the folds on which RBF and linear are compared.  [default: 3 to 10]",
+)
 @seed_option
 @jobs_option("one a core")
 @click.option("--dask", metavar="ADDRESS", help="Run on the cluster of this dask scheduler.")
@@ -69,7 +75,7 @@ def compare(
     from svm_verify.formats.data import read_data
     from svm_verify.report.comparison import comparison_text
 
-    data = read_data(source, groups=groups, **reading)
+    data = read_data(source, groups=groups, to_compare=True, **reading)
     if data.precomputed:
         raise InputError(f"{source} is a Gram matrix, and compare needs features")
     with progress_bar("Fitting") as progress:

@@ -1,5 +1,6 @@
 """The nested splits, which every model shares."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,16 +21,30 @@ class Split(NamedTuple):
 
 
 class Fold(NamedTuple):
-    """The `inner` splits divide `outer.train`. All hold row numbers of the whole table."""
+    """One outer split. Its `inner` splits divide `outer.train`. All number the whole table."""
 
     outer: Split
     inner: list[Split]
 
 
+def shuffled_folds(
+    y: Indices, classes: NDArray[Any], groups: Indices | None, seed: int, repeats: int
+) -> dict[int, list[Fold]]:
+    """The nested folds of up to `repeats` shuffles, each under its seed. The first has `seed`.
+
+    With few or uneven groups, a later shuffle may leave a class out of a fold. It is dropped.
+    """
+    shuffles = {seed: nested_folds(y, classes, groups, seed)}
+    for later in np.random.default_rng(seed).integers(2**32, size=repeats - 1).tolist():
+        with suppress(InputError):
+            shuffles[later] = nested_folds(y, classes, groups, later)
+    return shuffles
+
+
 def nested_folds(
     y: Indices, classes: NDArray[Any], groups: Indices | None, seed: int
 ) -> list[Fold]:
-    """Stratified and shuffled. No group is ever on both sides of a split."""
+    """Split the rows into stratified, shuffled folds, never with a group on both sides."""
     _require_enough(y, classes, groups)
     folds = [
         Fold(outer, _splits(outer.train, INNER_FOLDS, y, groups, seed))
@@ -40,7 +55,7 @@ def nested_folds(
         if absent := np.delete(classes, y[part]).tolist():
             raise InputError(
                 f"class {absent[0]!r} is spread over too few groups, or too unevenly, "
-                "to appear in every inner fold"
+                "to appear in every inner fold: try another --seed, or merge it with another class"
             )
     return folds
 
@@ -66,5 +81,5 @@ def _require_enough(y: Indices, classes: NDArray[Any], groups: Indices | None) -
         raise InputError(
             f"class {classes.tolist()[rarest]!r} occurs in only {count} {unit}(s); "
             f"{OUTER_FOLDS} × {INNER_FOLDS} nested folds need each class in at least "
-            f"{OUTER_FOLDS} {unit}s"
+            f"{OUTER_FOLDS} {unit}s: remove it, or merge it with another"
         )

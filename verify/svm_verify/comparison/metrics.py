@@ -15,7 +15,7 @@ from svm_verify.core.arrays import Floats, Indices
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """`scores` has a column for each class or, with two classes, one for the second."""
+    """A model's answers. `scores` has a column for each class, or one for the second of two."""
 
     scores: Floats
     labels: Indices

@@ -16,7 +16,7 @@ SVMS = ("rbf", "linear")
 
 @dataclass(frozen=True)
 class Contender:
-    """`space` is keyed by scikit-learn's parameter names."""
+    """A model's title, its search `space` by scikit-learn's names, and whether X is `scaled`."""
 
     title: str
     space: dict[str, Any]
@@ -54,7 +54,7 @@ MODELS = {
 
 
 def draw_candidates(model: str, settings: CompareOptions) -> list[Candidate]:
-    """The ones that `RandomizedSearchCV` would try with the same seed."""
+    """Draw the settings to try: the same that `RandomizedSearchCV` draws with this seed."""
     space = MODELS[model].space
     if model == "rbf":
         space = space | {"gamma": loguniform(*settings.gamma_range)}

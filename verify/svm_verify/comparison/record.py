@@ -11,7 +11,10 @@ from svm_verify.comparison.settings import CompareOptions
 
 @dataclass(frozen=True)
 class Standing:
-    """One model's pooled metrics, the cost of all its fits, and each outer fold's choice."""
+    """One model's metrics, the cost of its nested search, and each outer fold's best settings.
+
+    Where the search was repeated, the first two are means and `chosen` is from the first repeat.
+    """
 
     quality: dict[str, float]
     cpu_seconds: float
@@ -20,7 +23,7 @@ class Standing:
 
 @dataclass(frozen=True)
 class Conclusion:
-    """RBF against linear. There is a `winner` only if the tuning metric's interval excludes 0."""
+    """RBF's gain by each metric. There is a `winner` if the tuning metric's interval excludes 0."""
 
     winner: Literal["rbf", "linear"] | None
     gain: dict[str, Gain]
@@ -29,7 +32,7 @@ class Conclusion:
 
 @dataclass(frozen=True)
 class Comparison:
-    """`metric` chose the candidates. There is an `answer` if both SVMs took part."""
+    """The whole report. `metric` chose the candidates; `answer` needs both SVMs to take part."""
 
     data: Overview
     settings: CompareOptions

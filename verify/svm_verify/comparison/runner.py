@@ -1,4 +1,4 @@
-"""Run trials on this machine's cores or on a dask cluster, skipping those already finished."""
+"""Run attempts on this machine's cores or on a dask cluster, skipping those already finished."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 from joblib import Parallel, cpu_count, delayed, parallel_config
 
-from svm_verify.comparison.attempts import Attempt, AttemptResult, run_trial
+from svm_verify.comparison.attempts import Attempt, AttemptResult, run_attempt
 from svm_verify.comparison.store import Store, software
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError
@@ -21,7 +21,7 @@ CONNECT_SECONDS = 10
 
 @dataclass(eq=False)
 class Runner:
-    """`progress` is told how many fits are done. `resumed` counts those found in the store."""
+    """Runs attempts, or finds them in the store (`resumed`), and tells `progress` the fits done."""
 
     X: Floats
     y: Indices
@@ -30,27 +30,27 @@ class Runner:
     done: int = 0
     resumed: int = 0
 
-    def run(self, trials: list[Attempt]) -> list[AttemptResult]:
-        outcomes = [self.store.load(trial) if self.store else None for trial in trials]
-        waiting = [place for place, outcome in enumerate(outcomes) if outcome is None]
-        found = sum(len(t.candidates) for t, known in zip(trials, outcomes, strict=True) if known)
+    def run(self, attempts: list[Attempt]) -> list[AttemptResult]:
+        results = [self.store.load(attempt) if self.store else None for attempt in attempts]
+        waiting = [place for place, result in enumerate(results) if result is None]
+        found = sum(len(t.candidates) for t, known in zip(attempts, results, strict=True) if known)
         self.resumed += found
         self._advance(found)
-        jobs = (delayed(_numbered)(place, trials[place], self.X, self.y) for place in waiting)
-        for place, outcome in Parallel(return_as="generator_unordered")(jobs):
-            outcomes[place] = outcome
+        jobs = (delayed(_numbered)(place, attempts[place], self.X, self.y) for place in waiting)
+        for place, result in Parallel(return_as="generator_unordered")(jobs):
+            results[place] = result
             if self.store:
-                self.store.save(trials[place], outcome)
-            self._advance(len(trials[place].candidates))
-        return [outcome for outcome in outcomes if outcome]
+                self.store.save(attempts[place], result)
+            self._advance(len(attempts[place].candidates))
+        return [result for result in results if result]
 
     def _advance(self, fits: int) -> None:
         self.done += fits
         self.progress(self.done)
 
 
-def _numbered(place: int, trial: Attempt, X: Floats, y: Indices) -> tuple[int, AttemptResult]:
-    return place, run_trial(trial, X, y)
+def _numbered(place: int, attempt: Attempt, X: Floats, y: Indices) -> tuple[int, AttemptResult]:
+    return place, run_attempt(attempt, X, y)
 
 
 @contextmanager
@@ -89,7 +89,7 @@ def dask_workers(address: str) -> Iterator[None]:
 
 
 def _require_our_software(client: Any) -> None:
-    """The store files each outcome under our own versions."""
+    """Refuse workers with other library versions, since results are cached under ours."""
     try:
         installed = client.run(software)
     except ImportError as error:

@@ -38,7 +38,7 @@ def nested_search(
     tuning = run(
         [Attempt(model, batch, split, seed, metric) for split in inner for batch in batches]
     )
-    ratings = np.concatenate([outcome.ratings for outcome in tuning])
+    ratings = np.concatenate([result.ratings for result in tuning])
     means = ratings.reshape(OUTER_FOLDS, INNER_FOLDS, len(candidates)).mean(axis=1)
     # Means that differ by rounding alone are a tie, which goes to the first candidate.
     chosen = [candidates[best] for best in means.round(12).argmax(axis=1)]
@@ -50,4 +50,4 @@ def nested_search(
         np.concatenate([refit.scores for refit in refits])[order],
         np.concatenate([refit.labels for refit in refits])[order],
     )
-    return Search(pooled, chosen, sum(outcome.cpu_seconds for outcome in tuning + refits))
+    return Search(pooled, chosen, sum(result.cpu_seconds for result in tuning + refits))

@@ -1,4 +1,4 @@
-"""Finished trials on disk, so that an interrupted comparison resumes."""
+"""Finished attempts on disk, so that an interrupted comparison resumes."""
 
 import hashlib
 import json
@@ -33,17 +33,17 @@ class Store:
         self.used: set[Path] = set()
         self.write_error: str | None = None
 
-    def load(self, trial: Attempt) -> AttemptResult | None:
-        file = self._file(trial)
+    def load(self, attempt: Attempt) -> AttemptResult | None:
+        file = self._file(attempt)
         self.used.add(file)
         try:
             return read_versioned(file, AttemptResult, *FORMAT)
         except InputError:
             return None
 
-    def save(self, trial: Attempt, outcome: AttemptResult) -> None:
+    def save(self, attempt: Attempt, result: AttemptResult) -> None:
         try:
-            write_versioned(self._file(trial), outcome, *FORMAT)
+            write_versioned(self._file(attempt), result, *FORMAT)
         except InputError as error:
             self.write_error = str(error)
 
@@ -53,16 +53,16 @@ class Store:
             with suppress(OSError):
                 file.unlink()
 
-    def _file(self, trial: Attempt) -> Path:
-        split = [_digest(rows) for rows in trial.split]
-        key = [software(), self.data, vars(trial) | {"split": split}]
+    def _file(self, attempt: Attempt) -> Path:
+        split = [_digest(rows) for rows in attempt.split]
+        key = [software(), self.data, vars(attempt) | {"split": split}]
         name = hashlib.sha256(json.dumps(key, sort_keys=True).encode()).hexdigest()
         return self.folder / f"{name}.json"
 
 
 @cache
 def software() -> dict[str, str]:
-    """The versions that an outcome depends on."""
+    """The versions that an result depends on."""
     return {name: version(name) for name in ("svm-verify", "scikit-learn", "scipy", "numpy")}
 
 

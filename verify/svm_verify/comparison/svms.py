@@ -21,7 +21,7 @@ SHARED_ENTRIES = 2**26
 
 
 def bytes_needed(X: Floats) -> int:
-    """For one worker: the shared matrix, a kernel matrix, the solver's, and copies of the rows."""
+    """One worker's memory: the shared matrix, a kernel matrix, the solver's, and copies of X."""
     return 3 * 8 * min(len(X) ** 2, SHARED_ENTRIES) + 4 * X.nbytes
 
 
@@ -64,7 +64,7 @@ def _pairs(sizes: Indices) -> list[_Pair]:
 
 
 def _search_rbf(candidates: list[Candidate], rows: Floats, sizes: Indices) -> list[Prediction]:
-    """Every fit starts from 0: another gamma's answer saves no time."""
+    """Fit each RBF candidate from β = 0, since starting from another gamma's fit is no quicker."""
     n, pairs, norms = sizes.sum(), _pairs(sizes), squared_norms(rows)
     distances = rows @ (-2 * rows[:n].T)
     distances += norms[:, None]
@@ -84,7 +84,10 @@ def _search_rbf(candidates: list[Candidate], rows: Floats, sizes: Indices) -> li
 
 
 def _search_linear(candidates: list[Candidate], rows: Floats, sizes: Indices) -> list[Prediction]:
-    """In order of C, each fit starting from the last. Once no β meets C, the fit stays."""
+    """Fit the linear candidates by rising C, each starting from the fit before it.
+
+    Once no coefficient is at its bound, a larger C has the same optimum, and the fit is reused.
+    """
     n, pairs = sizes.sum(), _pairs(sizes)
     K = rows @ rows[:n].T
     fits = [Fit(np.zeros_like(pair.y), 0.0) for pair in pairs]
@@ -106,7 +109,10 @@ def _scores(K: Floats, pairs: list[_Pair], fits: list[Fit]) -> Floats:
 
 
 def _prediction(scores: Floats, class_count: int) -> Prediction:
-    """A class's score is scikit-learn's: its votes, plus its summed margins squeezed below ⅓."""
+    """Turn the class pairs' scores into labels, and into a score for each class.
+
+    As in scikit-learn, that is its votes plus its summed margins, squeezed below ⅓.
+    """
     votes = wins(scores, class_count)
     if class_count > 2:
         negative, positive = np.eye(class_count)[np.transpose(class_pairs(class_count))]

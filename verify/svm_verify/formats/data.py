@@ -38,6 +38,7 @@ def read_data(
     *,
     wants: Wants | str = Wants.CLASSES,
     width: int | None = None,
+    to_compare: bool = False,
     **flags: Any,
 ) -> Data:
     """Read a file, or else the built-in data set of that name.
@@ -46,8 +47,9 @@ def read_data(
     a table's last column is one all the same. `flags` are the fields of `Reading`.
     """
     reading = Reading(**flags)
+    purpose = Purpose(Wants(wants), width, to_compare=to_compare)
     with _opening(source):
-        return _noted(source, reading, _read(source, reading, Purpose(Wants(wants), width)))
+        return _noted(source, reading, _read(source, reading, purpose))
 
 
 def read_like(training: Data, source: str | os.PathLike[str], **flags: Any) -> Data:

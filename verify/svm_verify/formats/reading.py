@@ -83,11 +83,14 @@ class Purpose:
 
     `width` is the number of features of a model that wants no label. It tells whether a table's
     last column is a label all the same. `like` is the training data, if these are rows to predict.
+    In a table read `to_compare` models, a missing feature is NaN, or a word of its own in a column
+    of text, and text that is no category is refused.
     """
 
     wants: Wants = Wants.CLASSES
     width: int | None = None
     like: Data | None = None
+    to_compare: bool = False
 
     @property
     def layout(self) -> Layout | None:

@@ -29,7 +29,7 @@ MOST_POINTS = 2**MOST_AXES
 MOST_DISTANCES = 9_000
 # Points along a side where the user fixes the dimension, and sides with their axes where not.
 SIDES = (4, 8, 16, 32, 48)
-FINER_GRIDS = ((48, 1), (16, 2), (48, 2), (8, 8), (4, 12), (4, 18))
+FINER_GRIDS = ((48, 1), (16, 2), (48, 2), (16, 6), (8, 8), (4, 12))
 # Powers of two between which a grid's diagonal lies.
 SMALLEST_POWER, LARGEST_POWER = -12, 14
 LARGEST_CHECKED_WHOLE = 512

@@ -15,10 +15,23 @@ CONCLUSIONS = {
 
 
 def comparison_text(comparison: Comparison, source: str) -> str:
-    paragraphs = [_heading(comparison, source), _table(comparison), comparison.notes]
+    """The data, each model's scores, and last a sentence that says which did best."""
+    notes = [printable(note) for note in comparison.notes]
+    paragraphs = [_heading(comparison, source), _table(comparison), notes]
     if comparison.answer:
         paragraphs += _answer(comparison, comparison.answer)
+    else:
+        paragraphs.append([_best(comparison)])
     return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
+
+
+def _best(comparison: Comparison) -> str:
+    scores = {model: found.quality[comparison.metric] for model, found in comparison.models.items()}
+    best = max(scores, key=scores.__getitem__)
+    return (
+        f"{MODELS[best].title} scored {'highest, ' * (len(scores) > 1)}{scores[best]:.4f} by "
+        f"{METRIC_TITLES[comparison.metric]}. To compare the two SVMs, say --models rbf,linear."
+    )
 
 
 def _heading(comparison: Comparison, source: str) -> list[str]:
@@ -31,6 +44,8 @@ def _heading(comparison: Comparison, source: str) -> list[str]:
         f"{OUTER_FOLDS} × {INNER_FOLDS} nested folds {split}; {settings.candidates} candidates, "
         f"chosen by {METRIC_TITLES[comparison.metric]}; seed {settings.seed}",
     ]
+    if settings.repeats != 1:
+        lines.append(f"The SVMs' figures are means over {settings.repeats} shuffles of the folds.")
     if comparison.resumed_fits:
         lines.append(f"{comparison.resumed_fits:,} fits and their times come from an earlier run.")
     return lines
@@ -54,7 +69,8 @@ def _answer(comparison: Comparison, answer: Conclusion) -> list[list[str]]:
         f"{CONCLUSIONS[answer.winner]}. RBF costs {answer.cost_ratio:.1f} times as much,",
         f"and changes {METRIC_TITLES[comparison.metric]} by {gain.value:+.4f} "
         f"({CONFIDENCE:.0%} interval {gain.low:+.4f} to {gain.high:+.4f}, "
-        f"resampling {'groups' if comparison.data.groups else 'rows'}).",
+        f"resampling {'groups' if comparison.data.groups else 'rows'}"
+        f"{' and folds' * (comparison.settings.repeats != 1)}).",
     ]
     return [[_row("RBF minus linear", ["Gain", "From", "To"]), *intervals], conclusion]
 

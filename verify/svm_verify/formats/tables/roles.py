@@ -9,12 +9,15 @@ import numpy as np
 from svm_verify.core.arrays import Floats
 from svm_verify.core.errors import InputError
 from svm_verify.formats.reading import Purpose, Reading, Wants
-from svm_verify.formats.tables.cells import is_number, quoted, text_in
+from svm_verify.formats.tables.cells import Cell, is_blank, is_missing, is_number, quoted, text_in
 from svm_verify.formats.tables.heading import mostly_quantities
 from svm_verify.formats.tables.label_column import named_label
 from svm_verify.formats.tables.table import Column, Table
 
 COLUMNS_NAMED = 20
+MOST_WORDS_UNCHECKED = 50
+# Two numbers with little between them: 2024-03, 9:30, 3 March 2024.
+_DATE_OR_TIME = re.compile(r"\d\D{1,12}\d\d")
 _ID_NAME = re.compile(r"(id|ID|Id)([\W_].*)?|.*(\W|_)(id|ID|Id)|.*[a-z]I[dD]")
 _ID_WORDS = {"subject", "patient", "participant", "userid", "uid", "rowid"}
 # These also name measurements, so they count only for whole numbers that never repeat.
@@ -93,6 +96,25 @@ def check_not_an_id(column: Column, values: Floats, table: Table, *, alone: bool
     named = _ID_NAME.fullmatch(name) or name.lower() in _ID_WORDS
     if named or (not alone and _is_serial(column, values, table)):
         raise InputError(f"{column} looks like an id, not a measurement: {_settle(table, column)}")
+
+
+def as_category(table: Table, column: Column, cells: list[Cell], reading: Reading) -> list[Cell]:
+    """A text column with one word for its gaps. Times, and names that seldom repeat, are refused.
+
+    A model can learn nothing from a 0/1 feature for each of those, and they drown the others.
+    """
+    is_gap = is_blank if reading.spelling == "exact" else is_missing
+    words = {cell for cell in set(cells) if not is_gap(cell)}
+    timed = sum(_DATE_OR_TIME.search(text_in(word)) is not None for word in words)
+    if len(words) > MOST_WORDS_UNCHECKED and (
+        2 * timed > len(words) or 2 * len(words) > len(cells)
+    ):
+        raise InputError(
+            f"{column} has {len(words):,} different values, such as {quoted(min(words, key=str))}, "
+            "so it looks like a time or a name, not a category: say --ignore "
+            f"{table.argument(column)}, or replace it with numbers, such as the hour of the day"
+        )
+    return [cell if cell in words else "(missing)" for cell in cells]
 
 
 def _is_serial(column: Column, values: Floats, table: Table) -> bool:

@@ -24,7 +24,7 @@ from svm_verify.formats.tables.cells import (
 )
 from svm_verify.formats.tables.label_column import check_label
 from svm_verify.formats.tables.layout import Layout
-from svm_verify.formats.tables.roles import assign_roles, check_not_an_id
+from svm_verify.formats.tables.roles import as_category, assign_roles, check_not_an_id
 from svm_verify.formats.tables.table import Block, Column, Table
 
 FOOT_ROWS, FEWEST_SUMMED = 5, 8
@@ -50,7 +50,10 @@ def data_in(table: Table, numbers: Numbers, reading: Reading, purpose: Purpose) 
     label = None if purpose.wants is Wants.NO_LABEL else roles.label
     numeric = [column for column in roles.features if column not in roles.categories]
     worded = [column for column in (label, roles.groups, *roles.categories) if column]
-    contents = _read(table, numbers, numeric, worded)
+    contents = _read(table, numbers, numeric, worded, gaps=purpose.to_compare)
+    if purpose.to_compare:
+        for column in roles.categories:
+            contents.cells[column] = as_category(table, column, contents.cells[column], reading)
 
     def labels(column: Column, wants: Wants = Wants.CLASSES) -> NDArray[Any]:
         cells, place = contents.cells[column], contents.place(column)
@@ -166,20 +169,24 @@ def matrix_in(table: Table, numbers: Numbers) -> Data:
     return Data(values, np.ones(len(values), np.int64), skipped=skipped)
 
 
-def _read(table: Table, numbers: Numbers, numeric: list[Column], worded: list[Column]) -> _Contents:
+def _read(
+    table: Table, numbers: Numbers, numeric: list[Column], worded: list[Column], gaps: bool = False
+) -> _Contents:
     """Numbers are converted as they come, so that no more than a block is ever held as text."""
     row_numbers: list[int] = []
     parts = []
     cells: dict[Column, list[Cell]] = {column: [] for column in worded}
     for block in table.blocks():
         row_numbers += block.numbers
-        parts.append(_values(table, block, numbers, numeric))
+        parts.append(_values(table, block, numbers, numeric, gaps))
         for column in worded:
             cells[column] += block.cells[column.position]
     return _Contents(row_numbers, np.concatenate(parts), cells)
 
 
-def _values(table: Table, block: Block, numbers: Numbers, columns: list[Column]) -> Floats:
+def _values(
+    table: Table, block: Block, numbers: Numbers, columns: list[Column], gaps: bool
+) -> Floats:
     texts: list[Sequence[Cell]] = [block.cells[column.position] for column in columns]
     numbers.settle(chain.from_iterable(texts))
     values = np.empty((len(block.numbers), len(columns)))
@@ -187,6 +194,8 @@ def _values(table: Table, block: Block, numbers: Numbers, columns: list[Column])
         values[:, index] = numbers.column(cells)
     for row, index in np.argwhere(~np.isfinite(values)):
         number, cell = block.numbers[row], texts[index][row]
+        if gaps and is_missing(cell) and "inf" not in str(cell).lower():
+            continue
         error = numbers.refusal(cell, f"row {number}, {columns[index]}")
         if number == table.sample[0].number and not (is_missing(cell) or is_number(cell)):
             advice = "correct it, or say --header or --skip-rows if the row is no data"
