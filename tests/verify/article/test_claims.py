@@ -91,7 +91,7 @@ def test_text_shows_an_erratum_and_still_passes():
     assert result.exit_code == 0
     assert "W 23/45 ≠ 37/72 ≈ 0.513889" in lines
     assert "Claims that cannot be computed printed exact" in lines
-    assert lines[-1] == "claims: unchecked 1, wrong 1"
+    assert lines[-2] == "claims: unchecked 1, wrong 1"
 
 
 def test_nothing_computed_is_no_pass():

@@ -12,7 +12,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.commands import invoke
 from svm_verify.core.findings import Exhibit, Finding, Result, Status, Verdict, within
+from svm_verify.report.answers import WORDINGS
 from svm_verify.report.boundaries import panels_of
 from svm_verify.report.json_text import dumps, json_of
 from svm_verify.report.junit import junit_of
@@ -39,9 +41,9 @@ MIXED = Result(
         Finding("dual.box", Status.PASS, "inside", 0.0, 0.01, "fine"),
         Finding("dual.box", Status.FAIL, "outside", math.nan, 0.01, "boxed"),
         Finding("dual.kkt", Status.BLOCKED, "not in the box", case="boxed"),
-        Finding("run", Status.CRASH, "IndexError: 33", case="odd"),
-        Finding("run", Status.CRASH, "IndexError: 65", case="odder"),
-        Finding("run", Status.CRASH, "ZeroDivisionError", case="flat"),
+        Finding("run", Status.CRASH, "IndexError: 33", case="odd", guess="IndexError"),
+        Finding("run", Status.CRASH, "IndexError: 65", case="odder", guess="IndexError"),
+        Finding("run", Status.CRASH, "ZeroDivisionError", case="flat", guess="ZeroDivisionError"),
         Finding("run", Status.TIMEOUT, "over 10 s", case="large"),
         Finding("run", Status.UNSUPPORTED, "no weights", case="weighted"),
         Finding("dual.kkt", Status.EXPECTED_FAILURE, "off (expected: known)", 1.5, 1e-3, "known"),
@@ -75,9 +77,11 @@ def test_each_way_of_not_passing_stays_distinct():
         ("BLOCKED", "boxed"), ("FAIL", "my"),
     ]  # fmt: skip
     assert text.endswith(
+        "  tol 0.001\n  note  weaker evidence\n"
         "FAIL  my:SVM: 1 of 48 cases passed, 3 crashed, 41 failed, 1 failed as expected, "
-        "1 timed out, 1 unsupported\n  tol 0.001\n  note  weaker evidence"
+        "1 timed out, 1 unsupported"
     )
+    assert "  also says IndexError: 65\n" in text
 
 
 def test_a_few_findings_are_each_listed_with_measurement_and_limit():
@@ -91,9 +95,30 @@ def test_a_few_findings_are_each_listed_with_measurement_and_limit():
     ]
 
 
+def test_one_model_is_counted_in_checks_and_not_in_class_pairs():
+    findings = tuple(Finding("dual.kkt", Status.PASS, "", case=str(pair)) for pair in range(45))
+    result = Result("a.model", Verdict.PASS, findings, ("a note",))
+    assert text_of(result, command="certify").endswith(
+        "PASS  a.model: this model behaves as the optimal SVM for this data, within the tolerance "
+        "(1 of 1 check passed)."
+    )
+    assert "This model behaves as" in html_of(result, "certify")
+
+
+def test_a_pass_does_not_claim_its_known_failures():
+    findings = (Finding("dual.kkt", Status.EXPECTED_FAILURE, "off", case="known"),)
+    assert "known failures aside" in text_of(Result("a", Verdict.PASS, findings), command="audit")
+
+
+def test_each_wording_belongs_to_a_command():
+    for words in WORDINGS:
+        assert invoke(*words.split(), "--help").exit_code == 0
+
+
 def test_a_long_run_gives_a_short_text():
     findings = tuple(
-        Finding("run", Status.CRASH, "x" * i + "\n" * 99, case=str(i)) for i in range(500)
+        Finding("run", Status.CRASH, "x" + "\n" * 99, case=str(i), guess=f"Error{i}")
+        for i in range(500)
     )
     text = text_of(Result("noisy", Verdict.FAIL, findings))
     assert len(text.splitlines()) < 150

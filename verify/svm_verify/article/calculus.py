@@ -12,13 +12,16 @@ x, y, z = sympy.symbols("x y z")
 
 
 def formulas(of: Mapping[str, str], at: Mapping[str, Any] | None = None) -> Results:
-    """Each formula is in SymPy's syntax, with decimals read exactly."""
+    """Evaluate named formulas `at` a point. They are in SymPy's syntax, with exact decimals."""
     point = sympify(dict(at or {}), rational=True)
     return {name: sympify(text, rational=True).xreplace(point) for name, text in of.items()}
 
 
 def extremes(f: str, zero: Sequence[str], at_most_zero: str = "-1") -> Results:
-    """Of f(x, y), by the stationary points of L = f + Σ λ·zero + α·at_most_zero."""
+    """Find the minimum and maximum of f(x, y) under constraints, by Lagrange's method.
+
+    The candidates are the stationary points of L = f + Σ λ·zero + α·at_most_zero.
+    """
     objective, equalities, g = sympify(f), sympify(zero), sympify(at_most_zero)
     alpha, lambdas = sympy.Symbol("alpha"), sympy.symbols(f"lambda:{len(zero)}")
     L = objective + sum(map(sympy.Mul, lambdas, equalities)) + alpha * g
@@ -38,7 +41,7 @@ def extremes(f: str, zero: Sequence[str], at_most_zero: str = "-1") -> Results:
 
 
 def rbf_sum(centres: Any, weights: Any, gamma: str, at: Any) -> Results:
-    """f = Σ weight · K(centre, at)."""
+    """Evaluate the RBF score f = Σ weight · K(centre, at), term by term."""
     offsets = [sympy.Matrix(at) - sympy.Matrix(centre) for centre in centres]
     squares = [offset.dot(offset) for offset in offsets]
     K = [exp(-sympify(gamma) * square) for square in squares]
@@ -54,7 +57,9 @@ def rbf_sum(centres: Any, weights: Any, gamma: str, at: Any) -> Results:
 
 
 def maclaurin(feature: str, gamma: str, at: Sequence[int], terms: Sequence[int]) -> Results:
-    """Compare Σ φₙ(x)φₙ(z) with K, for the `feature` φₙ(x), and cut it short `at` one (x, z).
+    """Check that the features φₙ(x) give the RBF kernel, as K = Σ φₙ(x)φₙ(z).
+
+    The error of stopping after each number of `terms` is measured `at` one pair (x, z).
 
     With u = 2γxz, K = exp(−γ(x² + z²))·eᵘ. By Lagrange's form of the remainder of eᵘ, N terms
     miss K by at most exp(−γ(|x| − |z|)²)·|u|ᴺ/N!.

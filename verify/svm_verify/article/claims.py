@@ -21,7 +21,7 @@ class Ruling(StrEnum):
 
 
 class Value(Struct, forbid_unknown_fields=True):
-    """`printed` is what the article gives or implies, and `meant` what its context shows."""
+    """One result: its `exact` value, what the article `printed`, and what a typo `meant`."""
 
     exact: Any
     printed: Any = None

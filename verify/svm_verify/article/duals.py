@@ -30,7 +30,7 @@ def example_of(
     kernel: str = "",
     C: str = "",
 ) -> Example:
-    """A fixture, or X and y. `lift` replaces the one feature by these formulas in x."""
+    """Build an example from a fixture, or from X and y. `lift` maps x to these formulas."""
     if fixture:
         example = Example.of(svm_fixtures.load(fixture))
     else:
@@ -62,7 +62,7 @@ def _hyperplane(example: Example, w: Array, b: Any) -> Results:
 
 
 def optimum(without: str = "", **problem: Any) -> Results:
-    """By SymPy's active sets. `without` names a row to leave out."""
+    """Solve the problem exactly, by trying active sets. `without` names a row to leave out."""
     whole = example_of(**problem)
     example = whole.rows([i for i, name in enumerate(whole.row_names) if name != without])
     dual = _exact_dual(example)
@@ -190,7 +190,10 @@ def after_steps(
 
 
 def lagrangian(alpha: Sequence[Any] = (), **problem: Any) -> Results:
-    """The hard margin's L in the unknowns w1, w2, …, b and multipliers a1, a2, …, or `alpha`."""
+    """Form the hard margin's Lagrangian L, and derive the dual objective W from it.
+
+    The unknowns are w1, w2, … and b. The multipliers are `alpha`, or else the symbols a1, a2, ….
+    """
     example = example_of(**problem)
     (count, features), b = example.X.shape, sympy.Symbol("b")
     w = np.array(sympy.symbols(f"w1:{features + 1}"))

@@ -19,7 +19,10 @@ from svm_verify.kernels.tiles import LARGEST_VALUE
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """X, C, gamma and coef0 are all Fractions or all floats, but C may be `math.inf`. y is ±1."""
+    """Named rows with labels ±1, and the SVM's settings.
+
+    X, C, gamma and coef0 are all Fractions or all floats, but C may be `math.inf`.
+    """
 
     row_names: tuple[str, ...]
     X: Array
@@ -54,7 +57,7 @@ class Example:
 
     @cached_property
     def dual(self) -> Dual:
-        """As the reference states it."""
+        """The dual problem in the form that the reference's SMO takes."""
         K = self.X
         if self.kernel != "precomputed":
             with np.errstate(all="ignore"):
@@ -66,7 +69,7 @@ class Example:
 
     @cached_property
     def problem(self) -> Problem:
-        """As the judge states it, in floats."""
+        """The problem in the form that the fast solver and the certificate take, in floats."""
         own = self.in_floats()
         kernel = Kernel(own.kernel, own.gamma, own.degree, own.coef0)
         return Problem.classification(own.X, own.y.astype(np.float64), own.C, kernel)

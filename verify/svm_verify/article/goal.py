@@ -20,7 +20,7 @@ MOST_FREE_ROWS = 25
 
 @dataclass(frozen=True, eq=False)
 class Goal:
-    """In Fractions if it was confirmed exactly, and otherwise in certified floats."""
+    """The optimum: in Fractions if it was confirmed exactly, and otherwise in certified floats."""
 
     alpha: Array
     bias: Number

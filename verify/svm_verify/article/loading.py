@@ -24,7 +24,7 @@ MOST_EXACT_ROWS, MOST_EXACT_FEATURES, MOST_EXACT_DEGREE = 100, 20, 10
 def load_example(
     source: str, reading: dict[str, Any], exact: bool | None = None, **typed: Any
 ) -> Example:
-    """`typed` are keywords of `make_task`, and go before a fixture's own settings.
+    """Read the example to trace. The `typed` settings override a fixture's own.
 
     If `exact` is None, the example is in fractions wherever that is possible.
     """
@@ -88,5 +88,5 @@ def _in_fractions(example: Example) -> Example:
 
 
 def as_typed(number: float) -> Fraction:
-    """The shortest decimal that reads as this float: the one typed, up to 15 significant digits."""
+    """Recover the decimal that the user typed, so that 0.1 is 1/10. Exact up to 15 digits."""
     return Fraction(repr(float(number)))

@@ -45,12 +45,12 @@ class Review:
 
     @property
     def agrees(self) -> bool:
-        """With the fixture. Whether the article is right is another matter."""
+        """Whether we got the stored ruling and values, even if those say the article is wrong."""
         return self.ruling is self.stored_ruling and all(v.matches_stored for v in self.values)
 
 
 def review_claims(topics: Sequence[Topic], only: Sequence[str] = ()) -> list[Review]:
-    """`only` holds ids, topics and rulings."""
+    """Recompute all claims, or `only` those with one of these ids, topics or rulings."""
     claims = [(topic.topic, claim) for topic in topics for claim in topic.claims]
     tags = [{topic, claim.id, claim.ruling} for topic, claim in claims]
     if unknown := [word for word in only if not any(word in own for own in tags)]:
@@ -108,7 +108,7 @@ def _compare(on: str, name: str, value: Value, exact: Any) -> Recomputed:
 
 
 def _plain(value: Any) -> Any:
-    """Nested lists of booleans, words, floats and SymPy expressions."""
+    """Convert a result to nested lists of booleans, words, floats and SymPy expressions."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, list | tuple):
@@ -119,7 +119,10 @@ def _plain(value: Any) -> Any:
 
 
 def matches(written: Any, computed: Any, *, rounded: bool = False) -> bool:
-    """Whether they are equal. A decimal may be a float rounded, or with `rounded` any number."""
+    """Whether a written value equals the computed one.
+
+    A decimal need only agree to its last digit if `computed` is a float, or with `rounded`.
+    """
     if isinstance(written, list) and isinstance(computed, list):
         each = map(partial(matches, rounded=rounded), written, computed)
         return len(written) == len(computed) and all(each)

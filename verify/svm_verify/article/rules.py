@@ -21,7 +21,11 @@ from svm_reference.smo import Array, Number, State, best_move
 
 @dataclass(frozen=True)
 class ArticleRule:
-    """`full_kkt` counts both kinds of violator; `movable` passes over partners that are stuck."""
+    """Chooses the next pair as the article does, with two optional repairs.
+
+    `full_kkt` also counts a row with α > 0 beyond its margin as a violator. `movable` passes over
+    partners that a bound keeps from moving.
+    """
 
     tol: Number = 0
     full_kkt: bool = False

@@ -32,7 +32,7 @@ def data_set(name: str) -> Results:
 
 
 def silhouette(**points: Any) -> Results:
-    """Of the rows as they are, unscaled."""
+    """The silhouette score of the classes, on the unscaled rows."""
     from sklearn.metrics import silhouette_score
 
     example = example_of(**points).in_floats()
@@ -40,7 +40,7 @@ def silhouette(**points: Any) -> Results:
 
 
 def pooling(labels: Sequence[Sequence[int]], scores: Sequence[Sequence[int]]) -> Results:
-    """Both have a list for each fold."""
+    """Compare the folds' mean ROC-AUC with the pooled one. Each argument has a list a fold."""
     from sklearn.metrics import roc_auc_score
 
     mean = np.mean(list(map(roc_auc_score, labels, scores)))
@@ -49,7 +49,7 @@ def pooling(labels: Sequence[Sequence[int]], scores: Sequence[Sequence[int]]) ->
 
 
 def folds(rows: int, people: int = 1, grouped: bool = False) -> Results:
-    """Five folds of rows that belong to each person in turn."""
+    """Deal rows out to people in turn, split them into five folds, and count who lands where."""
     from sklearn.model_selection import GroupKFold, KFold
 
     person = np.arange(rows) % people

@@ -32,7 +32,7 @@ MOST_DIGITS = 1000
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """β = α·y rose by t in the first row of `pair`, and fell by t in the second.
+    """One SMO step: β = α·y rose by t in the first row of `pair`, and fell by t in the second.
 
     `errors` are f(x) − y before the step. Everything below `clipped` is as the step left it.
     """
@@ -52,7 +52,7 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """`end` is the last state. Its `stop` is None if the fractions grew too long to go on."""
+    """A whole run of SMO. `end.stop` says why it ended, or is None if fractions grew too long."""
 
     example: Example
     rule: str
@@ -67,7 +67,7 @@ class Trace:
 
     @property
     def margins(self) -> Array:
-        """y·f(x)."""
+        """Each row's margin y·f(x) at the end."""
         return 1 + self.end.dual.y * (self.bias - self.end.r)
 
     @property

@@ -40,10 +40,12 @@ def finish(
         notes = (*result.notes, *map(str, read))
         result = replace(result, notes=notes, facts=result.facts | {"read": read})
     colour = not os.getenv("NO_COLOR")
+    context = click.get_current_context()
+    command = context.command_path.removeprefix(context.find_root().command_path).strip()
     try:
-        click.echo(json_of(result) if as_json else text_of(result, colour=colour))
+        click.echo(json_of(result) if as_json else text_of(result, colour=colour, command=command))
     finally:
-        _write_reports(result, junit, html)
+        _write_reports(result, command, junit, html)
     sys.exit(result.verdict.exit_status)
 
 
@@ -59,7 +61,7 @@ def show(report: Any) -> None:
         click.echo(dumps(record | {"read": summaries()}))
 
 
-def _write_reports(result: "Result", junit: Path | None, html: Path | None) -> None:
+def _write_reports(result: "Result", command: str, junit: Path | None, html: Path | None) -> None:
     from svm_verify.formats.files import write_atomically
 
     if junit:
@@ -69,7 +71,7 @@ def _write_reports(result: "Result", junit: Path | None, html: Path | None) -> N
     if html:
         from svm_verify.report.page import html_of
 
-        write_atomically(html, html_of(result))
+        write_atomically(html, html_of(result, command))
 
 
 class _Pipe(io.FileIO):

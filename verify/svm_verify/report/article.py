@@ -9,6 +9,7 @@ import sympy
 
 from svm_verify.article.claims import Ruling
 from svm_verify.article.review import Recomputed, Review, verdict_on
+from svm_verify.core.findings import Verdict
 from svm_verify.report.json_text import dumps
 
 HEADINGS = {
@@ -22,6 +23,11 @@ LEGEND = (
     "printed: what the article gives, or what its statement implies for the example named.\n"
     "exact: what was computed just now."
 )
+ANSWERS = {
+    Verdict.PASS: "Recomputing confirms the rulings above, errata included",
+    Verdict.FAIL: "Recomputing contradicts the stored rulings or values",
+    Verdict.INCONCLUSIVE: "These claims have nothing to recompute",
+}
 WIDTH, NAME_WIDTH, VALUE_WIDTH = 100, 34, 29
 
 
@@ -84,7 +90,7 @@ def _written(value: Any) -> str:
 
 
 def _is_opaque(value: Any) -> bool:
-    """A number that is hard to hold against a printed decimal."""
+    """Whether an exact number needs its decimal beside it, to compare with the printed one."""
     return bool(
         isinstance(value, sympy.Basic)
         and value.is_comparable
@@ -108,10 +114,10 @@ def _verdict(reviews: Sequence[Review]) -> Iterator[str]:
             )
     values = [value for review in reviews for value in review.values]
     agreeing = sum(value.matches_stored for value in values)
-    verdict = verdict_on(reviews).upper()
-    yield f"{verdict}  {agreeing} of {len(values)} recomputed values agree with the fixtures"
     counts = ", ".join(f"{ruling} {count}" for ruling, count in _counts(reviews).items() if count)
     yield f"  claims: {counts}"
+    verdict = verdict_on(reviews)
+    yield f"{verdict.upper()}  {ANSWERS[verdict]} ({agreeing} of {len(values)} values agree)."
 
 
 def _counts(reviews: Sequence[Review]) -> dict[Ruling, int]:

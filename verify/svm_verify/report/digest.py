@@ -1,7 +1,6 @@
 """What the reports say of a result: its counts, each check's worst case, and each cause once."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -43,8 +42,14 @@ class Group:
         return list(dict.fromkeys(finding.check for finding in self.findings))
 
     @property
+    def other_messages(self) -> list[str]:
+        """What the later findings say, unless it is only another measurement of the same fault."""
+        unmeasured = (f.message for f in self.findings if f.status is not Status.FAIL)
+        return [message for message in dict.fromkeys(unmeasured) if message != self.first.message]
+
+    @property
     def is_news(self) -> bool:
-        """The rest the user has declared, or it follows from another finding."""
+        """Whether to describe it in full: it is not expected, skipped or due to another finding."""
         return self.first.failed or self.first.status in (Status.INCONCLUSIVE, Status.TIMEOUT)
 
 
@@ -57,7 +62,7 @@ class Tally:
 
     @property
     def worst(self) -> Finding:
-        """Of the worst status, the one that is furthest beyond its limit or nearest to it."""
+        """The finding with the worst status and, among those, the highest share of its limit."""
         return min(self.findings, key=lambda finding: (_RANK[finding.status], -_load(finding)))
 
     @property
@@ -66,7 +71,7 @@ class Tally:
 
 
 def root_causes(result: Result) -> list[Group]:
-    """Everything that did not pass: the worst kind first, and of those the commonest."""
+    """Group what did not pass by its cause: the worst status first, and then the commonest."""
     unpassed = (finding for finding in result.findings if finding.status is not Status.PASS)
     groups = map(Group, _grouped(unpassed, _root_cause).values())
     return sorted(groups, key=lambda g: (max(1, _RANK[g.first.status]), -len(g.cases)))
@@ -77,16 +82,16 @@ def by_check(result: Result) -> list[Tally]:
 
 
 def by_case(result: Result) -> list[Tally]:
-    """Where findings have no case, each check stands for one."""
+    """Group the findings by case or, where they have no case, by check."""
     cases = _grouped(result.findings, lambda finding: finding.case or finding.check)
     return [Tally(*item) for item in cases.items()]
 
 
-def summary(result: Result) -> str:
-    """Such as "58 of 61 cases passed, 2 failed, 1 unsupported"."""
+def summary(result: Result, *, count_checks: bool = False) -> str:
+    """Count the outcomes, as in "58 of 61 cases passed, 2 failed, 1 unsupported"."""
     cases = by_case(result)
     unit = "case"
-    if len(cases) == 1 or not any(finding.case for finding in result.findings):
+    if count_checks or len(cases) == 1 or not any(finding.case for finding in result.findings):
         cases, unit = by_check(result), "check"
     if not cases:
         return "nothing was judged"
@@ -117,7 +122,7 @@ def figures(finding: Finding) -> tuple[str, str]:
 
 
 def plain_facts(result: Result) -> dict[str, str]:
-    """The facts that are one number or phrase. The others are for JSON only."""
+    """The facts that are a single number or phrase, as text. The others appear only in JSON."""
     return {
         name.replace("_", " "): f"{value:.8g}" if isinstance(value, float) else str(value)
         for name, value in result.facts.items()
@@ -140,14 +145,15 @@ def _load(finding: Finding) -> float:
 
 
 def _root_cause(finding: Finding) -> Hashable:
-    """A check names what is wrong. Of a crash or a skip, only the message does."""
-    if finding.status is Status.FAIL:
-        return finding.status, finding.mistake or finding.check
-    return finding.status, finding.mistake or (finding.check, _without_numbers(finding.message))
+    """The key under which findings are reported once.
 
-
-def _without_numbers(message: str) -> str:
-    return re.sub(r"0x[0-9a-f]+|-?\d[\d.]*(e[-+]?\d+)?", "", message)
+    That is their mistake if one is known, and otherwise their check. Crashes are also told apart
+    by the type of error, and a reason for skipping is only merged with its exact repeats.
+    """
+    if finding.status is Status.UNSUPPORTED:
+        return finding.status, finding.message
+    error = finding.guess if finding.status is Status.CRASH else ""
+    return finding.status, finding.mistake or (finding.check, error)
 
 
 def _grouped(

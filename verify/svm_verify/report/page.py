@@ -8,10 +8,11 @@ from jinja2 import Environment, StrictUndefined
 
 from svm_verify.core.findings import Exhibit, Result
 from svm_verify.report import digest
+from svm_verify.report.answers import answer_of
 from svm_verify.report.escape import printable
 
 
-def html_of(result: Result) -> str:
+def html_of(result: Result, command: str | None = None) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -20,7 +21,12 @@ def html_of(result: Result) -> str:
     news = [group for group in groups if group.is_news]
     rest = [group for group in groups if not group.is_news]
     page = template.render(
-        result=result, digest=digest, news=news, rest=rest, pictures=_pictures(result, news)
+        result=result,
+        answer=answer_of(result, command),
+        digest=digest,
+        news=news,
+        rest=rest,
+        pictures=_pictures(result, news),
     )
     return printable(page) + "\n"
 

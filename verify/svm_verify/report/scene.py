@@ -21,7 +21,10 @@ MOST_UNEVEN = 3
 
 
 class Scene:
-    """With one feature, the height is f and each row stands at its label."""
+    """Draws an example's rows, and models of it, on one grid that all panels share.
+
+    With one feature, the height is the score f, and each row stands at the height of its label.
+    """
 
     def __init__(self, example: Example) -> None:
         problem = example.problem
@@ -41,7 +44,7 @@ class Scene:
         self.size = min(36, 2000 / len(self.y))
 
     def height(self, width: float) -> float:
-        """Of a panel that is this wide."""
+        """The height that suits a panel of this width."""
         return width * (np.ptp(self.ticks[1]) / np.ptp(self.ticks[0]) if self.is_even else 0.85)
 
     def scores(self, alpha: Array, bias: Number) -> Floats:

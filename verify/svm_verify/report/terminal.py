@@ -6,6 +6,7 @@ import click
 
 from svm_verify.core.findings import Finding, Result, Status, first_few
 from svm_verify.report import digest
+from svm_verify.report.answers import answer_of
 from svm_verify.report.digest import Group
 from svm_verify.report.escape import printable
 
@@ -14,14 +15,16 @@ FEW_FINDINGS = 16
 CAUSES_IN_FULL = 5
 CAUSES_IN_BRIEF = 20
 NAMES_SHOWN = 5
+OTHER_MESSAGES_SHOWN = 2
 FACTS_A_LINE = 5
 LONGEST_LINE = 1000
 LINES_AT_EACH_END = 10
 COLOURS = {"pass": "green", "fail": "red", "crash": "red", "inconclusive": "yellow"}
 
 
-def text_of(result: Result, *, colour: bool = False) -> str:
-    sections = [_checks(result), *_causes(digest.root_causes(result)), _verdict(result)]
+def text_of(result: Result, *, colour: bool = False, command: str | None = None) -> str:
+    """The report, whose last line is the verdict as an answer to the `command` that was run."""
+    sections = [_checks(result), *_causes(digest.root_causes(result)), _verdict(result, command)]
     text = "\n\n".join(filter(None, map("\n".join, sections)))
     return text if colour else click.unstyle(text)
 
@@ -57,18 +60,19 @@ def _where(finding: Finding) -> str:
 
 
 def _gist(finding: Finding) -> str:
-    """What did not pass is described further down."""
+    """The message for the table of checks. One that did not pass is described further down."""
     return finding.message if finding.status is Status.PASS else ""
 
 
 def aligned(rows: list[list[str]]) -> list[str]:
+    """The rows of cells as lines, padded so that their columns line up."""
     cells = [[_one_line(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
 
 
 def _causes(groups: list[Group]) -> Iterator[Iterable[str]]:
-    """What was never tried comes first, so that failures stand next to the verdict."""
+    """A paragraph for each cause. Skipped cases come first, so failures stand by the verdict."""
     untried = [group for group in groups if group.first.status is Status.UNSUPPORTED]
     yield map(_in_brief, untried[:CAUSES_IN_BRIEF])
     groups = [group for group in groups if group not in untried]
@@ -90,6 +94,8 @@ def _in_full(group: Group) -> Iterator[str]:
         yield f"  {'also in':10}{_some(checks)}"
     if cases := group.cases[1:]:
         yield f"  {'also on':10}{_some(cases)}"
+    for message in group.other_messages[:OTHER_MESSAGES_SHOWN]:
+        yield f"  {'also says':10}{_one_line(message)}"
 
 
 def _in_brief(group: Group) -> str:
@@ -100,13 +106,13 @@ def _in_brief(group: Group) -> str:
     return f"{_badge(finding.status)}  {' on '.join(where)}: {_one_line(finding.message + likely)}"
 
 
-def _verdict(result: Result) -> Iterator[str]:
-    yield f"{_badge(result.verdict)}  {_one_line(result.subject)}: {digest.summary(result)}"
+def _verdict(result: Result, command: str | None) -> Iterator[str]:
     facts = [f"{name} {value}" for name, value in digest.plain_facts(result).items()]
     for start in range(0, len(facts), FACTS_A_LINE):
         yield "  " + _one_line("; ".join(facts[start : start + FACTS_A_LINE]))
     for note in result.notes:
         yield from _indented("note  ", note)
+    yield f"{_badge(result.verdict)}  {_one_line(result.subject)}: {answer_of(result, command)}"
 
 
 def _badge(word: str, width: int = 0) -> str:
@@ -118,7 +124,7 @@ def _some(names: Sequence[str], shown: int = NAMES_SHOWN) -> str:
 
 
 def _indented(label: str, text: str) -> Iterator[str]:
-    """Further lines stand behind a bar, so that a target cannot print what looks like ours."""
+    """Indent labelled text. Later lines get a bar, so a target's text cannot pass for ours."""
     lines = text.splitlines()
     if (omitted := len(lines) - 2 * LINES_AT_EACH_END) > 1:
         lines[LINES_AT_EACH_END:-LINES_AT_EACH_END] = [f"... {omitted} more lines ..."]

@@ -99,7 +99,7 @@ def _two_lines(step: Step, names: tuple[str, ...]) -> list[list[str]]:
 
 
 def _rows(trace: Trace, goal: Goal | str) -> list[str]:
-    """Where each row stands at the end."""
+    """A table of each row's α, margin and KKT condition when the trace ends."""
     example, breaches = trace.example, trace.breaches
     if len(example.y) > MOST_ROWS_LISTED:
         return []

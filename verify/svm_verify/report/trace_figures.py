@@ -21,7 +21,7 @@ MOST_PANELS, COLUMNS = 24, 4
 
 
 def write_figures(trace: Trace, goal: Goal | str, folder: Path) -> list[Path]:
-    """Write those that the data allows, and return their paths."""
+    """Write each picture that the data allows, and return their paths."""
     written = []
     with rc_context({"xtick.labelsize": 8, "ytick.labelsize": 8, "axes.titlesize": 11}):
         for name, figure in _figures(trace, goal if isinstance(goal, Goal) else None):
@@ -93,7 +93,7 @@ def steps_figure(trace: Trace, goal: Goal | None) -> Figure:
 
 
 def _chosen(steps: list[Step], room: int) -> list[Step]:
-    """If there are too many, thin them out towards the end, where little changes."""
+    """The steps to draw. Too many are thinned out towards the end, where little changes."""
     if len(steps) <= room:
         return steps
     skipped = (len(steps) - room) * np.linspace(0, 1, room) ** 6
@@ -149,7 +149,7 @@ def hills_figure(trace: Trace) -> Figure:
 
 
 def _legend(figure: Figure, rows: int = 1) -> None:
-    """One entry for each label, however many panels use it."""
+    """Add a legend with one entry for each label, however many panels use it."""
     handles = {
         label: handle
         for axes in figure.axes

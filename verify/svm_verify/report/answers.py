@@ -1,0 +1,79 @@
+"""Each command's verdict as a plain sentence, which answers what its user wanted to know."""
+
+from typing import NamedTuple
+
+from svm_verify.core.findings import Result, Status, Verdict
+from svm_verify.report import digest
+
+
+class Wording(NamedTuple):
+    """What to say of the subject under each verdict.
+
+    With `one_model`, checks are counted and not cases, which would only be its class pairs.
+    """
+
+    passed: str
+    failed: str
+    inconclusive: str
+    one_model: bool = False
+
+
+WORDINGS = {
+    "audit": Wording(
+        "it gave the right answer in every case that was judged",
+        "it does not always give the right answer",
+        "no fault was found, but too little could be judged to pass it",
+    ),
+    "certify": Wording(
+        "this model behaves as the optimal SVM for this data, within the tolerance",
+        "this model does not behave as the optimal SVM for this data",
+        "this model could be neither confirmed nor refuted",
+        one_model=True,
+    ),
+    "solve": Wording(
+        "solved, and certified to meet the conditions of the optimum",
+        "the solution that was found is not optimal",
+        "a solution was found, but it could not be confirmed in full",
+        one_model=True,
+    ),
+    "golden record": Wording(
+        "a baseline was recorded, and its answers are right",
+        "it does not always give the right answer, so no baseline was recorded",
+        "too little could be judged to vouch for its answers",
+    ),
+    "golden check": Wording(
+        "nothing has got worse since the baseline",
+        "it has got worse since the baseline",
+        "no regression was found, but not every case could be judged again",
+    ),
+    "golden prove": Wording(
+        "every digit was proved again",
+        "they differ from what the proof gives",
+        "they could not all be proved again",
+    ),
+    "selfcheck": Wording(
+        "it agrees with every independent oracle on this machine",
+        "it could not be confirmed by every oracle, so do not rely on this installation",
+        "not every oracle could give an answer",
+    ),
+    "mercer": Wording(
+        "it behaves as a kernel on all the points covered",
+        "it is not a kernel, as the witness shows",
+        "it could be neither confirmed nor refuted as a kernel",
+    ),
+}
+
+
+def answer_of(result: Result, command: str | None) -> str:
+    """The verdict of `command` in words, with its counts. Without a command, only the counts."""
+    if command not in WORDINGS:
+        return digest.summary(result)
+    wording = WORDINGS[command]
+    sentence = {
+        Verdict.PASS: wording.passed,
+        Verdict.FAIL: wording.failed,
+        Verdict.INCONCLUSIVE: wording.inconclusive,
+    }[result.verdict]
+    if result and any(finding.status is Status.EXPECTED_FAILURE for finding in result.findings):
+        sentence += ", known failures aside"
+    return f"{sentence} ({digest.summary(result, count_checks=wording.one_model)})."
