@@ -141,4 +141,4 @@ def _arrays(fitted: Any, names: tuple[str, ...]) -> list[NDArray[Any]]:
 def _sums(reading: Evidence, task: Task, probes: Rows) -> tuple[Floats, Floats]:
     if reading.coef is None:
         return probes @ reading.w, abs(probes) @ abs(reading.w)  # type: ignore[arg-type, operator]
-    return reading.model(task).sums(probes)
+    return reading.model(task).sums(probes)[:2]

@@ -54,7 +54,8 @@ def dense(rows: Rows) -> Floats:
 def squared_norms(rows: Rows) -> Floats:
     if isinstance(rows, np.ndarray):
         return np.asarray(np.einsum("ij,ij->i", rows, rows))
-    return np.asarray(rows.multiply(rows).sum(axis=1))
+    squares = sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape)
+    return np.asarray(squares.sum(axis=1))
 
 
 def distinct(rows: Indices, count: int) -> tuple[Indices, Indices]:

@@ -29,6 +29,8 @@ class Certificate:
     fit: Fit
     r: Floats
     S: float
+    # For a large linear problem, S is the size at some row and this bounds it at all: see `Sums`.
+    S_bound: float = 0.0
 
     @cached_property
     def e(self) -> Floats:
@@ -85,6 +87,11 @@ class Certificate:
         high = r[(beta - slack > problem.lo) & among].min(initial=np.inf)
         return float(low), float(high)
 
+    @property
+    def largest_S(self) -> float:
+        """The most that S can be. A pass rests on `S`, and a fail on this."""
+        return max(self.S, self.S_bound)
+
     @cached_property
     def magnitude(self) -> float:
         """The size of all that goes into a slack, which sets how finely float64 can compute it."""
@@ -131,7 +138,7 @@ def measure(problem: Problem, fit: Fit, *, single: bool = False) -> Certificate:
     r = problem.y - sums.value
     if problem.ridge is not None:
         r -= problem.ridge * fit.beta
-    return Certificate(problem, fit, r, float(sums.size.max()))
+    return Certificate(problem, fit, r, float(sums.size.max()), float(sums.most.max()))
 
 
 def own_sums(problem: Problem, beta: Floats, *, single: bool = False) -> Sums:
@@ -139,8 +146,8 @@ def own_sums(problem: Problem, beta: Floats, *, single: bool = False) -> Sums:
     X, place = problem.distinct_rows()
     if place is None:
         return problem.kernel.sums(X, X, beta, single=single)
-    value, size = problem.kernel.sums(X, X, summed(beta, place, X.shape[0]), single=single)
-    return Sums(value[place], size[place])
+    sums = problem.kernel.sums(X, X, summed(beta, place, X.shape[0]), single=single)
+    return Sums(*(table[place] for table in sums))
 
 
 def judge_coefficients(certificate: Certificate, bar: Bar) -> list[Finding]:
@@ -152,9 +159,9 @@ def judge_coefficients(certificate: Certificate, bar: Bar) -> list[Finding]:
     level = bar.passing_level(S)
     strict = _conditions(certificate, level, 1.0)
     if verdict_of(strict) is Verdict.PASS:
-        return [*strict, *_unless_measurable(S, bar)]
-    lenient = _conditions(certificate, bar.level(S), DOUBT_FACTOR)
-    doubt = _why_in_doubt(S, bar)
+        return [*strict, *_unless_measurable(certificate.largest_S, bar)]
+    lenient = _conditions(certificate, bar.level(certificate.largest_S), DOUBT_FACTOR)
+    doubt = _why_in_doubt(certificate.largest_S, bar)
     return [graded(*both, doubt) for both in zip(strict, lenient, strict=True)]
 
 

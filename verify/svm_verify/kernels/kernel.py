@@ -10,7 +10,8 @@ from scipy import sparse
 from svm_verify.core.arrays import Floats, Indices, Rows, dense, squared_norms
 from svm_verify.core.errors import InputError, KernelOverflow
 from svm_verify.kernels.gaussians import Gaussians
-from svm_verify.kernels.tiles import ALL, LARGEST_VALUE, Called, Linear, Products, Stored, Tiles
+from svm_verify.kernels.linear import EXACT_SIZES, Linear
+from svm_verify.kernels.tiles import ALL, LARGEST_VALUE, Called, Products, Stored, Tiles
 
 KERNEL_NAMES = ("linear", "rbf", "poly", "sigmoid", "precomputed", "callable")
 # The kernels that have a formula, and the parameters that each reads.
@@ -27,10 +28,16 @@ DENSE_SHARE = 1 / 16
 
 
 class Sums(NamedTuple):
-    """For each row z: `value` is Σⱼ K(z, xⱼ)βⱼ, and `size` is Σⱼ |K(z, xⱼ)βⱼ|."""
+    """For each row z: `value` is Σⱼ K(z, xⱼ)βⱼ, and `size` is Σⱼ |K(z, xⱼ)βⱼ|.
+
+    Exact sizes would cost a large linear problem far more than its values. There `size` may be too
+    low, and the truth is at most `most`. A larger size excuses more, so grant a pass by `size`,
+    and fail by `most`.
+    """
 
     value: Floats
     size: Floats
+    most: Floats
 
 
 @dataclass(frozen=True)
@@ -86,11 +93,19 @@ class Kernel:
         Z, X = compacted(Z, X)
         if self.name == "rbf":
             return Gaussians.between(Z, X, self.gamma)
-        if not max(self.largest(Z), self.largest(X)) < LARGEST_VALUE:
+        if any(map(self._overflows, [X] if Z is X else [Z, X])):
             raise KernelOverflow(
                 f"the kernel ({self}) overflows on this data: scale the features down"
             )
         return Linear(Z, X) if self.name == "linear" else Products(Z, X, self._of_products)
+
+    def _overflows(self, X: Rows) -> bool:
+        if self.name == "linear":  # The sum of all squares is the quickest bound, and is enough.
+            values = X.ravel() if isinstance(X, np.ndarray) else X.data
+            with np.errstate(over="ignore"):
+                if values @ values < LARGEST_VALUE:
+                    return False
+        return not self.largest(X) < LARGEST_VALUE
 
     def matrix(self, Z: Rows, X: Rows, columns: Indices | None = None) -> Floats:
         """K(Z, X[columns]) as a new dense matrix."""
@@ -131,11 +146,17 @@ class Kernel:
         what float32 arithmetic loses when it expands the squared distance.
         """
         if beta.ndim == 1:
-            value, size = self.sums(Z, X, beta[:, None], single=single)
-            return Sums(value[:, 0], size[:, 0])
+            return Sums(*(table[:, 0] for table in self.sums(Z, X, beta[:, None], single=single)))
         support = np.flatnonzero(beta.any(axis=1))
         if support.size == 0 or Z.shape[0] == 0:
-            return Sums(*np.zeros((2, Z.shape[0], beta.shape[1])))
+            return Sums(*np.zeros((3, Z.shape[0], beta.shape[1])))
+        if self.name == "linear" and Z.shape[0] * len(support) > EXACT_SIZES:
+            if len(support) < len(beta) / 4:  # Otherwise copying them costs more than it saves.
+                X, beta = X[support], beta[support]
+            whole = self.tiles(Z, X)
+            assert isinstance(whole, Linear)
+            value = whole.times(beta)
+            return Sums(value, *whole.size_bounds(beta, value))
         K, beta = self.tiles(Z, X, support), beta[support]
         if self.name != "rbf":
             value, size = _signed_sums(K, beta)
@@ -145,7 +166,7 @@ class Kernel:
             size = size * (1 + self.gamma * squared_norms(Z)[:, None]) + extra
         else:
             value, size = _products(K, beta, np.abs(beta))
-        return Sums(value, size)
+        return Sums(value, size, size)
 
     def times(self, Z: Rows, X: Rows, beta: Floats) -> Floats:
         """K(Z, X)β for β of shape (n, k), where its size is not wanted."""
@@ -203,12 +224,30 @@ def _power(values: Floats, degree: int) -> Floats:
 
 
 def compacted(Z: Rows, X: Rows) -> tuple[Rows, Rows]:
-    """Both tables dense where that is faster; else both sparse, without their empty columns."""
-    if not (sparse.issparse(Z) or sparse.issparse(X)) or X.shape[1] <= DENSE_WIDTH:
-        return dense(Z), dense(X)
-    both = sparse.vstack([sparse.csr_array(Z), sparse.csr_array(X)], "csr")
-    used, columns = np.unique(both.indices, return_inverse=True)
-    both = sparse.csr_array((both.data, columns, both.indptr), (both.shape[0], max(len(used), 1)))
-    if len(used) <= DENSE_WIDTH or both.nnz >= DENSE_SHARE * both.shape[0] * len(used):
-        both = both.toarray()
-    return both[: Z.shape[0]], both[Z.shape[0] :]
+    """Both tables dense where that is faster; else both sparse, without most empty columns."""
+    tables, width = [X] if Z is X else [Z, X], X.shape[1]
+    if any(map(sparse.issparse, tables)) and width > DENSE_WIDTH:
+        tables = _without_empty_columns([sparse.csr_array(table) for table in tables])
+        cells = sum(table.shape[0] for table in tables) * (width := tables[0].shape[1])
+        if width > DENSE_WIDTH and sum(table.size for table in tables) < DENSE_SHARE * cells:
+            return tables[0], tables[-1]
+    tables = [dense(table) for table in tables]
+    return tables[0], tables[-1]
+
+
+def _without_empty_columns(tables: list[Rows]) -> list[Rows]:
+    """The tables renumbered, unless a sample of their entries shows that little would be gained."""
+    parts = [sparse.csr_array(table) for table in tables]
+    width, entries = parts[0].shape[1], sum(part.nnz for part in parts)
+    if entries > 4 * width:
+        seen = np.zeros(width, bool)
+        for part in parts:
+            seen[part.indices[:: 1 + entries // (4 * width)]] = True
+        rows = sum(part.shape[0] for part in parts)
+        if seen.sum() > max(DENSE_WIDTH, entries / rows / DENSE_SHARE):
+            return tables
+    used, columns = np.unique(np.concatenate([part.indices for part in parts]), return_inverse=True)
+    return [
+        sparse.csr_array((part.data, own, part.indptr), (part.shape[0], max(len(used), 1)))
+        for part, own in zip(parts, np.split(columns, [parts[0].nnz]), strict=False)
+    ]

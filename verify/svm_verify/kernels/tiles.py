@@ -183,24 +183,3 @@ class Products(Paired):
     def fill(self, out: Floats) -> None:
         self._multiply(out)
         self.finish(out)
-
-
-class Linear(Paired):
-    """z·x, whose sums need no tiles."""
-
-    def fill(self, out: Floats) -> None:
-        self._multiply(out)
-
-    def times(self, beta: Floats) -> Floats:
-        if not isinstance(self.right, np.ndarray):
-            return np.asarray(self.left @ (self.right.T @ beta))
-        # Around the centre of the weights, so that a large offset cancels before it is rounded.
-        mass = np.abs(beta) if beta.ndim == 1 else np.abs(beta).sum(axis=1)
-        centre = mass @ self.right / (mass.sum() or 1.0)
-        total = np.apply_along_axis(_exact_sum, 0, beta)
-        w = (self.right - centre).T @ beta + np.multiply.outer(centre, total)
-        return np.asarray((self.left - centre) @ w + centre @ w)
-
-
-def _exact_sum(values: Floats) -> float:
-    return math.fsum(values.tolist()) if np.isfinite(values).all() else math.nan

@@ -11,14 +11,22 @@ from svm_verify.core.problem import Problem
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.kernels.tiles import ALL, Stored
 from svm_verify.optimum.ascent import Ascent
+from svm_verify.optimum.coordinates import descend_coordinates
 from svm_verify.optimum.gram import improve
+from svm_verify.optimum.linear import LinearProblem
 from svm_verify.optimum.margin import in_model_units, without_margin
+from svm_verify.optimum.primal import newton_in_primal
 from svm_verify.optimum.standard_form import StandardForm
 from svm_verify.optimum.working_set import LARGEST, Survey
-from svm_verify.tolerances.optimum import aim
+from svm_verify.tolerances.optimum import aim, certified_limit
 
 # Up to this many rows, the whole Gram matrix costs less than choosing parts of it.
 WHOLE = 600
+# The Hessian of a linear kernel's primal has a row for each feature.
+MOST_FEATURES = 2048
+# With no more free rows than this, a linear problem is finished on their Gram matrix.
+FEW_FREE = 2048
+LinearSolver = Callable[[LinearProblem, Floats, Floats, Floats, float], None]
 # Where float32 tiles hand over to float64 at the latest, as a share of the scores' scale.
 ROUGH_VIOLATION = 1e-4
 
@@ -52,6 +60,12 @@ class _Solver:
         """Improve β in place, aiming to need one certificate only: it costs as much as the rest."""
         form, gram, S = self.form, self._whole_gram(), self.form.largest_sum()
         loose = ROUGH_VIOLATION * min(S, form.spread)
+        if self._linear_solver():
+            if form.problem.per_margin:
+                self._improve_linear(self._residual(ALL, beta), beta, loose)
+            r = self._residual(ALL, beta)
+            self._improve_linear(r, beta, self._first_aim(S, r, beta))
+            return
         if gram is not None:
             r = form.y - gram @ beta
             if form.problem.per_margin:  # The aim depends on the margin, so find that first.
@@ -70,14 +84,42 @@ class _Solver:
 
     def refine(self, best: Certificate) -> Certificate:
         """Restart from each certificate's residual, until one holds or they stop improving."""
-        form = self.form
+        form, tries_linear = self.form, self._linear_solver() is not None
         while best.violation > 2 * (tol := self._aim(best.S, -best.fit.tube)):
-            self._ascent(beta := form.extended(best.fit.beta), form.slack(best)).climb(tol)
+            beta, r = form.extended(best.fit.beta), form.slack(best)
+            if is_linear := tries_linear and np.count_nonzero(best.free) > FEW_FREE:
+                self._improve_linear(r, beta, tol)
+            else:
+                self._ascent(beta, r).climb(tol)
             latest = form.certify(beta)
-            if not latest.violation < best.violation / 2:
-                return min(best, latest, key=lambda certificate: certificate.violation)
-            best = latest
+            has_stalled = not latest.violation < best.violation / 2
+            best = min(best, latest, key=lambda certificate: certificate.violation)
+            if has_stalled:
+                if not is_linear or best.violation <= certified_limit(best.magnitude):
+                    break
+                tries_linear = False  # Working sets are slower here, but surer.
         return best
+
+    def _linear_solver(self) -> LinearSolver | None:
+        """A solver that never forms K, where there is one and it is the faster."""
+        form, (rows, features) = self.form, self.form.X.shape
+        if form.problem.kernel.name != "linear" or len(form.y) <= WHOLE or form.box.is_hard:
+            return None
+        if not form.lengths.any():
+            return None
+        if not isinstance(form.X, np.ndarray):
+            return descend_coordinates
+        return newton_in_primal if features <= min(rows / 2, MOST_FEATURES) else None
+
+    def _improve_linear(self, r: Floats, beta: Floats, tol: float) -> None:
+        form, solver, count = self.form, self._linear_solver(), len(self.form.problem.y)
+        assert solver is not None
+        self.observe(Survey.of(r, beta, form.box))
+        if form.problem.sums:
+            e = r - form.box.levels(r, beta)[form.box.group]
+            solver(form.linear, e, beta, np.zeros(form.box.groups), tol)
+        else:
+            solver(form.linear, r[:count] - r[count], beta[:count], np.zeros(1), tol)
 
     def _aim(self, S: float, margin: float) -> float:
         """The violation to work towards. A nu-SVC's will be divided by its margin."""

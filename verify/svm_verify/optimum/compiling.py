@@ -6,9 +6,11 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 from zlib import crc32
 
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.serialize import dumps
+from numba.extending import intrinsic
 
 Loop = TypeVar("Loop", bound=Callable[..., Any])
 
@@ -68,3 +70,20 @@ def compiled_part(loop: Loop) -> Loop:
     """Compile a loop that only compiled code calls. Without a Python wrapper, that is quicker."""
     options: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
     return cast(Loop, njit(**options)(loop))
+
+
+@intrinsic
+def _prefetch(_: Any, array: Any, place: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
+        number = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(hint, [address, number(0), number(3), number(1)])
+
+    return types.void(array, types.intp), generate
+
+
+# In a compiled loop, `prefetch(array, place)` starts to fetch an entry of the flattened array.
+prefetch = cast(Callable[[Any, int], None], _prefetch)

@@ -29,4 +29,4 @@ def in_model_units(problem: Problem, found: Certificate) -> Certificate:
     scale = 1 / margin
     fit = Fit(found.fit.beta * scale, found.fit.bias * scale)
     r = problem.y - (found.problem.y - found.r) * scale
-    return Certificate(problem.scaled(scale), fit, r, found.S * scale)
+    return Certificate(problem.scaled(scale), fit, r, found.S * scale, found.S_bound * scale)

@@ -16,7 +16,9 @@ from svm_verify.tolerances.optimum import HIGHEST_FLOOR, certified_limit
 
 
 def is_certified(certificate: Certificate) -> bool:
-    return certificate.violation <= certified_limit(certificate.magnitude) <= HIGHEST_FLOOR
+    limit = certified_limit(certificate.magnitude)
+    floor = max(limit, certified_limit(certificate.largest_S))
+    return certificate.violation <= limit and floor <= HIGHEST_FLOOR
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,6 +20,7 @@ from svm_verify.kernels.kernel import compacted
 from svm_verify.kernels.tiles import Tiles
 from svm_verify.optimum.box import Box, feasible
 from svm_verify.optimum.hessian import NO_ROW, Hessian
+from svm_verify.optimum.linear import LinearProblem
 from svm_verify.tolerances.optimum import BOUND_RESIDUE
 
 
@@ -63,6 +64,20 @@ class StandardForm:
         return Hessian.whole(K, source, ridge)
 
     @cached_property
+    def linear(self) -> LinearProblem:
+        """The problem's own β, for the solvers of a linear kernel."""
+        problem, scale = self.problem, None if self.problem.sums else self.problem.bias_scale
+        box = self.box if problem.sums else Box.one_group(problem.lo, problem.hi)
+        ridge = np.zeros(len(problem.y)) if problem.ridge is None else problem.ridge
+        return LinearProblem(self.X, self.source, box, ridge, self.lengths, scale)
+
+    @cached_property
+    def lengths(self) -> Floats:
+        """|K(x, x)| for each of the problem's β."""
+        lengths = np.abs(self.problem.kernel.diagonal(self.X))
+        return lengths if self.source is None else lengths[self.source]
+
+    @cached_property
     def spread(self) -> float:
         """The scale of the scores: half the range of y, which is 1 for a classifier."""
         return float(np.ptp(self.y)) / 2 or 1.0
@@ -73,9 +88,7 @@ class StandardForm:
 
     def largest_sum(self) -> float:
         """About the most that S can be. Under a tiny C the scores cannot reach their targets."""
-        lengths = np.abs(self.problem.kernel.diagonal(self.X))
-        own = lengths if self.source is None else lengths[self.source]
-        return float(own @ np.minimum(self.problem.C, 1e100)) or 1.0
+        return float(self.lengths @ np.minimum(self.problem.C, 1e100)) or 1.0
 
     def start(self, guess: Floats | None) -> Floats:
         """A feasible β near the guess, or near 0."""
@@ -135,5 +148,5 @@ def _centred(problem: Problem, X: Rows) -> Rows:
     """Where Σβ = 0, shifting a linear kernel's rows changes only b, and stops sums cancelling."""
     if problem.kernel.name != "linear":
         return X
-    X, _ = compacted(X, X[:1])
+    X, _ = compacted(X, X)
     return X - X.mean(axis=0) if isinstance(X, np.ndarray) and problem.sums[:1] == (0,) else X

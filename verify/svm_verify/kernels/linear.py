@@ -1,0 +1,88 @@
+"""The linear kernel, whose sums take a pass over the rows and no kernel values at all."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from svm_verify.core.arrays import Floats, Rows, dense
+from svm_verify.kernels.threads import spread
+from svm_verify.kernels.tiles import ALL, TILE_ENTRIES, Paired, cut, rows_of
+
+# Up to this many kernel values, the size of every row's sum is computed exactly.
+EXACT_SIZES = 2**22
+# Past that, it is for so many of the rows whose sums look largest.
+LARGEST_FEW = 4
+CENTRE_ROWS = 64
+
+
+class Linear(Paired):
+    """z·x."""
+
+    def fill(self, out: Floats) -> None:
+        self._multiply(out)
+
+    def times(self, beta: Floats) -> Floats:
+        X, Z = self.right, self.left
+        if not isinstance(X, np.ndarray):
+            return np.asarray(Z @ (X.T @ beta))
+        # Around a centre of the weights, so that a large offset cancels before it is rounded.
+        some = slice(None, None, 1 + len(X) // CENTRE_ROWS)
+        mass = np.abs(beta[some]).reshape(len(X[some]), -1).sum(axis=1)
+        centre = mass @ X[some] / (mass.sum() or 1.0)
+        if (X[some].var(axis=0) * CENTRE_ROWS > centre**2).all() and len(X) > CENTRE_ROWS:
+            return times(Z, transposed_times(X, beta))
+        w = sum(by_bands(X, lambda band: (X[band] - centre).T @ beta[band]))
+        w = w + np.multiply.outer(centre, np.apply_along_axis(_exact_sum, 0, beta))
+        return np.concatenate(by_bands(Z, lambda band: (Z[band] - centre) @ w)) + centre @ w
+
+    def size_bounds(self, beta: Floats, value: Floats) -> tuple[Floats, Floats]:
+        """Bounds on Σⱼ |z·xⱼ||βⱼ| for each z, from below and from above. `value` is Kβ.
+
+        The upper is |z|·Σⱼ |xⱼ||βⱼ|, which is exact if no feature is negative. The lower is exact
+        for the rows with the largest upper bounds, so that its maximum is seldom far out.
+        """
+        X, Z, mass = self.right, self.left, np.abs(beta)
+        if not any(map(_has_negatives, [X] if Z is X else [X, Z])):
+            size = times(Z, transposed_times(X, mass))
+            return size, size
+        heavy = sum(by_bands(X, lambda band: abs(rows_of(X, band)).T @ mass[band]))
+        most = np.concatenate(by_bands(Z, lambda band: abs(rows_of(Z, band)) @ heavy))
+        count = min(LARGEST_FEW, len(most))
+        few = np.unique(np.argpartition(most, -count, axis=0)[-count:])
+        least, chosen = np.abs(value), dense(Z[few]).T
+        least[few] = sum(by_bands(X, lambda band: np.abs(rows_of(X, band) @ chosen).T @ mass[band]))
+        return least, np.maximum(least, most)
+
+
+def times(X: Rows, w: Floats) -> Floats:
+    """Xw, on all cores."""
+    return np.concatenate(by_bands(X, lambda band: rows_of(X, band) @ w, 8))
+
+
+def transposed_times(X: Rows, beta: Floats) -> Floats:
+    """Xᵀβ, on all cores."""
+    return np.asarray(sum(by_bands(X, lambda band: rows_of(X, band).T @ beta[band], 8)))
+
+
+def by_bands(X: Rows, work: Callable[[slice], Floats], tiles: int = 1) -> list[Floats]:
+    """The result for each band of rows. A dense band is so many tiles, and a sparse X is one."""
+    if not isinstance(X, np.ndarray) or X.size <= tiles * TILE_ENTRIES:
+        return [work(ALL)]
+    bands = cut(len(X), max(tiles * TILE_ENTRIES // X.shape[1], 64))
+    results = [np.empty(0)] * len(bands)
+
+    def do(place: int) -> None:
+        results[place] = work(bands[place])
+
+    spread(do, range(len(bands)))
+    return results
+
+
+def _has_negatives(X: Rows) -> bool:
+    values = X if isinstance(X, np.ndarray) else X.data
+    return bool(values[:CENTRE_ROWS].min(initial=0.0) < 0 or values.min(initial=0.0) < 0)
+
+
+def _exact_sum(values: Floats) -> float:
+    return math.fsum(values[values != 0].tolist()) if np.isfinite(values).all() else math.nan

@@ -1,0 +1,171 @@
+"""Coordinate descent with a conjugate-gradient finish, for a linear kernel on sparse rows.
+
+A sweep moves each β in turn to its best value, and keeps w = Xᵀβ up to date (Hsieh and others,
+2008). That finds the free rows quickly, and on most text converges quickly too. Where it slows,
+conjugate gradients on the free rows take turns with it (Moré and Toraldo, 1991).
+
+An equality becomes a penalty on what the group's sum lacks, just like a penalised bias. Adding
+that penalty's pull to the level after each sweep drives the lack to 0.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.optimum.compiling import compiled, prefetch
+from svm_verify.optimum.linear import LinearProblem
+
+# An equality's penalty, as a share of the mean ‖x‖².
+STIFFNESS = 0.1
+# Rows that were set aside are looked at again when the violation has fallen to this share.
+RECHECK = 1e-3
+# So many sweeps make a turn. If a turn leaves more than this share of the violation, they are slow.
+TURN, SLOW = 10, 0.25
+# Conjugate gradients stop at this share of their first residual, or after so many steps.
+CG_SHARE, MOST_CG_STEPS = 1e-2, 200
+# Turns in a row that may fail to halve the violation.
+IDLE_TURNS = 40
+# How many rows ahead of its use a row is fetched into the cache.
+AHEAD = 4
+
+
+def descend_coordinates(
+    problem: LinearProblem, e: Floats, beta: Floats, missing: Floats, tol: float
+) -> None:
+    """Improve β in place, given its slacks and what each group's sum lacks. It may stop short."""
+    scale = problem.bias_scale
+    stiffness = STIFFNESS * float(problem.lengths.mean()) or 1.0 if scale is None else scale
+    w, levels = np.zeros(problem.X.shape[1]), np.zeros(len(missing))
+    _Descent(problem, e + problem.ridge * beta, beta, w, levels, missing, stiffness).run(tol)
+
+
+@dataclass(eq=False)
+class _Descent:
+    """w and the levels count from the start, where the rows' errors were y. All change in place."""
+
+    problem: LinearProblem
+    y: Floats
+    beta: Floats
+    w: Floats
+    levels: Floats
+    missing: Floats
+    stiffness: float
+
+    def run(self, tol: float) -> None:
+        problem, random = self.problem, np.random.default_rng(0)
+        X, box, every = (
+            sparse.csr_array(problem.X),
+            problem.box,
+            np.flatnonzero(problem.box.hi > problem.box.lo),
+        )
+        source = np.arange(len(self.y)) if problem.source is None else problem.source
+        table = np.column_stack(
+            [
+                self.y,
+                box.lo,
+                box.hi,
+                problem.ridge,
+                problem.lengths + problem.ridge + self.stiffness,
+            ]
+        )
+        spans = np.column_stack([X.indptr[source], X.indptr[source + 1], box.group]).astype(np.intp)
+        active, checked, lowest, last, idle, sweeps = every, np.inf, np.inf, np.inf, 0, 0
+        while idle < IDLE_TURNS:
+            order, is_whole = random.permutation(active), len(active) == len(every)
+            pull = _sweep(
+                order, spans, X.indices, X.data, table, self.beta, self.w, self.levels,
+                self.missing, self.stiffness,
+            )  # fmt: skip
+            violation = max(float(pull.max(initial=0.0)), self._restore_sums())
+            if is_whole:
+                checked, tol = violation, max(tol, problem.noise(self.beta))
+                if violation <= tol:
+                    return
+            active = every if violation <= max(tol, RECHECK * checked) else order[pull > -violation]
+            if (sweeps := sweeps + 1) % TURN == 0:
+                if violation > SLOW * last:
+                    self._climb_face(tol)
+                idle = 0 if violation < lowest / 2 else idle + 1
+                last, lowest = violation, violation if not idle else lowest
+
+    def _restore_sums(self) -> float:
+        """Update the multipliers. Return how far making up the sums could move a score."""
+        if self.problem.bias_scale is not None:
+            return 0.0
+        self.levels -= self.stiffness * self.missing
+        return self.problem.longest * float(np.abs(self.missing).sum())
+
+    def _climb_face(self, tol: float) -> None:
+        """Move the free β towards their joint optimum, as far as that gains once it is clipped."""
+        box = self.problem.box
+        free = np.flatnonzero((box.lo < self.beta) & (self.beta < box.hi))
+        if not free.size:
+            return
+        face, beta = self.problem.part(free), self.beta[free]
+        e = self.y[free] - face.scores(self.w, self.levels) - face.ridge * beta
+        step = self._conjugate_gradients(face, e.copy(), tol)
+        for halvings in range(30):
+            moved = np.clip(beta + step / 2**halvings, face.box.lo, face.box.hi)
+            change = moved - beta
+            w, sums = face.weights(change), face.group_sums(change)
+            if 2 * e @ change > w @ w + self.stiffness * sums @ sums + face.ridge @ change**2:
+                self.beta[free] = moved
+                self.w += w
+                self.levels += self.stiffness * sums
+                self.missing -= sums
+                return
+
+    def _conjugate_gradients(self, face: LinearProblem, e: Floats, tol: float) -> Floats:
+        diagonal = face.lengths + face.ridge
+        diagonal[diagonal == 0] = 1.0
+        step, direction, previous = np.zeros(len(e)), np.zeros(len(e)), math.inf
+        enough = max(CG_SHARE * np.abs(e).max(), tol / 2)
+        for _ in range(MOST_CG_STEPS):
+            size = float(e @ (scaled := e / diagonal))
+            direction, previous = scaled + size / previous * direction, size
+            levels = self.stiffness * face.group_sums(direction)
+            pushed = face.scores(face.weights(direction), levels) + face.ridge * direction
+            if not (bend := float(direction @ pushed)) > 0:
+                break
+            step += size / bend * direction
+            e -= size / bend * pushed
+            if np.abs(e).max() <= enough:
+                break
+        return step
+
+
+@compiled
+def _sweep(
+    order: Indices, spans: Indices, columns: NDArray[np.int32], values: Floats, table: Floats,
+    beta: Floats, w: Floats, levels: Floats, missing: Floats, stiffness: float,
+) -> Floats:  # fmt: skip
+    """Move each β to its best value. Return each one's pull, as it was when its turn came."""
+    pull = np.empty(len(order))
+    for turn in range(len(order)):
+        far, near = (
+            order[min(turn + 2 * AHEAD, len(order) - 1)],
+            order[min(turn + AHEAD, len(order) - 1)],
+        )
+        prefetch(spans, 3 * far), prefetch(table, 5 * far), prefetch(beta, far)
+        for k in range(spans[near, 0], spans[near, 1], 8):
+            prefetch(values, k), prefetch(columns, k)
+        i = order[turn]
+        own, cells = columns[spans[i, 0] : spans[i, 1]], values[spans[i, 0] : spans[i, 1]]
+        y, lo, hi, ridge, bend = table[i, 0], table[i, 1], table[i, 2], table[i, 3], table[i, 4]
+        score, group = 0.0, spans[i, 2]
+        for k in range(len(own)):
+            score += w[np.uintp(own[k])] * cells[k]
+        e = y - ridge * beta[i] - (score + levels[group])
+        pull[turn] = max(e if beta[i] < hi else -np.inf, -e if beta[i] > lo else -np.inf)
+        if pull[turn] > 0:
+            moved = min(max(beta[i] + e / bend, lo), hi)
+            change, beta[i] = moved - beta[i], moved
+            for k in range(len(own)):
+                w[np.uintp(own[k])] += change * cells[k]
+            levels[group] += stiffness * change
+            missing[group] -= change
+    return pull
