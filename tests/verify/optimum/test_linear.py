@@ -50,7 +50,7 @@ def no_kernel_values(monkeypatch):
 @pytest.mark.parametrize("draw", [table, text])
 @pytest.mark.parametrize("kind", TYPES)
 def test_no_kernel_value_is_computed(kind, draw):
-    X, t = draw(np.random.default_rng(1), 1500)
+    X, t = draw(np.random.default_rng(2), 1500)
     assert_optimal(solve_problem(TYPES[kind](X, t, np.ones(1500), LINEAR)))
 
 

@@ -85,14 +85,11 @@ def _room(optimum: Certificate) -> Floats:
 
 def _halves_joined(optimum: Certificate) -> Certificate:
     """With a tube of no width, a regression's two β for a row act as one with a wider box."""
-    problem = optimum.problem
-    if problem.rows is None or problem.side is not None or problem.ridge is not None:
+    if (joined := optimum.problem.halves_joined()) is None:
         return optimum
-    _, firsts, place = np.unique(problem.rows, return_index=True, return_inverse=True)
-    first, count = firsts[place], len(place)
-    into = np.where(problem.y == problem.y[first], first, np.arange(count))
-    lo, hi, beta = (summed(own, into, count) for own in (problem.lo, problem.hi, optimum.fit.beta))
-    return replace(optimum.restated(lo=lo, hi=hi), fit=replace(optimum.fit, beta=beta))
+    problem, into = joined
+    fit = replace(optimum.fit, beta=summed(optimum.fit.beta, into, len(into)))
+    return replace(optimum, problem=problem, fit=fit)
 
 
 class _Drift(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.arrays import Floats, Indices, summed
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.problem import Problem
 from svm_verify.kernels.threads import borrowed_cores
@@ -43,12 +43,28 @@ def solve_problem(
     the margin is 1 and the tube 0. Sums that cannot be met, or that leave no margin, raise
     `InputError`.
     """
+    if joined := problem.halves_joined():
+        return _solve_joined(problem, *joined, start, observe)
     with borrowed_cores():
         form = StandardForm.of(without_margin(problem) if problem.per_margin else problem)
         solver, beta = _Solver(form, observe), form.start(start)
         solver.first_pass(beta)
         best = solver.refine(form.certify(beta))
     return in_model_units(problem, best) if problem.per_margin else best
+
+
+def _solve_joined(
+    problem: Problem,
+    joined: Problem,
+    into: Indices,
+    start: Floats | None,
+    observe: Callable[[Survey], None],
+) -> Certificate:
+    """Left apart, a row's two β could both grow and cancel, which the solver would have to undo."""
+    start = None if start is None else summed(start, into, len(into))
+    best = solve_problem(joined, start, observe)
+    beta = best.fit.beta[into].clip(problem.lo, problem.hi)
+    return replace(best, problem=problem, fit=replace(best.fit, beta=beta))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ that penalty's pull to the level after each sweep drives the lack to 0.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,8 @@ RECHECK = 1e-3
 TURN, SLOW = 10, 0.25
 # Conjugate gradients stop at this share of their first residual, or after so many steps.
 CG_SHARE, MOST_CG_STEPS = 1e-2, 200
+# A step along a flat direction may cross the box 1/DAMPING times, and is repaired so many times.
+DAMPING, REPAIRS = 0.5, 3
 # Turns in a row that may fail to halve the violation.
 IDLE_TURNS = 40
 # How many rows ahead of its use a row is fetched into the cache.
@@ -100,16 +103,14 @@ class _Descent:
         return self.problem.longest * float(np.abs(self.missing).sum())
 
     def _climb_face(self, tol: float) -> None:
-        """Move the free β towards their joint optimum, as far as that gains once it is clipped."""
+        """Move the free β towards their joint optimum, if that gains once they are clipped."""
         box = self.problem.box
         free = np.flatnonzero((box.lo < self.beta) & (self.beta < box.hi))
         if not free.size:
             return
         face, beta = self.problem.part(free), self.beta[free]
         e = self.y[free] - face.scores(self.w, self.levels) - face.ridge * beta
-        step = self._conjugate_gradients(face, e.copy(), tol)
-        for halvings in range(30):
-            moved = np.clip(beta + step / 2**halvings, face.box.lo, face.box.hi)
+        for moved in self._trials(face, beta, e, tol):
             change = moved - beta
             w, sums = face.weights(change), face.group_sums(change)
             if 2 * e @ change > w @ w + self.stiffness * sums @ sums + face.ridge @ change**2:
@@ -119,22 +120,44 @@ class _Descent:
                 self.missing -= sums
                 return
 
-    def _conjugate_gradients(self, face: LinearProblem, e: Floats, tol: float) -> Floats:
-        diagonal = face.lengths + face.ridge
+    def _trials(self, face: LinearProblem, beta: Floats, e: Floats, tol: float) -> Iterator[Floats]:
+        """The step clipped; then with the others making up for the clipped β; then shortened."""
+        lo, hi, largest = face.box.lo, face.box.hi, float(np.abs(e).max())
+        # Dependent rows leave directions with no curvature. This limits a step along one.
+        damping, enough = DAMPING * largest / (hi - lo), max(CG_SHARE * largest, tol / 2)
+        step = self._conjugate_gradients(face, e, damping, np.ones(len(e), bool), enough)
+        yield (moved := np.clip(beta + step, lo, hi))
+        for _ in range(REPAIRS):
+            left = e - self._push(face, moved - beta) - damping * (moved - beta)
+            more = self._conjugate_gradients(
+                face, left, damping, (lo < moved) & (moved < hi), enough
+            )
+            yield (moved := np.clip(moved + more, lo, hi))
+        for halvings in range(1, 20):
+            yield np.clip(beta + step / 2**halvings, lo, hi)
+
+    def _push(self, face: LinearProblem, change: Floats) -> Floats:
+        """How far a change of the face's β lowers their slacks."""
+        levels = self.stiffness * face.group_sums(change)
+        return face.scores(face.weights(change), levels) + face.ridge * change
+
+    def _conjugate_gradients(
+        self, face: LinearProblem, e: Floats, damping: Floats, moving: NDArray[np.bool_], tol: float
+    ) -> Floats:
+        """A change of the `moving` β that brings their slacks to within `tol` of 0."""
+        diagonal, e = face.lengths + face.ridge + damping, e * moving
         diagonal[diagonal == 0] = 1.0
         step, direction, previous = np.zeros(len(e)), np.zeros(len(e)), math.inf
-        enough = max(CG_SHARE * np.abs(e).max(), tol / 2)
         for _ in range(MOST_CG_STEPS):
+            if np.abs(e).max() <= tol:
+                break
             size = float(e @ (scaled := e / diagonal))
             direction, previous = scaled + size / previous * direction, size
-            levels = self.stiffness * face.group_sums(direction)
-            pushed = face.scores(face.weights(direction), levels) + face.ridge * direction
+            pushed = (self._push(face, direction) + damping * direction) * moving
             if not (bend := float(direction @ pushed)) > 0:
                 break
             step += size / bend * direction
             e -= size / bend * pushed
-            if np.abs(e).max() <= enough:
-                break
         return step
 
 
