@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_info
 from svm_verify import certify, solve
 from svm_verify.core.certificate import measure
 from svm_verify.core.problem import Fit
-from svm_verify.core.task import make_task
+from svm_verify.formulations.tasks import make_task
 
 CACHE_MB = 2000
 # scikit-learn would not finish the worst ill-conditioned row.
@@ -51,7 +51,7 @@ class Contest:
             np.where(y > 0, 1, -1),
             row.settings,
         )
-        self.problem = next(make_task(self.X, self.y, **self.settings).pairs()).problem
+        self.problem = next(make_task(self.X, self.y, **self.settings).problems())
         gamma = "" if row.gamma is None else f", {row.gamma:.3g}"
         self.cells = [f"{row.title} ({len(y):,} × {X.shape[1]})", f"{row.C:g}{gamma}"]
 

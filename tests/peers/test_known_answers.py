@@ -13,7 +13,8 @@ import pytest
 from scipy import sparse
 
 from svm_verify.core.evidence import Request
-from svm_verify.core.task import Task, make_task
+from svm_verify.core.task import Task
+from svm_verify.formulations.tasks import make_task
 from svm_verify.optimum.api import solve_task
 from svm_verify.targets.session import open_target
 

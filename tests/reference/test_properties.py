@@ -17,7 +17,7 @@ from svm_verify.core.certificate import judge_coefficients, measure
 from svm_verify.core.findings import Status, Verdict, verdict_of
 from svm_verify.core.problem import Fit
 from svm_verify.oracles.symbolic import ExactDual, solve_exactly
-from svm_verify.selfcheck.comparisons import Answer, against_cvxpy, against_sklearn
+from svm_verify.selfcheck.comparisons import CertifiedFit, against_cvxpy, against_sklearn
 from svm_verify.selfcheck.problems import Example
 from svm_verify.tolerances.agreement import REFERENCE_BAR, score_allowance
 from svm_verify.tolerances.bar import Bar
@@ -47,7 +47,7 @@ def examples(draw, kernels=tuple(KERNELS), Cs=(1e-6, 1e-2, 1.0, 30.0), most_rows
 
 
 def answer(example, **more):
-    return Answer.of(example.fit(SVC, **more), example.task, example.probes)
+    return CertifiedFit.of(example.fit(SVC, **more), example.task, example.probes)
 
 
 def assert_same_f(example, scores):
@@ -80,9 +80,9 @@ def test_each_exact_step_is_feasible_and_raises_W(example, rule):
 
 @given(examples(Cs=(1e-6, 0.3, 30.0, 1e6)), rules)
 def test_each_float_step_is_feasible_and_W_never_falls(example, rule):
-    (pair,) = example.task.pairs()
-    K = pair.problem.kernel.matrix(example.X, example.X)
-    dual = Dual.of(K, pair.problem.y, example.task.C)
+    (problem,) = example.task.problems()
+    K = problem.kernel.matrix(example.X, example.X)
+    dual = Dual.of(K, problem.y, example.task.C)
     for before, after in pairwise(smo(dual, rule, tol=1e-8, max_steps=100)):
         rounding = 1e-12 * abs(after.beta).sum()
         assert ((dual.lo <= after.beta) & (after.beta <= dual.hi)).all()

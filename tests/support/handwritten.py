@@ -4,7 +4,7 @@ import numpy as np
 
 from svm_reference.smo import Dual, smo
 from svm_verify.core.evidence import Request
-from svm_verify.core.task import make_task
+from svm_verify.formulations.tasks import make_task
 from svm_verify.targets.session import open_target
 
 _rng = np.random.default_rng(0)

@@ -6,6 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from sklearn import svm
 
+from svm_verify import InputError, solve
+from svm_verify.tolerances.stored import target_spread
+
 TYPES = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 
@@ -37,6 +40,20 @@ class Job(NamedTuple):
             f"{label} {f'0:{row} ' * serial}{_cells(x, '%.17g', zeros=serial)}\n"
             for row, (label, x) in enumerate(zip(self.y.tolist(), self.X, strict=True), 1)
         )
+
+
+def is_far_from_the_optimum(fitted, job):
+    """By the exact solution under the settings that the model was really trained with."""
+    settings = {name: value for name, value in job.settings.items() if name != "max_iter"}
+    try:
+        best = solve(job.X, job.y, type=job.svm_type, **settings)
+    except InputError:  # ν leaves no margin.
+        return True
+    fitted.decision_function_shape = "ovo"
+    scores = getattr(fitted, "decision_function", fitted.predict)(job.X)
+    unit = target_spread(job.y) if job.svm_type.endswith("svr") else 1
+    sign = 1 if scores.ndim == 1 else -1
+    return np.abs(sign * scores - best.decision_function(job.X)).max() > 0.015 * unit
 
 
 def plain_job(svm_type, kernel="rbf", classes=2, **settings):

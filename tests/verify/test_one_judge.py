@@ -53,12 +53,6 @@ def disagreements(solver):
             yield str(task.kernel), len(task.classes), outcome(audited), outcome(certified)
 
 
-KNOWN = {
-    *("LastRowDropped", "WrongClipEnds", "LastVectorNotScored", "BatchRowsPast64Repeat"),
-    *("LabelsThresholdedAtAHalf", "ZeroReturnedAsLabel", "SampleWeightsOverrideClassWeights"),
-}
-
-
 @pytest.mark.parametrize("name", [*FAULTY, *SOUND])
 def test_both_commands_agree_on_the_zoo(name):
-    assert bool(list(disagreements({**FAULTY, **SOUND}[name]))) == (name in KNOWN)
+    assert list(disagreements({**FAULTY, **SOUND}[name])) == []

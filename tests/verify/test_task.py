@@ -4,7 +4,7 @@ from scipy import sparse
 from sklearn.svm import SVC
 
 from svm_verify.core.errors import InputError
-from svm_verify.core.task import make_task
+from svm_verify.formulations.tasks import make_task
 
 X = np.array([[0.0, 1], [1, 0], [2, 5], [3, 1]])
 Y = ["b", "a", "c", "a"]
@@ -45,7 +45,7 @@ def test_bad_input_names_its_cause(change, cause):
 
 def test_the_later_class_of_each_pair_is_positive():
     task = make_task(X, Y, C=2, sample_weight=[1, 3, 1, 0], class_weight={"c": 5})
-    seen = [(p.rows.tolist(), p.problem.lo.tolist(), p.problem.hi.tolist()) for p in task.pairs()]
+    seen = [(p.rows.tolist(), p.lo.tolist(), p.hi.tolist()) for p in task.problems()]
     assert seen == [
         ([0, 1, 3], [0, -6, 0], [2, 0, 0]),
         ([1, 2, 3], [-6, 0, 0], [0, 10, 0]),

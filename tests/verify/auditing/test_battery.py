@@ -11,7 +11,7 @@ from svm_verify.checks.probes import choose_probes
 from svm_verify.core.arrays import dense
 from svm_verify.core.certificate import measure
 from svm_verify.core.errors import InputError
-from svm_verify.core.task import make_task
+from svm_verify.formulations.tasks import make_task
 from svm_verify.optimum.api import solve_task
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.envelopes import is_conclusive
@@ -85,7 +85,8 @@ def test_probes_leave_the_flat_that_the_rows_span(name, exporter):
 
 def test_probes_of_a_huge_sparse_table_stay_sparse():
     task = make_task(sparse.eye_array(4, 100_000), [0, 1, 0, 1], gamma=0.5)
-    probes = choose_probes(task, solve_task(task), Bar(), np.random.default_rng(0), exporter=False)
+    best = solve_task(task)
+    probes = choose_probes(task, best.model, Bar(), np.random.default_rng(0), best.certificates)
     assert probes[:, 4:].nnz
     assert np.diff(probes.indptr).max() < 2000
 

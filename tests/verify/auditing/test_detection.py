@@ -8,6 +8,7 @@ from functools import cache
 
 import pytest
 
+from support.judging import judge_evidence
 from support.zoo import FAULTY, SOUND
 from svm_verify.auditing import trials
 from svm_verify.auditing.root_causes import attributed, root_causes
@@ -15,7 +16,6 @@ from svm_verify.auditing.run import bar_of
 from svm_verify.auditing.selection import choose_cases, matches
 from svm_verify.auditing.verdict import conclude
 from svm_verify.cases.c_svc import CORE
-from svm_verify.checks.judge import judge_evidence
 from svm_verify.core.findings import Status, Verdict
 from svm_verify.targets.session import open_target
 

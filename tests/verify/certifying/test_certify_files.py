@@ -4,6 +4,7 @@ import pytest
 from support.libsvm_models import (
     KERNELS,
     TYPES,
+    is_far_from_the_optimum,
     model_text,
     plain_job,
     random_job,
@@ -41,7 +42,7 @@ def test_every_type_and_kernel_passes_and_shows_its_settings(judge, svm_type, ke
 @pytest.mark.parametrize("svm_type", TYPES)
 @pytest.mark.parametrize("count", [15, pytest.param(500, marks=pytest.mark.slow)])
 @pytest.mark.filterwarnings("ignore:Solver terminated early")
-def test_random_models_never_fail(judge, svm_type, count):
+def test_random_models_fail_only_if_far_from_the_optimum(judge, svm_type, count):
     for seed in range(count):
         job = random_job(seed, svm_type, KERNELS[seed % 5])
         job.settings["max_iter"] = 200_000
@@ -49,7 +50,8 @@ def test_random_models_never_fail(judge, svm_type, count):
             fitted = job.fitted()
         except ValueError:  # ν is infeasible, or the margin came out as 0.
             continue
-        assert fitted.fit_status_ or judge(model_text(fitted), job).verdict != "fail", seed
+        if not fitted.fit_status_ and judge(model_text(fitted), job).verdict == "fail":
+            assert is_far_from_the_optimum(fitted, job), seed
 
 
 @pytest.mark.parametrize(
@@ -136,12 +138,12 @@ def test_a_tube_that_holds_every_row_needs_its_epsilon(judge):
     assert judge(text, job, epsilon=1).verdict == "fail"
 
 
-def test_a_nu_too_small_to_leave_a_margin_is_inconclusive(judge):
+def test_a_nu_too_small_to_leave_a_margin_fails(judge):
     verdicts = {
         judge(model_text(job.fitted()), job).verdict
         for job in (plain_job("nu_svc", "linear", nu=nu) for nu in (0.01, 0.03, 0.1, 0.2))
     }
-    assert verdicts == {"inconclusive"}
+    assert verdicts == {"fail"}
 
 
 @pytest.mark.parametrize("svm_type", ["c_svc", "nu_svc"])
@@ -155,7 +157,8 @@ def test_the_allowance_follows_the_digits_stored(judge):
     job = plain_job("c_svc", C=30 / 7)
     fitted = job.fitted()
     assert judge(model_text(fitted, "%g", "%g", "%g"), job).verdict == "pass"
-    assert judge(model_text(fitted, "%.3g", "%.3g"), job).verdict == "inconclusive"
+    rough = judge(model_text(fitted, "%.3g", "%.3g"), job)
+    assert 0.002 < rough.facts["cost"]["score_change"] < 0.02
     moved = with_rho_moved(model_text(fitted), 0.003)
     assert judge(moved, job).verdict == "fail"
 

@@ -119,12 +119,15 @@ def test_forgotten_sample_weights_are_suggested():
     assert "weights, give them" in certify(fitted, X, y).failures[0].cause
 
 
-def test_indices_that_skip_rows_of_weight_zero_fail():
+def test_indices_that_skip_rows_of_weight_zero_change_no_answer():
     weight = np.arange(120) >= 10
     fitted = svm_reference.SVC().fit(X, y, sample_weight=weight)
     assert certify(fitted, X[::-1], y[::-1], sample_weight=weight[::-1]).verdict == "pass"
     fitted.support_ -= 10
-    assert mistakes(certify(fitted, X, y, sample_weight=weight)) == {"indices"}
+    for model in (fitted, SVC(gamma=0.3).fit(X, y, sample_weight=weight)):
+        result = certify(model, X, y, sample_weight=weight)
+        assert result.verdict == "pass"
+        assert "does not count rows of weight 0" in result.notes[0]
 
 
 def test_indices_that_start_at_one_fail():

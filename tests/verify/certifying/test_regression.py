@@ -5,7 +5,7 @@ import pytest
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
 from support.libsvm_models import model_text, plain_job, with_rho_moved
-from svm_verify import certify
+from svm_verify import certify, solve
 
 _, X, y, _ = plain_job("epsilon_svr")
 y = y / y.std()
@@ -23,13 +23,14 @@ def judge(tmp_path):
 @pytest.mark.parametrize("unit", [1e-6, 1e-3, 0.1, 1.0, 1e5])
 @pytest.mark.parametrize("offset", [0, 1000])
 @pytest.mark.parametrize("header", ["%.17g", "%g"])
-def test_at_any_scale_libsvm_never_fails_and_a_useless_bias_never_passes(
-    judge, unit, offset, header
-):
+def test_at_any_scale_a_model_passes_just_if_it_is_near_the_optimum(judge, unit, offset, header):
     targets, settings = unit * (y + offset), {"C": 2 * unit, "epsilon": unit / 10}
-    text = model_text(SVR(**settings).fit(X, targets), header)
+    fitted = SVR(**settings).fit(X, targets)
+    text = model_text(fitted, header)
     verdict = judge(text, X, targets, **settings).verdict
-    assert verdict == "pass" if unit >= 0.1 and not offset else verdict != "fail"
+    best = solve(X, targets, type="epsilon-svr", **settings).predict(X)
+    is_near = np.abs(fitted.predict(X) - best).max() < unit / 100
+    assert (is_near, verdict) == ((True, "pass") if unit >= 0.1 else (False, "fail"))
     for given in (settings, {}):
         assert not judge(with_rho_moved(text, unit / 2), X, targets, **given)
 
@@ -41,7 +42,8 @@ def test_small_targets_need_a_small_violation_even_beside_a_wild_one(wild):
     assert certify(fitted, X, targets)
     fitted.intercept_ = fitted._intercept_ = fitted.intercept_ + 9e-4
     result = certify(fitted, X, targets)
-    assert result.verdict == "inconclusive"
+    assert result.verdict == "fail"
+    assert result.facts["cost"]["score_change"] == pytest.approx(9e-4, rel=1e-3)
     assert "smaller tol" in result.notes[0]
     assert certify(fitted, X, targets, tol=1e-6).verdict == "fail"
 

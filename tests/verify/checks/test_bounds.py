@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from svm_verify.checks.against_optimum import judge_outputs
+from support.judging import judge_evidence
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.findings import Status
-from svm_verify.core.task import make_task
+from svm_verify.formulations.tasks import make_task
 from svm_verify.optimum.api import solve_task
 from svm_verify.tolerances.bar import Bar
 
@@ -21,7 +21,7 @@ def judged(task, probes, *, scores=None, labels=None, row_labels=None):
     scores = None if scores is None else np.reshape(scores, (len(probes), -1))
     labels = None if labels is None else np.array(labels)
     evidence = Evidence(scores=scores, labels=labels, row_labels=row_labels)
-    return judge_outputs(task, probes, evidence, Bar(), solve_task(task).certificates)[-1]
+    return judge_evidence(task, probes, evidence, Bar(), solve_task(task).certificates)[-1]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_where_the_envelope_is_loose_scores_still_get_a_verdict(crowded):
     [
         (lambda t: replace(t, kernel=replace(t.kernel, gamma=0.15)), "gamma", "were 0.15"),
         (lambda t: replace(t, kernel=replace(t.kernel, gamma=0.309)), "gamma", "+3.0%"),
-        (lambda t: replace(t, C=2.1), "C", "+5.0%"),
+        (lambda t: t.with_settings(C=2.1), "C", "+5.0%"),
         (lambda t: t.subset(np.arange(7)), "rows", "last row"),
     ],
 )

@@ -3,13 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from support.judging import judge_evidence
 from support.wrong_models import WRONG_MODELS
 from svm_verify.adapters.translate import evidence_from_mapping
-from svm_verify.checks.judge import judge_evidence, judge_export
+from svm_verify.checks.judge import judge_export
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.findings import verdict_of
-from svm_verify.core.model import votes
-from svm_verify.core.task import make_task
+from svm_verify.core.schemes import votes
+from svm_verify.diagnosis.explain import diagnose
+from svm_verify.formulations.tasks import make_task
 from svm_verify.optimum.api import solve_task
 from svm_verify.tolerances.bar import Bar
 
@@ -39,6 +41,10 @@ class Solved:
     def judged(self, **changes):
         evidence = replace(self.evidence, **changes)
         return judge_evidence(self.task, self.probes, evidence, Bar(), self.optimum.certificates)
+
+    def exported(self, labels):
+        shown = Evidence(labels=labels)
+        return diagnose(judge_export(self.task, self.model, self.probes, shown, Bar()))
 
     def failures(self, **changes):
         return {f.check: f.mistake for f in self.judged(**changes) if f.failed}
@@ -167,7 +173,7 @@ def test_a_trainer_may_break_ties_as_it_likes_but_an_exporter_may_not(multiclass
     assert multiclass.failures(labels=last, row_labels=None) == {}
 
     def exported(labels):
-        findings = judge_export(multiclass.model, multiclass.probes, Evidence(labels=labels), Bar())
+        findings = multiclass.exported(labels)
         return {f.check: f.mistake for f in findings if f.failed}
 
     assert exported(multiclass.labels) == {}
@@ -176,7 +182,7 @@ def test_a_trainer_may_break_ties_as_it_likes_but_an_exporter_may_not(multiclass
 
 def test_an_exporter_that_negates_the_bias_is_told_so_from_labels_alone(binary):
     labels = (binary.scores[:, 0] - 2 * binary.model.bias > 0).astype(int)
-    (finding,) = judge_export(binary.model, binary.probes, Evidence(labels=labels), Bar())
+    (finding,) = binary.exported(labels)
     assert finding.cause == "the bias is negated when scoring"
 
 
@@ -200,9 +206,10 @@ def test_one_edited_coefficient_is_named(binary):
     coef = binary.model.coef.copy()
     coef[np.abs(coef).argmax()] *= 0.99
     causes = {f.cause for f in binary.judged(**NO_OUTPUTS, coef=coef) if f.failed}
-    assert [cause.replace("-", "") for cause in causes] == [
-        "one coefficient is wrong: 2.97 should be 3"
-    ]
+    assert causes == {
+        f"one coefficient is wrong: the model holds if the alpha of vector "
+        f"{np.abs(binary.model.coef).argmax() + 1} is 3, not 2.97"
+    }
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from svm_verify.checks.matching import UnmatchedVectors, place_coefficients
+from svm_verify.checks.placement import find_points
+from svm_verify.core.columns import share_out
 from svm_verify.core.problem import Problem
 from svm_verify.kernels.kernel import Kernel
 
@@ -12,6 +13,13 @@ from svm_verify.kernels.kernel import Kernel
 def problem_of(x, y, C=1.0):
     X = np.array(x, dtype=float).reshape(len(y), -1)
     return Problem.classification(X, np.array(y, dtype=float), np.array(C), Kernel("linear"))
+
+
+def place_coefficients(problem, vectors, coef, rounding):
+    used = np.flatnonzero(coef)
+    points = find_points(problem.X, vectors[used], rounding)
+    assert not points.unmatched()
+    return share_out(problem, points, coef[used])
 
 
 def place(problem, x, coef, rounding=0.0):
@@ -71,6 +79,11 @@ def test_no_vectors_give_zeros():
 
 
 @pytest.mark.parametrize("vectors", [[1, 2.001], [1, 1], [1, np.nan]])
-def test_a_vector_without_a_row_of_its_own_is_refused(vectors):
-    with pytest.raises(UnmatchedVectors, match="1 of the 2"):
-        place(problem_of([1, 2], [1, -1]), vectors, [1, -1], 5e-6)
+def test_a_vector_without_a_row_of_its_own_is_counted(vectors):
+    assert find_points(np.c_[[1.0, 2]], np.c_[vectors] * 1.0, 5e-6).unmatched() == 1
+
+
+def test_an_exact_match_wins_over_one_within_the_noise():
+    X = np.c_[[1.0, 1.00001, 1.0, 2.00001, 2.00002, 2.0003]]
+    points = find_points(X, np.c_[[1.0, 2.0]], 1e-7, noise=1e-3)
+    assert points.of_row.tolist() == [0, -1, 0, 1, 1, -1]

@@ -10,10 +10,10 @@ from scipy import sparse
 
 from support.libsvm_models import TYPES, model_text, plain_job
 from svm_verify import InputError, certify
-from svm_verify.core.task import make_task
 from svm_verify.formats.models.json_model import write_model
 from svm_verify.formats.models.libsvm_model import write_libsvm
 from svm_verify.formats.models.model_file import read_model
+from svm_verify.formulations.tasks import make_task
 from svm_verify.optimum.api import solve_task
 
 TWO_POINTS = (

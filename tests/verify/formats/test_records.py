@@ -8,8 +8,8 @@ from scipy import sparse
 from svm_verify.core.arrays import dense
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
-from svm_verify.core.task import make_task
 from svm_verify.formats.records import AnswerRecord, TaskRecord
+from svm_verify.formulations.tasks import make_task
 
 X = np.array([[0.1, 0], [1 / 3, 2], [0, -1e-300]])
 TASK = {"kernel": "linear", "C": 1, "X": [[0], [1]], "y": [0, 1]}

@@ -32,7 +32,7 @@ def golden(*words):
 
 
 def problem_of(vector):
-    return next(vector.task.to_task().pairs()).problem
+    return next(vector.task.to_task().problems())
 
 
 def failures(vector, *, gamma=1.0, C=1.0, bias=0.0, weights=True):

@@ -11,7 +11,7 @@ from scipy import sparse
 
 import svm_fixtures
 from svm_verify.core.problem import Fit, Problem
-from svm_verify.core.task import make_task
+from svm_verify.formulations.tasks import make_task
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.optimum.api import solve_problem
 from svm_verify.oracles import enclosures
@@ -30,7 +30,7 @@ q = sympy.exp(-sympy.S.Half)
 
 
 def problem_of(X, y, **settings):
-    return next(make_task(X, y, **settings).pairs()).problem
+    return next(make_task(X, y, **settings).problems())
 
 
 def proof_of(X, y, **settings):

@@ -2,13 +2,13 @@ import cvxpy
 import pytest
 
 import svm_fixtures
-from svm_verify.core.task import make_task
+from svm_verify.formulations.tasks import make_task
 from svm_verify.oracles.qp import NotCertified, solve_qp
 
 
 def problem_of(name, **changes):
     fixture = svm_fixtures.load(name)
-    return next(make_task(fixture.X, fixture.y, **fixture.settings | changes).pairs()).problem
+    return next(make_task(fixture.X, fixture.y, **fixture.settings | changes).problems())
 
 
 @pytest.mark.parametrize("name", svm_fixtures.names())
@@ -44,5 +44,5 @@ def test_a_status_of_optimal_is_not_believed(monkeypatch):
 
 def test_a_request_that_float64_cannot_meet_is_relaxed():
     X = [[1.5, -2, -1.5, 1], [-1, -1.5, 1.5, 1], [1.5, -2, -1.5, 1]]
-    (pair,) = make_task(X, [-1, 1, 1], kernel="poly", gamma=0.5, degree=2, coef0=1).pairs()
-    assert solve_qp(pair.problem).objective == pytest.approx(2)
+    (problem,) = make_task(X, [-1, 1, 1], kernel="poly", gamma=0.5, degree=2, coef0=1).problems()
+    assert solve_qp(problem).objective == pytest.approx(2)

@@ -12,7 +12,7 @@ import svm_fixtures
 from svm_verify.core.certificate import measure
 from svm_verify.core.errors import InputError
 from svm_verify.core.problem import Fit
-from svm_verify.core.task import make_task
+from svm_verify.formulations.tasks import make_task
 from svm_verify.oracles.symbolic import ExactDual, active_sets, solve_exactly
 
 
@@ -73,7 +73,7 @@ def test_rows_beyond_a_hard_rbf_margin_are_checked_too():
 def test_the_certificate_accepts_every_optimum_that_it_reports(kernel, C, x, last):
     X, y = np.array(x)[:, None], np.array([-1, 1, 1, last])
     keywords = {"kernel": kernel, "C": C, "gamma": 0.125, "coef0": 1}
-    (pair,) = make_task(X, y, **keywords).pairs()
+    (problem,) = make_task(X, y, **keywords).problems()
     found = [
         tried.optimum for tried in active_sets(ExactDual.of(X, y, **keywords)) if tried.optimum
     ]
@@ -81,4 +81,4 @@ def test_the_certificate_accepts_every_optimum_that_it_reports(kernel, C, x, las
     for optimum in found:
         for bias in optimum.bias_interval:
             fit = Fit(y * np.array(optimum.alpha, float), float(bias))
-            assert measure(pair.problem, fit).violation < 1e-9
+            assert measure(problem, fit).violation < 1e-9

@@ -10,7 +10,7 @@ from support.handwritten import LINEAR, PROBES, RBF, THREE, X, Y, outcome_of, ri
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Status
 from svm_verify.core.model import Model
-from svm_verify.core.task import make_task
+from svm_verify.formulations.tasks import make_task
 from svm_verify.targets.session import open_target
 
 ANSWER = {"alpha": np.ones(12)}

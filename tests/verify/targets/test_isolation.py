@@ -14,7 +14,7 @@ import pytest
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Request
 from svm_verify.core.findings import Status
-from svm_verify.core.task import make_task
+from svm_verify.formulations.tasks import make_task
 from svm_verify.targets.session import open_target
 
 
@@ -142,7 +142,7 @@ import ctypes, os, subprocess, sys
 import numpy as np
 from svm_verify.core.evidence import Request
 from svm_verify.targets.session import open_target
-from svm_verify.core.task import make_task
+from svm_verify.formulations.tasks import make_task
 
 PIPE = sys.argv[1]
 

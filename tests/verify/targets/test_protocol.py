@@ -13,8 +13,8 @@ from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Request
 from svm_verify.core.findings import Status
 from svm_verify.core.model import Model
-from svm_verify.core.task import make_task
 from svm_verify.formats.records import AnswerRecord
+from svm_verify.formulations.tasks import make_task
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.protocol import CommandTransport
 from svm_verify.targets.session import open_target

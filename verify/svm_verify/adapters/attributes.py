@@ -45,7 +45,7 @@ def attribute(fitted: Any, name: str) -> Any:
 
 def declared_coefficients(fitted: Any, task: Task) -> Evidence | None:
     """The coefficients of an object laid out like scikit-learn's SVC, or its LinearSVC."""
-    class_count = len(task.classes)
+    class_count = max(len(task.classes), 2)
     dual, bias = attribute(fitted, "dual_coef_"), attribute(fitted, "intercept_")
     if bias is None:
         return None
@@ -55,13 +55,16 @@ def declared_coefficients(fitted: Any, task: Task) -> Evidence | None:
     w = attribute(fitted, "coef_") if task.kernel.name == "linear" else None
     if w is not None and np.ndim(on_host(w)) == 2:
         given["w"] = sign * as_numbers(w, "coef_").T
+        if dual is not None and given["w"].shape != (due := (task.X.shape[1], task.column_count)):
+            given["w"] = np.full(due, np.nan)  # Beside coefficients, that is a w which is wrong.
     if dual is None:
         return read_coefficients(given, task) if "w" in given and class_count == 2 else None
     places = _places(fitted, task)
     if is_empty(dual):
         return read_coefficients({**given, "support": [], "coef": []}, task)
     dual = as_numbers(dual, "dual_coef_")
-    unsigned = (dual >= 0).all() and not hasattr(fitted, "decision_function_shape")
+    is_signed = hasattr(fitted, "decision_function_shape") or not task.has_labels
+    unsigned = (dual >= 0).all() and not is_signed
     if dual.shape[:-1] != (class_count - 1,) or not places or unsigned:
         return None
     coef = dual.T

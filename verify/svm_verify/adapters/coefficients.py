@@ -10,12 +10,12 @@ from scipy import sparse
 from svm_verify.adapters.shapes import OutputError, as_array, as_table, is_empty, number_table
 from svm_verify.core.arrays import Indices
 from svm_verify.core.evidence import Evidence
-from svm_verify.core.task import Task, class_pairs
+from svm_verify.core.task import Task
 
 
 def read_coefficients(given: Mapping[str, Any], task: Task) -> Evidence:
     """From the keys alpha, coef, support, vectors, w and bias, as far as they are there."""
-    pairs, features = task.pair_count, task.X.shape[1]
+    pairs, features = task.column_count, task.X.shape[1]
     empty = {key for key, value in given.items() if is_empty(value)}
     if empty & {"alpha", "coef"} and empty & {"support", "vectors"}:
         # No support vector at all is an answer, if a wrong one.
@@ -73,8 +73,8 @@ def _placed(
             f"{name} has {len(values)} entries for {len(task.y)} training rows: "
             'give one for each row, or their row numbers as "support"'
         )
-    if name == "alpha":
-        later_classes = [positive for _, positive in class_pairs(len(task.classes))]
+    if name == "alpha" and task.has_labels:
+        later_classes = [positive for _, positive in task.scheme.columns]
         assert support is not None
         owners = task.y.take(support, mode="clip")  # Indices out of range are for the judge.
         values = np.where(owners[:, None] == later_classes, values, -values)

@@ -50,6 +50,8 @@ def evidence_from_estimator(
 
 def outputs_of_estimator(fitted: Any, task: Task, probes: Rows, single_rows: int = 0) -> Evidence:
     predict = getattr(fitted, "predict", None)
+    if not len(task.classes):
+        return _outputs(predict, None, task, probes, single_rows)
     decision = _pair_scores(fitted, task)
     outputs = _outputs(decision, predict, task, probes, single_rows)
     count = len(task.classes)
@@ -94,6 +96,8 @@ def joined(coefficients: Evidence, outputs: Evidence, source: str) -> Evidence:
 
 
 def read_outputs(scores: Answers | None, predictions: Answers | None, task: Task) -> Evidence:
+    if predictions is not None and not len(task.classes):
+        scores, predictions = predictions, None  # What a regression predicts is its score.
     if scores is None and predictions is not None and are_scores(predictions.batch, task.classes):
         scores, predictions = predictions, None
     evidence = Evidence()
@@ -114,7 +118,7 @@ def read_outputs(scores: Answers | None, predictions: Answers | None, task: Task
 def _outputs(decision: Any, predict: Any, task: Task, probes: Rows, single_rows: int) -> Evidence:
     scores = predictions = None
     if decision is not None:
-        scores = question(decision, "decision", task.pair_count).ask(probes, single_rows)
+        scores = question(decision, "decision", task.column_count).ask(probes, single_rows)
     if predict is not None:
         predictions = question(predict, "predict").ask(probes, single_rows)
     return read_outputs(scores, predictions, task)

@@ -10,7 +10,6 @@ from svm_verify.auditing.trials import Trial
 from svm_verify.core.arrays import Floats, dense
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Exhibit
-from svm_verify.core.model import wins
 from svm_verify.core.task import Task
 from svm_verify.targets.session import Session
 
@@ -107,12 +106,10 @@ def _shown(evidence: Evidence, task: Task, grid: Floats, about_labels: bool) -> 
         return _picture(grid @ evidence.w + evidence.bias, task)
     if evidence.coef is None:
         return None
-    # Indices out of range are a failure, which is to be drawn all the same.
-    support = None if evidence.support is None else evidence.support % len(task.y)
-    return _picture(replace(evidence, support=support).model(task).scores(grid), task)
+    return _picture(evidence.model(task).scores(grid), task)
 
 
 def _picture(scores: Floats, task: Task) -> Floats:
-    if len(task.classes) == 2:
+    if task.column_count == 1:
         return scores[:, 0]
-    return wins(scores, len(task.classes)).argmax(axis=1).astype(np.float64)
+    return task.scheme.predict(scores).astype(np.float64)

@@ -10,7 +10,8 @@ from svm_verify.cases.case import Case
 from svm_verify.checks.probes import choose_probes
 from svm_verify.core.arrays import Rows, stacked
 from svm_verify.core.evidence import Request
-from svm_verify.core.task import Task, make_kernel, make_task
+from svm_verify.core.task import Task
+from svm_verify.formulations.tasks import make_kernel, make_task
 from svm_verify.optimum.api import Solution
 from svm_verify.tolerances.bar import Bar
 
@@ -28,7 +29,15 @@ def requests_for(
     rng = case.generator(seed).spawn(1)[0]
     count = LARGE_BATCH if "batch" in case.tags else 0
     far = "far" in case.tags
-    probes = choose_probes(task, optimum, bar, rng, exporter=exporter, count=count, far=far)
+    probes = choose_probes(
+        task,
+        optimum.model,
+        bar,
+        rng,
+        None if exporter else optimum.certificates,
+        count=count,
+        far=far,
+    )
     if case.probes is not None:
         probes = stacked([case.probes, probes])
     if "sparse" in case.tags:
@@ -79,4 +88,4 @@ def _unsorted(rows: Rows) -> Rows:
 def as_hard_margin(task: Task, optimum: Solution) -> Task:
     """The task with C = ∞ if that has the same optimum, for a trainer that takes no C."""
     inactive = all((np.abs(c.fit.beta) < c.problem.C).all() for c in optimum.certificates)
-    return replace(task, C=np.inf) if inactive else task
+    return task.with_settings(C=np.inf) if inactive else task

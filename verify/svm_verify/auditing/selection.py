@@ -11,10 +11,10 @@ from svm_verify.cases.c_svc import CORE
 from svm_verify.cases.c_svc_stress import STRESS
 from svm_verify.cases.case import Case
 from svm_verify.core.errors import InputError
-from svm_verify.core.task import make_task
 from svm_verify.formats.data import read_data
 from svm_verify.formats.reading import stated_flags
 from svm_verify.formats.tasks import task_of
+from svm_verify.formulations.tasks import make_task
 
 SUITES = {"core": CORE, "stress": STRESS, "all": [*CORE, *STRESS]}
 

@@ -28,7 +28,7 @@ def shrunk(session: Session, trial: Trial, bar: Bar, seed: int) -> Trial:
             start, width = 0, max(1, min(width, len(task.y)) // 2)
         kept = np.delete(np.arange(len(task.y)), slice(start, start + width))
         start += width
-        if len(np.unique(task.y[kept][task.row_C[kept] > 0])) < len(task.classes):
+        if not task.keeps_every_class(kept):
             continue
         runs += 1
         smaller = _run_on(task.subset(kept), session, trial, bar, seed)

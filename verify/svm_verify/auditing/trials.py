@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from svm_verify.auditing.requests import as_hard_margin, requests_for
 from svm_verify.cases.case import Case, draw_task
-from svm_verify.checks.calibrator import TrainingRows, judge_calibration
-from svm_verify.checks.judge import judge_evidence, judge_export
-from svm_verify.checks.probabilities import judge_probabilities
+from svm_verify.checks.judge import judge, judge_export
 from svm_verify.core.evidence import Evidence, Request
-from svm_verify.core.findings import Finding, Status, any_failed
+from svm_verify.core.findings import Finding, Status
 from svm_verify.core.task import Task
+from svm_verify.diagnosis.explain import diagnose
 from svm_verify.optimum.api import Solution
 from svm_verify.targets.keywords import word_of
 from svm_verify.targets.outcome import Outcome
@@ -169,18 +168,10 @@ def _judge(request: Request, outcome: Outcome, optimum: Solution, bar: Bar) -> l
     if evidence is None:
         assert outcome.status is not None
         return [Finding("run", outcome.status, outcome.message, guess=outcome.error)]
+    task, probes = request.task, request.probes
     if request.model is not None:
-        findings = judge_export(request.model, request.probes, evidence, bar)
-        return findings + judge_probabilities(request.model, request.probes, evidence, bar)
+        return diagnose(judge_export(task, request.model, probes, evidence, bar))
     if evidence.coef is None and not optimum.certified:
         message = "the optimum could not be certified, and there are no coefficients to judge"
         return [Finding("optimum", Status.INCONCLUSIVE, message)]
-    task, probes = request.task, request.probes
-    findings = judge_evidence(task, probes, evidence, bar, optimum.certificates)
-    if evidence.probabilities is None or any_failed(findings):
-        return findings
-    if evidence.scores is None and evidence.coef is not None and evidence.bias is not None:
-        evidence = replace(evidence, scores=evidence.model(task).scores(probes))
-    model = replace(optimum.model, link=None if evidence.scores is None else evidence.link)
-    training = TrainingRows(model, task.X, task.y, task.sample_weight)
-    return findings + judge_calibration(training, probes, evidence, bar)
+    return diagnose(judge(task, probes, evidence, bar, optimum.certificates))

@@ -12,7 +12,8 @@ from svm_verify.cases.shapes import Shape
 from svm_verify.checks.envelope import envelope_of
 from svm_verify.core.arrays import Rows
 from svm_verify.core.certificate import Certificate, measure
-from svm_verify.core.task import Task, make_task
+from svm_verify.core.task import Task
+from svm_verify.formulations.tasks import make_task
 from svm_verify.optimum.api import Solution, solve_task
 from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
 from svm_verify.tolerances.envelopes import ROBUST_TOL, is_conclusive, tight_radius

@@ -4,12 +4,10 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from svm_verify.certifying.files import certify_file
 from svm_verify.certifying.training import Training
-from svm_verify.certifying.verdict import judge_trained
-from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Result
 from svm_verify.formats.models.model_file import read_model
-from svm_verify.formats.models.trained import Settings
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 
@@ -19,6 +17,7 @@ def certify(
     X: Any,
     y: Any = None,
     *,
+    type: str | None = None,
     C: float | None = None,
     nu: float | None = None,
     epsilon: float | None = None,
@@ -38,16 +37,12 @@ def certify(
     A setting left out is read from the model; failing that C, nu and epsilon are inferred, and
     the result's notes say so.
     """
-    settings = Settings(C, nu, epsilon, class_weight)
-    training = Training(X, y, sample_weight, settings, Bar.of(tol, precision))
     named = {"kernel": kernel, "gamma": gamma, "degree": degree, "coef0": coef0}
     kernel_settings = {name: value for name, value in named.items() if value is not None}
+    settings, bar = {"C": C, "nu": nu, "epsilon": epsilon}, Bar.of(tol, precision)
+    training = Training(X, y, bar, sample_weight, class_weight, type, settings, kernel_settings)
     if not isinstance(model, str | os.PathLike):
         from svm_verify.certifying.in_memory import certify_in_memory
 
-        return certify_in_memory(model, training, kernel_settings)
-    if kernel_settings:
-        raise InputError(
-            f"a model file holds its own kernel, so {min(kernel_settings)} cannot be given"
-        )
-    return judge_trained(os.fspath(model), read_model(model), training)
+        return certify_in_memory(model, training)
+    return certify_file(os.fspath(model), read_model(model), training)

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.certifying.graph_outputs import Outputs, Table, read_outputs, score_layouts
-from svm_verify.certifying.probes import probes_for
 from svm_verify.certifying.unwrapping import some_rows
 from svm_verify.checks.calibrator import TrainingRows
 from svm_verify.checks.outputs import Expected
@@ -19,12 +18,14 @@ from svm_verify.checks.probabilities import (
     judge_distribution,
     judge_probabilities,
 )
-from svm_verify.core.arrays import Floats, Indices, Rows, as_rows, dense
+from svm_verify.checks.probes import choose_probes, thinning
+from svm_verify.core.arrays import Floats, Indices, Rows, dense
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.findings import Finding, Status, blame, within
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.model import Model
+from svm_verify.core.task import Task
 from svm_verify.formats.models.onnx_graph import CannotRun, Graph
 from svm_verify.formats.models.onnx_model import fields_of, rows_reaching, svm_node
 from svm_verify.formats.records import class_indices
@@ -47,16 +48,16 @@ ON_PURPOSE = (
 )
 
 
-def judge_graph(graph: Graph, X: Any, training: TrainingRows, bar: Bar) -> list[Finding]:
+def judge_graph(graph: Graph, X: Any, task: Task, model: Model, bar: Bar) -> list[Finding]:
     """Run the whole graph on some of the raw rows `X`, and judge each of its outputs."""
-    node, model = svm_node(graph), training.model
-    raw = _raw_probes(graph, node, X, training)
+    node = svm_node(graph)
+    raw = _raw_probes(graph, node, X, task, model, bar)
     probes = rows_reaching(graph, node.input[0], raw)
     model = replace(model, vectors=dense(model.vectors))
     bar = bar.or_single(True)
     S = model.sums(model.vectors[:ASKED_ROWS], single=True).size.max(axis=0)
     expected = Expected.of(model, probes, S, bar)
-    judge = _Judge(graph, node, replace(training, model=model), probes, expected, bar)
+    judge = _Judge(graph, node, TrainingRows.of(task, model), probes, expected, bar)
     try:
         return judge.outputs(read_outputs(graph, raw, model.classes))
     except CannotRun as error:
@@ -89,12 +90,12 @@ def or_the_file(unmatched: Finding, graph: Graph | None) -> Finding:
     return replace(unmatched, cause=cause)
 
 
-def _raw_probes(graph: Graph, node: Any, X: Any, training: TrainingRows) -> Any:
+def _raw_probes(graph: Graph, node: Any, X: Any, task: Task, model: Model, bar: Bar) -> Any:
     """Where steps come before the SVM, only real rows are sure to be valid input."""
-    model = training.model
+    rng = np.random.default_rng(0)
     if len(graph.inputs) == 1 and node.input[0] == graph.inputs[0].name:
-        return probes_for(as_rows(training.X), model.kernel, len(model.coef))
-    return some_rows(X, np.random.default_rng(0).permutation(len(training.y))[:ASKED_ROWS])
+        return choose_probes(task, model, bar, rng, share=thinning(task.X, model))
+    return some_rows(X, rng.permutation(len(task.y))[:ASKED_ROWS])
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +192,7 @@ class _Judge:
         steps = self._steps(name)
         if (given == NOT_A_CLASS).any() and not steps <= {"Cast", "Identity", "ZipMap"}:
             return len(set(labels.tolist())) > 1
-        if self.expected.class_count > 2 or steps <= MOVING:
+        if len(self.training.model.classes) != 2 or steps <= MOVING:
             return False
         rises = np.diff(given[np.argsort(self.expected.scores[:, 0])])
         return bool((rises >= 0).all() and rises.any())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from svm_verify.checks.outputs import Expected
 from svm_verify.core.arrays import Floats
-from svm_verify.core.model import wins
+from svm_verify.core.schemes import wins
 from svm_verify.formats.models.onnx_graph import Graph
 
 
@@ -71,8 +71,9 @@ def score_layouts(expected: Expected, width: int, *, may_negate: bool) -> Iterat
     Two classes get the columns f and −f; skl2onnx's `raw_scores` multiplies those by −1. More get
     LIBSVM's score for each pair, or scikit-learn's for each class.
     """
-    f, allowance, count = expected.scores, expected.allowance, expected.class_count
-    if count == 2 and width == 1:
+    f, allowance = expected.scores, expected.allowance
+    count = expected.scheme.class_count
+    if count <= 2 and width == 1:
         yield expected
     if count == 2 and width == 2:
         for sign in (1, -1) if may_negate else (1,):

@@ -1,168 +1,156 @@
 """Certify a model in memory, by the strongest rule that it shows enough for."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from svm_verify.certifying.certified import Certified
-from svm_verify.certifying.estimators import check_is_one_svm, kernel_of, settings_of, trained_of
-from svm_verify.certifying.live import ask, judge_answers, judge_estimator
-from svm_verify.certifying.other_data import UNMATCHED
-from svm_verify.certifying.probes import probes_for
-from svm_verify.certifying.training import Training, overridden
+import numpy as np
+
+from svm_verify.adapters.attributes import attribute
+from svm_verify.adapters.settings import check_is_one_svm, kernel_of, stated_by
+from svm_verify.adapters.translate import evidence_from_estimator, evidence_from_mapping
+from svm_verify.certifying.attributes import automatic_gamma, support_indices
+from svm_verify.certifying.other_data import OtherData, other_data_in
+from svm_verify.certifying.training import Training, check_width
 from svm_verify.certifying.unwrapping import Unwrapped, unwrap
-from svm_verify.certifying.verdict import judge_trained
+from svm_verify.certifying.verdict import Certified, best_of, conclude, undecided
 from svm_verify.certifying.wrappers import with_wrapper_judged
-from svm_verify.checks.calibrator import TrainingRows, judge_calibration
-from svm_verify.checks.judge import judge_evidence
-from svm_verify.checks.probabilities import probability_notes
-from svm_verify.core.arrays import Rows, as_rows
+from svm_verify.checks.judge import judge
+from svm_verify.checks.probes import choose_probes, thinning
+from svm_verify.core.arrays import Rows, as_rows, dense
 from svm_verify.core.errors import InputError
-from svm_verify.core.evidence import Evidence
-from svm_verify.core.findings import Finding, Result, Status, verdict_of
-from svm_verify.core.mistakes import Mistake
-from svm_verify.core.task import Task, make_kernel, make_task
-from svm_verify.formats.models.trained import Settings, SvmType, Trained
+from svm_verify.core.evidence import Evidence, Stated, Storage
+from svm_verify.core.findings import Finding, Result, Status, because
+from svm_verify.core.formulation import Learns
+from svm_verify.core.mistakes import Cause, Mistake
+from svm_verify.core.task import Task
+from svm_verify.formulations.catalogue import types_with
+from svm_verify.formulations.tasks import checked_weights, make_kernel
 from svm_verify.kernels.kernel import Kernel
+from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.optimum.solution import Solution
+from svm_verify.tolerances.stored import TRANSFORM_NOISE
+
+SINGLE_ROWS = 4
+# Enough to tell which attributes of a hand-written class are its coefficients.
+FIRST_ROWS = 32
 
 
-def certify_in_memory(
-    source: Any, training: Training, kernel_settings: Mapping[str, Any], reached: Any = None
-) -> Result:
+def certify_in_memory(source: Any, training: Training, reached: Any = None) -> Result:
     """`reached` is the rows that the SVM inside a Pipeline was fitted on, where they were kept."""
-    if isinstance(source, Mapping):
-        kernel, training = _kernel_on({"kernel": "rbf", **kernel_settings}, training)
-        return _certify_classifier("the model", source, kernel, training)
-    if isinstance(source, Solution):
-        return _certify_solution(source, training, kernel_settings)
     inner = unwrap(source)
-    check_is_one_svm(inner.svm)
     X = list(training.X) if isinstance(training.X, Iterator) else training.X
+    if not isinstance(source, Mapping | Solution):
+        check_is_one_svm(inner.svm)
     rows = as_rows(inner.transform(X) if reached is None else reached)
-    result = _certify_svm(inner, replace(training, X=rows), kernel_settings)
-    if result.findings[0].check == "data.match":
-        return _unless_a_step_is_why(result, inner, X, training.y)
+    subject, stated, kernel = _read(inner.svm, rows, training)
+    try:
+        # A wrong model may overflow. That is a finding, and needs no warning beside it.
+        with np.errstate(all="ignore"), borrowed_cores():
+            result = _certify(subject, inner, stated, kernel, replace(training, X=rows))
+    except OtherData as reason:
+        finding = _unless_a_step_is_why(reason, inner, X, training.y)
+        return undecided(subject, finding, training.types(stated)[0], kernel)
     if source is inner.svm:
         return result
     return with_wrapper_judged(result, source, inner, X, training.bar)
 
 
-def _kernel_on(settings: Mapping[str, Any], training: Training) -> tuple[Kernel, Training]:
-    rows = as_rows(training.X)
-    kernel = make_kernel(rows, **settings, sample_weight=training.weight_of(rows.shape[0]))
-    return kernel, replace(training, X=rows)
+def _read(svm: Any, rows: Rows, training: Training) -> tuple[str, Stated, Kernel]:
+    """What to call the model, what it states, and its kernel."""
+    given = training.kernel_settings
+    if not isinstance(svm, Mapping | Solution):
+        stated = stated_by(svm, weighted=training.sample_weight is not None)
+        return type(svm).__name__, stated, kernel_of(svm, rows, given)
+    weight = checked_weights(training.sample_weight, rows.shape[0], "sample_weight")
+    if isinstance(svm, Mapping):
+        kernel = make_kernel(rows, **{"kernel": "rbf", **given}, sample_weight=weight)
+        return "the model", Stated(tuple(types_with(Learns.CLASSES, ()))), kernel
+    task, own = svm.task, svm.task.kernel
+    settings = {"kernel": own.function or own.name, "gamma": own.gamma, **own.parameters, **given}
+    stated = Stated((task.formulation,), task.weight_by_label, task.multiclass, len(task.y))
+    return "the solution", stated, make_kernel(rows, **settings, sample_weight=weight)
 
 
-def _certify_svm(
-    inner: Unwrapped, training: Training, kernel_settings: Mapping[str, Any]
-) -> Result:
-    svm, subject = inner.svm, type(inner.svm).__name__
-    kernel = kernel_of(svm, training.X, kernel_settings)
-    own = settings_of(svm, training.sample_weight is not None)
-    if trained := trained_of(svm, kernel, own):
-        trained = replace(trained, is_prepared=bool(inner.transformers))
-        return judge_trained(subject, trained, training, partial(judge_estimator, svm, trained))
-    settings = overridden(replace(own, epsilon=None), training.settings)
-    return _certify_classifier(subject, svm, kernel, replace(training, settings=settings))
+def _certify(
+    subject: str, inner: Unwrapped, stated: Stated, kernel: Kernel, training: Training
+) -> Certified:
+    svm, X = inner.svm, training.X
+    classes = attribute(svm, "classes_")
+    tasks = training.tasks(stated, X, kernel, None if classes is None else np.asarray(classes))
+    check_width(stated, X)
+    probes, shown, optimum = _asked(svm, tasks, training)
+    # The rows may come in any order, so vectors count for more than indices.
+    evidence = replace(shown, storage=Storage(noise=TRANSFORM_NOISE * bool(inner.transformers)))
+    if shown.vectors is not None:
+        evidence = replace(evidence, support=None)
+    if optimum is None:
+        judgement = best_of(judge(task, probes, evidence, training.bar) for task in tasks)
+    else:
+        judgement = judge(optimum.task, probes, evidence, training.bar, optimum.certificates)
+    if reason := other_data_in(judgement):
+        raise reason
+    indices, notes = support_indices(judgement.task, shown, training.bar)
+    extra = [*automatic_gamma(svm, judgement.task), *indices]
+    return conclude(subject, judgement, stated, extra, notes)
 
 
-def _unless_a_step_is_why(result: Result, inner: Unwrapped, X: Any, y: Any) -> Result:
+def _asked(
+    svm: Any, tasks: list[Task], training: Training
+) -> tuple[Rows, Evidence, Solution | None]:
+    """The probes, all that the model shows there, and the optimum if it takes that to judge it."""
+    task, bar, rng = tasks[0], training.bar, np.random.default_rng(0)
+    if isinstance(svm, Solution):
+        by_index = not (task.kernel.has_formula and svm.task.kernel.has_formula)
+        return task.X[:0], Evidence.of(svm.model, by_index=by_index), None
+    probes = task.X[rng.permutation(len(task.y))[:FIRST_ROWS]]
+    evidence = _ask(svm, task, probes, 0)
+    if evidence.coef is not None and evidence.bias is not None:
+        model = evidence.model(task)
+        probes = choose_probes(task, model, bar, rng, share=thinning(task.X, model))
+        evidence = _ask(svm, task, probes)
+        if evidence.coef is not None:
+            return probes, evidence, None
+    optimum = _optimum(tasks)
+    probes = choose_probes(task, optimum.model, bar, rng, optimum.certificates)
+    return probes, _ask(svm, task, probes), optimum
+
+
+def _ask(svm: Any, task: Task, probes: Rows, single_rows: int = SINGLE_ROWS) -> Evidence:
+    # scikit-learn refuses sparse rows after a dense fit.
+    if task.kernel.has_formula and isinstance(attribute(svm, "support_vectors_"), np.ndarray):
+        probes = dense(probes)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        read = evidence_from_mapping if isinstance(svm, Mapping) else evidence_from_estimator
+        return read(svm, task, probes, single_rows)
+
+
+def _optimum(tasks: list[Task]) -> Solution:
+    from svm_verify.optimum.api import solve_task
+
+    if missing := tasks[0].formulation.inferred:
+        raise InputError(
+            "without coefficients and a bias, a model is judged against the optimum, so its "
+            f"settings must be known: give its {' and '.join(missing)}"
+        )
+    return solve_task(tasks[0])
+
+
+def _unless_a_step_is_why(reason: OtherData, inner: Unwrapped, X: Any, y: Any) -> Finding:
     """The data may be right, and yet not give the rows that reached the SVM."""
     step = inner.resampler()
-    if step is None and UNMATCHED in result.findings[0].message:
+    if step is None and reason.is_about_vectors:
         step = inner.unrepeatable_step(X, y)
     if step is None:
-        return result
+        return reason.finding
     message = (
         f"{type(step).__name__} gives other rows in fitting than afterwards, "
         "so those that reached the SVM cannot be made again from X"
     )
-    cause = (
+    text = (
         "nothing is wrong as far as can be seen: keep the rows that the steps give in fitting and "
         "certify the SVM alone on them, or use check_golden, which does that"
     )
-    finding = Finding(
-        "data.steps", Status.INCONCLUSIVE, message, cause=cause, mistake=Mistake.STEPS
-    )
-    return replace(result, findings=(finding,))
-
-
-def _certify_solution(
-    solution: Solution, training: Training, kernel_settings: Mapping[str, Any]
-) -> Result:
-    task, kernel = solution.task, solution.task.kernel
-    if kernel_settings:
-        own = {"gamma": kernel.gamma, "degree": kernel.degree, "coef0": kernel.coef0}
-        own_kernel = {"kernel": kernel.function or kernel.name, **own}
-        kernel, training = _kernel_on({**own_kernel, **kernel_settings}, training)
-    trained = Trained(
-        SvmType.C_SVC,
-        replace(solution.model, kernel=kernel),
-        Settings(task.C, class_weight=task.weight_by_label),
-        by_index=not (kernel.has_formula and task.kernel.has_formula),
-        row_count=len(task.y),
-    )
-    return judge_trained("the solution", trained, training)
-
-
-def _certify_classifier(subject: str, source: Any, kernel: Kernel, training: Training) -> Result:
-    """A mapping or a hand-written class, whose coefficients make sense only beside its data."""
-    settings = training.settings
-    if training.y is None:
-        raise InputError("y is needed as well as X")
-    task = make_task(
-        training.X,
-        training.y,
-        C=1.0 if settings.C is None else settings.C,
-        gamma=kernel.gamma,
-        sample_weight=training.sample_weight,
-        class_weight=settings.class_weight,
-    )
-    task = replace(task, kernel=kernel)
-    probes = probes_for(task.X, kernel, len(task.y))
-    evidence = ask(source, task, probes)
-    if evidence.coef is None or evidence.bias is None:
-        return _by_its_outputs(subject, task, probes, evidence, training)
-    trained = Trained(
-        SvmType.C_SVC,
-        evidence.model(task),
-        single=evidence.single_precision,
-        by_index=evidence.vectors is None,
-        row_count=len(task.y) if len(evidence.coef) == len(task.y) else None,
-        may_be_nu=True,
-    )
-    return judge_trained(subject, trained, training, partial(judge_answers, probes, evidence))
-
-
-def _by_its_outputs(
-    subject: str, task: Task, probes: Rows, evidence: Evidence, training: Training
-) -> Result:
-    from svm_verify.optimum.api import solve_task
-
-    settings = training.settings
-    if settings.C is None or settings.nu is not None or settings.epsilon is not None:
-        raise InputError("without coefficients and a bias, only a C-SVC can be judged: give its C")
-    optimum, bar = solve_task(task), training.bar
-    findings = tuple(judge_evidence(task, probes, evidence, bar, optimum.certificates))
-    rows = TrainingRows(optimum.model, task.X, task.y, task.sample_weight)
-    findings += tuple(judge_calibration(rows, probes, evidence, bar))
-    shown = "bias" if evidence.coef is not None else "coefficients"
-    notes = (f"It shows no {shown}, so the evidence is weaker: only what it shows was judged.",)
-    facts = {
-        "type": str(SvmType.C_SVC),
-        "kernel": str(task.kernel),
-        "rows": len(task.y),
-        "C": task.C,
-    }
-    verdict = verdict_of(findings)
-    return Certified(
-        subject,
-        verdict,
-        findings,
-        (*notes, *probability_notes(findings)),
-        facts,
-        model=optimum.model,
-        bar=bar,
-    )
+    return because(Finding("data.steps", Status.INCONCLUSIVE, message), Cause(Mistake.STEPS, text))

@@ -2,50 +2,58 @@
 
 import numpy as np
 
-from svm_verify.checks.matching import Points, find_points
+from svm_verify.checks.judge import Judgement
+from svm_verify.checks.placement import Mismatch, find_points
 from svm_verify.core.arrays import Floats, Rows, dense
+from svm_verify.core.columns import Points
 from svm_verify.core.errors import InputError
-from svm_verify.core.findings import Finding, Status
+from svm_verify.core.findings import Finding, Status, because
 from svm_verify.core.mistakes import Cause, Mistake
+from svm_verify.diagnosis.data import NOT_THE_DATA
 from svm_verify.tolerances.causes import NEARLY
 
-NOT_THE_DATA = "this is not the data that the model was trained on"
-UNMATCHED = "support vectors are not among the rows"
 # Support vectors lie among the rows, so the range of ten is not five times narrower by chance.
 TELLING, NARROWER = 10, 5
 
 
-class Undecidable(InputError):
-    """Nothing can be said about the model's solver. Certifying reports it as a finding."""
+class OtherData(InputError):
+    """The model cannot be held to this data. `certify` reports that as inconclusive."""
 
-    def __init__(self, check: str, message: str, cause: Cause) -> None:
-        super().__init__(f"{message}; {cause.text}")
-        self.finding = Finding(
-            check, Status.INCONCLUSIVE, message, cause=cause.text, mistake=cause.mistake
-        )
-
-
-class OtherData(Undecidable):
-    def __init__(self, observed: str, likely: str) -> None:
-        super().__init__("data.match", f"{NOT_THE_DATA}: {observed}", Cause(Mistake.DATA, likely))
+    def __init__(self, observed: str, likely: str, *, is_about_vectors: bool = False) -> None:
+        super().__init__(f"{NOT_THE_DATA}: {observed}; {likely}")
+        finding = Finding("data.match", Status.INCONCLUSIVE, f"{NOT_THE_DATA}: {observed}")
+        self.finding = because(finding, Cause(Mistake.DATA, likely))
+        self.is_about_vectors = is_about_vectors
 
 
-def why_unmatched(X: Rows, vectors: Rows, points: Points) -> OtherData:
+def other_data_in(judgement: Judgement) -> OtherData | None:
+    """Why the coefficients fit no rows, if they do not.
+
+    That fails an audit, which knows the data. Here it is the data that is in doubt.
+    """
+    error, X, vectors = judgement.misplaced, judgement.task.X, judgement.evidence.vectors
+    if error is None:
+        return None
+    if error.kind is Mismatch.ROW_OF_ANOTHER_CLASS:
+        return OtherData(str(error), "the labels were changed or recoded")
+    if error.points is None or vectors is None:
+        return OtherData(str(error), "a subset of the training rows, or indices that start at 1")
+    return OtherData(str(error), _why_unmatched(X, vectors, error.points), is_about_vectors=True)
+
+
+def _why_unmatched(X: Rows, vectors: Rows, points: Points) -> str:
     missing, total = points.unmatched(), vectors.shape[0]
-    observed = f"{missing:,} of its {total:,} {UNMATCHED}"
     if find_points(X, vectors, NEARLY).unmatched() == 0:
-        likely = "they agree to a few digits only: the data or the model was saved with too few"
-    elif missing == 1 < total:
-        likely = "a row is missing or changed, or that vector is damaged: is the file cut short?"
-    elif missing < total and _some_are_varied(X, points):
-        likely = "a subset of the training rows, or another split of the same data"
-    else:
-        likely = (
-            _added_column(X, vectors)
-            or _other_scale(X, vectors)
-            or "another split or data set, or features in another order or on another scale"
-        )
-    return OtherData(observed, likely)
+        return "they agree to a few digits only: the data or the model was saved with too few"
+    if missing == 1 < total:
+        return "a row is missing or changed, or that vector is damaged: is the file cut short?"
+    if missing < total and _some_are_varied(X, points):
+        return "a subset of the training rows, or another split of the same data"
+    return (
+        _added_column(X, vectors)
+        or _other_scale(X, vectors)
+        or "another split or data set, or features in another order or on another scale"
+    )
 
 
 def _some_are_varied(X: Rows, points: Points) -> bool:

@@ -1,20 +1,17 @@
 """What a model file predicts, to compare with what its author's program printed."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from svm_verify.certifying.files import lined_up, rows_for, same_width
 from svm_verify.certifying.graph import graph_predictions
-from svm_verify.certifying.other_data import OtherData
-from svm_verify.certifying.training import Training
-from svm_verify.certifying.training_set import line_up, rows_for, same_width
 from svm_verify.core.errors import InputError
 from svm_verify.formats.models.trained import Trained
 from svm_verify.formats.reading import Data
 
 
-def predictions_of(trained: Trained, training: Training, table: Data, asked: Data) -> list[Any]:
+def predictions_of(trained: Trained, table: Data, asked: Data) -> list[Any]:
     """The model's label, or its estimate, for each row `asked`. `table` is the training file."""
     if trained.graph:
         return list(graph_predictions(trained.graph, asked.X, trained.model).tolist())
@@ -33,10 +30,8 @@ def predictions_of(trained: Trained, training: Training, table: Data, asked: Dat
         rows, model = same_width(rows, model, 0)
     elif isinstance(table.X, np.ndarray):
         # A table has no indices, so the support vectors show which column is the model's first.
-        with suppress(OtherData):
-            model = line_up(trained, training).model
+        model = lined_up(trained, rows_for(trained, table.X))[1]
         rows, model = same_width(rows, model, shift)
     else:
         rows, model = same_width(rows, model, trained.first_index - asked.first_index)
-    values = model.scores(rows)[:, 0] if trained.svm_type.regresses else model.predict(rows)
-    return list(values.tolist())
+    return list(model.predict(rows).tolist())

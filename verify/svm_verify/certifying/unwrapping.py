@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Any
 
-from svm_verify.checks.matching import find_points
+from svm_verify.checks.placement import find_points
 from svm_verify.core.arrays import Indices, as_rows
 from svm_verify.core.errors import InputError
 from svm_verify.targets.inputs import seeded

@@ -1,105 +1,93 @@
-"""Judge a trained model against its data, and say why it fails."""
+"""From the judgement of one model to its result: causes, cost, verdict and description."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
-import numpy as np
-
-from svm_verify.certifying.certified import Certified
-from svm_verify.certifying.description import fit_facts, model_facts, notes_on
-from svm_verify.certifying.diagnosis import Diagnosis
-from svm_verify.certifying.duals import Posed, pose
-from svm_verify.certifying.graph import judge_graph
-from svm_verify.certifying.inference import shows_its_bound
-from svm_verify.certifying.judging import TOO_FEW_DIGITS, judge_posed, judge_storage
-from svm_verify.certifying.other_data import Undecidable
-from svm_verify.certifying.training import Training, with_settings
-from svm_verify.certifying.training_set import TrainingSet, line_up
-from svm_verify.checks.calibrator import TrainingRows, judge_calibrator
+from svm_verify.certifying.cost import settled
+from svm_verify.certifying.description import facts_of, notes_on
+from svm_verify.checks.judge import Judgement
 from svm_verify.checks.probabilities import probability_notes
-from svm_verify.core.findings import Finding, Result, Status, Verdict, any_failed, blame, verdict_of
-from svm_verify.core.mistakes import Cause, Mistake
-from svm_verify.formats.models.onnx_graph import Graph
-from svm_verify.formats.models.trained import SvmType, Trained
-from svm_verify.kernels.threads import borrowed_cores
-from svm_verify.tolerances.bar import DOUBT_FACTOR, Bar
-from svm_verify.tolerances.stored import RegressionBar, target_spread
-
-OutputJudge = Callable[[TrainingSet, Posed, Bar], list[Finding]]
-
-
-def judge_trained(
-    subject: str, trained: Trained, training: Training, outputs: OutputJudge | None = None
-) -> Result:
-    """`outputs` judges what a live model answers."""
-    trained = with_settings(trained, training.settings)
-    try:
-        data = line_up(trained, training)
-        # A wrong model may overflow. That is a finding, and needs no warning beside it.
-        with np.errstate(all="ignore"), borrowed_cores():
-            if graph := trained.graph:
-                outputs = partial(_judge_graph, graph, training.X)
-            return _judge(subject, trained, data, training.bar, outputs)
-    except Undecidable as reason:
-        return Result(subject, Verdict.INCONCLUSIVE, (reason.finding,), facts=model_facts(trained))
+from svm_verify.core.certificate import Certificate
+from svm_verify.core.evidence import Stated
+from svm_verify.core.findings import Finding, Result, Verdict, any_failed, verdict_of
+from svm_verify.core.formulation import Formulation, Learns
+from svm_verify.core.mistakes import Mistake
+from svm_verify.core.model import Model
+from svm_verify.diagnosis.explain import diagnose
+from svm_verify.kernels.kernel import Kernel
+from svm_verify.tolerances.bar import Bar
 
 
-def _judge_graph(graph: Graph, X: Any, data: TrainingSet, posed: Posed, bar: Bar) -> list[Finding]:
-    return judge_graph(graph, X, TrainingRows(data.model, data.X, data.y, data.weight), bar)
+@dataclass(frozen=True, eq=False)
+class Certified(Result):
+    """A result with the judgement behind it, for those who go on to compare two fits."""
+
+    judgement: Judgement = field(kw_only=True, repr=False)
+
+    @property
+    def model(self) -> Model:
+        """The model that was judged or, if it shows no coefficients, the optimum."""
+        return self.judgement.model
+
+    @property
+    def fits(self) -> list[Certificate]:
+        fit = self.judgement.fit
+        return [dual.certificate for dual in fit.placed.posed.duals] if fit else []
+
+    @property
+    def bar(self) -> Bar:
+        return self.judgement.own_bar
 
 
-def _judge(
-    subject: str, trained: Trained, data: TrainingSet, bar: Bar, outputs: OutputJudge | None
-) -> Result:
-    bar = _bar_for(trained, data, bar)
-    posed = pose(trained.svm_type, data, trained.settings, bar)
-    findings = judge_posed(trained, posed, data)
-    finite = all(finding.check != "dual.finite" for finding in findings)
-    storage = judge_storage(posed, data) if finite else []
-    if any_failed(storage):
-        findings = blame(findings, TOO_FEW_DIGITS)
-    elif any_failed(findings):
-        cause = Diagnosis(trained, data, posed, bar).cause()
-        findings = _unless_nu_is_small(blame(findings, cause), cause, trained, data)
-    findings += storage + (outputs(data, posed, bar) if outputs and finite else [])
-    if not any_failed(findings):
-        findings += judge_calibrator(TrainingRows(data.model, data.X, data.y, data.weight), bar)
-    facts = model_facts(trained) | fit_facts(trained, posed, data, findings)
-    notes = (*notes_on(trained, posed, data), *probability_notes(findings))
-    verdict, fits = verdict_of(findings), [dual.bare for dual in posed.duals]
-    return Certified(
-        subject, verdict, tuple(findings), notes, facts, model=data.model, fits=fits, bar=bar
-    )
+def best_of(judgements: Iterable[Judgement]) -> Judgement:
+    """Of one model under each type that it may be, the first that passes, or else fails least."""
+    tried: list[Judgement] = []
+    for judgement in judgements:
+        # Another type may allow a solver more, but no more for a wrong bias.
+        if tried and judgement.has_a_stray_bias:
+            continue
+        if judgement.misplaced or verdict_of(judgement.findings) is Verdict.PASS:
+            return judgement
+        tried.append(judgement)
+    return min(tried, key=lambda own: any_failed(own.findings) or own.is_in_doubt)
 
 
-def _bar_for(trained: Trained, data: TrainingSet, asked: Bar) -> Bar:
-    bar = replace(asked, u=trained.u).or_single(trained.single)
-    if not trained.svm_type.regresses:
-        return bar
-    is_rounded = trained.coef_u is not None or bar.single
-    bias_rounding = bar.u * abs(float(data.model.bias[0])) if is_rounded else 0.0
-    spread = target_spread(data.y[data.weight > 0])
-    return RegressionBar(bar.tol, bar.u, bar.single, spread, bias_rounding)
+def conclude(
+    subject: str,
+    judgement: Judgement,
+    stated: Stated,
+    extra: Sequence[Finding] = (),
+    notes: Sequence[str] = (),
+    *,
+    bias_hint: str | None = None,
+) -> Certified:
+    """`extra` and `notes` are what the model's source adds to the judge's findings."""
+    findings, cost = settled(judgement, diagnose(judgement, stated))
+    hints: dict[str | None, str | None] = {
+        Mistake.BIAS: bias_hint,
+        Mistake.STOPPED_EARLY: _or_else(judgement),
+    }
+    findings = [*(_with_hint(finding, hints.get(finding.mistake)) for finding in findings), *extra]
+    facts = facts_of(judgement) | ({"cost": cost.facts} if cost else {})
+    notes = [*notes_on(judgement), *notes, *([str(cost)] if cost else [])]
+    said = (*notes, *probability_notes(findings))
+    return Certified(subject, verdict_of(findings), (*findings,), said, facts, judgement=judgement)
 
 
-def _unless_nu_is_small(
-    findings: list[Finding], cause: Cause, trained: Trained, data: TrainingSet
-) -> list[Finding]:
-    """A nu-SVC with no coefficient at its bound does not show how much it was rescaled."""
-    if trained.svm_type is not SvmType.NU_SVC or trained.settings.nu is not None:
-        return findings
-    if shows_its_bound(data.model.coef) or not data.model.coef.any():
-        return findings
-    explained = cause.mistake in (Mistake.BIAS, Mistake.GAMMA, Mistake.COEFFICIENT, Mistake.SIGN)
+def undecided(subject: str, finding: Finding, formulation: Formulation, kernel: Kernel) -> Result:
+    """The result for a model that could not be held to the data."""
+    facts = {"type": str(formulation), "kernel": str(kernel)}
+    return Result(subject, Verdict.INCONCLUSIVE, (finding,), facts=facts)
 
-    def in_doubt(finding: Finding) -> Finding:
-        if finding.check != "dual.kkt" or not finding.failed:
-            return finding
-        if explained and (finding.measured or 0.0) > DOUBT_FACTOR * (finding.limit or 0.0):
-            return finding
-        reason = "nu is too small to be read off the model, and a smaller nu allows more: give nu"
-        return replace(finding, status=Status.INCONCLUSIVE, cause=reason, mistake=Mistake.NU)
 
-    return [in_doubt(finding) for finding in findings]
+def _or_else(judgement: Judgement) -> str | None:
+    """Other data can make a right model look unfinished, where its vectors cannot show that."""
+    if judgement.evidence.support is not None:
+        return "Or the rows are not those that it was trained on, in that order"
+    if judgement.task.formulation.learns is Learns.NUMBERS:
+        return "Or y is not the target that it was trained on"
+    return None
+
+
+def _with_hint(finding: Finding, hint: str | None) -> Finding:
+    return replace(finding, cause=f"{finding.cause}. {hint}") if hint else finding

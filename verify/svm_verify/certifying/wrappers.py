@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from svm_verify.adapters.shapes import as_array
 from svm_verify.certifying.unwrapping import Unwrapped, some_rows
+from svm_verify.certifying.verdict import Certified
 from svm_verify.core.arrays import Floats
 from svm_verify.core.findings import Finding, Result, Status, blame, verdict_of, within
+from svm_verify.core.formulation import Learns
 from svm_verify.core.mistakes import Cause, Mistake
-from svm_verify.formats.models.trained import SIGNS, SvmType
+from svm_verify.core.task import SIGNS
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stored import wrapper_allowance
 
@@ -22,14 +24,16 @@ OTHER_STEPS = Cause(Mistake.WRAPPER, "it skips, repeats or reorders a step, or u
 ON_PURPOSE = "if it changes the SVM's answers on purpose, certify a plain Pipeline of its steps"
 
 
-def with_wrapper_judged(result: Result, outer: Any, inner: Unwrapped, X: Any, bar: Bar) -> Result:
+def with_wrapper_judged(
+    result: Certified, outer: Any, inner: Unwrapped, X: Any, bar: Bar
+) -> Result:
     batch, reached = _batch(inner, X)
     own = {
         method: answer
         for method in ("decision_function", "predict", "predict_proba")
         if hasattr(outer, method) and (answer := _answer(inner.svm, method, reached)) is not None
     }
-    regresses = SvmType(result.facts["type"]).regresses
+    regresses = result.judgement.task.formulation.learns is Learns.NUMBERS
     scores = own.get("predict" if regresses else "decision_function")
     classes = np.asarray(getattr(inner.svm, "classes_", SIGNS)).tolist()
     judged = []

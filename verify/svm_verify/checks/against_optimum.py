@@ -2,35 +2,55 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from svm_verify.checks.envelope import Envelope, envelope_of, level_of
-from svm_verify.checks.outputs import possible_labels
 from svm_verify.checks.recovery import judge_by_recovery
-from svm_verify.checks.refits import Seen, explain_seen
-from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.arrays import Floats, Indices, Rows, dense
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.findings import Finding, Status, blame, graded, within, worst_of_each_check
-from svm_verify.core.mistakes import BATCHING, NOT_FINITE, STRANGER
+from svm_verify.core.mistakes import BATCHING, NOT_FINITE, STRANGER, Cause, Mistake
+from svm_verify.core.schemes import Scheme
 from svm_verify.core.task import Task
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.envelopes import failing_radius, loosest_useful_radius, passing_radius
 
 RESIDUE = "rounding residue in its coefficients could explain this"
+# exp(−γd²) is below 1e-300 at this many multiples of 1/√γ.
+OUT_OF_REACH = 27
+
+
+class Seen(NamedTuple):
+    """Where a target's scores lie. A label only says on which side of 0."""
+
+    least: Floats
+    most: Floats
+
+    @classmethod
+    def of_labels(cls, labels: Indices) -> Self:
+        return cls(np.where(labels, 0, -np.inf), np.where(labels, np.inf, 0))
+
+    @property
+    def exactly(self) -> bool:
+        return np.array_equal(self.least, self.most)
+
+    def misfit(self, scores: Floats) -> Floats:
+        return np.abs(scores - scores.clip(self.least, self.most))
 
 
 @dataclass(frozen=True, eq=False)
-class _Band:
-    """One class pair's envelope at the probes.
+class Band:
+    """One column's envelope at the probes.
 
     A score within `radius` of the centre passes, and one beyond `outer` fails. Both include the
     `rounding` of scores.
     """
 
     optimum: Certificate
+    bar: Bar
     probes: Rows
     envelope: Envelope
     centre: Floats
@@ -57,11 +77,11 @@ class _Band:
     def widened(self) -> Self:
         return replace(self, radius=self.outer)
 
-    def qualified(self, finding: Finding, resolution: float, bar: Bar) -> Finding:
+    def qualified(self, finding: Finding, resolution: float) -> Finding:
         """Staying inside the envelope is a pass only if a wrong fit would have left it."""
         if finding.status is not Status.PASS:
             return finding
-        if resolution <= loosest_useful_radius(bar, float(np.ptp(self.centre))):
+        if resolution <= loosest_useful_radius(self.bar, float(np.ptp(self.centre))):
             loose = f"; the free set is not stable here, and the bound is {resolution:.1e}"
             return replace(
                 finding, message=finding.message + ("" if self.envelope.stable else loose)
@@ -71,40 +91,68 @@ class _Band:
         return Finding(finding.check, Status.INCONCLUSIVE, message)
 
 
+@dataclass(frozen=True, eq=False)
+class NearOptimum:
+    """The findings of rule 3, with each column's band and what was seen of the first."""
+
+    bands: list[Band]
+    seen: Seen
+    findings: list[Finding]
+
+
 def judge_outputs(
     task: Task, probes: Rows, evidence: Evidence, bar: Bar, optimum: Sequence[Certificate]
-) -> list[Finding]:
-    """Judge a trainer that shows no coefficients. `optimum` has a certificate for each pair."""
+) -> list[NearOptimum]:
+    """Judge the scores or, failing those, the labels. With neither, the list is empty."""
+    if evidence.scores is None and evidence.labels is None:
+        return []
     bands = [
-        _band(best, task.kernel.against(probes, pair.rows), bar)
-        for pair, best in zip(task.pairs(), optimum, strict=True)
+        _band(best, task.kernel.against(probes, best.problem.data_rows), own)
+        for part, best in zip(task.parts, optimum, strict=True)
+        for own in [task.formulation.tolerance(bar, part, best)]
     ]
     if evidence.scores is not None:
-        by_pair = zip(evidence.scores.T, bands, strict=True)
-        findings = worst_of_each_check(_judge_scores(*pair, bar) for pair in by_pair)
-        seen = Seen(evidence.scores[:, 0], evidence.scores[:, 0])
-    elif evidence.labels is not None:
-        findings = _judge_all_labels(evidence.labels, evidence.row_labels, bands, task, bar)
-        seen = Seen.of_labels(evidence.labels)
+        findings = worst_of_each_check(map(_judge_scores, evidence.scores.T, bands))
+        return [NearOptimum(bands, Seen(evidence.scores[:, 0], evidence.scores[:, 0]), findings)]
+    assert evidence.labels is not None
+    findings = _judge_all_labels(evidence.labels, evidence.row_labels, bands, task.scheme)
+    return [NearOptimum(bands, Seen.of_labels(evidence.labels), findings)]
+
+
+def judge_lone_bias(
+    task: Task, evidence: Evidence, bar: Bar, optimum: Sequence[Certificate]
+) -> list[Finding]:
+    """Judge a bias that comes without coefficients, as the score where every kernel value is 0.
+
+    Only a failure is reported.
+    """
+    kernel = task.kernel
+    if evidence.bias is None or evidence.w is not None:
+        return []
+    if kernel.name == "rbf" and kernel.gamma > 0:
+        point = dense(task.X[:1]).copy()
+        point[0, 0] = task.X.max() + OUT_OF_REACH / np.sqrt(kernel.gamma)
+    elif kernel.name == "linear":
+        point = np.zeros((1, task.X.shape[1]))
     else:
         return []
-    first, band = findings[0], bands[0]
-    if first.failed and not first.mistake and len(bands) == 1 and band.envelope.stable:
-        return blame(findings, explain_seen(band.optimum, probes, seen, band.radius, bar))
-    return findings
+    [near] = judge_outputs(task, point, Evidence(scores=evidence.bias[None]), bar, optimum)
+    message = f"the bias is {evidence.bias[0]:.6g}; the optimum's is {optimum[0].fit.bias:.6g}"
+    failed = [replace(f, check="bias.optimum", message=message) for f in near.findings if f.failed]
+    return blame(failed, Cause(Mistake.BIAS, "its bias is not one that an optimum can have"))
 
 
-def _band(optimum: Certificate, probes: Rows, bar: Bar) -> _Band:
+def _band(optimum: Certificate, probes: Rows, bar: Bar) -> Band:
     problem, fit, envelope = optimum.problem, optimum.fit, envelope_of(optimum, bar)
     sums = problem.kernel.sums(probes, problem.X, fit.beta, single=bar.single)
     rounding = bar.score_allowance(np.maximum(sums.size, optimum.S), fit.bias)
     reach, T = envelope.radius(probes), level_of(optimum, bar)
     radius, outer = passing_radius(reach, T) + rounding, failing_radius(reach, T) + rounding
-    return _Band(optimum, probes, envelope, sums.value + fit.bias, rounding, radius, outer)
+    return Band(optimum, bar, probes, envelope, sums.value + fit.bias, rounding, radius, outer)
 
 
-def _judge_scores(scores: Floats, band: _Band, bar: Bar) -> Finding:
-    check = "scores.optimum"
+def _judge_scores(scores: Floats, band: Band) -> Finding:
+    check, bar = "scores.optimum", band.bar
     if not np.isfinite(scores).all():
         return blame([Finding(check, Status.FAIL, "a score is NaN or infinite")], NOT_FINITE)[0]
     inner, outer = (_scores_within(check, scores, own) for own in (band, band.widened()))
@@ -113,11 +161,11 @@ def _judge_scores(scores: Floats, band: _Band, bar: Bar) -> Finding:
     if not (finding.failed or tight):
         sharper = judge_by_recovery(check, band.optimum, band.probes, scores, band.rounding, bar)
         if sharper and sharper.limit:
-            return band.qualified(sharper, sharper.limit, bar)
-    return band.qualified(finding, float(np.median(band.radius)), bar)
+            return band.qualified(sharper, sharper.limit)
+    return band.qualified(finding, float(np.median(band.radius)))
 
 
-def _scores_within(check: str, scores: Floats, band: _Band) -> Finding:
+def _scores_within(check: str, scores: Floats, band: Band) -> Finding:
     due = band.fitted_to(Seen(scores, scores))
     error = np.abs(scores - due)
     worst = np.argmax(error / band.radius)
@@ -126,43 +174,41 @@ def _scores_within(check: str, scores: Floats, band: _Band) -> Finding:
 
 
 def _judge_all_labels(
-    together: Indices, alone: Indices | None, bands: list[_Band], task: Task, bar: Bar
+    together: Indices, alone: Indices | None, bands: list[Band], scheme: Scheme
 ) -> list[Finding]:
-    finding = _judge_labels("labels.optimum", together, bands, len(task.classes), bar)
+    finding = _judge_labels("labels.optimum", together, bands, scheme)
     if finding.failed or alone is None:
         return [finding]
     mixed = np.concatenate([alone, together[len(alone) :]])
-    single = _judge_labels("labels.single", mixed, bands, len(task.classes), bar)
+    single = _judge_labels("labels.single", mixed, bands, scheme)
     return [finding, *blame([single], BATCHING)] if single.failed else [finding]
 
 
-def _judge_labels(
-    check: str, labels: Indices, bands: list[_Band], class_count: int, bar: Bar
-) -> Finding:
+def _judge_labels(check: str, labels: Indices, bands: list[Band], scheme: Scheme) -> Finding:
     if strangers := (labels == NOT_A_CLASS).sum():
         message = f"{strangers} of {len(labels)} labels are none of the classes"
         return blame([within(check, strangers, 0, message)], STRANGER)[0]
     wide = [band.widened() for band in bands]
-    inner, outer = (_labels_within(check, labels, own, class_count) for own in (bands, wide))
+    inner, outer = (_labels_within(check, labels, own, scheme) for own in (bands, wide))
     loosest = max(bands, key=lambda band: band.label_resolution)
-    return loosest.qualified(graded(inner, outer, RESIDUE), loosest.label_resolution, bar)
+    return loosest.qualified(graded(inner, outer, RESIDUE), loosest.label_resolution)
 
 
-def _labels_within(check: str, labels: Indices, bands: list[_Band], class_count: int) -> Finding:
+def _labels_within(check: str, labels: Indices, bands: list[Band], scheme: Scheme) -> Finding:
     due, radius = _scores_due(labels, bands)
-    wrong = ~possible_labels(due, radius, class_count)[np.arange(len(labels)), labels]
+    wrong = ~scheme.possible(due, radius)[np.arange(len(labels)), labels]
     message = f"{wrong.sum()} of {len(labels)} labels contradict the optimum"
-    if wrong.any() and class_count == 2:
+    if wrong.any() and len(bands) == 1:
         worst = np.argmax(np.abs(due[:, 0]) * wrong)
         message += f", even where it scores {due[worst, 0]:.2g} ± {radius[worst, 0]:.1e}"
     return within(check, int(wrong.sum()), 0, message)
 
 
-def _scores_due(labels: Indices, bands: list[_Band]) -> tuple[Floats, Floats]:
-    """Scores and their radii, a column for each pair."""
+def _scores_due(labels: Indices, bands: list[Band]) -> tuple[Floats, Floats]:
+    """Scores and their radii, for each column."""
     if len(bands) == 1:
         return bands[0].fitted_to(Seen.of_labels(labels))[:, None], bands[0].radius[:, None]
-    # A vote hides which pair said what, so each bias may lie anywhere in its interval.
+    # A vote hides which column said what, so each bias may lie anywhere in its interval.
     due = [band.centre + np.mean(band.envelope.shift) for band in bands]
     radius = [band.radius + np.ptp(band.envelope.shift) / 2 for band in bands]
     return np.column_stack(due), np.column_stack(radius)

@@ -8,6 +8,7 @@ classes that are well separated. A one-class model's marks have one right value.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
@@ -22,7 +23,8 @@ from svm_verify.core.findings import Finding, Status, blame, within
 from svm_verify.core.link import MARK_COUNT, DensityMarks, LaplaceNoise, Sigmoids
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.model import Model
-from svm_verify.core.task import class_pairs
+from svm_verify.core.schemes import class_pairs
+from svm_verify.core.task import Task
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.probabilities import (
     FOLD_DRAWS,
@@ -50,6 +52,10 @@ class TrainingRows:
     X: Rows
     y: Indices
     weight: Floats | None = None
+
+    @classmethod
+    def of(cls, task: Task, model: Model) -> Self:
+        return cls(model, task.X, task.y, task.sample_weight)
 
     def separated(self) -> Separated:
         """The test of whether two classes are well separated, which refits them when asked."""

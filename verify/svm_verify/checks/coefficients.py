@@ -1,80 +1,87 @@
-"""Place the coefficients that a target showed on the training rows of each class pair."""
+"""Rule 1 for a whole model: each column's certificate, and what its type and its storage add."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svm_verify.checks.matching import UnmatchedVectors, place_coefficients
-from svm_verify.core.arrays import Floats, Indices, dense
-from svm_verify.core.evidence import Evidence
-from svm_verify.core.findings import Finding, Status
+from svm_verify.checks.placement import Placed
+from svm_verify.core.columns import NO_POINT
+from svm_verify.core.findings import (
+    Finding,
+    Status,
+    because,
+    blame,
+    within,
+    worst_of_each_check,
+)
+from svm_verify.core.formulation import Dual
 from svm_verify.core.mistakes import Cause, Mistake
-from svm_verify.core.task import Pair, Task
-from svm_verify.tolerances.bar import Bar, rounding
+from svm_verify.tolerances.stored import failing_drift
 
-
-class Misplaced(Exception):
-    """The coefficients cannot be read as a solution of this task."""
-
-    def __init__(self, message: str, cause: Cause) -> None:
-        self.finding = Finding(
-            "support.rows", Status.FAIL, message, cause=cause.text, mistake=cause.mistake
-        )
-
-
-def check_indices(task: Task, evidence: Evidence, bar: Bar) -> None:
-    """Indices must name training rows and, where vectors come with them, those very rows."""
-    support, vectors = evidence.support, evidence.vectors
-    if support is None:
-        return
-    if ((support < 0) | (support >= len(task.y))).any():
-        message = f"a support index is outside 0..{len(task.y) - 1}"
-        raise Misplaced(message, Cause(Mistake.INDICES, "do the indices start at 1?"))
-    if vectors is None or len(support) == 0:
-        return
-    rows = task.X[support]
-    if vectors.shape == rows.shape:
-        excess = abs(rows - vectors) - rounding(bar.u, 1.0) * abs(rows)
-        if excess.max() <= 0:
-            return
-    cause = _why_other_rows(task, evidence)
-    raise Misplaced("the support vectors are not the rows that their indices name", cause)
-
-
-def _why_other_rows(task: Task, evidence: Evidence) -> Cause:
-    assert evidence.vectors is not None
-    if (task.row_C == 0).any():
-        return Cause(
-            Mistake.INDICES, "are rows of weight 0 removed before the indices are counted?"
-        )
-    if evidence.vectors.shape[1] == task.X.shape[1]:
-        first = dense(evidence.vectors[:1])
-        if any((dense(task.X[row : row + 1]) == first).all() for row in range(len(task.y))):
-            return Cause(Mistake.INDICES, "the indices are shifted, or count rows in another order")
-    return _ALTERED
-
-
-_ALTERED = Cause(
-    Mistake.SCALING, "the stored vectors are altered: is there hidden scaling, or rounding?"
+TOO_FEW_DIGITS = Cause(
+    Mistake.DIGITS, "the vectors are stored with too few digits: centre and scale X"
 )
 
 
-def betas(pair: Pair, column: int, evidence: Evidence, bar: Bar) -> Floats:
-    """β for each row of the pair, from that column of the coefficients."""
-    assert evidence.coef is not None
-    used = np.flatnonzero(evidence.coef[:, column])
-    coef = evidence.coef[used, column]
-    if evidence.support is not None:
-        return _by_index(pair, evidence.support[used], coef)
-    assert evidence.vectors is not None
-    try:
-        return place_coefficients(pair.problem, evidence.vectors[used], coef, bar.u)
-    except UnmatchedVectors as error:
-        raise Misplaced(str(error), _ALTERED) from error
+@dataclass(frozen=True, eq=False)
+class JudgedFit:
+    placed: Placed
+    findings: list[Finding]
+
+    @property
+    def violation(self) -> float:
+        kkt = (finding.measured for finding in self.findings if finding.check == "dual.kkt")
+        return next((value for value in kkt if value is not None), np.nan)
+
+    @property
+    def can_score(self) -> bool:
+        """Whether the coefficients give scores that outputs could be held to."""
+        duals = self.placed.posed.duals
+        return bool(duals) and all(finding.check != "dual.finite" for finding in self.findings)
 
 
-def _by_index(pair: Pair, support: Indices, coef: Floats) -> Floats:
-    if not np.isin(support, pair.rows).all():
-        raise Misplaced(
-            "a class pair has a coefficient on a row of a third class",
-            Cause(Mistake.LAYOUT, "the one-against-one coefficients are laid out in another order"),
-        )
-    return np.bincount(np.searchsorted(pair.rows, support), coef, len(pair.rows)).astype(float)
+def judge_fit(placed: Placed) -> JudgedFit:
+    judged = JudgedFit(placed, judge_posed(placed))
+    if not judged.can_score:
+        return judged
+    drift = _judge_stored_vectors(placed)
+    is_why = any(finding.failed for finding in drift)
+    return JudgedFit(placed, blame([*judged.findings, *drift], TOO_FEW_DIGITS if is_why else None))
+
+
+def judge_posed(placed: Placed) -> list[Finding]:
+    """Each check at its worst column, and the checks that the type adds."""
+    posed, is_one = placed.posed, placed.task.column_count == 1
+    findings = worst_of_each_check(
+        finding if is_one else replace(finding, message=f"{finding.message} ({column.part})")
+        for column, dual in zip(placed.columns, posed.duals, strict=False)
+        for finding in dual.findings
+    )
+    return [
+        because(replace(finding, status=Status.INCONCLUSIVE), posed.doubt)
+        if posed.doubt and finding.failed and finding.check == "dual.kkt"
+        else finding
+        for finding in findings
+    ] + posed.extra_checks
+
+
+def _judge_stored_vectors(placed: Placed) -> list[Finding]:
+    """The certificate is of the true rows, but the model scores with its rounded vectors."""
+    X, model, points = placed.task.X, placed.model, placed.points
+    rows = np.flatnonzero(points.of_row != NO_POINT)
+    first = np.unique(points.of_vector, return_index=True)[1]
+    if len(rows) == 0 or abs(X[rows] - model.vectors[first[points.of_row[rows]]]).max() == 0:
+        return []
+    duals = enumerate(placed.posed.duals)
+    return worst_of_each_check(_judge_drift(placed, index, dual) for index, dual in duals)
+
+
+def _judge_drift(placed: Placed, index: int, dual: Dual) -> Finding:
+    certificate, rows = dual.certificate, placed.task.parts[index].rows
+    stored = placed.model.column(index).scores(placed.task.X[rows])[:, 0] - certificate.fit.bias
+    drift = np.abs(stored - (certificate.problem.y - certificate.r)[: len(rows)]).max()
+    message = f"rounding in the stored vectors moves a score by {drift:.1e}"
+    finding = within("model.vectors", drift, dual.bar.unseen_limit, message)
+    if finding.failed and drift <= failing_drift(dual.bar, certificate.S):
+        return replace(finding, status=Status.INCONCLUSIVE)
+    return finding

@@ -1,153 +1,205 @@
-"""Judge whatever a target showed, by the strongest rule that its evidence allows."""
+"""The one judge: hold whatever was shown to its task, by the strongest rule that it allows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
-from svm_verify.checks.against_optimum import judge_outputs
-from svm_verify.checks.agreement import judge_against_batch, judge_against_model, scores_of_w
-from svm_verify.checks.causes import explain
-from svm_verify.checks.coefficients import Misplaced, betas, check_indices
-from svm_verify.checks.halves import bias_for_w, judge_lone_bias
-from svm_verify.checks.outputs import Expected
-from svm_verify.core.arrays import Rows
-from svm_verify.core.certificate import Certificate, judge_coefficients, measure
+from svm_verify.checks.against_optimum import NearOptimum, judge_lone_bias, judge_outputs
+from svm_verify.checks.calibrator import TrainingRows, judge_calibration
+from svm_verify.checks.coefficients import JudgedFit, judge_fit
+from svm_verify.checks.outputs import Expected, HeldOutputs, scores_of_w
+from svm_verify.checks.placement import Misplaced, Placed, place
+from svm_verify.checks.probabilities import judge_probabilities
+from svm_verify.core.arrays import Floats, Rows
+from svm_verify.core.certificate import Certificate
 from svm_verify.core.evidence import Evidence
-from svm_verify.core.findings import Finding, Status, any_failed, blame, worst_of_each_check
+from svm_verify.core.findings import Finding, Status, any_failed, blame
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.model import Model
-from svm_verify.core.problem import Fit
 from svm_verify.core.task import Task
 from svm_verify.tolerances.bar import Bar
 
-# Where scores show one of these directly, it also explains a failure of the coefficients.
-KERNEL_MISTAKES = (Mistake.GAMMA, Mistake.KERNEL, Mistake.SCALING, Mistake.FEATURES)
+CHANGED_INPUT = Cause(Mistake.INPUT, "X, y or the weights are modified in place: copy them")
+OTHER_TIES = Cause(Mistake.TIES, "a tied vote must go to the first class, as in the model")
+
+Optimum: TypeAlias = Sequence[Certificate]
 
 
-def judge_evidence(
-    task: Task,
-    probes: Rows,
-    evidence: Evidence,
-    bar: Bar,
-    optimum: Sequence[Certificate] | None = None,
-) -> list[Finding]:
-    """Judge a trainer. `optimum`, one certificate a class pair, is needed without coefficients."""
-    bar = bar.or_single(evidence.single_precision)
-    if evidence.coef is not None:
-        findings = _judge_with_coefficients(task, probes, evidence, bar, optimum)
-    elif optimum is not None:
-        findings = _judge_without_coefficients(task, probes, evidence, bar, optimum)
-    else:
-        findings = []
-    return (findings or [_nothing_to_judge()]) + _changed_input(evidence)
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """The findings of each rule, beside what it worked from. `diagnose` adds the causes."""
+
+    task: Task
+    probes: Rows
+    evidence: Evidence
+    bar: Bar
+    optimum: Optimum | None = None
+    # Rule 1, or why it could not be applied.
+    fit: JudgedFit | None = None
+    misplaced: Misplaced | None = None
+    # Rule 3, then rule 2, then findings that need no diagnosis.
+    near_optimum: Sequence[NearOptimum] = ()
+    outputs: HeldOutputs | None = None
+    plain: Sequence[Finding] = ()
+
+    @property
+    def model(self) -> Model:
+        """The model that was judged or, if it showed no coefficients, the optimum."""
+        if self.fit:
+            return self.fit.placed.model
+        assert self.optimum is not None
+        return Model.from_fits(self.task, self.optimum)
+
+    @property
+    def own_bar(self) -> Bar:
+        """The bar in the units of the task's type."""
+        if self.fit and (duals := self.fit.placed.posed.duals):
+            return duals[0].bar
+        task, best = self.task, self.optimum
+        return task.formulation.tolerance(self.bar, task.parts[0], best[0]) if best else self.bar
+
+    @property
+    def has_a_stray_bias(self) -> bool:
+        return bool(self.fit and any(dual.has_a_stray_bias for dual in self.fit.placed.posed.duals))
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether only an unknown setting keeps it from failing."""
+        return bool(self.fit and self.fit.placed.posed.doubt)
+
+    @property
+    def findings(self) -> list[Finding]:
+        sections = [self.fit, *self.near_optimum, self.outputs]
+        judged = [finding for own in sections if own for finding in own.findings]
+        findings = [*judged, *self.plain]
+        if self.misplaced:
+            findings.append(Finding("support.rows", Status.FAIL, str(self.misplaced)))
+        if not findings:
+            message = "it showed no coefficients, scores or labels that could be judged"
+            findings.append(Finding("evidence", Status.INCONCLUSIVE, message))
+        if self.evidence.changed_input:
+            message = "it changed the arrays that it was given"
+            findings += blame([Finding("input.unchanged", Status.FAIL, message)], CHANGED_INPUT)
+        return findings
 
 
-def judge_export(model: Model, probes: Rows, evidence: Evidence, bar: Bar) -> list[Finding]:
-    """Judge an exporter or runtime against the model that it was given."""
-    bar = bar.or_single(evidence.single_precision)
-    S = model.sums(model.vectors, single=bar.single).size.max(axis=0)
-    expected = Expected.of(model, probes, S, bar)
-    findings = judge_against_model(model, model.vectors, probes, evidence, expected)
-    if evidence.labels is not None and len(model.classes) > 2 and not any_failed(findings):
-        cause = Cause(Mistake.TIES, "a tied vote must go to the first class, as in the model")
-        findings += blame([expected.judge_ties(evidence.labels)], cause)
-    return (findings or [_nothing_to_judge()]) + _changed_input(evidence)
+def judge(
+    task: Task, probes: Rows, evidence: Evidence, bar: Bar, optimum: Optimum | None = None
+) -> Judgement:
+    """Is this the task's optimum, and do its outputs at the probes follow from it?
 
-
-def _judge_with_coefficients(
-    task: Task, probes: Rows, evidence: Evidence, bar: Bar, optimum: Sequence[Certificate] | None
-) -> list[Finding]:
+    Evidence without coefficients is judged against the `optimum`, a certificate for each column.
+    """
+    storage = evidence.storage
+    bar = replace(bar, u=storage.u or bar.u, coef_u=storage.coef_u)
+    judgement = Judgement(task, probes, evidence, bar.or_single(evidence.single_precision), optimum)
+    if evidence.coef is None and optimum is None:
+        return judgement
     try:
-        certificates = _certificates(task, probes, evidence, bar)
+        by_rule = _without_coefficients if evidence.coef is None else _with_coefficients
+        return _with_probabilities(by_rule(judgement))
     except Misplaced as error:
-        return [error.finding]
-    by_pair = [judge_coefficients(certificate, bar) for certificate in certificates]
-    dual = worst_of_each_check(finding for findings in by_pair for finding in findings)
-    if any(finding.check == "dual.finite" for finding in dual):
-        outputs = []
-    else:
-        outputs = _judge_its_outputs(task, probes, evidence, bar, certificates, optimum)
-    if not any_failed(dual):
-        return dual + outputs
-    for shown in outputs:
-        if shown.mistake in KERNEL_MISTAKES and shown.check.startswith("scores") and shown.cause:
-            return blame(dual, Cause(shown.mistake, shown.cause)) + outputs
-    pair = next(pair for pair, findings in enumerate(by_pair) if any_failed(findings))
-    cause = explain(certificates[pair], bar, optimum[pair] if optimum else None)
-    return blame(dual, cause) + outputs
+        return replace(judgement, misplaced=error)
 
 
-def _judge_its_outputs(
-    task: Task,
-    probes: Rows,
-    evidence: Evidence,
-    bar: Bar,
-    certificates: list[Certificate],
-    optimum: Sequence[Certificate] | None,
-) -> list[Finding]:
-    findings = []
+def judge_export(task: Task, model: Model, probes: Rows, evidence: Evidence, bar: Bar) -> Judgement:
+    """Hold an exporter or a runtime to the model that it was given, tied votes included."""
+    bar = bar.or_single(evidence.single_precision)
+    S = model.sums(model.vectors, single=bar.single).size.max(axis=0, initial=0.0)
+    outputs = Expected.of(model, probes, S, bar).hold(probes, evidence, model)
+    ties = []
+    if evidence.labels is not None and len(model.classes) > 2 and not any_failed(outputs.findings):
+        ties = blame([outputs.expected.judge_ties(evidence.labels)], OTHER_TIES)
+    plain = [*ties, *judge_probabilities(model, probes, evidence, bar)]
+    return Judgement(task, probes, evidence, bar, outputs=outputs, plain=plain)
+
+
+def _with_probabilities(judgement: Judgement) -> Judgement:
+    """Judge the probabilities and the calibrator of a model whose scores are not wrong."""
+    evidence = judgement.evidence
+    if (evidence.probabilities is None and evidence.link is None) or any_failed(judgement.findings):
+        return judgement
+    # A calibrator can be held only to scores that the model itself shows.
+    has_scores = evidence.scores is not None or (judgement.fit and evidence.bias is not None)
+    model = replace(judgement.model, link=evidence.link if has_scores else None)
+    rows = TrainingRows.of(judgement.task, model)
+    findings = judge_calibration(rows, judgement.probes, evidence, judgement.bar)
+    return replace(judgement, plain=[*judgement.plain, *findings])
+
+
+def _with_coefficients(judgement: Judgement) -> Judgement:
+    task, evidence, optimum = judgement.task, judgement.evidence, judgement.optimum
+    probes, bar = judgement.probes, judgement.bar
+    placed = _placed_with_a_bias(task, probes, evidence, bar, optimum)
+    judgement = replace(judgement, fit=(fit := judge_fit(placed)))
+    if not fit.can_score:
+        return judgement
     if evidence.bias is None and evidence.scores is None:
         # Nothing shows the bias, so labels cannot be held to the coefficients.
-        findings = judge_outputs(task, probes, evidence, bar, optimum) if optimum else []
+        near = judge_outputs(task, probes, evidence, bar, optimum) if optimum else []
+        judgement = replace(judgement, near_optimum=near)
         evidence = replace(evidence, labels=None, row_labels=None)
-    model, expected = _expected(task, probes, certificates, bar)
-    evidence = replace(evidence, bias=model.bias)
-    return findings + judge_against_model(model, task.X, probes, evidence, expected)
+    if not probes.shape[0]:
+        return judgement
+    fits = [dual.certificate for dual in placed.posed.duals]
+    expected = _expected(task, placed.model, probes, fits, bar)
+    evidence = replace(evidence, bias=placed.model.bias)
+    return replace(judgement, outputs=expected.hold(probes, evidence, placed.model))
 
 
-def _expected(
-    task: Task, probes: Rows, certificates: Sequence[Certificate], bar: Bar
-) -> tuple[Model, Expected]:
-    model = Model.from_fits(task, [certificate.fit for certificate in certificates])
-    return model, Expected.of(model, probes, np.array([c.S for c in certificates]), bar)
+def _placed_with_a_bias(
+    task: Task, probes: Rows, evidence: Evidence, bar: Bar, optimum: Optimum | None
+) -> Placed:
+    """A bias that is withheld is read off the scores, or else taken at its best."""
+    if evidence.bias is not None:
+        return place(task, evidence, bar)
+    start = [best.fit.bias for best in optimum] if optimum else np.zeros(task.column_count)
+    placed = place(task, replace(evidence, bias=np.array(start)), bar)
+    model = placed.model
+    if evidence.scores is not None:
+        bias = model.bias + np.median(evidence.scores - model.scores(probes), axis=0)
+    else:
+        bias = np.array([dual.certificate.best_bias for dual in placed.posed.duals] or start)
+    return replace(placed, model=replace(model, bias=bias))
 
 
-def _certificates(task: Task, probes: Rows, evidence: Evidence, bar: Bar) -> list[Certificate]:
-    """A bias that the target withholds is read off its scores, or else taken at its best."""
-    check_indices(task, evidence, bar)
-    certificates = [
-        measure(pair.problem, Fit(betas(pair, column, evidence, bar), 0.0), single=bar.single)
-        for column, pair in enumerate(task.pairs())
-    ]
-    bias = evidence.bias
-    if bias is None and evidence.scores is not None:
-        unbiased = Model.from_fits(task, [certificate.fit for certificate in certificates])
-        bias = np.median(evidence.scores - unbiased.scores(probes), axis=0)
-    elif bias is None:
-        bias = np.array([certificate.best_bias for certificate in certificates])
-    return [c.with_bias(float(b)) for c, b in zip(certificates, bias, strict=True)]
+def _expected(task: Task, model: Model, probes: Rows, fits: Optimum, bar: Bar) -> Expected:
+    """The scores that the model owes. A regression's cap is in the units of its target."""
+    expected = Expected.of(model, probes, np.array([fit.S for fit in fits]), bar)
+    return replace(expected, cap=task.formulation.tolerance(bar, task.parts[0], fits[0]).cap)
 
 
-def _judge_without_coefficients(
-    task: Task, probes: Rows, evidence: Evidence, bar: Bar, optimum: Sequence[Certificate]
-) -> list[Finding]:
-    """Rule 3, and the outputs against each other."""
-    findings = judge_lone_bias(task, evidence, bar, optimum)
+def _without_coefficients(judgement: Judgement) -> Judgement:
+    """Rule 3, and the outputs against each other. Half a model, such as a lone w, counts too."""
+    task, evidence, optimum = judgement.task, judgement.evidence, judgement.optimum
+    probes, bar = judgement.probes, judgement.bar
+    assert optimum is not None
+    plain, near = judge_lone_bias(task, evidence, bar, optimum), []
     if (w := evidence.w) is not None and evidence.bias is None:
         if evidence.scores is None:
-            findings += judge_outputs(task, probes, evidence, bar, optimum)
+            near = judge_outputs(task, probes, evidence, bar, optimum)
             evidence = replace(evidence, labels=None, row_labels=None)
-        evidence = replace(evidence, bias=bias_for_w(w, probes, evidence.scores, optimum))
+        evidence = replace(evidence, bias=_bias_for_w(w, probes, evidence.scores, optimum))
     if evidence.scores is None:
         evidence = replace(evidence, scores=scores_of_w(probes, evidence))
-    findings += judge_outputs(task, probes, evidence, bar, optimum)
-    if evidence.scores is None or any_failed(findings):
-        return findings
-    return findings + judge_against_batch(
-        probes, evidence, _expected(task, probes, optimum, bar)[1]
-    )
+    near += judge_outputs(task, probes, evidence, bar, optimum)
+    judgement = replace(judgement, near_optimum=near, plain=plain)
+    if evidence.scores is None or any_failed(judgement.findings):
+        return judgement
+    expected = _expected(task, judgement.model, probes, optimum, bar)
+    expected = replace(expected, scores=evidence.scores, source="its scores in a batch")
+    return replace(judgement, outputs=expected.hold(probes, evidence, None))
 
 
-def _nothing_to_judge() -> Finding:
-    message = "it showed no coefficients, scores or labels that could be judged"
-    return Finding("evidence", Status.INCONCLUSIVE, message)
-
-
-def _changed_input(evidence: Evidence) -> list[Finding]:
-    if not evidence.changed_input:
-        return []
-    finding = Finding("input.unchanged", Status.FAIL, "it changed the arrays that it was given")
-    return blame(
-        [finding], Cause(Mistake.INPUT, "X, y or the weights are modified in place: copy them")
-    )
+def _bias_for_w(w: Floats, probes: Rows, scores: Floats | None, optimum: Optimum) -> Floats:
+    """The bias in the target's scores, or else the one that best puts free rows on the margin."""
+    if scores is not None:
+        return np.median(scores - probes @ w, axis=0)
+    biases = []
+    for column, best in zip(w.T, optimum, strict=True):
+        # What each free row's score should be, less what w gives it.
+        r = (best.problem.y - best.r + best.fit.bias - best.problem.X @ column)[best.free]
+        biases.append((r.min() + r.max()) / 2 if r.size else best.fit.bias)
+    return np.array(biases)

@@ -5,20 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Floats, Indices, Rows
-from svm_verify.core.evidence import NOT_A_CLASS
+from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.findings import Finding, graded, within
-from svm_verify.core.model import Model, votes, wins
+from svm_verify.core.model import Model
+from svm_verify.core.schemes import Scheme
 from svm_verify.tolerances.bar import Bar
-
-
-def possible_labels(scores: Floats, allowance: Floats, class_count: int) -> NDArray[np.bool_]:
-    """For each row, the classes that could get most votes if scores move within the allowance."""
-    most = votes(scores >= -allowance, scores <= allowance, class_count)
-    least = votes(scores > allowance, scores < -allowance, class_count)
-    return most >= least.max(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,18 +21,37 @@ class Expected:
     scores: Floats
     allowance: Floats
     cap: float
-    class_count: int
+    scheme: Scheme
     source: str = "the model's own coefficients"
 
     @classmethod
     def of(cls, model: Model, probes: Rows, S: Floats, bar: Bar) -> Self:
-        """`S` is each pair's size on its training rows. A distant probe may have a larger one."""
+        """`S` is each column's size on its training rows. A distant probe may have a larger one."""
         sums = model.sums(probes, single=bar.single)
         allowance = bar.score_allowance(np.maximum(sums.size, S), model.bias)
-        return cls(sums.value + model.bias, allowance, bar.cap, len(model.classes))
+        return cls(sums.value + model.bias, allowance, bar.cap, model.scheme)
 
     def first(self, count: int) -> Self:
         return replace(self, scores=self.scores[:count], allowance=self.allowance[:count])
+
+    def hold(self, probes: Rows, evidence: Evidence, model: Model | None) -> "HeldOutputs":
+        """Judge every output. Without a `model`, the scores due are the evidence's own batch."""
+        findings = []
+        for check, scores in [
+            ("scores.batch", evidence.scores if model else None),
+            ("scores.single", evidence.row_scores),
+            ("scores.w", scores_of_w(probes, evidence)),
+        ]:
+            if scores is not None and len(scores):
+                findings.append(self.first(len(scores)).judge_scores(check, scores))
+        for check, labels in [
+            ("labels.batch", evidence.labels),
+            ("labels.single", evidence.row_labels),
+            ("labels.ovr", evidence.leaders),
+        ]:
+            if labels is not None and len(labels):
+                findings.append(self.first(len(labels)).judge_labels(check, labels))
+        return HeldOutputs(self, probes, evidence, model, findings)
 
     def judge_scores(self, check: str, scores: Floats) -> Finding:
         error = np.abs(scores - self.scores)
@@ -56,7 +68,7 @@ class Expected:
 
     def judge_labels(self, check: str, labels: Indices) -> Finding:
         def under(limit: Floats) -> Finding:
-            possible = possible_labels(self.scores, limit, self.class_count)
+            possible = self.scheme.possible(self.scores, limit)
             wrong = ~possible[np.arange(len(labels)), labels] | (labels == NOT_A_CLASS)
             message = f"{wrong.sum()} of {len(labels)} labels contradict {self.source}"
             if strangers := (labels == NOT_A_CLASS).sum():
@@ -68,7 +80,7 @@ class Expected:
     def judge_ties(self, labels: Indices) -> Finding:
         """A trainer may break a tied vote as it likes, but an export must do as its model does."""
         settled = (np.abs(self.scores) > self.allowance).all(axis=1)
-        winners = wins(self.scores, self.class_count).argmax(axis=1)
+        winners = self.scheme.predict(self.scores)
         wrong = (settled & (labels != winners)).sum()
         message = f"{wrong} tied votes are broken otherwise than by the model"
         return within("labels.ties", wrong, 0, message)
@@ -76,3 +88,20 @@ class Expected:
     def _graded(self, under: Callable[[Floats], Finding]) -> Finding:
         doubt = "the sums are so large that rounding could explain this"
         return graded(under(np.minimum(self.allowance, self.cap)), under(self.allowance), doubt)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutputs:
+    """The findings of `Expected.hold`, and what it was given."""
+
+    expected: Expected
+    probes: Rows
+    evidence: Evidence
+    model: Model | None
+    findings: list[Finding]
+
+
+def scores_of_w(probes: Rows, evidence: Evidence) -> Floats | None:
+    if evidence.w is None or evidence.bias is None:
+        return None
+    return np.asarray(probes @ evidence.w + evidence.bias)

@@ -10,8 +10,8 @@ from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding, Status, blame, graded, within
 from svm_verify.core.link import COUPLING_STOP, Sigmoids
 from svm_verify.core.mistakes import Cause, Mistake
-from svm_verify.core.model import Model, wins
-from svm_verify.core.task import class_pairs
+from svm_verify.core.model import Model
+from svm_verify.core.schemes import class_pairs, wins
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.probabilities import (
     COUPLING_ERROR,

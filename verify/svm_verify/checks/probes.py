@@ -1,30 +1,36 @@
-"""The points at which a target is asked for scores and labels."""
+"""The points at which a target or a model in memory is asked for scores and labels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 from scipy import sparse
 
-from svm_verify.checks.envelope import stable_envelope_of
+from svm_verify.checks.envelope import Envelope, stable_envelope_of
 from svm_verify.core.arrays import Floats, Indices, Rows, column_ranges, stacked
 from svm_verify.core.certificate import Certificate
-from svm_verify.core.model import Model, wins
+from svm_verify.core.model import Model
+from svm_verify.core.schemes import OneVsOne, wins
 from svm_verify.core.task import Task
-from svm_verify.optimum.api import Solution
+from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.envelopes import failing_radius, passing_radius
 
 # Scores at all the training rows can stand in for coefficients. Past this many, asking for them
 # takes longer than the training, so a sample has to do.
 MOST_TRAINING_ROWS = 10_000
+SAMPLED_ROWS = 600
+# Scoring in blocks tends to lose the last vectors, which a narrow kernel shows only nearby.
+LAST_VECTORS = 4
+PROBE_WORK, SHARES = 5e4, (1 / 24, 1 / 2)
 SCATTERED = 32
 DISPLACED = 24
-# A wider sparse table is displaced in a sample of its columns, so that its probes stay sparse.
-MOST_DISPLACED_COLUMNS = 512
+# Each step moves this many columns at least. However many vectors there are, all the steps
+# together may move that many, and a wider sparse table is moved in a sample of its columns.
+COLUMNS_A_STEP, MOVED_COLUMNS = 8, 12_288
 # In multiples of the usual displacement: as far as exp underflows, and linear scores pass 100.
 FAR = 2.0 ** np.arange(1, 9, 0.5)
-SAMPLED_ROWS = 600
 CROSSINGS = 24
 TIES = 12
 # Labels are probed on each side of the boundary, just beyond each bound and at one further rung.
@@ -37,39 +43,76 @@ ROUGH_BISECTIONS = 8
 
 def choose_probes(
     task: Task,
-    optimum: Solution,
+    model: Model,
     bar: Bar,
     rng: Generator,
+    optimum: Sequence[Certificate] | None = None,
     *,
-    exporter: bool,
+    share: float = 1.0,
     count: int = 0,
     far: bool = False,
 ) -> Rows:
-    """Training rows, points among and beside them, and points hugging each boundary.
+    """Training rows, points among and beside them, and points that hug the model's boundaries.
 
-    There are at least `count`. Points that we make up are exact in float32. Those `far` from the
-    data magnify rounding, so only a case with small sums can afford them.
+    With the `optimum`, a boundary is probed as closely as a fit within tol allows; without, as
+    closely as rounding does. A `share` under 1 thins the probes out, and `count` pads them.
+    Points `far` from the data magnify rounding, so only a case with small sums can afford them.
+    Points that we make up are exact in float32.
     """
-    row_count = task.X.shape[0]
-    asked = row_count if row_count <= MOST_TRAINING_ROWS else SAMPLED_ROWS
-    rows = task.X[rng.permutation(row_count)[:asked]]
-    pool = stacked([rows, _scattered(task.X, SCATTERED, rng)])
+    X, thinned = task.X, lambda number: max(2, round(share * number))
+    is_whole = share == 1 and len(task.y) <= MOST_TRAINING_ROWS
+    rows = X[rng.permutation(len(task.y))[: None if is_whole else thinned(SAMPLED_ROWS)]]
+    pool = [rows, _scattered(X, thinned(SCATTERED), rng)]
     # A row of kernel values, or the input of an unknown function, cannot be moved at will.
     if task.kernel.has_formula:
-        pool = stacked([pool, _displaced(task.X, np.ones(DISPLACED), rng)])
-    parts = [pool, _displaced(task.X, FAR, rng)] if far else [pool]
-    crossings = max(2, CROSSINGS // len(optimum.certificates))
-    for pair, best in zip(task.pairs(), optimum.certificates, strict=True):
-        columns = pair.rows if task.kernel.name == "precomputed" else None
-        own = task.X[pair.rows[:SAMPLED_ROWS]] if len(task.classes) > 2 else pool[-SAMPLED_ROWS:]
-        parts += _Boundary(best, columns, bar, exporter).probes(own, crossings, rng)
-    if len(task.classes) > 2:
-        parts.append(tied_votes(optimum.model, _scattered(task.X, 40 * TIES, rng))[:TIES])
+        pool.append(_displaced(X, task.kernel, np.ones(thinned(DISPLACED)), rng))
+    parts = [*pool, *([] if is_whole else [_last_vectors(X, model)])]
+    if far:
+        parts.append(_displaced(X, task.kernel, FAR, rng))
+    if len(task.classes):
+        parts += _near_boundaries(task, model, stacked(pool), bar, rng, optimum, share)
     if (missing := count - sum(part.shape[0] for part in parts)) > 0:
-        parts.append(_scattered(task.X, missing, rng))
+        parts.append(_scattered(X, missing, rng))
     probes = stacked(parts)
     # Shuffled, so that the first few, which are also asked singly, are of every kind.
     return probes[rng.permutation(probes.shape[0])]
+
+
+def thinning(X: Rows, model: Model) -> float:
+    """The `share` of the probes that a model with coefficients is asked at.
+
+    scikit-learn scores a hundred times slower than we do, so large models get fewer.
+    """
+    width = X.size / X.shape[0]  # Of a sparse table, only the entries stored.
+    return float(np.clip(PROBE_WORK / (1 + len(model.coef) * width), *SHARES))
+
+
+def _near_boundaries(
+    task: Task,
+    model: Model,
+    pool: Rows,
+    bar: Bar,
+    rng: Generator,
+    optimum: Sequence[Certificate] | None,
+    share: float,
+) -> list[Rows]:
+    """Labels alone must show every column's boundary. Beside coefficients, a few columns do."""
+    wanted, parts = max(2, round(share * CROSSINGS)), []
+    columns = np.arange(task.column_count)
+    for index in map(int, columns if share == 1 else rng.permutation(columns)[: wanted // 2]):
+        part, column = task.parts[index], model.column(index)
+        own = task.X[part.rows[:SAMPLED_ROWS]] if len(columns) > 1 else pool[-SAMPLED_ROWS:]
+        boundary = _Boundary(column, float(column.sums(own).size.max()), bar)
+        if optimum:
+            best, own_bar = optimum[index], task.formulation.tolerance(bar, part, optimum[index])
+            boundary = _Boundary(
+                column, best.S, own_bar, stable_envelope_of(best, own_bar), part.rows
+            )
+        parts += boundary.probes(own, max(2, wanted // len(columns)), rng)
+    if len(columns) > 1 and isinstance(task.scheme, OneVsOne):
+        candidates = _scattered(task.X, round(share * 40 * TIES), rng)
+        parts.append(tied_votes(model, candidates)[:TIES])
+    return parts
 
 
 def tied_votes(model: Model, Z: Rows) -> Rows:
@@ -80,15 +123,16 @@ def tied_votes(model: Model, Z: Rows) -> Rows:
     return Z[tied[np.argsort(top[tied, 0], kind="stable")]]
 
 
+@dataclass(frozen=True, eq=False)
 class _Boundary:
-    """Finds where one pair's optimum takes given scores, on segments that cross f = 0."""
+    """Finds where one column takes given scores, on segments that cross f = 0."""
 
-    def __init__(
-        self, optimum: Certificate, columns: Indices | None, bar: Bar, exporter: bool
-    ) -> None:
-        self.optimum, self.columns, self.bar = optimum, columns, bar
-        # An exporter is handed the optimum, so only rounding may move its boundary.
-        self.envelope = None if exporter else stable_envelope_of(optimum, bar)
+    column: Model
+    S: float
+    bar: Bar
+    # How far a fit within tol may lie from this column, which was trained on those rows.
+    envelope: Envelope | None = None
+    rows: Indices | None = None
 
     def probes(self, pool: Rows, count: int, rng: Generator) -> list[Rows]:
         scores = self._scores(pool)
@@ -100,25 +144,24 @@ class _Boundary:
         low, high = self.envelope.shift if self.envelope else (0.0, 0.0)
         side, edge = np.repeat([1.0, -1.0], count), np.repeat([-low, -high], count)
         starts, ends = stacked([starts, starts]), stacked([ends, ends])
-        inner, outer = self._bounds(_crossing(self._scores, starts, ends, edge, ROUGH_BISECTIONS))
+        inner, outer = self._bounds(starts, ends, edge)
         beyond = [JUST_BEYOND * inner, JUST_BEYOND * outer, np.resize(RUNGS, len(side)) * outer]
         levels = np.concatenate([edge + side * distance for distance in beyond])
         return [_crossing(self._scores, stacked([starts] * 3), stacked([ends] * 3), levels)]
 
-    def _own(self, Z: Rows) -> Rows:
-        return Z if self.columns is None else Z[:, self.columns]
-
     def _scores(self, Z: Rows) -> Floats:
-        return self.optimum.scores(self._own(Z))
+        return self.column.scores(Z)[:, 0]
 
-    def _bounds(self, Z: Rows) -> tuple[Floats, Floats]:
+    def _bounds(self, starts: Rows, ends: Rows, edge: Floats) -> tuple[Floats, Floats]:
         """How far from 0 a score must be for a wrong label to be doubted, and to fail."""
-        S = np.full(Z.shape[0], self.optimum.S)
-        rounding = self.bar.score_allowance(S, np.array(self.optimum.fit.bias))
+        rounding = self.bar.score_allowance(np.full(len(edge), self.S), self.column.bias)
         if self.envelope is None:
             return rounding, 2 * rounding
-        T = self.bar.level(self.optimum.S)
-        reach = self.envelope.radius(self._own(Z)) if self.envelope.stable else np.full(len(S), T)
+        T = self.bar.level(self.S)
+        reach = np.full(len(edge), T)
+        if self.envelope.stable:
+            Z = _crossing(self._scores, starts, ends, edge, ROUGH_BISECTIONS)
+            reach = self.envelope.radius(self.column.kernel.against(Z, self.rows))
         return rounding + passing_radius(reach, T), rounding + failing_radius(reach, T)
 
 
@@ -136,26 +179,55 @@ def _crossing(
     return _in_float32(_between(starts, ends, share))
 
 
+def _last_vectors(X: Rows, model: Model) -> Rows:
+    """A model's own vectors may be placeholders, or may not be laid out as X is."""
+    if model.support is not None:
+        return X[model.support[-LAST_VECTORS:]]
+    return model.vectors[-LAST_VECTORS:]
+
+
 def _scattered(X: Rows, count: int, rng: Generator) -> Rows:
     """Points on lines through two training rows, reaching a little beyond them."""
     starts, ends = rng.integers(X.shape[0], size=(2, count))
     return _in_float32(_between(X[starts], X[ends], rng.uniform(-0.25, 1.25, count)))
 
 
-def _displaced(X: Rows, reach: Floats, rng: Generator) -> Rows:
-    """Training rows moved in every column, so that they leave the flat that the rows span.
+def _displaced(X: Rows, kernel: Kernel, reach: Floats, rng: Generator) -> Rows:
+    """Training rows moved by `reach` steps, so that they leave the span of the data.
 
-    A step is about `reach` quarters of its column's range. A constant column takes the mean range.
+    The steps share out the columns, so that each is moved far enough to show, and sparse rows
+    stay sparse.
     """
-    count, features = len(reach), X.shape[1]
-    ranges = column_ranges(X)
-    ranges[ranges == 0] = ranges[ranges > 0].mean() if ranges.any() else 1.0
-    width = features if isinstance(X, np.ndarray) else min(features, MOST_DISPLACED_COLUMNS)
-    columns = np.sort([rng.choice(features, width, replace=False) for _ in reach])
-    sizes = rng.normal(size=columns.shape) * ranges[columns] * reach[:, None] / 4
-    row_starts = np.arange(count + 1) * width
-    steps = sparse.csr_array((sizes.ravel(), columns.ravel(), row_starts), (count, features))
+    count, ranges = len(reach), column_ranges(X)
+    columns = _columns_to_move(ranges, max(MOVED_COLUMNS, X.size // X.shape[0]), rng)
+    columns = np.resize(columns, max(len(columns), count * min(len(columns), COLUMNS_A_STEP)))
+    owners = np.arange(len(columns)) * count // len(columns)
+    lengths = (
+        _step_lengths(ranges, kernel)[columns] * (reach / np.sqrt(np.bincount(owners)))[owners]
+    )
+    values = lengths * rng.uniform(0.5, 1.5, len(columns)) * rng.choice([-1, 1], len(columns))
+    # scikit-learn takes 32-bit indices only, and SciPy keeps the type that it is given.
+    places = np.array([owners, columns], dtype=np.int32 if X.shape[1] < 2**31 else np.int64)
+    steps = sparse.csr_array((values, tuple(places)), (count, X.shape[1]))
     return _in_float32(X[rng.integers(X.shape[0], size=count)] + steps)
+
+
+def _columns_to_move(ranges: Floats, most: int, rng: Generator) -> Indices:
+    """The constant columns, then the others. Of too many, a sample that keeps the last of each."""
+    kinds = np.flatnonzero(ranges == 0), np.flatnonzero(ranges > 0)
+    if len(ranges) <= most:
+        return np.concatenate(kinds)
+    return np.concatenate(
+        [np.append(rng.permutation(kind[:-1])[: most // 2], kind[-1:]) for kind in kinds]
+    )
+
+
+def _step_lengths(ranges: Floats, kernel: Kernel) -> Floats:
+    """Half of each column's range, but not so far that an RBF kernel no longer sees the row."""
+    if kernel.name == "rbf" and kernel.gamma > 0:
+        reach = np.sqrt(0.5 / kernel.gamma)
+        return np.where(ranges > 0, np.minimum(ranges / 2, reach), reach)
+    return np.where(ranges > 0, ranges, ranges.max() or 1.0) / 2
 
 
 def _between(starts: Rows, ends: Rows, share: Floats) -> Rows:

@@ -32,6 +32,7 @@ def certify(
     model: str,
     data: str,
     weights: str | None,
+    class_weight: Any,
     predictions: Path | None,
     predict_on: str | None,
     tol: float,
@@ -47,34 +48,28 @@ def certify(
     MODEL is a LIBSVM model of any type, ONNX, or the JSON that `solve` writes. DATA is the rows
     that it was trained on, in any order, after any scaling that MODEL does not hold.
     """
+    from svm_verify.certifying.files import certify_file
     from svm_verify.certifying.predictions import predictions_of
     from svm_verify.certifying.training import Training
-    from svm_verify.certifying.verdict import judge_trained
     from svm_verify.core.errors import about
     from svm_verify.formats.data import read_data, read_like, read_matrix
     from svm_verify.formats.files import write_atomically
     from svm_verify.formats.models.model_file import read_model
-    from svm_verify.formats.models.trained import Settings
-    from svm_verify.formats.reading import Wants
     from svm_verify.report.escape import on_one_line
     from svm_verify.tolerances.bar import Bar
 
     if predict_on and not predictions:
         raise click.UsageError("--predict-on needs --predictions FILE to write to")
     trained = read_model(model)
-    kind = trained.svm_type
-    wants = (
-        Wants.CLASSES if kind.classifies else Wants.NUMBERS if kind.regresses else Wants.NO_LABEL
-    )
-    width = trained.feature_count or trained.model.vectors.shape[1]
-    table = read_data(data, wants=wants, width=width, **reading)
+    width = trained.stated.feature_count or trained.model.vectors.shape[1]
+    table = read_data(data, wants=trained.learns, width=width, **reading)
     asked = read_like(table, predict_on, **reading) if predict_on else table
     sample_weight = read_matrix(weights).ravel() if weights else None
     bar = Bar.of(tol, precision)
-    training = Training(table.X, table.y, sample_weight, Settings(**settings), bar)
-    result = judge_trained(model, trained.for_serials(table.serials), training)
+    training = Training(table.X, table.y, bar, sample_weight, class_weight, None, settings)
+    result = certify_file(model, trained.for_serials(table.serials), training)
     if predictions:
         with about(predict_on or data):
-            values = predictions_of(trained, training, table, asked)
+            values = predictions_of(trained, table, asked)
         write_atomically(predictions, "".join(f"{on_one_line(str(v))}\n" for v in values))
     finish(result, as_json, junit, html)

@@ -22,7 +22,8 @@ from svm_verify.comparison.store import Store, software
 from svm_verify.comparison.svms import bytes_needed
 from svm_verify.core.arrays import Floats, Indices, as_floats, dense
 from svm_verify.core.errors import InputError
-from svm_verify.core.task import Task, make_task
+from svm_verify.core.task import Task
+from svm_verify.formulations.tasks import make_task
 
 MAX_ROWS = 100_000
 MAX_CELLS = 50_000_000

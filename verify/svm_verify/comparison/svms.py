@@ -9,9 +9,8 @@ import numpy as np
 from svm_verify.comparison.metrics import Prediction
 from svm_verify.comparison.models import Candidate
 from svm_verify.core.arrays import Floats, Indices, squared_norms
-from svm_verify.core.model import wins
 from svm_verify.core.problem import Fit
-from svm_verify.core.task import class_pairs
+from svm_verify.core.schemes import class_pairs, wins
 from svm_verify.optimum.api import solve
 from svm_verify.optimum.gram import solve_gram
 from svm_verify.tolerances.comparison import LOWEST_EXPONENT, SEARCH_TOL

@@ -1,10 +1,14 @@
-"""What a target is asked, and what it shows, in this package's conventions."""
+"""What a target is asked, and what a target or a model shows, in this package's conventions."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any, Self
 
 from svm_verify.core.arrays import Floats, Indices, Rows
-from svm_verify.core.link import Sigmoids
+from svm_verify.core.formulation import Formulation
+from svm_verify.core.link import Link
 from svm_verify.core.model import Model
+from svm_verify.core.schemes import Multiclass
 from svm_verify.core.task import Task
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 
@@ -34,41 +38,75 @@ class Request:
     later: Task | None = None
 
 
+@dataclass(frozen=True)
+class Storage:
+    """How finely a model's numbers are kept, as relative errors. None is as finely as in memory."""
+
+    # Of the coefficients, the bias and the kernel's parameters together.
+    u: float | None = None
+    coef_u: float | None = None
+    vector_u: float | None = None
+    # How far a step before the SVM may move a row when it runs again, as a share of each feature.
+    noise: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Stated:
+    """What a model says about its own training."""
+
+    # The types that it may be, likeliest first, each with the settings that it states.
+    types: tuple[Formulation, ...]
+    class_weight: Mapping[Any, float] | str | None = None
+    multiclass: Multiclass = "ovo"
+    row_count: int | None = None
+    feature_count: int | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """Whatever a target showed; `None` is what it does not offer.
+    """Whatever a target or a model showed; None is what it does not offer.
 
-    Arrays of floats have a column for each of `class_pairs`, positive for the later class.
-    Row s of `coef` (signed) belongs to training row `support[s]`, or to the point `vectors[s]`.
-    `w` has a row for each feature. Labels are indices into the task's classes, or `NOT_A_CLASS`.
-    `row_scores` and `row_labels` answer the first probes, asked one at a time.
-    `leaders` are the classes that lead in a one-against-rest `decision_function`.
-    `recoded_labels` says that two classes given as ±1 came back as 0/1, or the reverse.
-    `probabilities` have a column for each class, and `link` is the calibrator stored with them.
+    Arrays of floats have a column for each of the scheme's columns. Labels are indices into the
+    task's classes, or `NOT_A_CLASS`.
     """
 
+    # Row s of `coef` (signed) belongs to training row `support[s]`, or to the point `vectors[s]`.
     coef: Floats | None = None
     support: Indices | None = None
     vectors: Rows | None = None
+    # A row for each feature.
     w: Floats | None = None
     bias: Floats | None = None
+    # At the probes in one batch, and at the first few asked one at a time.
     scores: Floats | None = None
     row_scores: Floats | None = None
     labels: Indices | None = None
     row_labels: Indices | None = None
+    # The classes that lead in the one-against-rest `decision_function` of a one-against-one model.
     leaders: Indices | None = None
+    # A column for each class, and the calibrator that is stored with them.
+    probabilities: Floats | None = None
+    log_probabilities: Floats | None = None
+    link: Link | None = None
+    # Two classes that were given as ±1 came back as 0/1, or the reverse.
     recoded_labels: bool = False
     single_precision: bool = False
     changed_input: bool = False
-    probabilities: Floats | None = None
-    log_probabilities: Floats | None = None
-    link: Sigmoids | None = None
+    storage: Storage = Storage()
+
+    @classmethod
+    def of(cls, model: Model, *, by_index: bool) -> Self:
+        """A model's coefficients, tied to rows by their indices or by their vectors."""
+        places: dict[str, Any] = (
+            {"support": model.support} if by_index else {"vectors": model.vectors}
+        )
+        return cls(coef=model.coef, bias=model.bias, link=model.link, **places)
 
     def model(self, task: Task) -> Model:
-        """For evidence with coefficients and a bias."""
+        """Of evidence with coefficients and a bias. Indices out of range are for the judge."""
         assert self.coef is not None
         assert self.bias is not None
-        vectors = task.X[self.support] if self.vectors is None else self.vectors
-        return Model(
-            task.kernel, task.classes, vectors, self.coef, self.bias, self.support, self.link
-        )
+        support = None if self.support is None else self.support % len(task.y)
+        vectors = task.X[support] if self.vectors is None else self.vectors
+        parts = vectors, self.coef, self.bias, support, self.link, task.multiclass
+        return Model(task.kernel, task.classes, *parts)

@@ -19,6 +19,7 @@ class Mistake(StrEnum):
     EQUALITY = "equality"
     UNTRAINED = "untrained"
     STOPPED_EARLY = "stopped-early"
+    ACCURACY = "accuracy"
     NOT_FINITE = "not-finite"
     STATE = "state"
     INPUT = "input"

@@ -1,46 +1,63 @@
-"""A trained one-against-one classifier, and its vote."""
+"""A trained SVM: what it takes to score and label a row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.certificate import Certificate
 from svm_verify.core.link import Link
-from svm_verify.core.problem import Fit
-from svm_verify.core.task import Task, class_pairs
+from svm_verify.core.schemes import Multiclass, Scheme, scheme_of
+from svm_verify.core.task import Task
 from svm_verify.kernels.kernel import Kernel, Sums
 
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """`coef` has a row for each vector and, like `bias`, a column for each of `class_pairs`.
-
-    `support` gives each vector's training row, where that is known. `link` is the stored
-    calibrator, which turns scores into probabilities.
-    """
+    """f(z) = Σ coef · K(vector, z) + bias, for each of its scheme's columns."""
 
     kernel: Kernel
+    # Empty for a regression.
     classes: NDArray[Any]
     vectors: Rows
+    # A row for each vector and, like `bias`, an entry for each column.
     coef: Floats
     bias: Floats
+    # Each vector's training row, where that is known.
     support: Indices | None = None
+    # The stored calibrator, which turns scores into probabilities.
     link: Link | None = None
+    multiclass: Multiclass = "ovo"
 
     @classmethod
-    def from_fits(cls, task: Task, fits: Sequence[Fit]) -> Self:
-        """Join one fit for each of `task.pairs()`."""
-        rows = [task.rows_of(*pair) for pair in class_pairs(len(task.classes))]
-        used = [own[fit.beta != 0] for own, fit in zip(rows, fits, strict=True)]
-        support = np.flatnonzero(np.bincount(np.concatenate(used)))
+    def from_fits(cls, task: Task, fits: Sequence[Certificate]) -> Self:
+        """Join a fit for each of the task's problems."""
+        used = [(fit.problem.data_rows, fit.fit.beta) for fit in fits]
+        support = np.unique(np.concatenate([rows[beta != 0] for rows, beta in used]))
         coef = np.zeros((len(support), len(fits)))
-        for column, (own, fit) in enumerate(zip(used, fits, strict=True)):
-            coef[np.searchsorted(support, own), column] = fit.beta[fit.beta != 0]
-        bias = np.array([fit.bias for fit in fits])
-        return cls(task.kernel, task.classes, task.X[support], coef, bias, support)
+        for column, (rows, beta) in enumerate(used):
+            np.add.at(coef[:, column], np.searchsorted(support, rows[beta != 0]), beta[beta != 0])
+        if not (counts := coef.any(axis=1)).all():  # A row's two β may cancel.
+            support, coef = support[counts], coef[counts]
+        bias = np.array([fit.fit.bias for fit in fits])
+        return cls(
+            task.kernel, task.classes, task.X[support], coef, bias, support, None, task.multiclass
+        )
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        return scheme_of(len(self.classes), self.multiclass)
+
+    def column(self, index: int) -> Self:
+        """A model that gives that column's scores alone, from its own vectors."""
+        used = np.flatnonzero(self.coef[:, index])
+        support = None if self.support is None else self.support[used]
+        coef, bias = self.coef[used, index, None], self.bias[[index]]
+        return replace(self, vectors=self.vectors[used], coef=coef, bias=bias, support=support)
 
     def sums(self, Z: Rows, *, single: bool = False) -> Sums:
         """The scores without their bias, and the size of those sums."""
@@ -49,28 +66,13 @@ class Model:
         )
 
     def scores(self, Z: Rows) -> Floats:
-        """f(z), with a column for each class pair."""
+        """f(z) for each row and column."""
         return (
             self.kernel.times(self.kernel.against(Z, self.support), self.vectors, self.coef)
             + self.bias
         )
 
     def predict(self, Z: Rows) -> NDArray[Any]:
-        """The class with most votes; a tie goes to the first, as in LIBSVM."""
-        return self.classes[wins(self.scores(Z), len(self.classes)).argmax(axis=1)]
-
-
-def wins(scores: Floats, class_count: int) -> Indices:
-    """Each class's votes at each row. A score of 0 votes for the earlier class."""
-    return votes(scores > 0, scores <= 0, class_count)
-
-
-def votes(
-    for_positive: NDArray[np.bool_], for_negative: NDArray[np.bool_], class_count: int
-) -> Indices:
-    """Count each class's wins, given for each row and pair which side gets a vote."""
-    count = np.zeros((len(for_positive), class_count), dtype=np.intp)
-    for column, (negative, positive) in enumerate(class_pairs(class_count)):
-        count[:, positive] += for_positive[:, column]
-        count[:, negative] += for_negative[:, column]
-    return count
+        """Each row's label or, of a regression, its estimate."""
+        scores = self.scores(Z)
+        return self.classes[self.scheme.predict(scores)] if len(self.classes) else scores[:, 0]

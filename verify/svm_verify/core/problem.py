@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from svm_verify.core.arrays import Floats, Indices, Rows, distinct, summed
 from svm_verify.kernels.kernel import Kernel
 
-NO_ROWS = np.empty((0, 0))
-
 
 @dataclass(frozen=True, eq=False)
 class Problem:

@@ -1,59 +1,78 @@
-"""A classification task as users state it, and its one-against-one binary problems."""
+"""A training task as users state it, and the columns that it splits into."""
 
-import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.core.arrays import Floats, Indices, Rows, as_floats, as_rows, squared_norms
-from svm_verify.core.errors import InputError
+from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.columns import Part
+from svm_verify.core.formulation import Formulation, Learns
 from svm_verify.core.problem import Problem
+from svm_verify.core.schemes import REST, Multiclass, Scheme, scheme_of
 from svm_verify.kernels.kernel import Kernel
 
-# One-against-one solves k(k − 1)/2 problems: about 20,000 at this limit.
-MOST_CLASSES = 200
-# More fractional labels than this are measurements, not classes.
-FEW_CLASSES = 5
-
-
-class Pair(NamedTuple):
-    """Classes `negative` < `positive` (as indices), their rows in the task, and their dual."""
-
-    negative: int
-    positive: int
-    rows: Indices
-    problem: Problem
-
-
-def class_pairs(class_count: int) -> list[tuple[int, int]]:
-    """The order of one-against-one columns. In every pair the later class is +1."""
-    return list(combinations(range(class_count), 2))
+# The classes of a regression, and those of a one-class model: outliers and inliers.
+NO_CLASSES = np.empty(0)
+SIGNS = np.array([-1, 1])
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Checked data and settings. Row i has label `classes[y[i]]`; `classes` is sorted."""
+    """Checked data and settings. `make_task` builds one from what users give."""
 
     X: Rows
-    y: Indices
+    # Each row's index into `classes` or, where there are none, its target.
+    y: NDArray[Any]
     classes: NDArray[Any]
     kernel: Kernel
-    C: float
+    formulation: Formulation
     sample_weight: Floats | None = None
     class_weight: Floats | None = None
+    multiclass: Multiclass = "ovo"
 
     @cached_property
+    def scheme(self) -> Scheme:
+        return scheme_of(len(self.classes), self.multiclass)
+
+    @property
+    def column_count(self) -> int:
+        return len(self.scheme.columns)
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether y tells the rows' classes. That of a one-class task does not."""
+        return self.formulation.learns is Learns.CLASSES
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """y as users give it."""
+        return self.classes[self.y] if len(self.classes) else self.y
+
+    @property
+    def C(self) -> float:
+        """The bound on a row of weight 1, which is 1 for the types that have no C."""
+        return float(self.formulation.settings.get("C") or 1.0)
+
+    @cached_property
+    def weight(self) -> Floats:
+        """Each row's sample weight times the weight of its class."""
+        if self.class_weight is None:
+            return self.sample_weights
+        return self.sample_weights * self.class_weight[self.y]
+
+    @property
     def row_C(self) -> Floats:
-        """Cᵢ: C times the row's weights. A row of weight 0 has Cᵢ = 0, even if C = ∞."""
-        weight = np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
-        if self.class_weight is not None:
-            weight = weight * self.class_weight[self.y]
-        return np.where(weight > 0, self.C, 0.0) * weight
+        """Cᵢ: C times the row's weight. A row of weight 0 has Cᵢ = 0, even if C = ∞."""
+        return np.where(self.weight > 0, self.C, 0.0) * self.weight
+
+    @cached_property
+    def sample_weights(self) -> Floats:
+        """`sample_weight`, or 1 for each row."""
+        return np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
 
     @property
     def weight_by_label(self) -> dict[Any, float] | None:
@@ -62,135 +81,33 @@ class Task:
             return None
         return dict(zip(self.classes.tolist(), self.class_weight.tolist(), strict=True))
 
-    @property
-    def pair_count(self) -> int:
-        return math.comb(len(self.classes), 2)
+    def with_settings(self, **settings: Any) -> Self:
+        """The same task with other values of C, nu and the like. None leaves one to be inferred."""
+        return replace(self, formulation=replace(self.formulation, **settings))
 
-    def rows_of(self, negative: int, positive: int) -> Indices:
-        return np.flatnonzero((self.y == negative) | (self.y == positive))
+    @cached_property
+    def parts(self) -> list[Part]:
+        """What each column of scores is trained on."""
+        return [self._part(column) for column in self.scheme.columns]
 
-    def pairs(self) -> Iterator[Pair]:
-        for negative, positive in class_pairs(len(self.classes)):
-            rows = self.rows_of(negative, positive)
-            signs = np.where(self.y[rows] == positive, 1.0, -1.0)
-            problem = Problem.classification(self.X, signs, self.row_C[rows], self.kernel, rows)
-            yield Pair(negative, positive, rows, problem)
+    def _part(self, column: tuple[int, ...]) -> Part:
+        rows = self.scheme.rows(self.y, column)
+        y, weight = self.y[rows], self.sample_weights[rows]
+        if self.class_weight is not None:
+            weight = weight * self.scheme.class_weights(self.class_weight, y, column)
+        labels = tuple(None if side == REST else self.classes.item(side) for side in column)
+        targets, weighted = self.scheme.targets(y, column), self.class_weight is not None
+        return Part(self.X, rows, self.kernel, targets, weight, labels, weighted)
 
-    def subset(self, rows: Indices) -> "Task":
-        """The same settings on some of the rows, which must include every class."""
+    def problems(self) -> Iterator[Problem]:
+        return map(self.formulation.problem, self.parts)
+
+    def subset(self, rows: Indices) -> Self:
+        """The same settings on some of the rows. See `keeps_every_class`."""
         weight = None if self.sample_weight is None else self.sample_weight[rows]
-        X, y = self.kernel.rows(self.X, rows), self.y[rows]
-        return Task(X, y, self.classes, self.kernel, self.C, weight, self.class_weight)
+        return replace(self, X=self.kernel.rows(self.X, rows), y=self.y[rows], sample_weight=weight)
 
-
-def make_task(
-    X: Any,
-    y: Any,
-    *,
-    C: float = 1.0,
-    kernel: str | Callable[[Any, Any], Any] = "rbf",
-    gamma: float | str = "scale",
-    degree: int = 3,
-    coef0: float = 0.0,
-    sample_weight: Any = None,
-    class_weight: Mapping[Any, float] | str | None = None,
-) -> Task:
-    """Check users' data and settings, which mean what they mean in scikit-learn's SVC."""
-    rows = as_rows(X)
-    classes, indices = encode_labels(y, rows.shape[0])
-    if not C > 0:
-        raise InputError(f"C must be positive (inf for a hard margin), not {C}")
-    weight = (
-        None
-        if sample_weight is None
-        else checked_weights(sample_weight, len(indices), "sample_weight")
-    )
-    task = Task(
-        rows,
-        indices,
-        classes,
-        make_kernel(rows, kernel, gamma, degree, coef0, weight),
-        float(C),
-        weight,
-        _class_weights(class_weight, classes, np.bincount(indices, weight)),
-    )
-    weightless = classes[np.bincount(indices, task.row_C > 0) == 0]
-    if weightless.size:
-        raise InputError(f"every row of class {weightless.tolist()[0]!r} has weight 0")
-    return task
-
-
-def make_kernel(
-    X: Rows,
-    kernel: str | Callable[[Any, Any], Any],
-    gamma: float | str = "scale",
-    degree: int = 3,
-    coef0: float = 0.0,
-    sample_weight: Floats | None = None,
-) -> Kernel:
-    """Resolve a kernel's settings on its training rows."""
-    if callable(kernel):
-        return Kernel("callable", function=kernel)
-    if kernel == "precomputed" and X.shape[0] != X.shape[1]:
-        raise InputError(f"a precomputed kernel must be a square Gram matrix, not {X.shape}")
-    if isinstance(gamma, str):
-        if gamma not in ("scale", "auto"):
-            raise InputError(f'gamma must be a number, "scale" or "auto", not {gamma!r}')
-        needs_variance = gamma == "scale" and kernel not in ("linear", "precomputed")
-        variance = _variance(X, sample_weight) if needs_variance else 1.0
-        gamma = 1 / (X.shape[1] * variance) if variance > 0 else 1.0
-    return Kernel(kernel, float(gamma), degree, float(coef0))
-
-
-def _variance(X: Rows, weight: Floats | None) -> float:
-    """Of all entries, weighted by row so that a weight of 2 equals a repeated row."""
-    mean = np.average(X.mean(axis=1), weights=weight)
-    if isinstance(X, np.ndarray):
-        return float(np.average(squared_norms(X - mean), weights=weight) / X.shape[1])
-    return float(np.average(squared_norms(X), weights=weight) / X.shape[1] - mean**2)
-
-
-def encode_labels(y: Any, row_count: int) -> tuple[NDArray[Any], Indices]:
-    labels = np.asarray(y)
-    if labels.shape not in ((row_count,), (row_count, 1)):
-        raise InputError(f"X has {row_count} rows but y has shape {labels.shape}")
-    try:
-        classes, indices = np.unique(labels.ravel(), return_inverse=True)
-    except TypeError as error:
-        raise InputError(f"y has missing labels, or mixes kinds of label: {error}") from error
-    if (classes != classes).any():
-        raise InputError("y contains NaN")
-    if len(classes) < 2:
-        raise InputError(f"y has only one class, {classes.tolist()[0]!r}; an SVM needs two")
-    continuous = classes.dtype.kind == "f" and (classes % 1).any() and len(classes) > FEW_CLASSES
-    if continuous or len(classes) > MOST_CLASSES:
-        why = "some are fractions" if continuous else f"the limit is {MOST_CLASSES} classes"
-        raise InputError(
-            f"y has {len(classes)} distinct values in {row_count} rows, so it looks continuous "
-            f"({why}). In a table the label is the last column, unless --label names another"
-        )
-    return classes, indices
-
-
-def checked_weights(values: Any, count: int, name: str) -> Floats:
-    weight = as_floats(values, name)
-    if weight.shape != (count,):
-        raise InputError(f"{name} must have shape ({count},), not {weight.shape}")
-    if not (np.isfinite(weight).all() and (weight >= 0).all() and weight.any()):
-        raise InputError(f"{name} must be finite, not negative and not all zero")
-    return weight
-
-
-def _class_weights(
-    given: Mapping[Any, float] | str | None, classes: NDArray[Any], totals: NDArray[Any]
-) -> Floats | None:
-    if given is None:
-        return None
-    if isinstance(given, str):
-        if given != "balanced":
-            raise InputError(f'class_weight must be a mapping or "balanced", not {given!r}')
-        return np.asarray(totals.mean() / np.where(totals > 0, totals, np.inf))
-    labels = classes.tolist()
-    if unknown := [label for label in given if label not in labels]:
-        raise InputError(f"class_weight names {unknown[0]!r}, but the classes are {labels}")
-    return checked_weights([given.get(label, 1.0) for label in labels], len(labels), "class_weight")
+    def keeps_every_class(self, rows: Indices) -> bool:
+        """Whether those rows leave something to learn: some weight, and some of each class."""
+        kept = self.y[rows][self.weight[rows] > 0]
+        return kept.size > 0 and (not len(self.classes) or bool(np.isin(self.y, kept).all()))

@@ -15,10 +15,11 @@ import numpy as np
 import svm_fixtures
 from svm_verify.core.arrays import Floats, dense
 from svm_verify.core.errors import InputError, NeedsFlag, about
+from svm_verify.core.formulation import Learns
 from svm_verify.formats.har import is_har, read_har
 from svm_verify.formats.limits import check_file
 from svm_verify.formats.npz import read_npz, read_numpy_matrix
-from svm_verify.formats.reading import SEPARATORS, Data, Purpose, Reading, Wants
+from svm_verify.formats.reading import SEPARATORS, Data, Purpose, Reading
 from svm_verify.formats.summary import Summary, keep
 from svm_verify.formats.svmlight import is_svmlight, read_svmlight, shows_format
 from svm_verify.formats.tables.cells import Numbers
@@ -36,7 +37,7 @@ _TABLE_FLAGS = ("label", "groups", "ignore", "keep", "spelling", "header", "skip
 def read_data(
     source: str | os.PathLike[str],
     *,
-    wants: Wants | str = Wants.CLASSES,
+    wants: Learns | str = Learns.CLASSES,
     width: int | None = None,
     to_compare: bool = False,
     **flags: Any,
@@ -47,7 +48,7 @@ def read_data(
     a table's last column is one all the same. `flags` are the fields of `Reading`.
     """
     reading = Reading(**flags)
-    purpose = Purpose(Wants(wants), width, to_compare=to_compare)
+    purpose = Purpose(Learns(wants), width, to_compare=to_compare)
     with _opening(source):
         return _noted(source, reading, _read(source, reading, purpose))
 
@@ -59,7 +60,7 @@ def read_like(training: Data, source: str | os.PathLike[str], **flags: Any) -> D
     """
     reading = dataclasses.replace(Reading(**flags), groups=None)
     with _opening(source):
-        data = _read(source, reading, Purpose(Wants.NO_LABEL, training.X.shape[1], training))
+        data = _read(source, reading, Purpose(Learns.NOTHING, training.X.shape[1], training))
     if isinstance(data.X, np.ndarray):
         data = dataclasses.replace(data, first_index=training.first_index)
     return _noted(source, reading, data)

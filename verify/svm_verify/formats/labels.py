@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.core.errors import InputError
+from svm_verify.core.formulation import Learns
 from svm_verify.formats.limits import check_bytes
-from svm_verify.formats.reading import Wants
 from svm_verify.formats.tables.cells import (
     Cell,
     Numbers,
@@ -30,7 +30,7 @@ def read_labels(
     numbers: Numbers,
     spelling: str | None,
     place: Callable[[int], str],
-    wants: Wants = Wants.CLASSES,
+    wants: Learns = Learns.CLASSES,
 ) -> NDArray[Any]:
     """The cells as an array. `place` says where the cell with a given index stands."""
 
@@ -45,7 +45,7 @@ def read_labels(
             raise InputError(
                 f"{place_of(cell)}: {missing(cell)}, or say --spelling exact if it is a name"
             )
-    if wants is Wants.NUMBERS or all(map(is_number, distinct)):
+    if wants is Learns.NUMBERS or all(map(is_number, distinct)):
         values = _as_numbers(distinct, numbers, place_of)
     else:
         values = _as_text(distinct, spelling, place_of)

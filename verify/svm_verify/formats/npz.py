@@ -11,16 +11,17 @@ from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Floats, as_rows, dense
 from svm_verify.core.errors import InputError
+from svm_verify.core.formulation import Learns
 from svm_verify.formats.labels import read_labels, whole_if_possible
 from svm_verify.formats.limits import check_numbers
-from svm_verify.formats.reading import Data, Reading, Wants
+from svm_verify.formats.reading import Data, Reading
 from svm_verify.formats.tables.cells import Numbers
 
 
-def read_npz(path: Path, reading: Reading, wants: Wants) -> Data:
+def read_npz(path: Path, reading: Reading, wants: Learns) -> Data:
     with _opened(path) as arrays:
         X = _rows(_array(arrays, "X"), "X")
-        name = None if wants is Wants.NO_LABEL else reading.label or "y"
+        name = None if wants is Learns.NOTHING else reading.label or "y"
         y = _labels(arrays, name, len(X), reading) if name else np.ones(len(X), np.int64)
         groups = _labels(arrays, reading.groups, len(X), reading) if reading.groups else None
     return Data(X, y, groups, label=name and f"the array {name}")

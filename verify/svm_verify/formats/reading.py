@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import Any
 
 from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Indices, Rows
 from svm_verify.core.errors import InputError
+from svm_verify.core.formulation import Learns
 from svm_verify.formats.tables.layout import Layout
 
 # A tie between separators goes to the earlier: the last two also stand inside numbers and names.
@@ -18,14 +18,6 @@ CHOICES = {
     "separator": [*SEPARATORS],
     "decimal": ["point", "comma"],
 }
-
-
-class Wants(StrEnum):
-    """What the SVM needs beside its features: a classifier, a regressor or a one-class SVM."""
-
-    CLASSES = "classes"
-    NUMBERS = "numbers"
-    NO_LABEL = "no label"
 
 
 @dataclass(frozen=True)
@@ -87,7 +79,7 @@ class Purpose:
     of text, and text that is no category is refused.
     """
 
-    wants: Wants = Wants.CLASSES
+    wants: Learns = Learns.CLASSES
     width: int | None = None
     like: Data | None = None
     to_compare: bool = False

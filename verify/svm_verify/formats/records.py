@@ -11,7 +11,8 @@ from scipy import sparse
 from svm_verify.core.arrays import Floats, Indices, Rows, as_floats
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
-from svm_verify.core.task import Task, make_task
+from svm_verify.core.task import Task
+from svm_verify.formulations.tasks import make_task
 
 Index: TypeAlias = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
 Label: TypeAlias = bool | int | float | str

@@ -12,9 +12,10 @@ from scipy import sparse
 
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError
+from svm_verify.core.formulation import Learns
 from svm_verify.formats.labels import read_labels, whole_if_possible
 from svm_verify.formats.limits import MAX_FEATURE_INDEX, check_numbers
-from svm_verify.formats.reading import Data, Purpose, Reading, Wants
+from svm_verify.formats.reading import Data, Purpose, Reading
 from svm_verify.formats.tables.cells import Numbers
 from svm_verify.tolerances.optimum import GRAM_ASYMMETRY
 
@@ -73,7 +74,7 @@ def parse_rows(lines: Iterable[str], *, leading: int = 1, first_line: int = 1) -
 
 def read_svmlight(lines: Iterable[str], reading: Reading, purpose: Purpose) -> Data:
     """Indices count from 1, unless this file or the training data that it goes with uses 0."""
-    labelled = purpose.wants is not Wants.NO_LABEL
+    labelled = purpose.wants is not Learns.NOTHING
     lines = lines if labelled else map(_with_label_one, lines)
     leading, entries, qids = parse_rows(lines, first_line=reading.skip_rows + 1)
     y, groups = whole_if_possible(leading.ravel()), None

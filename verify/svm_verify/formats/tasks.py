@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from svm_verify.core.errors import InputError
-from svm_verify.core.task import Task, make_task
+from svm_verify.core.task import Task
 from svm_verify.formats.data import read_matrix
 from svm_verify.formats.reading import Data
+from svm_verify.formulations.tasks import make_task
 
 
 def task_of(data: Data, *, weights: str | os.PathLike[str] | None = None, **settings: Any) -> Task:

@@ -12,8 +12,7 @@ from typing import Annotated, Self
 import numpy as np
 from msgspec import Meta, Struct
 
-from svm_verify.certifying.certified import Certified
-from svm_verify.checks.outputs import possible_labels
+from svm_verify.certifying.verdict import Certified
 from svm_verify.core.arrays import Floats, Rows
 from svm_verify.golden.answers import SCORED_ROWS
 from svm_verify.golden.baseline_file import spread_rows
@@ -65,13 +64,13 @@ class Drift:
                 yield f"the {part} have another shape"
                 return
         if "labels" in old:
-            is_certain = possible_labels(scores, reach, class_count).sum(axis=1) == 1
+            is_certain = model.scheme.possible(scores, reach).sum(axis=1) == 1
             if count := int(((old["labels"] != new["labels"]) & is_certain).sum()):
                 yield f"{count} labels changed at rows that no certified fit could label otherwise"
         if "scores" not in old:
             return
         scored = spread_rows(len(scores), SCORED_ROWS)
-        limit = reach[scored].max(axis=1) * (class_count - 1)
+        limit = reach[scored].max(axis=1) * max(class_count - 1, 1)
         if class_count > 2:
             # A one-against-rest score counts votes, and a pair near 0 may vote either way.
             limit += (np.abs(scores) <= reach)[scored].sum(axis=1)

@@ -14,15 +14,16 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
-from svm_verify.certifying.certified import Certified
-from svm_verify.certifying.estimators import check_is_one_svm, kernel_of, settings_of, trained_of
+from svm_verify.adapters.settings import check_is_one_svm, kernel_of, stated_by
 from svm_verify.certifying.in_memory import certify_in_memory
 from svm_verify.certifying.training import Training
 from svm_verify.certifying.unwrapping import some_rows, unwrap
+from svm_verify.certifying.verdict import Certified
 from svm_verify.core.arrays import as_rows
 from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Stated
 from svm_verify.core.findings import Result
-from svm_verify.formats.models.trained import Settings, SvmType
+from svm_verify.core.formulation import Learns
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.targets.inputs import seeded
 from svm_verify.tolerances.bar import Bar
@@ -108,9 +109,9 @@ def certified(fitted: Fitted, bar: Bar) -> tuple[Result, list[Certified | None]]
     """The verdict on the whole estimator, and what was measured of each of its SVMs."""
     (inner,) = fitted.svms
     # A C that had to be inferred could change unseen, so an SVM that names none has a hard margin.
-    settings = Settings(None if inner.names_its_penalty else inf)
-    training = Training(fitted.X, inner.y, inner.sample_weight, settings, bar)
-    result = certify_in_memory(fitted.outer, training, {}, deepcopy(inner.rows))
+    settings = {"C": None if inner.names_its_penalty else inf}
+    training = Training(fitted.X, inner.y, bar, inner.sample_weight, settings=settings)
+    result = certify_in_memory(fitted.outer, training, deepcopy(inner.rows))
     return result, [result if isinstance(result, Certified) else None]
 
 
@@ -122,18 +123,27 @@ def _taken_apart(outer: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) -> F
     last = inner.transformers[-1] if inner.transformers else None
     if isinstance(last, Tap) and hasattr(last, "rows_"):
         rows, y = last.rows_, last.y_
-    kernel, own = kernel_of(svm, as_rows(rows), {}), settings_of(svm, weighted=False)
-    trained = trained_of(svm, kernel, own)
-    kind = SvmType.C_SVC if trained is None else trained.svm_type
+    kernel, own = kernel_of(svm, as_rows(rows), {}), stated_by(svm)
+    learns = own.types[0].learns
     weights, settings = fit_params.get(_weight_keyword(outer)), _by_name(kernel, own)
     found = InnerSvm(
-        "", svm, rows, y, weights, served, kernel, settings, kind.regresses, kind.classifies
+        "",
+        svm,
+        rows,
+        y,
+        weights,
+        served,
+        kernel,
+        settings,
+        learns is Learns.NUMBERS,
+        learns is Learns.CLASSES,
     )
     return Fitted(outer, X, [found])
 
 
-def _by_name(kernel: Kernel, own: Settings) -> dict[str, float | str]:
-    named = {"kernel": kernel.name, **kernel.parameters, **vars(own)}
+def _by_name(kernel: Kernel, own: Stated) -> dict[str, float | str]:
+    named = {"kernel": kernel.name, **kernel.parameters, **own.types[0].settings}
+    named["class_weight"] = own.class_weight
     if isinstance(own.class_weight, Mapping):
         del named["class_weight"]
         named |= {f"the weight of class {c}": w for c, w in own.class_weight.items() if w != 1}

@@ -1,4 +1,4 @@
-"""The certified optimum of a classification task."""
+"""The certified optimum of a task."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -10,7 +10,8 @@ import numpy as np
 from svm_verify.core.arrays import Rows
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.errors import InputError
-from svm_verify.core.task import Task, make_task
+from svm_verify.core.task import Task
+from svm_verify.formulations.tasks import make_task
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.optimum.binary import solve_problem
@@ -26,9 +27,12 @@ Progress = Callable[[int, int], None]
 
 def solve(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
-    C: float = 1.0,
+    type: str = "c-svc",
+    C: float | None = None,
+    nu: float | None = None,
+    epsilon: float | None = None,
     kernel: str | Callable[[Any, Any], Any] = "rbf",
     gamma: float | str = "scale",
     degree: int = 3,
@@ -37,7 +41,7 @@ def solve(
     class_weight: Mapping[Any, float] | str | None = None,
     progress: Progress | None = None,
 ) -> Solution:
-    """The optimal SVM for these rows and labels. Settings mean what they do in scikit-learn's SVC.
+    """The optimal SVM of this `type`. Settings have scikit-learn's meanings and defaults.
 
     `C=math.inf` is the hard margin. `progress` is called with (done, total) as the work goes on.
     The result's `certified` says whether the optimum was reached to 1e-9 or the rounding floor.
@@ -45,7 +49,10 @@ def solve(
     task = make_task(
         X,
         y,
+        type=type,
         C=C,
+        nu=nu,
+        epsilon=epsilon,
         kernel=kernel,
         gamma=gamma,
         degree=degree,
@@ -58,18 +65,19 @@ def solve(
 
 def solve_task(task: Task, progress: Progress | None = None) -> Solution:
     require_symmetry(task.kernel, task.X)
-    meter = _Meter(progress, task.pair_count)
+    meter = _Meter(progress, task.column_count)
     with borrowed_cores():
-        return Solution.of(task, _solve_pairs(task, meter))
+        return Solution.of(task, _solve_columns(task, meter))
 
 
-def _solve_pairs(task: Task, meter: "_Meter") -> Iterator[Certificate]:
-    for index, pair in enumerate(task.pairs()):
+def _solve_columns(task: Task, meter: "_Meter") -> Iterator[Certificate]:
+    for index, part in enumerate(task.parts):
         try:
-            yield solve_problem(pair.problem, None, partial(meter.estimate, index))
+            yield solve_problem(
+                task.formulation.problem(part), None, partial(meter.estimate, index)
+            )
         except NotSeparable as error:
-            names = task.classes[[pair.negative, pair.positive]].tolist()
-            raise NotSeparable(f"{names[0]!r} against {names[1]!r}: {error}") from None
+            raise NotSeparable(f"{part.name(repr)}: {error}") from None
         meter.show(index + 1)
 
 

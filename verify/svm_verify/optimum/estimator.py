@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from svm_reference.base import BaseSVC, Pair, PairFit
 from svm_verify.core.arrays import Floats, Rows
 from svm_verify.core.problem import Problem
-from svm_verify.core.task import make_kernel
+from svm_verify.formulations.tasks import make_kernel
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.optimum.api import require_symmetry, solve_problem

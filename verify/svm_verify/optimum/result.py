@@ -7,22 +7,17 @@ import numpy as np
 
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.findings import Finding, Result, Status, verdict_of
-from svm_verify.core.task import class_pairs
 from svm_verify.optimum.solution import Solution, is_certified
 from svm_verify.tolerances.optimum import CERTIFIED_VIOLATION, HIGHEST_FLOOR, certified_limit
 
 
 def account_of(solution: Solution, subject: str, *, prove: bool = False) -> Result:
     """The verdict is a pass or inconclusive: a solver that falls short has found no fault."""
-    classes = solution.task.classes.tolist()
-    findings, pairs = [], []
-    for (negative, positive), certificate in zip(
-        class_pairs(len(classes)), solution.certificates, strict=True
-    ):
-        labels = [classes[negative], classes[positive]]
-        case = f"{labels[0]} against {labels[1]}" if len(classes) > 2 else ""
+    task, findings, pairs = solution.task, [], []
+    for part, certificate in zip(task.parts, solution.certificates, strict=True):
+        case = str(part) if task.column_count > 1 else ""
         findings.append(_judge(certificate, case))
-        pairs.append({"classes": labels, **_pair_facts(certificate)})
+        pairs.append({"classes": part.labels, **_pair_facts(certificate)})
         if prove:
             finding, facts = _prove(certificate, case)
             findings.append(finding)
@@ -82,7 +77,8 @@ def _facts(solution: Solution) -> dict[str, Any]:
         "features": task.X.shape[1],
         "kernel": task.kernel.name,
         **task.kernel.parameters,
-        "C": task.C,
+        "type": str(task.formulation),
+        **task.formulation.settings,
         "classes": task.classes,
         "objective": solution.objective,
         "bias": solution.bias,
@@ -105,7 +101,7 @@ def _notes(solution: Solution) -> Iterator[str]:
             "this is the optimum if the kernel is positive semidefinite, which `svm-verify mercer` "
             "tests; otherwise it is a stationary point, and there may be better ones"
         )
-    if len(solution.task.classes) == 2:
+    if solution.task.column_count == 1:
         low, high = solution.certificates[0].bias_interval
         if high - low > solution.limit:
             yield f"any bias from {low:.10g} to {high:.10g} is optimal; this is the middle"

@@ -36,7 +36,7 @@ class Solution:
     @classmethod
     def of(cls, task: Task, certificates: Iterable[Certificate]) -> Self:
         found = list(certificates)
-        return cls(task, Model.from_fits(task, [c.fit for c in found]), found)
+        return cls(task, Model.from_fits(task, found), found)
 
     def __repr__(self) -> str:
         return (

@@ -10,14 +10,15 @@ from sklearn import svm
 from svm_fixtures import Fixture
 from svm_reference.estimator import NotSeparable
 from svm_verify.adapters.translate import evidence_from_estimator
-from svm_verify.checks.coefficients import betas
-from svm_verify.checks.judge import judge_evidence
+from svm_verify.checks.judge import judge
+from svm_verify.checks.placement import place
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.certificate import Certificate, measure
 from svm_verify.core.findings import Finding, Status, within, worst_of_each_check
 from svm_verify.core.model import Model
 from svm_verify.core.problem import Fit
 from svm_verify.core.task import Task
+from svm_verify.diagnosis.explain import diagnose
 from svm_verify.golden.vectors import Vector
 from svm_verify.oracles.qp import NotCertified, solve_qp
 from svm_verify.oracles.symbolic import ExactDual, solve_exactly
@@ -43,24 +44,20 @@ class CertifiedFit:
     @classmethod
     def of(cls, fitted: Any, task: Task, probes: Floats) -> Self:
         shown = evidence_from_estimator(fitted, task, probes)
-        assert shown.bias is not None
         assert shown.scores is not None
-        certificates = [
-            measure(pair.problem, Fit(betas(pair, column, shown, REFERENCE_BAR), bias))
-            for column, (pair, bias) in enumerate(zip(task.pairs(), shown.bias, strict=True))
-        ]
+        certificates = [dual.certificate for dual in place(task, shown, REFERENCE_BAR).posed.duals]
         return cls(certificates, shown.scores, shown.labels)
 
 
 def against_certificate(estimator: type, example: Example) -> list[Finding]:
     """The audit's own rules, at the reference's far smaller tolerance."""
     evidence = evidence_from_estimator(example.fit(estimator), example.task, example.probes)
-    return judge_evidence(example.task, example.probes, evidence, REFERENCE_BAR)
+    return diagnose(judge(example.task, example.probes, evidence, REFERENCE_BAR))
 
 
 def against_cvxpy(estimator: type, example: Example) -> list[Finding]:
     try:
-        optimum = [solve_qp(pair.problem) for pair in example.task.pairs()]
+        optimum = [solve_qp(problem) for problem in example.task.problems()]
     except NotCertified as error:
         return [Finding("cvxpy.certified", Status.INCONCLUSIVE, str(error))]
     return _against_optimum("cvxpy", estimator, example, optimum, ORACLE_BAR.tol)
@@ -71,9 +68,9 @@ def against_sympy(estimator: type, fixture: Fixture) -> list[Finding]:
     exact = solve_exactly(ExactDual.of(fixture.exact_X, fixture.y, **fixture.exact_settings))
     if exact is None:
         return [_refusal(estimator, example)]
-    (pair,) = example.task.pairs()
+    (problem,) = example.task.problems()
     fit = Fit(fixture.y * np.array(exact.alpha, float), float(exact.bias_interval[0]))
-    optimum = [measure(pair.problem, fit)]
+    optimum = [measure(problem, fit)]
     return _against_optimum("sympy", estimator, example, optimum, REFERENCE_BAR.tol)
 
 
@@ -116,7 +113,7 @@ def _against_optimum(
     oracle: str, estimator: type, example: Example, optimum: Sequence[Certificate], t: float
 ) -> list[Finding]:
     ours = CertifiedFit.of(example.fit(estimator), example.task, example.probes)
-    model = Model.from_fits(example.task, [certificate.fit for certificate in optimum])
+    model = Model.from_fits(example.task, optimum)
     return _agreement(oracle, ours, CertifiedFit(optimum, model.scores(example.probes)), t)
 
 

@@ -10,7 +10,8 @@ from sklearn.preprocessing import scale
 
 import svm_fixtures
 from svm_verify.core.arrays import Floats
-from svm_verify.core.task import Task, make_task
+from svm_verify.core.task import Task
+from svm_verify.formulations.tasks import make_task
 
 RANDOM_ROWS = 40
 # The QP solver's time grows as the cube of this.

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace as amended
 
 from svm_verify.adapters.shapes import OutputError
+from svm_verify.adapters.svm_type import tags_of
 from svm_verify.adapters.translate import evidence_from_estimator
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.task import Task
@@ -14,7 +15,6 @@ from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.handwritten.plan import Plan, Source
 from svm_verify.targets.inputs import InputCopies, plain_labels, restated, restated_rows
-from svm_verify.targets.svm_type import tags_of
 
 
 class DropIn:

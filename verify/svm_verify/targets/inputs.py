@@ -26,7 +26,7 @@ def restated(task: Task, capabilities: Capabilities, classes: Any) -> Task:
     task = replace(task, X=restated_rows(task.X, capabilities), classes=classes)
     if task.class_weight is None or capabilities.class_weight:
         return task
-    return replace(task, sample_weight=replace(task, C=1.0).row_C, class_weight=None)
+    return replace(task, sample_weight=task.weight, class_weight=None)
 
 
 def restated_rows(rows: Rows, capabilities: Capabilities) -> Rows:

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from svm_verify.adapters.svm_type import require_c_svc
 from svm_verify.core.errors import InputError
 from svm_verify.targets import keywords
 from svm_verify.targets.builtin import DRIVERS, LIBRARIES
@@ -17,7 +18,6 @@ from svm_verify.targets.handwritten.signature import Blueprint, Unsettled, fit_m
 from svm_verify.targets.handwritten.wrapper import wrapper_for
 from svm_verify.targets.importing import as_bad_input, find, names_an_object
 from svm_verify.targets.running import Adapter
-from svm_verify.targets.svm_type import require_c_svc
 
 
 def load_adapter(target: Any) -> Adapter:

@@ -106,7 +106,7 @@ def _evidence(reply: Mapping[str, Any], request: Request) -> Evidence:
     given = given_entries(reply)
     if misplaced := given.keys() & {"decision", "predict"}:
         raise OutputError(f'the key "{misplaced.pop()}" is not read: use "scores" and "labels"')
-    scores = _answers(given, "scores", request, task.pair_count)
+    scores = _answers(given, "scores", request, task.column_count)
     outputs = read_outputs(scores, _answers(given, "labels", request, 1), task)
     if "probabilities" in given:
         table = probability_table(

@@ -34,12 +34,14 @@ class Bar:
     """What the user asks of a fit.
 
     `tol` is the KKT violation allowed, and `u` the relative precision of the target's kernel
-    cache or storage. `single` says that all its arithmetic is float32.
+    cache or storage. `single` says that all its arithmetic is float32. `coef_u` is the precision
+    of a file's coefficients; a model in memory has none.
     """
 
     tol: float = DEFAULT_TOL
     u: float = FLOAT32_UNIT
     single: bool = False
+    coef_u: float | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.tol <= LOOSEST_TOL:

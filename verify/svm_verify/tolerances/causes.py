@@ -8,5 +8,7 @@ UNEXPLAINED_SHARE = 0.1
 NEARLY = 1e-3
 # Scores off by at most this share of their range come from the right formula, computed roughly.
 ROUGH_SHARE = 0.01
+# Features that reach beyond this are called unscaled.
+UNSCALED = 100
 # An α below this share of the largest is one that a solver would not call a support vector.
 DUST_SHARE = 1e-6

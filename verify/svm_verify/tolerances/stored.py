@@ -1,6 +1,7 @@
 """Limits for stored models and for the ν types; docs/certifying.md explains them."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -17,6 +18,23 @@ FEWEST_DIGITS = 3
 TRANSFORM_NOISE = 1024 * FLOAT32_UNIT
 # Estimates that are off by this share of the targets' spread lose at most 2·0.02 + 0.02² of R².
 USEFUL_SHARE = DOUBT_FACTOR * Bar().cap
+# Two or three coefficients can be equal by symmetry. This many are held by their bound.
+FEWEST_AT_BOUND = 4
+# Shares of a coefficient's scale that may be residue: none, and then doubling up to rule 1's.
+RESIDUE_LADDER = (0.0, *(RESIDUE_SHARE / 2**halvings for halvings in range(24, -1, -1)))
+
+
+def as_near_as(noise: Floats) -> Floats:
+    """The noise within which another row matches a vector as well as a row with `noise` does.
+
+    Equal rows may come out of a transformer a few float32 roundings apart.
+    """
+    return 4 * np.maximum(noise, FLOAT32_UNIT)
+
+
+def shows_its_bound(coef: Floats) -> bool:
+    """Whether several coefficients are equal, as they are when their bound holds them."""
+    return bool(np.unique(np.abs(coef), return_counts=True)[1].max(initial=0) >= FEWEST_AT_BOUND)
 
 
 def fewest_digits(numbers: Floats) -> int:
@@ -59,6 +77,21 @@ def loosest_tube_edge(bar: Bar) -> float:
 def failing_drift(bar: Bar, S: float) -> float:
     """Stored vectors that move a score by more than this fail, and are no longer just in doubt."""
     return DOUBT_FACTOR * max(bar.level(S), bar.tol)
+
+
+def harmless_change(bar: Bar, S: float) -> tuple[float, float]:
+    """How far a model in doubt may lie from the optimum to pass, and beyond what it fails.
+
+    Ten times the cap is a fiftieth of the margin, or of the spread of a regression's targets. As
+    in rule 1, a pass must also be small beside S, or under a tiny C any model would be near.
+    """
+    useful = bar.useful_error if isinstance(bar, RegressionBar) else DOUBT_FACTOR * Bar(bar.tol).cap
+    return min(useful, S / 10), useful
+
+
+def stray_bias_limit(bar: Bar, bias: float) -> float:
+    """How far outside its own interval a bias may lie: the usual cap, and its stored digits."""
+    return (bar if isinstance(bar, RegressionBar) else Bar(bar.tol)).cap + bar.u * abs(bias)
 
 
 def wrapper_allowance(bar: Bar, scores: Floats) -> float:
@@ -121,6 +154,12 @@ class RegressionBar(Bar):
 
     spread: float = 1.0
     bias_rounding: float = 0.0
+
+    @classmethod
+    def around(cls, bar: Bar, targets: Floats, bias: float) -> Self:
+        is_rounded = bar.coef_u is not None or bar.single
+        bias_rounding = bar.u * abs(bias) if is_rounded else 0.0
+        return cls(**vars(bar), spread=target_spread(targets), bias_rounding=bias_rounding)
 
     @property
     def useful_error(self) -> float:

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Rows, as_floats, as_rows
 from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Stated, Storage
 from svm_verify.core.model import Model
 from svm_verify.core.task import Task
-from svm_verify.formats.models.trained import Settings, SvmType, Trained
+from svm_verify.formats.models.trained import Trained
 from svm_verify.formats.records import (
     Label,
     RowsRecord,
@@ -20,6 +21,7 @@ from svm_verify.formats.records import (
     rows_record,
 )
 from svm_verify.formats.versioned import read_versioned, write_versioned
+from svm_verify.formulations.catalogue import type_named
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 
@@ -77,21 +79,14 @@ def _trained(record: ModelRecord) -> Trained:
         raise InputError('"classes" must be two or more different labels')
     if weights is not None and len(weights) != len(classes):
         raise InputError('"class_weight" must have one entry for each class')
-    by_index = record.kernel == "precomputed"
     model = _model(record, classes)
-    settings = Settings(
-        C=None if record.C is None else float(record.C),
-        class_weight=None if weights is None else dict(zip(record.classes, weights, strict=True)),
-    )
-    return Trained(
-        SvmType.C_SVC,
-        model,
-        settings,
-        coef_u=FLOAT32_UNIT,
-        by_index=by_index,
+    stated = Stated(
+        (type_named("c-svc").stating(C=None if record.C is None else float(record.C)),),
+        None if weights is None else dict(zip(record.classes, weights, strict=True)),
         row_count=record.training_rows,
         feature_count=model.vectors.shape[1] if isinstance(model.vectors, np.ndarray) else None,
     )
+    return Trained(model, stated, Storage(coef_u=FLOAT32_UNIT))
 
 
 def _model(record: ModelRecord, classes: NDArray[Any]) -> Model:

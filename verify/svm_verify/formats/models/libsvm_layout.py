@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.model import Model
-from svm_verify.core.task import class_pairs
+from svm_verify.core.schemes import class_pairs
 from svm_verify.kernels.kernel import Kernel
 
 # Vectors times class pairs: 2 GB of coefficients.

@@ -11,21 +11,22 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Stated, Storage
+from svm_verify.core.formulation import Learns
 from svm_verify.core.link import DensityMarks, LaplaceNoise, Link, Sigmoids
 from svm_verify.core.model import Model
+from svm_verify.core.task import NO_CLASSES, SIGNS
 from svm_verify.formats.files import write_atomically
 from svm_verify.formats.models.libsvm_layout import model_of_slots, slots_of
-from svm_verify.formats.models.trained import SIGNS, SvmType, Trained
+from svm_verify.formats.models.trained import Trained
 from svm_verify.formats.svmlight import parse_rows
+from svm_verify.formulations.catalogue import TYPES
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.stored import fewest_digits, stored_unit
 
 SVM_TYPES = {
-    "c_svc": SvmType.C_SVC,
-    "nu_svc": SvmType.NU_SVC,
-    "epsilon_svr": SvmType.EPSILON_SVR,
-    "nu_svr": SvmType.NU_SVR,
-    "one_class": SvmType.ONE_CLASS,
+    name.replace("-", "_"): name
+    for name in ("c-svc", "nu-svc", "epsilon-svr", "nu-svr", "one-class")
 }
 KERNEL_TYPES = {
     "linear": "linear",
@@ -74,9 +75,10 @@ def read_libsvm(text: str) -> Trained:
     header = _Header(lines[:end])
     if end == len(lines):
         raise InputError("it ends before the line SV: the file is cut short")
-    svm_type = SvmType(header.one("svm_type", SVM_TYPES.__getitem__))
+    svm_type = TYPES[header.one("svm_type", SVM_TYPES.__getitem__)]
+    classifies = svm_type.learns is Learns.CLASSES
     kernel, rho = _kernel(header), header.many("rho", float)
-    labels = header.many("label", np.int64) if svm_type.classifies else SIGNS
+    labels = header.many("label", np.int64) if classifies else SIGNS
     if header.one("nr_class", int) != len(labels) or len(labels) < 2:
         raise InputError(f"nr_class must be the number of labels, 2 or more; it has {len(labels)}")
     slots, entries, _ = parse_rows(lines[end + 1 :], leading=len(labels) - 1, first_line=end + 2)
@@ -85,27 +87,29 @@ def read_libsvm(text: str) -> Trained:
     # Features count from 1, unless the model shows otherwise.
     first_index = int(0 not in entries.indices)
     vectors = entries[:, first_index:]
-    if svm_type.classifies:
+    if classifies:
         counts = header.many("nr_sv", np.int32)
         model = model_of_slots(kernel, labels, counts, vectors, slots, rho)
     else:
-        model = Model(kernel, SIGNS, vectors, slots, np.array([-header.one("rho", float)]))
+        model = Model(
+            kernel,
+            NO_CLASSES if svm_type.learns is Learns.NUMBERS else SIGNS,
+            vectors,
+            slots,
+            np.array([-header.one("rho", float)]),
+        )
     model = replace(model, link=_link(header, labels))
-    if by_index := kernel.name == "precomputed":
+    if kernel.name == "precomputed":
         model = replace(model, support=_serial_numbers(entries) - 1)
     # Writers have one number format for the header, one for coefficients and one for vectors.
     fewest, parameters = fewest_digits(slots), np.array([*rho, *kernel.parameters.values()])
     coef_u = stored_unit(slots, fewest)
-    return Trained(
-        svm_type,
-        model,
-        u=max(coef_u, stored_unit(parameters, fewest)),
-        vector_u=stored_unit(entries.data, fewest_digits(entries.data)),
-        coef_u=coef_u,
-        by_index=by_index,
-        from_libsvm=True,
-        first_index=first_index,
+    u, vector_u = (
+        stored_unit(parameters, fewest),
+        stored_unit(entries.data, fewest_digits(entries.data)),
     )
+    storage = Storage(max(coef_u, u), coef_u, vector_u)
+    return Trained(model, Stated((svm_type,)), storage, from_libsvm=True, first_index=first_index)
 
 
 def _kernel(header: _Header) -> Kernel:

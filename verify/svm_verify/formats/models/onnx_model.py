@@ -8,13 +8,18 @@ import numpy as np
 
 from svm_verify.core.arrays import Floats, Rows, as_rows, dense
 from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Stated, Storage
+from svm_verify.core.formulation import Learns
 from svm_verify.core.link import Sigmoids
 from svm_verify.core.model import Model
+from svm_verify.core.task import NO_CLASSES, SIGNS
 from svm_verify.formats.models.libsvm_layout import model_of_slots
 from svm_verify.formats.models.onnx_graph import Graph
-from svm_verify.formats.models.trained import SIGNS, SvmType, Trained
+from svm_verify.formats.models.trained import Trained
+from svm_verify.formulations.catalogue import types_with
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import FLOAT32_UNIT
+from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 SVM_OPERATORS = ("SVMClassifier", "SVMRegressor")
 
@@ -23,18 +28,12 @@ def read_onnx(content: bytes) -> Trained:
     """Read the one SVM in an ONNX file. The caller adds the file's name to any error."""
     graph = Graph.of(content)
     node = svm_node(graph)
-    svm_type, model = read_node(node)
+    learns, model = read_node(node)
     prepare = _steps_before(graph, node.input[0])
-    return Trained(
-        svm_type,
-        model,
-        coef_u=FLOAT32_UNIT,
-        feature_count=model.vectors.shape[1],
-        prepare=prepare,
-        is_prepared=bool(prepare),
-        may_be_nu=True,
-        graph=graph,
-    )
+    # ONNX does not tell the ν types from the others.
+    stated = Stated(tuple(types_with(learns, ())), feature_count=model.vectors.shape[1])
+    storage = Storage(coef_u=FLOAT32_UNIT, noise=TRANSFORM_NOISE if prepare else 0.0)
+    return Trained(model, stated, storage, graph, prepare)
 
 
 def svm_node(graph: Graph) -> Any:
@@ -53,7 +52,7 @@ def fields_of(node: Any) -> dict[str, Any]:
     return {field.name: helper.get_attribute_value(field) for field in node.attribute}
 
 
-def read_node(node: Any) -> tuple[SvmType, Model]:
+def read_node(node: Any) -> tuple[Learns, Model]:
     """The model that an SVMClassifier or SVMRegressor holds."""
     if not node.input:
         raise InputError(f"its {node.op_type} has no input")
@@ -65,7 +64,7 @@ def read_node(node: Any) -> tuple[SvmType, Model]:
         raise InputError(f"its {node.op_type} cannot be read: {error}") from None
 
 
-def _classifier(fields: dict[str, Any]) -> tuple[SvmType, Model]:
+def _classifier(fields: dict[str, Any]) -> tuple[Learns, Model]:
     names = [name.decode() for name in fields.get("classlabels_strings", [])]
     classes = np.array(names or fields["classlabels_ints"], ndmin=1)
     counts = np.array(fields["vectors_per_class"], dtype=np.intp, ndmin=1)
@@ -75,16 +74,17 @@ def _classifier(fields: dict[str, Any]) -> tuple[SvmType, Model]:
     model = model_of_slots(_kernel(fields), classes, counts, vectors, slots, rho)
     A, B = _floats(fields.get("prob_a", [])), _floats(fields.get("prob_b", []))
     link = Sigmoids.of_libsvm(A, B, classes) if len(A) or len(B) else None
-    return SvmType.C_SVC, replace(model, link=link)
+    return Learns.CLASSES, replace(model, link=link)
 
 
-def _regressor(fields: dict[str, Any]) -> tuple[SvmType, Model]:
+def _regressor(fields: dict[str, Any]) -> tuple[Learns, Model]:
     vectors = _vectors(fields, fields["n_supports"])
     coef = _floats(fields["coefficients"]).reshape(len(vectors), 1)
     # Exporters leave `one_class` unset, but a regressor's coefficients have both signs.
     one_class = fields.get("one_class") or (coef > 0).all()
-    model = Model(_kernel(fields), SIGNS, vectors, coef, _floats(fields["rho"]).reshape(1))
-    return SvmType.ONE_CLASS if one_class else SvmType.EPSILON_SVR, model
+    classes = SIGNS if one_class else NO_CLASSES
+    model = Model(_kernel(fields), classes, vectors, coef, _floats(fields["rho"]).reshape(1))
+    return Learns.NOTHING if one_class else Learns.NUMBERS, model
 
 
 def _floats(values: Any) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.core.errors import InputError
-from svm_verify.formats.reading import Wants
+from svm_verify.core.formulation import Learns
 from svm_verify.formats.tables.table import Column, Table
 
 # These name the label wherever they stand. "class" and "y" also name features.
@@ -31,7 +31,7 @@ def named_label(table: Table, candidates: list[Column]) -> Column | None:
 
 
 def check_label(
-    table: Table, label: Column, y: NDArray[Any], features: Columns, wants: Wants
+    table: Table, label: Column, y: NDArray[Any], features: Columns, wants: Learns
 ) -> None:
     """Refuse a label that no flag chose if another column fits as well, or it holds no classes."""
     is_named = label.name.lower() in SURE_NAMES
@@ -42,7 +42,7 @@ def check_label(
                     f"{column} is named like the label, but the last is {label}: "
                     f"{_either(table, column, label)}"
                 )
-    if wants is Wants.CLASSES:
+    if wants is Learns.CLASSES:
         _check_classes(table, label, y, {} if is_named else features)
 
 
@@ -53,8 +53,8 @@ def _is_named_like_a_label(table: Table, column: Column) -> bool:
     return name in LIKELY_NAMES and not (name == "y" and "x" in before)
 
 
-def _fits(column: Column, values: NDArray[Any], y: NDArray[Any], wants: Wants) -> bool:
-    if wants is Wants.NUMBERS:
+def _fits(column: Column, values: NDArray[Any], y: NDArray[Any], wants: Learns) -> bool:
+    if wants is Learns.NUMBERS:
         return column.name.lower() != "class"
     return len(np.unique(values)) <= max(2, len(np.unique(y)))
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from svm_verify.core.arrays import Floats
 from svm_verify.core.errors import InputError
-from svm_verify.formats.reading import Purpose, Reading, Wants
+from svm_verify.core.formulation import Learns
+from svm_verify.formats.reading import Purpose, Reading
 from svm_verify.formats.tables.cells import Cell, is_blank, is_missing, is_number, quoted, text_in
 from svm_verify.formats.tables.heading import mostly_quantities
 from svm_verify.formats.tables.label_column import named_label
@@ -67,7 +68,7 @@ def assign_roles(table: Table, reading: Reading, purpose: Purpose) -> Roles:
 def _last_as_label(
     table: Table, last: Column, kept: list[Column], purpose: Purpose
 ) -> Column | None:
-    if purpose.wants is Wants.NO_LABEL:
+    if purpose.wants is Learns.NOTHING:
         return last if purpose.width and last not in kept and _holds_text(table, last) else None
     if last in kept:
         raise InputError("--keep makes the last column a feature: say which is the --label")

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError, NeedsFlag
 from svm_verify.core.findings import first_few
+from svm_verify.core.formulation import Learns
 from svm_verify.formats.labels import read_labels
 from svm_verify.formats.limits import check_numbers
-from svm_verify.formats.reading import Data, Purpose, Reading, Wants
+from svm_verify.formats.reading import Data, Purpose, Reading
 from svm_verify.formats.tables.cells import (
     Cell,
     Numbers,
@@ -47,7 +48,7 @@ def data_in(table: Table, numbers: Numbers, reading: Reading, purpose: Purpose) 
         return _laid_out(table, numbers, reading, purpose.layout)
     _check_first_row(table)
     roles = assign_roles(table, reading, purpose)
-    label = None if purpose.wants is Wants.NO_LABEL else roles.label
+    label = None if purpose.wants is Learns.NOTHING else roles.label
     numeric = [column for column in roles.features if column not in roles.categories]
     worded = [column for column in (label, roles.groups, *roles.categories) if column]
     contents = _read(table, numbers, numeric, worded, gaps=purpose.to_compare)
@@ -55,7 +56,7 @@ def data_in(table: Table, numbers: Numbers, reading: Reading, purpose: Purpose) 
         for column in roles.categories:
             contents.cells[column] = as_category(table, column, contents.cells[column], reading)
 
-    def labels(column: Column, wants: Wants = Wants.CLASSES) -> NDArray[Any]:
+    def labels(column: Column, wants: Learns = Learns.CLASSES) -> NDArray[Any]:
         cells, place = contents.cells[column], contents.place(column)
         return read_labels(cells, numbers, reading.spelling, place, wants)
 

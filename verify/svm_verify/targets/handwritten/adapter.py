@@ -10,6 +10,7 @@ import numpy as np
 from msgspec.structs import replace as amended
 
 from svm_verify.adapters.shapes import OutputError
+from svm_verify.adapters.svm_type import require_c_svc
 from svm_verify.adapters.translate import outputs_of_estimator
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.targets import keywords
@@ -31,7 +32,6 @@ from svm_verify.targets.handwritten.signature import LOOKALIKES, Unsettled
 from svm_verify.targets.handwritten.wrapper import wrapper_for
 from svm_verify.targets.inputs import InputCopies
 from svm_verify.targets.running import is_refusal, what_happened
-from svm_verify.targets.svm_type import require_c_svc
 
 # Far from ±1, so that only a regressor's outputs lie between them.
 LEVELS = np.array([10.0, 20.0])

@@ -16,7 +16,8 @@ import numpy as np
 
 from svm_verify.core.arrays import Floats
 from svm_verify.core.evidence import Evidence
-from svm_verify.core.task import Task, make_task
+from svm_verify.core.task import Task
+from svm_verify.formulations.tasks import make_task
 from svm_verify.targets.inputs import seeded
 from svm_verify.targets.running import is_our_memory_error
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from svm_verify.core.errors import InputError
+from svm_verify.core.formulation import Learns
 
 
 def tags_of(kind: type) -> Any:
@@ -14,11 +15,11 @@ def tags_of(kind: type) -> Any:
     return None
 
 
-def svm_type(kind: type, parameters: Collection[str], *, regresses: bool = False) -> str:
-    """Such as "nu-svr". `regresses` is for a class with no tags that was seen to fit numbers."""
+def svm_type(kind: type, parameters: Collection[str], *, learns: Learns | None = None) -> str:
+    """Such as "nu-svr". `learns` is what a class with no tags was seen to fit."""
     role = getattr(tags_of(kind), "estimator_type", None) or getattr(kind, "_estimator_type", None)
-    regresses = regresses or role == "regressor"
-    if role == "outlier_detector":
+    regresses = learns is Learns.NUMBERS or role == "regressor"
+    if learns is Learns.NOTHING or role == "outlier_detector":
         return "one-class"
     # A choice of loss marks LIBLINEAR's problems and the gradient solvers, which are not LIBSVM's.
     if "loss" in parameters and "fit_intercept" in parameters:
@@ -30,7 +31,9 @@ def svm_type(kind: type, parameters: Collection[str], *, regresses: bool = False
 
 def require_c_svc(kind: type, parameters: Collection[str], *, regresses: bool = False) -> None:
     """Refuse any other type: held to a C-SVC's optimum, a correct one would fail."""
-    if (found := svm_type(kind, parameters, regresses=regresses)) != "c-svc":
+    if (
+        found := svm_type(kind, parameters, learns=Learns.NUMBERS if regresses else None)
+    ) != "c-svc":
         raise InputError(
             f"{kind.__name__} looks like an SVM of type {found}, and only c-svc can be audited. "
             "To judge a model that it has fitted, use certify"

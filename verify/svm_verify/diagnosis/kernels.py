@@ -6,14 +6,40 @@ from dataclasses import replace
 import numpy as np
 
 from svm_verify.core.arrays import Floats, Rows, dense, squared_norms
+from svm_verify.core.errors import KernelOverflow
 from svm_verify.core.mistakes import Cause, Mistake
-from svm_verify.core.task import make_kernel
+from svm_verify.diagnosis.suspect import Hypotheses, Suspect
+from svm_verify.formulations.tasks import make_kernel
 from svm_verify.kernels.kernel import Kernel
 
 # Hypotheses that need dense copies of the data are skipped beyond this many cells.
 DENSE_CELLS = 10**7
 # Beyond this, guesses such as 1/gamma² would overflow.
 WILDEST_GAMMA = 1e50
+
+
+def kernels_in_training(suspect: Suspect) -> Hypotheses:
+    """Each wrong kernel under which some rows, free ones first, would meet their conditions."""
+    certificate, rows, model = suspect.certificate, suspect.screened, suspect.placed.model
+    problem, beta, Z = certificate.problem, certificate.fit.beta, suspect.data_of(rows)
+    may_rise = (beta + certificate.residue < problem.hi)[rows]
+    may_fall = (beta - certificate.residue > problem.lo)[rows]
+    column = model.column(suspect.index)
+
+    def misfit(kernel: Kernel) -> float:
+        try:
+            scores = replace(column, kernel=kernel).scores(Z)[:, 0]
+        except KernelOverflow:
+            return np.inf
+        e = suspect.without_tube(rows, problem.y[rows] - scores)
+        return float(np.max([e * may_rise, -e * may_fall]))
+
+    # One or two equations could be met by some gamma, whatever the mistake.
+    search = misfit if certificate.free.sum() > 2 else None
+    for cause, kernel in kernel_mistakes(problem.kernel, suspect.task.X, search):
+        if misfit(kernel) <= 2 * suspect.level:
+            task = replace(suspect.task, kernel=kernel)
+            yield cause, suspect.under(task, replace(model, kernel=kernel))
 
 
 def kernel_mistakes(

@@ -1,0 +1,133 @@
+"""How a task is split into columns of scores, and how those scores make a label."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.core.arrays import Floats, Indices
+
+# "ovr" weights only the class that stands against the rest, as LIBLINEAR and SGDClassifier do.
+# Under "ovr-rows" every row keeps the weight of its own class.
+Multiclass: TypeAlias = Literal["ovo", "ovr", "ovr-rows"]
+# In place of a column's negative class: all the others.
+REST = -1
+
+Mask: TypeAlias = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Scheme(ABC):
+    class_count: int
+
+    @property
+    @abstractmethod
+    def columns(self) -> list[tuple[int, ...]]:
+        """For each column of scores, its negative and its positive class, if it has classes."""
+
+    def rows(self, y: Indices, column: tuple[int, ...]) -> Indices:
+        """The rows that a column is trained on."""
+        return np.arange(len(y))
+
+    def targets(self, y: Indices, column: tuple[int, ...]) -> Floats:
+        """What a column is trained to give at rows with these labels."""
+        return np.where(y == column[1], 1.0, -1.0)
+
+    def class_weights(self, by_class: Floats, y: Indices, column: tuple[int, ...]) -> Floats:
+        """The class weight of each row, in that column."""
+        return by_class[y]
+
+    def predict(self, scores: Floats) -> Indices:
+        """The index of each row's class."""
+        raise TypeError("a regression has no labels")
+
+    def possible(self, scores: Floats, allowance: Floats) -> Mask:
+        """For each row, the classes that could win if its scores move within the allowance."""
+        raise TypeError("a regression has no labels")
+
+
+@dataclass(frozen=True)
+class Single(Scheme):
+    """One column and no classes: a regression, whose score is its answer."""
+
+    class_count: int = 0
+
+    @property
+    def columns(self) -> list[tuple[int, ...]]:
+        return [()]
+
+    def targets(self, y: Indices, column: tuple[int, ...]) -> Floats:
+        return y.astype(np.float64)
+
+
+@dataclass(frozen=True)
+class OneVsOne(Scheme):
+    """A column for each pair of classes, positive for the later. The most votes win."""
+
+    @cached_property
+    def columns(self) -> list[tuple[int, ...]]:
+        return list(class_pairs(self.class_count))
+
+    def rows(self, y: Indices, column: tuple[int, ...]) -> Indices:
+        return np.flatnonzero((y == column[0]) | (y == column[1]))
+
+    def predict(self, scores: Floats) -> Indices:
+        """A tie goes to the first class, as in LIBSVM."""
+        return wins(scores, self.class_count).argmax(axis=1)
+
+    def possible(self, scores: Floats, allowance: Floats) -> Mask:
+        most = votes(scores >= -allowance, scores <= allowance, self.class_count)
+        least = votes(scores > allowance, scores < -allowance, self.class_count)
+        return most >= least.max(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True)
+class OneVsRest(Scheme):
+    """A column for each class, trained on all the rows. The highest score wins."""
+
+    weights_the_rest: bool = False
+
+    @cached_property
+    def columns(self) -> list[tuple[int, ...]]:
+        return [(REST, positive) for positive in range(self.class_count)]
+
+    def class_weights(self, by_class: Floats, y: Indices, column: tuple[int, ...]) -> Floats:
+        return np.where(self.weights_the_rest | (y == column[1]), by_class[y], 1.0)
+
+    def predict(self, scores: Floats) -> Indices:
+        return scores.argmax(axis=1)
+
+    def possible(self, scores: Floats, allowance: Floats) -> Mask:
+        return np.asarray(scores + allowance >= (scores - allowance).max(axis=1, keepdims=True))
+
+
+def scheme_of(class_count: int, multiclass: Multiclass = "ovo") -> Scheme:
+    """Two classes need one column, whatever is done with more."""
+    if class_count == 0:
+        return Single()
+    if class_count == 2 or multiclass == "ovo":
+        return OneVsOne(class_count)
+    return OneVsRest(class_count, weights_the_rest=multiclass == "ovr-rows")
+
+
+def class_pairs(class_count: int) -> list[tuple[int, int]]:
+    """The order of one-against-one columns. In every pair the later class is +1."""
+    return list(combinations(range(class_count), 2))
+
+
+def wins(scores: Floats, class_count: int) -> Indices:
+    """Each class's one-against-one votes at each row. A score of 0 votes for the earlier class."""
+    return votes(scores > 0, scores <= 0, class_count)
+
+
+def votes(for_positive: Mask, for_negative: Mask, class_count: int) -> Indices:
+    """Count each class's wins, given for each row and pair which side gets a vote."""
+    count = np.zeros((len(for_positive), class_count), dtype=np.intp)
+    for column, (negative, positive) in enumerate(class_pairs(class_count)):
+        count[:, positive] += for_positive[:, column]
+        count[:, negative] += for_negative[:, column]
+    return count

@@ -1,0 +1,1 @@
+"""Why a judgement failed: try known mistakes, and name the one that fits."""

@@ -1,0 +1,65 @@
+"""Rule 4: give each failure of a judgement its likely cause. Explaining is never passing."""
+
+from dataclasses import replace
+
+from svm_verify.checks.judge import Judgement
+from svm_verify.checks.placement import Mismatch
+from svm_verify.core.arrays import dense
+from svm_verify.core.evidence import Stated
+from svm_verify.core.findings import Finding, blame
+from svm_verify.core.mistakes import Cause, Mistake
+from svm_verify.diagnosis.outputs import explain_outputs
+from svm_verify.diagnosis.refits import explain_near_optimum
+from svm_verify.diagnosis.training import explain_fit
+
+# Where scores show one of these directly, it also explains a failure of the coefficients.
+KERNEL_MISTAKES = (Mistake.GAMMA, Mistake.KERNEL, Mistake.SCALING, Mistake.FEATURES)
+
+
+def diagnose(judgement: Judgement, unverified: Stated | None = None) -> list[Finding]:
+    """The judgement's findings, with causes.
+
+    Give what the model states as `unverified` if the data is only said to be its training data:
+    the data is then a suspect too.
+    """
+    if judgement.misplaced:
+        return blame(judgement.findings, _why_misplaced(judgement, judgement.misplaced.kind))
+    outputs, fit, cause = judgement.outputs, judgement.fit, None
+    if outputs and _unexplained(outputs.findings):
+        cause = explain_outputs(outputs, judgement.task.X)
+        outputs = replace(outputs, findings=blame(outputs.findings, cause))
+    if fit and _unexplained(fit.findings):
+        shows_kernel = cause and cause.mistake in KERNEL_MISTAKES
+        if not (shows_kernel and judgement.evidence.scores is not None):
+            cause = explain_fit(fit.placed, judgement.optimum, unverified)
+        fit = replace(fit, findings=blame(fit.findings, cause))
+    near = [
+        replace(own, findings=blame(own.findings, explain_near_optimum(judgement.task, own)))
+        if _unexplained(own.findings)
+        else own
+        for own in judgement.near_optimum
+    ]
+    return replace(judgement, fit=fit, near_optimum=near, outputs=outputs).findings
+
+
+def _unexplained(findings: list[Finding]) -> bool:
+    return any(finding.failed and finding.mistake is None for finding in findings)
+
+
+def _why_misplaced(judgement: Judgement, kind: Mismatch) -> Cause:
+    task, vectors = judgement.task, judgement.evidence.vectors
+    if kind is Mismatch.INDEX_OUT_OF_RANGE:
+        return Cause(Mistake.INDICES, "do the indices start at 1?")
+    if kind is Mismatch.ROW_OF_ANOTHER_CLASS:
+        text = "the one-against-one coefficients are laid out in another order"
+        return Cause(Mistake.LAYOUT, text)
+    assert vectors is not None
+    if kind is Mismatch.VECTORS_NOT_AT_INDICES and (task.weight == 0).any():
+        text = "are rows of weight 0 removed before the indices are counted?"
+        return Cause(Mistake.INDICES, text)
+    if kind is Mismatch.VECTORS_NOT_AT_INDICES and vectors.shape[1] == task.X.shape[1]:
+        first = dense(vectors[:1])
+        if any((dense(task.X[row : row + 1]) == first).all() for row in range(len(task.y))):
+            return Cause(Mistake.INDICES, "the indices are shifted, or count rows in another order")
+    text = "the stored vectors are altered: is there hidden scaling, or rounding?"
+    return Cause(Mistake.SCALING, text)

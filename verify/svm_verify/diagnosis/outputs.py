@@ -1,0 +1,141 @@
+"""Why scores or labels disagree with the model's own coefficients."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.checks.outputs import HeldOutputs
+from svm_verify.core.arrays import Floats, Rows
+from svm_verify.core.errors import KernelOverflow
+from svm_verify.core.evidence import NOT_A_CLASS, Evidence
+from svm_verify.core.findings import Finding
+from svm_verify.core.mistakes import BATCHING, NOT_FINITE, STRANGER, SWAPPED, Cause, Mistake
+from svm_verify.core.model import Model
+from svm_verify.diagnosis.kernels import kernel_mistakes
+from svm_verify.kernels.kernel import Kernel
+from svm_verify.tolerances.causes import ROUGH_SHARE
+
+SMALLEST_BLOCK = 16
+SCORING = Cause(Mistake.SCORES, "scoring does not use the coefficients, kernel or rows of the fit")
+LABELLING = Cause(
+    Mistake.LABELS, "labels do not follow the sign of the scores, or the vote is miscounted"
+)
+RANKING = Cause(
+    Mistake.LAYOUT, "the one-against-rest decision_function does not rank the classes by votes"
+)
+ROUGH = Cause(Mistake.DIGITS, "the scores are nearly right: are numbers kept to too few digits?")
+OTHER_W = Cause(Mistake.W, "w is not the sum of the support vectors times their coefficients")
+
+# Each cause, with the scores that it would give.
+Variants = Iterator[tuple[Cause, Floats]]
+
+
+def rescaled(due: Floats, scores: Floats) -> Variants:
+    """The multiple of the scores `due` that comes nearest to those seen."""
+    if due.any():
+        factor = (due * scores).sum() / (due * due).sum()
+        text = f"the scores are multiplied by {factor:.4g}: are they distances, f / ‖w‖?"
+        yield Cause(Mistake.SCORES, text), factor * due
+
+
+def explain_outputs(held: HeldOutputs, X: Rows) -> Cause:
+    """The first mistake in scoring under which the failed output would hold.
+
+    `X` is the training data, from which a wrong gamma or a hidden scaling may derive.
+    """
+    evidence, expected, model = held.evidence, held.expected, held.model
+    check = next(finding.check for finding in held.findings if finding.failed)
+    if cause := _plain_cause(held.findings, evidence):
+        return cause
+    if model is None:
+        return LABELLING
+    scores = evidence.scores if check == "scores.batch" else None
+    for cause, variant in _variants(model, X, held.probes, scores):
+        rechecked = replace(expected, scores=variant).hold(held.probes, evidence, model)
+        if not any(finding.failed for finding in rechecked.findings if finding.check == check):
+            return cause
+    if scores is None:
+        return LABELLING if check.startswith("labels") else SCORING
+    error = np.abs(scores - expected.scores)
+    is_rough = error.max() <= ROUGH_SHARE * np.ptp(expected.scores)
+    return _long_batch(error > expected.allowance) or (ROUGH if is_rough else SCORING)
+
+
+def _long_batch(wrong: NDArray[np.bool_]) -> Cause | None:
+    """Scores that are right up to a power of two, and mostly wrong from there on."""
+    rows = np.asarray(wrong.any(axis=1))
+    first = int(rows.argmax())
+    if first < SMALLEST_BLOCK or first.bit_count() != 1 or rows[first:].mean() < 1 / 2:
+        return None
+    return Cause(Mistake.BATCH, f"a batch is scored rightly only for its first {first} rows")
+
+
+def _plain_cause(findings: list[Finding], evidence: Evidence) -> Cause | None:
+    """A cause that the pattern of failures shows without any search."""
+    failed = {finding.check for finding in findings if finding.failed}
+    alone, together = evidence.row_scores, evidence.scores
+    if failed == {"scores.w"}:
+        return OTHER_W
+    if failed == {"labels.ovr"}:
+        return RANKING
+    if together is not None and not np.isfinite(together).all():
+        return NOT_FINITE
+    if alone is not None and together is not None and failed & {"scores.batch", "scores.single"}:
+        limit = min(f.limit or 0.0 for f in findings if f.check.startswith("scores"))
+        if np.abs(alone - together[: len(alone)]).max(initial=0.0) > limit:
+            return BATCHING
+    if any(check.startswith("scores") for check in failed):
+        return None
+    if evidence.labels is not None and (evidence.labels == NOT_A_CLASS).any():
+        return STRANGER
+    return BATCHING if failed == {"labels.single"} and evidence.labels is not None else None
+
+
+def _variants(model: Model, X: Rows, probes: Rows, scores: Floats | None) -> Variants:
+    own = model.scores(probes)
+    sums = own - model.bias
+    yield SWAPPED, -own
+    yield Cause(Mistake.BIAS, "the bias is negated when scoring"), sums - model.bias
+    yield Cause(Mistake.BIAS, "the bias is left out when scoring"), sums
+    if scores is not None:
+        yield from _fitted_variants(own, scores)
+    yield from _vector_variants(model, probes)
+
+    def under(kernel: Kernel) -> Floats:
+        try:
+            return replace(model, kernel=kernel).scores(probes)
+        except KernelOverflow:
+            return own
+
+    misfit = None if scores is None else lambda kernel: float(np.abs(under(kernel) - scores).max())
+    for cause, kernel in kernel_mistakes(model.kernel, X, misfit):
+        yield cause, under(kernel)
+    yield Cause(Mistake.SIGN, "the coefficients are negated when scoring"), model.bias - sums
+
+
+def _fitted_variants(own: Floats, scores: Floats) -> Variants:
+    yield Cause(Mistake.SCORES, "the scores are labels: only their sign is returned"), np.sign(own)
+    shift = np.median(scores - own, axis=0)
+    yield Cause(Mistake.BIAS, f"the bias used for scoring is off by {shift[0]:+.2g}"), own + shift
+    yield from rescaled(own, scores)
+    if own.shape[1] > 1:
+        columns = np.hstack([own, -own])
+        nearest = [np.abs(columns.T - column).max(axis=1).argmin() for column in scores.T]
+        text = "the one-against-one scores are in another order, or have another sign"
+        yield Cause(Mistake.LAYOUT, text), columns[:, nearest]
+
+
+def _vector_variants(model: Model, probes: Rows) -> Variants:
+    for end, row in (("last", -1), ("first", 0)) if len(model.coef) else ():
+        coef = model.coef.copy()
+        coef[row] = 0
+        cause = Cause(Mistake.VECTORS, f"the {end} support vector is left out when scoring")
+        yield cause, replace(model, coef=coef).scores(probes)
+    for places in range(1, 7):
+        rounded = replace(model, coef=model.coef.round(places), bias=model.bias.round(places))
+        cause = Cause(Mistake.DIGITS, f"too few digits: the model is rounded to {places} decimals")
+        yield cause, rounded.scores(probes)
+        if isinstance(model.vectors, np.ndarray):
+            yield cause, replace(rounded, vectors=model.vectors.round(places)).scores(probes)

@@ -1,0 +1,220 @@
+"""Why coefficients are not optimal: recheck the fit under each known mistake in training.
+
+Hypotheses with fewer free parameters are tried first, and the first that holds is named.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from svm_verify.checks.placement import Placed
+from svm_verify.core.arrays import Floats
+from svm_verify.core.certificate import Certificate
+from svm_verify.core.evidence import Stated
+from svm_verify.core.mistakes import Cause, Mistake
+from svm_verify.diagnosis.bias import bias_cause
+from svm_verify.diagnosis.coefficients import dropped, edited, rounded
+from svm_verify.diagnosis.data import other_labels, other_rows, scaled_target
+from svm_verify.diagnosis.kernels import kernels_in_training
+from svm_verify.diagnosis.suspect import Hypotheses, Suspect
+from svm_verify.tolerances.bar import DOUBT_FACTOR
+
+DIVISION = Cause(
+    Mistake.NOT_FINITE, "a division by zero? Look at η = 0, and at a mean over no rows"
+)
+UNTRAINED = Cause(
+    Mistake.UNTRAINED, "every alpha is 0: no step was taken, or small ones are dropped"
+)
+# What is said of a failed check when no hypothesis holds.
+DESCRIPTIONS = {
+    "dual.box": Cause(
+        Mistake.CLIPPING, "alpha leaves its box [0, C]: are the clip ends L and H right?"
+    ),
+    "dual.equality": Cause(
+        Mistake.EQUALITY,
+        "sum(alpha * y) is not kept: one multiplier was clipped after its partner moved, "
+        "the start breaks the constraint, or small alphas are dropped",
+    ),
+}
+
+
+def explain_fit(
+    placed: Placed, optimum: Sequence[Certificate] | None = None, unverified: Stated | None = None
+) -> Cause:
+    """The likely mistake behind a fit that fails rule 1. See `diagnose` for `unverified`."""
+    suspect = Suspect(placed)
+    failed = {finding.check for finding in suspect.dual.findings if finding.failed}
+    if "dual.finite" in failed:
+        return DIVISION
+    if suspect.certificate.B == 0:
+        return suspect.first_that_holds(_tube(suspect)) or UNTRAINED
+    # Indices tie a model to its rows, but vectors alone would fit other data too.
+    by_value = unverified is not None and placed.model.support is None
+    may_lack_rows = by_value and unverified is not None and unverified.row_count is None
+    hypotheses = chain(
+        _signs(suspect),
+        _bias(suspect, clear=True),
+        _weights(suspect),
+        _settings(suspect, placed.task.formulation.settings),
+        _objectives(suspect),
+        edited(suspect),
+        kernels_in_training(suspect),
+        _bias(suspect, clear=False),
+        scaled_target(suspect),
+        other_rows(suspect) if may_lack_rows else (),
+        _rows(suspect),
+        dropped(suspect),
+    )
+    return (
+        rounded(suspect)
+        or suspect.first_that_holds(hypotheses)
+        or (other_labels(suspect) if by_value else None)
+        or (suspect.first_that_holds(_row_bounds(suspect)) if by_value else None)
+        or next((cause for check, cause in DESCRIPTIONS.items() if check in failed), None)
+        or _stopped_early(suspect, optimum[suspect.index] if optimum else None)
+    )
+
+
+def _signs(suspect: Suspect) -> Hypotheses:
+    coef, certificate = suspect.coef, suspect.certificate
+    problem, beta = certificate.problem, certificate.fit.beta
+    # At an optimum W ≥ 0, so the coefficients side with the linear term.
+    if beta @ problem.y <= 0:
+        text = "every score is negated, as when the classes are swapped: does the sign follow the "
+        yield (
+            Cause(Mistake.SIGN, text + "first row?"),
+            suspect.with_column(-coef, -certificate.fit.bias),
+        )
+        yield Cause(Mistake.SIGN, "the coefficients are negated"), suspect.with_column(-coef)
+    if (coef >= 0).all() and (beta > problem.hi).any() and len(beta) == len(suspect.part.y):
+        sides = np.ones(suspect.placed.points.of_row.max() + 2)
+        sides[suspect.placed.points.of_row[suspect.part.rows]] = suspect.part.y
+        text = "alpha * y has one sign only: alpha must be unsigned, and coef signed"
+        signed = coef * sides[suspect.placed.points.of_vector]
+        yield Cause(Mistake.SIGN, text), suspect.with_column(signed)
+
+
+def _bias(suspect: Suspect, *, clear: bool) -> Hypotheses:
+    """A small change of the bias evens out many small mistakes, so a `clear` one counts more."""
+    certificate = suspect.certificate
+    if (
+        not clear
+        or abs(certificate.best_bias - certificate.fit.bias) > DOUBT_FACTOR * suspect.level
+    ):
+        yield bias_cause(certificate, suspect.bar), certificate.with_bias(certificate.best_bias)
+
+
+def _weights(suspect: Suspect) -> Hypotheses:
+    task = suspect.task
+    kinds = {"class_weight": "class weights", "sample_weight": "sample weights"}
+    given = [name for name in kinds if getattr(task, name) is not None]
+    for names in [*([name] for name in given), *([given] if len(given) > 1 else [])]:
+        dropping: dict[str, Any] = dict.fromkeys(names)
+        text = f"behaves as if the {' and '.join(kinds[name] for name in names)} were ignored"
+        yield (
+            Cause(Mistake.WEIGHTS, text, text),
+            suspect.under(replace(task, **dropping)),
+        )
+    if task.class_weight is not None:
+        swapped, sides = task.class_weight.copy(), list(task.scheme.columns[suspect.index])
+        swapped[sides] = swapped[sides[::-1]]
+        text = "behaves as if each class had the other's weight"
+        yield Cause(Mistake.WEIGHTS, text, text), suspect.under(replace(task, class_weight=swapped))
+
+
+def _tube(suspect: Suspect) -> Hypotheses:
+    """A regression with no vectors is right for a tube that holds every row."""
+    return _settings(suspect, {"epsilon": suspect.task.formulation.settings.get("epsilon")})
+
+
+def _settings(suspect: Suspect, stated: dict[str, float | None]) -> Hypotheses:
+    """Leave each stated setting to be inferred, and say what the model shows in its place."""
+    for name, asked in stated.items():
+        if asked is None or name not in suspect.placed.posed.shown:
+            continue
+        variant = suspect.under(suspect.task.with_settings(**{name: None}))
+        if (shown := variant.posed.shown.get(name)) is None:
+            continue
+        text, guess = f"behaves as if trained with {shown.words}, not {name} = {asked:g}", ""
+        if shown.exact and 0 < asked < np.inf:
+            ratio = shown.facts[name] / asked
+            is_by_rows = np.isclose(ratio * len(suspect.part.y), 1)
+            guess = "is it divided by the number of rows?" if is_by_rows else ""
+            remark = guess or f"it is off by {ratio - 1:+.1%}"
+            text = f"behaves as if {name} were {shown.facts[name]:.4g}, not {asked:.4g}: {remark}"
+        yield Cause(Mistake(name), text, guess), variant
+
+
+def _with_C(certificate: Certificate, C: Floats | float) -> Certificate:
+    problem = certificate.problem
+    lo, hi = np.where(problem.lo < 0, -C, 0.0), np.where(problem.hi > 0, C, 0.0)
+    return certificate.restated(lo=lo, hi=hi)
+
+
+def _objectives(suspect: Suspect) -> Hypotheses:
+    certificate = suspect.certificate
+    problem, beta, bias = certificate.problem, certificate.fit.beta, certificate.fit.bias
+    total = float(beta.sum())
+    unbalanced = certificate.restated(sums=(total,))
+    if bias == 0:
+        text = "there is no bias term, so sum(alpha * y) = 0 is not enforced"
+        yield Cause(Mistake.OBJECTIVE, text, text), unbalanced
+    elif abs(bias - total) <= suspect.level:
+        text = "the bias is penalised like a weight, as in LIBLINEAR: that is another objective"
+        yield Cause(Mistake.OBJECTIVE, text, text), unbalanced
+    if (problem.C > 0).all():
+        # A squared loss has no upper bound in the dual, and 1/(2C) added to the diagonal of K.
+        text = "behaves as if the loss were squared: that is another objective"
+        for diagonal in (1 / (2 * problem.C), 1 / problem.C):
+            squared = replace(_with_C(certificate, np.inf), r=certificate.r - diagonal * beta)
+            yield Cause(Mistake.OBJECTIVE, text, text), squared
+
+
+def _rows(suspect: Suspect) -> Hypotheses:
+    certificate, count = suspect.certificate, len(suspect.part.rows)
+    C, row = certificate.problem.C, np.resize(np.arange(count), len(certificate.e))
+    untouched = count - 1 - int(row[certificate.fit.beta != 0].max(initial=0))
+    for text, skipped in [
+        ("the last row were dropped", row == count - 1),
+        ("the first row were dropped", row == 0),
+        # Whole blocks are processed and the remainder forgotten.
+        *(
+            (f"the rows after the first {kept} were dropped", row >= kept)
+            for kept in (count // 2**power * 2**power for power in range(3, 11))
+            if 0 < count - kept <= untouched
+        ),
+    ]:
+        cause = Cause(Mistake.ROWS, f"behaves as if {text}")
+        yield cause, _with_C(certificate, np.where(skipped, 0, C))
+
+
+def _row_bounds(suspect: Suspect) -> Hypotheses:
+    """Each support vector that pulls for more could be at a bound of its own."""
+    certificate = suspect.certificate
+    problem, beta = certificate.problem, certificate.fit.beta
+    if suspect.task.sample_weight is None:
+        bounded = (beta * certificate.e > 0) | (np.abs(beta) > problem.C)
+        hi = np.where(bounded & (beta > 0) & (problem.hi > 0), beta, problem.hi)
+        lo = np.where(bounded & (beta < 0) & (problem.lo < 0), beta, problem.lo)
+        text = "behaves as if rows had different C: if it was trained with weights, give them too"
+        yield Cause(Mistake.WEIGHTS, text), certificate.restated(lo=lo, hi=hi)
+
+
+def _stopped_early(suspect: Suspect, optimum: Certificate | None) -> Cause:
+    certificate = suspect.certificate
+    if suspect.holds(certificate) or not any(f.failed for f in suspect.dual.findings):
+        return Cause(Mistake.NU, "the coefficients do not add up to what nu requires")
+    W, y = certificate.objective, certificate.problem.y
+    shortfall = f"W = {W:.6g} is within {certificate.gap:.2g} of the optimum"
+    if optimum is not None and np.array_equal(optimum.problem.y, y) and optimum.objective > 0:
+        shortfall = f"W is {1 - W / optimum.objective:.2%} short of the optimum"
+    text = (
+        f"feasible but not optimal, as if the solver stopped early: {shortfall}, and it would "
+        f"meet a tol of {certificate.violation:.2g}"
+    )
+    if (np.abs(y) == 1).all() and (y * certificate.e <= suspect.level).all():
+        text += ". Every margin is at least 1: is that its only stopping test?"
+    return Cause(Mistake.STOPPED_EARLY, text)

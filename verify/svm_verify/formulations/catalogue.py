@@ -1,0 +1,31 @@
+"""Every type of SVM that is known here, and how one is chosen."""
+
+from collections.abc import Collection
+
+from svm_verify.core.errors import InputError
+from svm_verify.core.formulation import Formulation, Learns
+from svm_verify.formulations.c_svc import CSvc
+from svm_verify.formulations.epsilon_svr import EpsilonSvr
+from svm_verify.formulations.nu_svc import NuSvc
+from svm_verify.formulations.nu_svr import NuSvr
+from svm_verify.formulations.one_class import OneClass
+
+# Each with no setting stated.
+TYPES: dict[str, Formulation] = {
+    own.name.lower(): own for own in (CSvc(), NuSvc(), EpsilonSvr(), NuSvr(), OneClass())
+}
+
+
+def type_named(name: str) -> Formulation:
+    """The type that users call `name`, in any letter case."""
+    key = str(name).lower().replace("_", "-")
+    if key not in TYPES:
+        raise InputError(f"unknown type {name!r}; choose from {', '.join(TYPES)}")
+    return TYPES[key]
+
+
+def types_with(learns: Learns, names: Collection[str]) -> list[Formulation]:
+    """The types that learn this kind of y and have all the settings named, commonest first."""
+    return [
+        own for own in TYPES.values() if own.learns is learns and set(names) <= set(own.settings)
+    ]
