@@ -21,7 +21,7 @@ ON_DATA = [
     "audit sklearn --data data.csv",
     "golden record sklearn base.json --data data.csv --overwrite",
     "golden check sklearn base.json",
-    "compare data.csv --models rbf,linear",
+    "compare data.csv --models rbf,linear --repeats 1",
 ]
 ALONE = [
     "--help",
