@@ -8,6 +8,7 @@ def export(fitted, X, *damages, path="model.onnx", **options):
 
     example = X[:1].astype(np.float32) if isinstance(X, np.ndarray) and X.ndim == 2 else X[:1]
     types = options.pop("initial_types", None)
+    options = options.pop("per_step", options)
     proto = to_onnx(
         fitted, None if types else example, initial_types=types, options=options or None
     )

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from svm_verify.auditing.run import audit
     from svm_verify.certifying.api import certify
+    from svm_verify.certifying.exports.api import certify_export
     from svm_verify.core.errors import InputError
     from svm_verify.golden.estimator_baseline import check_golden
     from svm_verify.optimum.api import solve
     from svm_verify.optimum.estimator import ExactSVC
 
-__all__ = ["ExactSVC", "InputError", "audit", "certify", "check_golden", "solve"]
+__all__ = ["ExactSVC", "InputError", "audit", "certify", "certify_export", "check_golden", "solve"]
 
 # Imported on first use, so that the command line starts without NumPy.
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "InputError": "core.errors",
     "audit": "auditing.run",
     "certify": "certifying.api",
+    "certify_export": "certifying.exports.api",
     "check_golden": "golden.estimator_baseline",
     "solve": "optimum.api",
 }

@@ -7,6 +7,7 @@ from typing import Any
 from svm_verify.certifying.files import certify_file
 from svm_verify.certifying.training import Training
 from svm_verify.core.findings import Result
+from svm_verify.formats.models.foreign import refuse_foreign_object
 from svm_verify.formats.models.model_file import read_model
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stopping import DEFAULT_TOL
@@ -44,5 +45,6 @@ def certify(
     if not isinstance(model, str | os.PathLike):
         from svm_verify.certifying.in_memory import certify_in_memory
 
+        refuse_foreign_object(model)
         return certify_in_memory(model, training)
     return certify_file(os.fspath(model), read_model(model), training)

@@ -109,6 +109,9 @@ class _Judge:
 
     def outputs(self, outputs: Outputs) -> list[Finding]:
         findings = [self._doubt(name, "is of a kind that is not read") for name in outputs.unread]
+        findings += [
+            self._doubt(name, "has other keys than the classes") for name in outputs.other_keys
+        ]
         probabilities = None
         for table in outputs.tables:
             own = self._table(table)
@@ -155,7 +158,8 @@ class _Judge:
         """The finding under the layout that fits best, or None if none has this many columns."""
         findings = []
         for due in score_layouts(self.expected, values.shape[1], may_negate=negated):
-            due = replace(due, scores=np.where(np.isnan(due.scores), values, due.scores))
+            is_open = np.isnan(due.scores).any(axis=1, keepdims=True)
+            due = replace(due, scores=np.where(is_open, values, due.scores))
             finding = due.judge_scores("graph.scores", values)
             spread = np.broadcast_to(due.allowance.max(axis=1, keepdims=True), values.shape)
             in_order = replace(due, scores=np.sort(due.scores), allowance=spread)

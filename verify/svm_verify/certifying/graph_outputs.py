@@ -1,6 +1,6 @@
 """Sort the outputs of an ONNX graph into labels and tables, and say how scores are laid out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -32,13 +32,22 @@ class Outputs:
     labels: dict[str, NDArray[Any]] = field(default_factory=dict)
     tables: list[Table] = field(default_factory=list)
     class_lists: dict[str, list[Any]] = field(default_factory=dict)
+    # ZipMaps whose keys are not the classes.
+    other_keys: dict[str, list[Any]] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
 
 
 def read_outputs(graph: Graph, X: Any, classes: NDArray[Any]) -> Outputs:
-    """Run the graph on raw rows. Whole numbers and text are labels; other numbers are tables."""
-    outputs, count = Outputs(), np.shape(X)[0] if hasattr(X, "shape") else len(X)
-    for name, values in graph.run(X).items():
+    """Run the graph on raw rows, and sort what it gives."""
+    outputs = sort_outputs(graph.run(X), X.shape[0] if hasattr(X, "shape") else len(X), classes)
+    lists = {name: values.ravel().tolist() for name, values in graph.constant_outputs(X).items()}
+    return replace(outputs, class_lists=lists)
+
+
+def sort_outputs(named: Mapping[str, NDArray[Any]], count: int, classes: NDArray[Any]) -> Outputs:
+    """Whole numbers and text are labels; other numbers, for each of `count` rows, are tables."""
+    outputs = Outputs()
+    for name, values in named.items():
         if len(values) != count or values.ndim > 2:
             outputs.unread.append(name)
         elif isinstance(values[0], dict):
@@ -48,15 +57,13 @@ def read_outputs(graph: Graph, X: Any, classes: NDArray[Any]) -> Outputs:
             if is_keyed or len(keys) > len(classes):
                 outputs.tables.append(Table((name,), table, is_keyed))
             else:
-                outputs.unread.append(name)
+                outputs.other_keys[name] = keys
         elif values.dtype.kind == "f":
             outputs.tables.append(Table((name,), values.reshape(count, -1).astype(np.float64)))
         elif values.size == count:
             outputs.labels[name] = values.ravel()
         else:
             outputs.unread.append(name)
-    for name, values in graph.constant_outputs(X).items():
-        outputs.class_lists[name] = values.ravel().tolist()
     tables = outputs.tables
     if len(tables) == len(classes) > 1 and all(table.values.shape[1] == 1 for table in tables):
         # skl2onnx's zipmap="columns" gives each class an output of its own.
@@ -81,10 +88,19 @@ def score_layouts(expected: Expected, width: int, *, may_negate: bool) -> Iterat
     if count > 2 and width == f.shape[1]:
         yield replace(expected, scores=-f)
     if count > 2 and width == count:
-        first, second = np.triu_indices(count, 1)
-        sides = np.eye(count)[second] - np.eye(count)[first]
-        total = f @ sides
-        scores = wins(f, count) + total / (3 * (np.abs(total) + 1))
+        scores, sides = by_class(f, count), np.abs(_sides(count))
         # Where rounding decides a vote, any number is right: NaN stands for that.
-        scores[(np.abs(f) <= allowance) @ np.abs(sides) > 0] = np.nan
-        yield replace(expected, scores=scores, allowance=allowance @ np.abs(sides))
+        scores[(np.abs(f) <= allowance) @ sides > 0] = np.nan
+        yield replace(expected, scores=scores, allowance=allowance @ sides)
+
+
+def by_class(f: Floats, class_count: int) -> Floats:
+    """scikit-learn's score for each class: its votes, with its pairs' scores to break ties."""
+    total = f @ _sides(class_count)
+    return np.asarray(wins(f, class_count) + total / (3 * (np.abs(total) + 1)))
+
+
+def _sides(class_count: int) -> Floats:
+    """For each pair and class: 1 if the pair's score counts for the class, and −1 if against."""
+    first, second = np.triu_indices(class_count, 1)
+    return np.asarray(np.eye(class_count)[second] - np.eye(class_count)[first])

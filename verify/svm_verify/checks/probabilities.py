@@ -99,7 +99,7 @@ def judge_distribution(shown: Floats) -> Finding:
 
 def _judge_values(shown: Floats, link: Sigmoids, scores: Floats, allowance: Floats) -> Finding:
     allowed = probability_allowance(link.slope, allowance, link.class_count)
-    due = _nearest_coupling(shown, link, scores, allowed)
+    due = nearest_coupling(shown, link, scores, allowed)
     error = np.abs(shown - due)
 
     def under(limit: Floats) -> Finding:
@@ -116,7 +116,7 @@ def _judge_values(shown: Floats, link: Sigmoids, scores: Floats, allowance: Floa
     return blame([finding], COLUMNS if is_permuted else CALIBRATOR_UNUSED)[0]
 
 
-def _nearest_coupling(shown: Floats, link: Sigmoids, scores: Floats, allowed: Floats) -> Floats:
+def nearest_coupling(shown: Floats, link: Sigmoids, scores: Floats, allowed: Floats) -> Floats:
     """For each row, the right answer that is nearest to the one shown.
 
     Rounding may stop the coupling a sweep earlier or later, and some libraries solve it exactly.

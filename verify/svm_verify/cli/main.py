@@ -11,6 +11,7 @@ from svm_verify.cli.article_command import article
 from svm_verify.cli.audit_command import audit
 from svm_verify.cli.certify_command import certify
 from svm_verify.cli.compare_command import compare
+from svm_verify.cli.export_command import certify_export
 from svm_verify.cli.golden_command import golden
 from svm_verify.cli.mercer_command import mercer
 from svm_verify.cli.output import prepare_streams
@@ -79,7 +80,18 @@ class Commands(click.Group):
 
 @click.group(
     cls=Commands,
-    commands=[audit, certify, solve, golden, selfcheck, mercer, trace, article, compare],
+    commands=[
+        audit,
+        certify,
+        certify_export,
+        solve,
+        golden,
+        selfcheck,
+        mercer,
+        trace,
+        article,
+        compare,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="svm-verify")

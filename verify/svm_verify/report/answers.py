@@ -30,6 +30,12 @@ WORDINGS = {
         "this model could be neither confirmed nor refuted",
         one_model=True,
     ),
+    "certify-export": Wording(
+        "this export answers as its source does, within its precision",
+        "this export does not answer as its source does",
+        "this export could be neither confirmed nor refuted",
+        one_model=True,
+    ),
     "solve": Wording(
         "solved, and certified to meet the conditions of the optimum",
         "the solution that was found is not optimal",

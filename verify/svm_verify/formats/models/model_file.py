@@ -5,8 +5,10 @@ from pathlib import Path
 
 from svm_verify.core.errors import InputError, about
 from svm_verify.formats.limits import check_bytes
+from svm_verify.formats.models.foreign import refuse_foreign_file
 from svm_verify.formats.models.json_model import read_json_model
 from svm_verify.formats.models.libsvm_model import FIELDS, read_libsvm
+from svm_verify.formats.models.onnx_graph import Graph
 from svm_verify.formats.models.onnx_model import read_onnx
 from svm_verify.formats.models.trained import Trained
 
@@ -17,6 +19,14 @@ ONNX_START = b"\x08"
 
 
 def read_model(path: str | os.PathLike[str]) -> Trained:
+    """Read the one SVM that a file holds."""
+    read = read_graph_or_model(path)
+    with about(path):
+        return read_onnx(read) if isinstance(read, Graph) else read
+
+
+def read_graph_or_model(path: str | os.PathLike[str]) -> Graph | Trained:
+    """Read an ONNX file as a graph, whatever it holds, and any other file as its SVM."""
     file = Path(path)
     try:
         check_bytes(file.stat().st_size, f"{path} has")
@@ -25,8 +35,10 @@ def read_model(path: str | os.PathLike[str]) -> Trained:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     if content.startswith(ONNX_START):
         with about(path):
-            return read_onnx(content)
+            return Graph.of(content)
     text = content.decode("utf-8-sig", errors="replace")
+    with about(path):
+        refuse_foreign_file(text)
     if text.lstrip().startswith("{"):
         return read_json_model(file)
     with about(path):

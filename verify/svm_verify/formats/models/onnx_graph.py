@@ -55,6 +55,15 @@ class Graph:
         constants = {tensor.name for tensor in self.proto.graph.initializer}
         return [value for value in self.proto.graph.input if value.name not in constants]
 
+    @property
+    def widths(self) -> list[int]:
+        """How many columns each input takes, or 0 if it does not say."""
+        return [(*_shape(value)[1:], 1)[0] for value in self.inputs]
+
+    def load(self) -> None:
+        """Raise `InputError` now if ONNX Runtime cannot load the graph."""
+        _ = self._session
+
     def nodes_for(self, names: Iterable[str], given: Iterable[str] = ()) -> list[Any]:
         """The nodes, in order, that compute the values `names` from the inputs or those `given`."""
         known = set(given)
@@ -113,6 +122,7 @@ class Graph:
     @cached_property
     def _session(self) -> Any:
         import onnxruntime
+        from onnx import TensorProto
 
         if any(node.op_type == "Loop" for node in self.nodes):
             raise InputError("it has a Loop, which may never end: certify the model in Python")
@@ -123,9 +133,10 @@ class Graph:
                 self.proto.SerializeToString(), options, ["CPUExecutionProvider"], enable_fallback=0
             )
         except Exception as error:
+            is_double = any(v.type.tensor_type.elem_type == TensorProto.DOUBLE for v in self.inputs)
+            advice = " Export it for float32 rows, which its SVM operators need." * is_double
             raise InputError(
-                f"ONNX Runtime cannot load it, so its answers cannot be judged. Its SVM operators "
-                f"need an export for float32 rows. It says: {error}"
+                f"ONNX Runtime cannot load it, so its answers cannot be judged.{advice} {error}"
             ) from error
 
     def _feeds(self, X: Any) -> Iterator[tuple[int | None, dict[str, NDArray[Any]]]]:
@@ -160,7 +171,7 @@ class Graph:
             table = table.reshape(-1, 1) if table.ndim == 1 else table
         if table.ndim != 2 or 0 in table.shape:
             raise InputError(f"X must be a table of rows and features, not of shape {table.shape}")
-        widths = [(*_shape(value)[1:], 1)[0] for value in self.inputs]
+        widths = self.widths
         if widths == [0]:
             return [table]
         if sparse.issparse(table) and table.shape[1] < sum(widths):

@@ -24,9 +24,8 @@ from svm_verify.tolerances.stored import TRANSFORM_NOISE
 SVM_OPERATORS = ("SVMClassifier", "SVMRegressor")
 
 
-def read_onnx(content: bytes) -> Trained:
+def read_onnx(graph: Graph) -> Trained:
     """Read the one SVM in an ONNX file. The caller adds the file's name to any error."""
-    graph = Graph.of(content)
     node = svm_node(graph)
     learns, model = read_node(node)
     prepare = _steps_before(graph, node.input[0])

@@ -1,0 +1,490 @@
+"""certify_export passes every faithful export, and fails every damaged one at the right stage."""
+
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from scipy import sparse
+from sklearn import datasets
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import SelectKBest
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import SGDClassifier, SGDOneClassSVM
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler, Normalizer, OneHotEncoder, StandardScaler
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
+
+from support.libsvm_models import model_text, with_gamma_scaled, with_rho_moved
+from support.onnx_files import after, cast_input, edit, edit_constant, export, reverse
+from svm_verify import InputError, certify, certify_export, solve
+from svm_verify.cli.main import main
+from svm_verify.formats.models.libsvm_model import write_libsvm
+
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("in_an_empty_folder")]
+SVM = "SVMClassifier"
+
+
+@cache
+def data(name):
+    rng = np.random.default_rng(0)
+    if name in ("iris", "wine", "breast_cancer", "diabetes"):
+        return getattr(datasets, f"load_{name}")(return_X_y=True)
+    if name == "digits":
+        X, y = datasets.load_digits(return_X_y=True)
+        return X[:400], y[:400]
+    if name == "named":
+        return data("iris")[0], np.array(["setosa", "versicolor", "virginica"])[data("iris")[1]]
+    if name == "two targets":
+        X, y = data("diabetes")
+        return X, np.column_stack([y, X[:, 2] / 100])
+    if name == "codes":
+        X = np.column_stack([rng.integers(4, size=200), rng.normal(size=(200, 2))])
+        return X, (X[:, 0] % 2 + X[:, 1] > 0.5) * 1
+    if name == "frame":
+        frame = pd.DataFrame({"age": rng.normal(40, 12, 250), "fare paid": rng.gamma(2, 20, 250)})
+        frame = frame.astype(np.float32).assign(deck=rng.integers(1, 4, 250))
+        frame["port"] = pd.Series(rng.choice(["C", "Q", "S"], 250), dtype=object)
+        y = frame.age / 12 - frame.deck + (frame.port == "C") + rng.normal(size=250) > 1.5
+        frame.loc[::7, "age"] = np.nan
+        return frame, np.where(y, "yes", "no")
+    words = np.array([a + b + "x" for a in "abcdefgh" for b in "ijklm"])
+    y = np.arange(150) % 3
+    texts = [" ".join(words[rng.integers(10 * c, 10 * c + 20, 12)]) for c in y]
+    return np.array(texts, dtype=object), y
+
+
+def scaled(*steps):
+    return make_pipeline(StandardScaler(), *steps)
+
+
+def on_frame(last):
+    numbers = make_pipeline(SimpleImputer(), StandardScaler()), ["age", "fare paid"]
+    words = (OneHotEncoder(handle_unknown="ignore"), ["port"]), (OneHotEncoder(), ["deck"])
+    return make_pipeline(make_column_transformer(numbers, *words), last)
+
+
+def platt():
+    return SVC(probability=True, random_state=0)
+
+
+def onnx_of(name, model, *damages, **options):
+    X, y = data(name)
+    model = clone(model).fit(X, y)
+    if hasattr(model, "steps") and type(model[-1]) is LinearSVC:
+        options["nocl"] = False  # Without any option, skl2onnx asks it for a ZipMap and raises.
+    if name == "texts":
+        from skl2onnx.common.data_types import StringTensorType
+
+        if "locale" in options:
+            options = {"per_step": {TfidfVectorizer: options}}
+        options["initial_types"] = [("text", StringTensorType([None, 1]))]
+    return model, export(model, X, *damages, **options), X
+
+
+def tfidf(last):
+    return make_pipeline(TfidfVectorizer(lowercase=False), last)
+
+
+CODES = make_column_transformer((OneHotEncoder(), [0]), remainder="passthrough")
+FAITHFUL = [
+    ("iris", SVC(), {}),
+    ("iris", SVC(decision_function_shape="ovo"), {}),
+    ("named", platt(), {}),
+    ("named", platt(), {"zipmap": "columns"}),
+    ("named", platt(), {"zipmap": False, "output_class_labels": True}),
+    ("wine", SVC(), {}),
+    ("wine", SVC(kernel="linear"), {}),
+    ("wine", SVC(kernel="poly"), {}),
+    ("wine", scaled(NuSVC()), {"zipmap": False}),
+    ("wine", scaled(PCA(4), SVC(kernel="sigmoid")), {}),
+    ("wine", scaled(LinearSVC()), {}),
+    ("wine", scaled(SGDClassifier(random_state=0)), {}),
+    ("wine", scaled(OneVsRestClassifier(LinearSVC())), {}),
+    ("iris", OneVsRestClassifier(SVC()), {"raw_scores": True}),
+    ("wine", scaled(OneVsOneClassifier(SVC())), {}),
+    ("wine", scaled(OneVsOneClassifier(LinearSVC())), {}),
+    ("wine", scaled(CalibratedClassifierCV(SVC(), ensemble=False)), {}),
+    ("wine", GridSearchCV(scaled(SVC()), {"svc__C": [1, 10]}, cv=2), {}),
+    ("digits", SVC(gamma=0.001), {}),
+    ("digits", make_pipeline(MinMaxScaler(), platt()), {}),
+    ("digits", LinearSVC(), {}),
+    ("breast_cancer", SVC(), {}),
+    ("breast_cancer", SVC(C=0.001), {"raw_scores": True}),
+    ("breast_cancer", scaled(SVC(C=100)), {}),
+    ("breast_cancer", scaled(platt()), {}),
+    ("breast_cancer", scaled(SelectKBest(k=5), SVC(kernel="poly", coef0=1)), {}),
+    ("breast_cancer", make_pipeline(Normalizer(), SVC(C=10)), {}),
+    ("breast_cancer", LinearSVC(), {}),
+    ("breast_cancer", scaled(SGDClassifier(random_state=0)), {}),
+    ("breast_cancer", scaled(CalibratedClassifierCV(SVC())), {}),
+    ("breast_cancer", scaled(CalibratedClassifierCV(LinearSVC(), cv=3)), {}),
+    ("breast_cancer", scaled(OneClassSVM(nu=0.2)), {}),
+    ("breast_cancer", scaled(SGDOneClassSVM(random_state=0)), {}),
+    ("diabetes", SVR(C=100), {}),
+    ("diabetes", scaled(NuSVR(kernel="linear")), {}),
+    ("diabetes", LinearSVR(C=100), {}),
+    ("two targets", MultiOutputRegressor(SVR(epsilon=1e-5)), {}),
+    ("codes", make_pipeline(CODES, SVC()), {}),
+    ("frame", on_frame(SVC()), {}),
+    ("frame", on_frame(platt()), {"zipmap": False}),
+    ("frame", on_frame(LinearSVC()), {}),
+    ("texts", tfidf(LinearSVC()), {}),
+    ("texts", make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), SVC()), {"locale": "C"}),
+    ("texts", tfidf(SVC(kernel="linear")), {}),
+    ("texts", tfidf(CalibratedClassifierCV(LinearSVC(), cv=2)), {}),
+]
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(("name", "model", "options"), FAITHFUL)
+def test_a_faithful_onnx_file_passes(name, model, options):
+    result = certify_export(*onnx_of(name, model, **options))
+    assert result.verdict == "pass", result.findings
+    assert result.facts["probes"] > 0
+
+
+def times(factor):
+    return lambda values: values * factor
+
+
+def plus(shift):
+    return lambda values: values + shift
+
+
+def half(values):
+    return values.astype(np.float16).astype(float)
+
+
+def gamma_times(factor, node=SVM):
+    return edit(node, "kernel_params", lambda values: values * [factor, 1, 1])
+
+
+def nothing(graph):
+    """The exporter's own output is wrong."""
+
+
+ZIPMAP = edit("ZipMap", "classlabels_int64s", reverse)
+CALIBRATED = scaled(CalibratedClassifierCV(SVC(), ensemble=False))
+LATER = "what follows the SVM"
+DAMAGED = [
+    ("wine", scaled(SVC()), gamma_times(1.02), "SVC", "gamma"),
+    ("wine", scaled(SVC()), edit(SVM, "rho", plus(0.01)), "SVC", "bias"),
+    ("wine", SVC(kernel="linear"), edit(SVM, "rho", plus(0.02)), "SVC", "bias"),
+    ("wine", scaled(SVC()), edit(SVM, "coefficients", times(1.01)), "SVC", "coefficient"),
+    ("wine", scaled(SVC()), edit(SVM, "coefficients", np.negative), "SVC", "layout"),
+    ("wine", scaled(SVC()), edit(SVM, "support_vectors", reverse), "SVC", "layout"),
+    ("wine", scaled(SVC(kernel="linear")), edit(SVM, "support_vectors", half), "SVC", "digits"),
+    ("breast_cancer", scaled(SVC(C=10)), edit(SVM, "coefficients", half), "SVC", "digits"),
+    ("wine", scaled(SVC()), cast_input("FLOAT16"), "the input", "digits"),
+    ("wine", scaled(SVC()), cast_input("INT64"), "StandardScaler", "steps"),
+    ("iris", SVC(), cast_input("INT64"), "the input", "steps"),
+    ("wine", scaled(SVC()), edit("Scaler", "offset", times(1.01)), "StandardScaler", "steps"),
+    ("wine", scaled(SVC()), edit("Scaler", "scale", reverse), "StandardScaler", "steps"),
+    ("wine", scaled(PCA(3), SVC()), after("MatMul", 0, ("Neg", {})), "the input", "steps"),
+    ("diabetes", make_pipeline(Normalizer("max"), SVR()), nothing, "Normalizer", "steps"),
+    ("iris", SVC(), edit(SVM, "classlabels_ints", reverse), "the classes", "graph-order"),
+    ("named", SVC(), edit(SVM, "classlabels_strings", reverse), "the classes", "graph-order"),
+    ("iris", platt(), ZIPMAP, "the classes", "graph-order"),
+    ("breast_cancer", scaled(SVC()), ZIPMAP, "the classes", "graph-order"),
+    ("breast_cancer", scaled(SGDClassifier(random_state=0)), ZIPMAP, "the classes", "graph-order"),
+    ("iris", SVC(), edit("ZipMap", "classlabels_int64s", plus(1)), LATER, "graph"),
+    ("wine", CALIBRATED, edit_constant("classes", reverse), "the classes", "graph-order"),
+    ("breast_cancer", CALIBRATED, after("Exp", 0, ("Mul", np.float32(1.1))), LATER, "graph"),
+    ("iris", platt(), edit(SVM, "prob_a", np.negative), "the calibrator", "calibrator"),
+    ("iris", platt(), edit(SVM, "prob_b", plus(0.02)), "the calibrator", "calibrator"),
+    ("breast_cancer", scaled(SVC()), after(SVM, 1, ("Cast", {"to": 7})), LATER, "graph"),
+    ("wine", scaled(OneVsRestClassifier(SVC())), nothing, LATER, "graph"),
+    ("iris", OneVsRestClassifier(platt()), nothing, LATER, "graph"),
+    ("iris", CalibratedClassifierCV(SVC(), method="isotonic"), nothing, LATER, "graph"),
+    ("digits", SVC(gamma=0.001, break_ties=True), nothing, LATER, "graph"),
+    ("breast_cancer", scaled(OneVsRestClassifier(LinearSVC())), nothing, LATER, "graph"),
+    ("wine", scaled(OneVsOneClassifier(SVC())), gamma_times(2), "SVC 1 of 3", "gamma"),
+    ("wine", scaled(CalibratedClassifierCV(SVC(), cv=2)), gamma_times(1.1), "SVC 1 of 2", "gamma"),
+    (
+        "wine",
+        scaled(LinearSVC()),
+        edit("LinearClassifier", "intercepts", times(0)),
+        "LinearSVC",
+        "bias",
+    ),
+    ("wine", LinearSVC(), edit("LinearClassifier", "coefficients", half), "LinearSVC", "digits"),
+    (
+        "diabetes",
+        LinearSVR(C=99),
+        edit("LinearRegressor", "intercepts", plus(0.1)),
+        "LinearSVR",
+        "bias",
+    ),
+    ("diabetes", SVR(C=100), gamma_times(1.01, "SVMRegressor"), "SVR", "gamma"),
+    ("diabetes", SVR(), after("SVMRegressor", 0, ("Mul", np.float32(1.001))), LATER, "graph"),
+    ("wine", scaled(OneClassSVM()), edit("SVMRegressor", "rho", plus(0.05)), "OneClassSVM", "bias"),
+    ("wine", scaled(OneClassSVM()), after("Sign", 0, ("Neg", {})), "the classes", "graph-order"),
+    (
+        "frame",
+        on_frame(SVC()),
+        edit("Imputer", "imputed_value_floats", times(0)),
+        "ColumnTransformer",
+        "steps",
+    ),
+    (
+        "frame",
+        on_frame(SVC()),
+        edit("OneHotEncoder", "cats_strings", reverse),
+        "ColumnTransformer",
+        "steps",
+    ),
+    ("texts", tfidf(LinearSVC()), edit_constant("idf", np.ones_like), "TfidfVectorizer", "steps"),
+    (
+        "texts",
+        tfidf(SVC()),
+        edit("TfIdfVectorizer", "ngram_indexes", reverse),
+        "TfidfVectorizer",
+        "steps",
+    ),
+]
+
+
+def named(result):
+    assert result.verdict == "fail", result.findings
+    return result.facts["stage"], result.failures[0].mistake
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(("name", "model", "damage", "stage", "mistake"), DAMAGED)
+def test_a_damaged_onnx_file_fails_at_its_stage(name, model, damage, stage, mistake):
+    assert named(certify_export(*onnx_of(name, model, damage))) == (stage, mistake)
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(
+    ("kept", "lost"), [([1, 2], "StandardScaler"), ([2], "StandardScaler"), ([0, 2], "PCA")]
+)
+def test_a_step_that_the_file_lost_is_named(kept, lost):
+    X, y = data("wine")
+    whole = scaled(PCA(4 if kept == [2] else 13), SVC()).fit(X, y)
+    part = make_pipeline(*(whole[place] for place in kept))
+    path = export(part, X[:, :4] if kept == [2] else X)
+    assert named(certify_export(whole, path, X)) == (lost, "steps")
+
+
+@pytest.mark.peers
+def test_rounding_that_ruins_the_scores_is_no_pass():
+    result = certify_export(*onnx_of("breast_cancer", SVC(kernel="linear")))
+    assert result.verdict == "inconclusive"
+    assert "scale the features" in result.findings[-1].message
+
+
+@pytest.mark.peers
+def test_a_file_that_lost_the_calibrator_fails():
+    X, y = data("iris")
+    path = export(SVC().fit(X, y), X)
+    assert named(certify_export(platt().fit(X, y), path, X)) == ("the calibrator", "calibrator")
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("model", [SVC(), platt(), SVR(), OneClassSVM()])
+@pytest.mark.parametrize("name", ["iris", "codes"])
+def test_files_of_different_formats_are_compared_either_way(model, name):
+    model, path, X = onnx_of(name, model)
+    header = ""
+    if getattr(model, "probability", False) is True:
+        header = "\nprobA {}\nprobB {}".format(
+            *(" ".join(map(str, v)) for v in (model.probA_, model.probB_))
+        )
+    Path("right").write_text(text := model_text(model).replace("\nSV\n", f"{header}\nSV\n"))
+    Path("wrong").write_text(with_gamma_scaled(text))
+    for one, other in [(path, "right"), ("right", path), (path, path), (model, "right")]:
+        assert certify_export(one, other, X).verdict == "pass"
+    for one, other in [(path, "wrong"), ("wrong", path)]:
+        assert named(certify_export(one, other, X))[1] == "gamma"
+
+
+@pytest.mark.peers
+def test_a_function_may_return_all_that_a_session_gives():
+    from onnxruntime import InferenceSession
+
+    model, path, X = onnx_of("named", platt())
+    session = InferenceSession(path)
+    result = certify_export(model, lambda Z: session.run(None, {"X": np.float32(Z)}), X)
+    assert [(f.check, f.status) for f in result.findings] == [
+        ("export.labels", "pass"),
+        ("export.probabilities", "pass"),
+    ]
+
+
+@cache
+def pipeline():
+    X, y = data("breast_cancer")
+    return scaled(platt()).fit(X[:200], y[:200]), X[:200]
+
+
+def with_svm(method, **changes):
+    """The pipeline's method, with some private numbers of its SVM changed."""
+
+    def function(Z):
+        scaler, svm = pipeline()[0]
+        other = SVC(probability=True)
+        vars(other).update(vars(svm) | {k: change(vars(svm)[k]) for k, change in changes.items()})
+        return getattr(other, method)(scaler.transform(Z))
+
+    return function
+
+
+@pytest.mark.parametrize(
+    ("answer", "check"),
+    [
+        (lambda m, Z: m.predict(np.float32(Z)), "export.labels"),
+        (lambda m, Z: m.predict(Z).astype(float).tolist(), "export.labels"),
+        (lambda m, Z: m.decision_function(np.float32(Z)), "export.scores"),
+        (lambda m, Z: np.float32(m.predict_proba(Z)), "export.probabilities"),
+        (lambda m, Z: m.predict_proba(Z)[:, 1], "export.probabilities"),
+    ],
+)
+def test_a_faithful_function_passes(answer, check):
+    model, X = pipeline()
+    result = certify_export(model, lambda Z: answer(model, Z), X)
+    assert [(finding.check, finding.status) for finding in result.findings] == [(check, "pass")]
+
+
+@pytest.mark.parametrize(
+    ("answer", "stage", "mistake"),
+    [
+        (lambda m, Z: m[-1].predict(Z), "StandardScaler", "steps"),
+        (lambda m, Z: 1 - m.predict(Z), "the classes", "graph-order"),
+        (lambda m, Z: m.predict_proba(Z)[:, ::-1], "the classes", "graph-order"),
+        (lambda m, Z: m.decision_function(half(Z)), "the input", "digits"),
+        (lambda m, Z: half(m.decision_function(Z)), "the precision", "digits"),
+        (lambda m, Z: m.decision_function(Z) + 0.01, "SVC", "bias"),
+        (lambda m, Z: with_svm("decision_function", _gamma=times(1.3))(Z), "SVC", "gamma"),
+        (lambda m, Z: m.predict_proba(Z).round(2), None, None),
+        (lambda m, Z: m.decision_function(Z) * np.nan, "SVC", "not-finite"),
+    ],
+)
+def test_a_wrong_function_fails_at_its_stage(answer, stage, mistake):
+    model, X = pipeline()
+    assert named(certify_export(model, lambda Z: answer(model, Z), X)) == (stage, mistake)
+
+
+def test_probes_show_a_moved_boundary_that_no_row_does():
+    (model, X), moved = pipeline(), with_svm("predict", _intercept_=plus(0.002))
+    assert (moved(X) == model.predict(X)).all()
+    assert certify_export(model, moved, X).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "form"),
+    [
+        ("frame", on_frame(SVC()), lambda X: X),
+        ("codes", make_pipeline(CODES, SVC()), np.ndarray.tolist),
+        ("texts", tfidf(LinearSVC()), list),
+        ("iris", SVC(), sparse.csr_matrix),
+        ("diabetes", TransformedTargetRegressor(SVR(), transformer=StandardScaler()), np.array),
+    ],
+)
+def test_probes_are_valid_rows_of_any_kind(name, model, form):
+    X, y = data(name)
+    X, model, other = form(X), clone(model), clone(model)
+    result = certify_export(model.fit(X, y), model.predict, X)
+    assert (result.verdict, result.facts["probes"] > 0) == ("pass", True)
+    assert certify_export(model, other.fit(X, np.roll(y, 1)).predict, X).verdict == "fail"
+
+
+def test_labels_of_one_class_show_too_little():
+    model, X = pipeline()
+    rows = X[model.predict(X) == 1]
+    assert certify_export(model, lambda Z: np.ones(len(Z)), rows).verdict == "inconclusive"
+
+
+def test_a_solution_is_held_to_its_file_in_which_classes_are_numbered():
+    X, y = data("named")
+    write_libsvm((solution := solve(X, y)).model, "model")
+    assert certify_export(solution, "model", X).verdict == "pass"
+
+
+def test_a_classifiers_file_is_not_a_regressors_export():
+    X, y = data("iris")
+    Path("model").write_text(model_text(SVC().fit(X, y)))
+    assert certify_export(SVR().fit(X, y), "model", X).verdict == "fail"
+
+
+def test_the_command_compares_two_files():
+    X, y = data("iris")
+    Path("source").write_text(text := model_text(SVC().fit(X, y)))
+    Path("short").write_text(model_text(SVC().fit(X, y), "%g", "%g", "%g"))
+    Path("moved").write_text(with_rho_moved(text))
+    np.savetxt("rows.csv", X, delimiter=",")
+    np.savetxt("labelled.csv", np.column_stack([X, y]), delimiter=",", fmt="%g")
+    for rows in ("rows.csv", "labelled.csv"):
+        assert CliRunner().invoke(main, ["certify-export", "source", "short", rows]).exit_code == 0
+    run = CliRunner().invoke(main, ["certify-export", "source", "moved", "rows.csv", "--json"])
+    report = json.loads(run.stdout)
+    assert (run.exit_code, report["stage"], report["findings"][0]["mistake"]) == (
+        1,
+        "the SVM",
+        "bias",
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (lambda m, X: (m.predict, m, X), "the model comes first"),
+        (lambda m, X: (m, 3, X), "a function of rows"),
+        (lambda m, X: (SVC(), m.predict, X), "NotFitted"),
+        (lambda m, X: (m, m.predict, X[:, :3]), "the model.*features"),
+        (lambda m, X: (m, m.predict, X[:0]), "X is empty"),
+        (lambda m, X: (m, lambda row: m.predict([row]), X), "all at once"),
+        (lambda m, X: (m, lambda Z: m.predict(Z)[:5], X), "must answer each"),
+        (lambda m, X: (m, "absent.onnx", X), "cannot read"),
+    ],
+)
+def test_bad_input_is_refused(arguments, message):
+    with pytest.raises(InputError, match=message):
+        certify_export(*arguments(*pipeline()))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("OpenCV", '<?xml version="1.0"?>\n<opencv_storage>\n<opencv_ml_svm>'),
+        ("OpenCV", "%YAML:1.0\n---\nopencv_ml_svm:\n  format: 3"),
+        ("OpenCV", '{\n    "opencv_ml_svm": {"format": 3}}'),
+        ("SVMlight", "SVM-light Version V6.02\n0 # kernel type\n"),
+        ("PMML", '<?xml version="1.0"?>\n<PMML xmlns="http://www.dmg.org/PMML-4_4">'),
+    ],
+)
+def test_formats_that_are_not_read_are_refused_by_name(name, text):
+    Path("model").write_text(text)
+    model, X = pipeline()
+    for attempt in (lambda: certify("model", X), lambda: certify_export(model, "model", X)):
+        with pytest.raises(InputError, match=f"{name} model.*certify_export"):
+            attempt()
+
+
+@pytest.mark.peers
+def test_an_opencv_model_is_refused_with_a_way_forward_that_works():
+    import cv2
+
+    X, y = data("codes")
+    svm = cv2.ml.SVM_create()
+    svm.setGamma(0.5)
+    svm.setTermCriteria((cv2.TERM_CRITERIA_EPS, 0, 1e-6))
+    svm.train(np.float32(X), cv2.ml.ROW_SAMPLE, np.int32(y))
+    svm.save("model.xml")
+    for model in (svm, "model.xml"):
+        with pytest.raises(InputError, match="OpenCV model"):
+            certify(model, X, y)
+    function = lambda Z: svm.predict(np.float32(Z))[1]  # noqa: E731
+    assert certify({"predict": function}, X, y, C=1, kernel="rbf", gamma=0.5).verdict == "pass"
+    assert certify_export(solve(X, y, gamma=0.5), function, X).verdict == "pass"

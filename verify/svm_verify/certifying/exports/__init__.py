@@ -1,0 +1,1 @@
+"""Hold an exported model to its source, end to end."""

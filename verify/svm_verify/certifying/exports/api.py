@@ -1,0 +1,127 @@
+"""Is this export the model that was trained?"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.certifying.exports.comparing import Judged, Reference
+from svm_verify.certifying.exports.rows import RawRows, row_count
+from svm_verify.certifying.exports.sides import Estimator, Function, Side, side_of
+from svm_verify.certifying.exports.stages import Stages
+from svm_verify.core.errors import InputError, about
+from svm_verify.core.findings import Finding, Result, Status, any_failed, blame, verdict_of
+from svm_verify.core.task import NO_CLASSES
+
+# The stage that differs is sought on this many wrong rows, and as many others.
+DIAGNOSED_ROWS = 200
+KINDS = ("labels", "scores", "probabilities", "estimates")
+
+
+def certify_export(model: Any, exported: Any, X: Any) -> Result:
+    """Does `exported` answer as `model` does, to within what its precision explains?
+
+    `model` is a fitted estimator or a model file's path. `exported` is the path of an ONNX, LIBSVM
+    or JSON file, or a function from rows to labels, scores or probabilities. `X` is raw rows, as
+    `model.predict` takes them; probes close to the boundary are made from them.
+    A failure names the first stage that differs, which is also `facts["stage"]`.
+    """
+    return certify_sides(side_of(model), side_of(exported), X)
+
+
+def certify_sides(source: Side, export: Side, X: Any) -> Result:
+    if isinstance(source, Function):
+        raise InputError("the model comes first: a fitted estimator, or a model file's path")
+    with np.errstate(all="ignore"):
+        return _certify(_reference(source, RawRows.of(X, source.categories()), export), export)
+
+
+def _reference(source: Side, rows: RawRows, export: Side) -> Reference:
+    def labels(X: Any) -> NDArray[Any] | None:
+        if isinstance(source, Estimator) and (classes is None or len(classes)):
+            return source.ask("predict", X).ravel()
+        return next(iter(source.outputs(X, NO_CLASSES).labels.values()), None)
+
+    with about("the model"):
+        classes = source.classes()
+        first = source.outputs(rows.X, NO_CLASSES).labels if classes is None else {}
+        if classes is None:
+            classes = np.unique(next(iter(first.values()), NO_CLASSES))
+        unit = max(source.unit, export.unit)
+        reference = Reference(source, rows.with_probes(labels), classes, unit, row_count(rows.X))
+        if not all(np.isfinite(table.values).all() for table in reference.outputs.tables):
+            raise InputError("its own answers on X are not all finite")
+    return reference
+
+
+def _certify(reference: Reference, export: Side) -> Result:
+    try:
+        judged = reference.judge(export)
+        findings = [one.finding for one in judged]
+        findings += _missing(reference, export, findings)
+    except InputError as error:
+        # A function may be meant for other input. A file has to take what its model takes.
+        if isinstance(export, Function | Estimator):
+            raise
+        message = f"it cannot take the rows that the model takes: {error}"
+        judged, findings = [], [Finding("export.input", Status.FAIL, message)]
+    stages, stage = Stages(_few_rows(reference, judged), export), None
+    if any_failed(findings):
+        stage = stages.first_difference()
+    elif any(one.noticeable for one in judged) and (stage := stages.other_numbers()):
+        message = "its answers differ, and its numbers show that rounding is not why"
+        findings.append(Finding("export.numbers", Status.FAIL, message))
+    probes = row_count(reference.rows.X) - reference.own
+    facts = {"source": reference.source.name, "rows": reference.own, "probes": probes}
+    findings = blame(findings, stage.cause if stage else None)
+    notes = _notes(reference, judged, findings, has_stage=stage is not None)
+    facts["stage"] = stage.name if stage else None
+    return Result(export.name, verdict_of(findings), tuple(findings), tuple(notes), facts)
+
+
+def _missing(reference: Reference, export: Side, findings: list[Finding]) -> list[Finding]:
+    """What keeps agreement from being a pass: a lost calibrator, or rows that show too little."""
+    checks = {finding.check for finding in findings}
+    if not isinstance(export, Function) and not checks & {f"export.{kind}" for kind in KINDS}:
+        return [Finding("export.outputs", Status.FAIL, "it gives none of the model's outputs")]
+    has_lost = reference.probabilities is not None and "export.probabilities" not in checks
+    if has_lost and not isinstance(export, Function):
+        message = "the model gives probabilities, and the export does not"
+        return [Finding("export.probabilities", Status.FAIL, message)]
+    if (
+        checks == {"export.labels"}
+        and reference.labels is not None
+        and not np.ptp(reference.labels)
+    ):
+        message = "the model gives every row one label, so labels alone show too little"
+        cause = "give rows of several classes, or a function that returns scores"
+        return [Finding("export.rows", Status.INCONCLUSIVE, message, cause=cause)]
+    return []
+
+
+def _few_rows(reference: Reference, judged: list[Judged]) -> Reference:
+    order = np.random.default_rng(0).permutation(row_count(reference.rows.X))
+    wrong = [order[one.wrong[order]][:DIAGNOSED_ROWS] for one in judged]
+    rows = np.unique(np.concatenate([order[:DIAGNOSED_ROWS], *wrong]))
+    return replace(reference, rows=reference.rows.some(rows), own=len(rows))
+
+
+def _notes(
+    reference: Reference, judged: list[Judged], findings: list[Finding], *, has_stage: bool
+) -> list[str]:
+    if any_failed(findings):
+        return [] if has_stage else ["No known mistake explains the difference."]
+    compared = [kind for kind in KINDS if any(f.check == f"export.{kind}" for f in findings)]
+    notes = [
+        f"Its {' and '.join(compared) or 'outputs'} were held to the model's. Whether that model "
+        "is optimal is for certify to say."
+    ]
+    if len(reference.classes) and row_count(reference.rows.X) == reference.own:
+        notes.append("No probes could be made from these rows, so only they were asked.")
+    if any(one.noticeable for one in judged):
+        notes.append(
+            "Some answers differ by more than a thousandth of their spread. The export's rounding "
+            "explains that; centred and scaled features would lower it."
+        )
+    return notes

@@ -1,0 +1,289 @@
+"""Compare what an export answers with what its source does, allowing for the export's rounding."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from svm_verify.certifying.exports.rows import RawRows, row_count
+from svm_verify.certifying.exports.sides import Core, Estimator, GraphFile, Side
+from svm_verify.certifying.graph_outputs import Outputs, Table, by_class
+from svm_verify.certifying.unwrapping import unwrap
+from svm_verify.checks.probabilities import judge_distribution, nearest_coupling
+from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.evidence import NOT_A_CLASS
+from svm_verify.core.findings import Finding, Status, graded, within
+from svm_verify.core.link import Sigmoids
+from svm_verify.formats.records import class_indices
+from svm_verify.tolerances.bar import rounding
+from svm_verify.tolerances.exports import (
+    FREE_SHARE,
+    NOTICEABLE_SHARE,
+    PASSING_SHARE,
+    WRAPPER_GAIN,
+    score_rounding,
+    spread,
+)
+from svm_verify.tolerances.probabilities import COUPLING_ERROR
+
+Mask = NDArray[np.bool_]
+TOO_COARSE = "rounding in the export could explain this: centre and scale the features"
+
+
+class Due(NamedTuple):
+    """A table that the export may give. Where rounding decides a value, it is NaN."""
+
+    kind: str
+    values: Floats
+    scale: Floats | float
+    # What is allowed beside rounding.
+    extra: Floats | float = 0.0
+
+
+class Judged(NamedTuple):
+    """The finding on one output, the rows at fault, and whether it differs noticeably."""
+
+    finding: Finding
+    wrong: Mask
+    noticeable: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The source's answers on some rows, the first `own` of which are the user's."""
+
+    source: Side
+    rows: RawRows
+    classes: NDArray[Any]
+    unit: float
+    own: int
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        return self.source.outputs(self.rows.X, self.classes)
+
+    @cached_property
+    def cores(self) -> list[Core]:
+        return self.source.cores(self.rows.X)
+
+    @cached_property
+    def labels(self) -> Indices | None:
+        given = next(iter(self.outputs.labels.values()), None)
+        return None if given is None else class_indices(given.tolist(), self.classes.tolist())
+
+    @cached_property
+    def probabilities(self) -> Floats | None:
+        return next((t.values for t in self.outputs.tables if self._is_probabilities(t)), None)
+
+    @cached_property
+    def scores(self) -> Floats | None:
+        """Of two classes, one column that is positive for the later. Of a regression, estimates."""
+        tables = [t.values for t in self.outputs.tables if not self._is_probabilities(t)]
+        if tables and len(self.classes) == tables[0].shape[1] == 2:
+            return tables[0][:, :1] * self.source.first_column_signs()[0]
+        return tables[0] if tables else None
+
+    @cached_property
+    def lone_svm(self) -> Core | None:
+        """The SVM whose answers are the source's own, with no wrapper around it."""
+        if len(self.cores) != 1 or self.cores[0].is_linear:
+            return None
+        [core] = self.cores
+        if isinstance(self.source, Estimator):
+            return core if type(unwrap(self.source.fitted).svm).__name__ == core.name else None
+        return core if not isinstance(self.source, GraphFile) or len(self.classes) else None
+
+    def judge(self, export: Side) -> list[Judged]:
+        outputs = export.outputs(self.rows.X, self.classes)
+        judged = [self._labels(name, labels) for name, labels in outputs.labels.items()]
+        judged += [self._table(table, export, bool(outputs.labels)) for table in outputs.tables]
+        for name, listed in (outputs.class_lists | outputs.other_keys).items():
+            is_right = np.array_equal(self.indices(np.array(listed)), range(len(self.classes)))
+            message = f"{name!r} lists the classes as {listed!r:.80}"
+            judged.append(self._whole(within("export.classes", not is_right, 0, message)))
+        for name in outputs.unread:
+            judged.append(self._no_counterpart(name))
+        return judged
+
+    def indices(self, labels: NDArray[Any]) -> Indices:
+        """Each label's class. Where classes are not whole numbers, an export may number them."""
+        classes, given = self.classes.tolist(), labels.tolist()
+        codings = [(given, classes), (list(map(str, given)), list(map(str, classes)))]
+        if any(isinstance(c, str) or c != int(c) for c in classes):
+            codings.append((given, list(range(len(classes)))))
+        readings = [class_indices(*coding) for coding in codings]
+        return min(readings, key=lambda indices: int((indices == NOT_A_CLASS).sum()))
+
+    def _is_probabilities(self, table: Table) -> bool:
+        if isinstance(self.source, Estimator):
+            return table.names == ("predict_proba",)
+        per_class = table.values.shape[1] == len(self.classes)
+        return per_class and not judge_distribution(table.values).failed
+
+    @cached_property
+    def _rounding(self) -> tuple[Floats, Floats]:
+        """For each row, as shares of the inner scores' spread: how far rounding may move them, and
+        how near the nearest is to 0."""
+        rng, count = np.random.default_rng(0), row_count(self.rows.X)
+
+        def jitter(values: Floats) -> Floats:
+            return values * (1 + self.unit * rng.choice([-1, 1], values.shape))
+
+        def jittered(rows: Rows) -> Rows:
+            if isinstance(rows, np.ndarray):
+                return jitter(rows)
+            return sparse.csr_array((jitter(rows.data), rows.indices, rows.indptr), rows.shape)
+
+        noise, nearest = np.zeros(count), np.full(count, np.inf)
+        others = self.source.cores(self.rows.changed(jitter)) if self.cores else []
+        for core, other in zip(self.cores, others or self.cores, strict=False):
+            sums, bias = core.model.sums(core.rows, single=True), core.model.bias
+            f = sums.value + bias
+            moved = np.abs(core.model.scores(jittered(other.rows)) - f)
+            error = score_rounding(self.unit, sums.size + np.abs(bias), moved)
+            noise = np.maximum(noise, (error / spread(f)).max(axis=1))
+            nearest = np.minimum(nearest, (np.abs(f) / spread(f)).min(axis=1))
+        return FREE_SHARE + WRAPPER_GAIN * noise, nearest
+
+    def _labels(self, name: str, labels: NDArray[Any]) -> Judged:
+        if (due := self.labels) is None:
+            return self._no_counterpart(name)
+        given, (noise, nearest) = self.indices(labels), self._rounding
+        differs = given != due
+        ranked = self.probabilities if self.scores is None else self.scores
+        if ranked is not None and ranked.shape[1] == len(self.classes):
+            top = np.sort(ranked)[:, -2:]
+            nearest = np.minimum(nearest, (top[:, 1] - top[:, 0]) / (2 * spread(ranked).max()))
+        elif ranked is not None:
+            nearest = np.minimum(nearest, (np.abs(ranked) / spread(ranked)).min(axis=1))
+        # The sign of a score that is exactly 0 is no class, and no fault.
+        is_stranger = (given == NOT_A_CLASS) & (labels != 0)
+
+        def wrong(share: Floats) -> Mask:
+            return np.asarray(differs & ((nearest > share) | is_stranger))
+
+        def under(share: Floats) -> Finding:
+            rows = np.flatnonzero(wrong(share))
+            message = f"{name!r} has the model's labels, but for {differs.sum()} within rounding"
+            if not differs.any():
+                message = f"{name!r} has the model's labels"
+            if len(rows):
+                row, own = rows[0], int((rows < self.own).sum())
+                message = (
+                    f"{name!r} differs from the model on {own:,} of {self.own:,} rows and "
+                    f"{len(rows) - own:,} probes: {self._place(row)} gets "
+                    f"{labels.tolist()[row]!r}, not {self.classes.tolist()[due[row]]!r}"
+                )
+            return within("export.labels", len(rows), 0, message)
+
+        capped = np.minimum(noise, PASSING_SHARE)
+        noticeable = bool((nearest[differs] > NOTICEABLE_SHARE).any())
+        finding = graded(under(capped), under(noise), TOO_COARSE)
+        return Judged(finding, wrong(capped), noticeable)
+
+    def _table(self, table: Table, export: Side, has_labels: bool) -> Judged:
+        """Judge a table as whichever of the source's outputs it is nearest to."""
+        shown, judged = table.values, []
+        for due in self._dues(shown, export, has_labels):
+            if due.values.shape == shown.shape:
+                error = np.where(np.isnan(due.values), 0.0, np.abs(shown - due.values))
+                error[np.isnan(shown) & ~np.isnan(due.values)] = np.inf
+                one = self._numbers(table, due, error)
+                status = one.finding.status
+                judged.append((one.finding.failed, status is not Status.PASS, error.mean(), one))
+        if not judged:
+            return self._no_counterpart(table.names[0])
+        return min(judged, key=lambda entry: entry[:3])[-1]
+
+    def _numbers(self, table: Table, due: Due, error: Floats) -> Judged:
+        last_digits = rounding(self.unit, np.abs(np.nan_to_num(due.values))) + due.extra
+
+        def limit(share: Floats) -> Floats:
+            return np.asarray(share[:, None] * due.scale + last_digits)
+
+        def under(share: Floats) -> Finding:
+            worst = np.unravel_index(np.argmax(error / limit(share)), error.shape)
+            message = (
+                f"at {self._place(int(worst[0]))}, {table.names[0]!r} gives "
+                f"{table.values[worst]:.6g} where the model gives {due.values[worst]:.6g}"
+            )
+            return within(f"export.{due.kind}", error[worst], limit(share)[worst], message)
+
+        noise = self._rounding[0]
+        capped = np.minimum(noise, PASSING_SHARE)
+        finding = graded(under(capped), under(noise), TOO_COARSE)
+        noticeable = bool((error > NOTICEABLE_SHARE * due.scale).any())
+        return Judged(finding, np.asarray((error > limit(capped)).any(axis=1)), noticeable)
+
+    def _dues(self, shown: Floats, export: Side, has_labels: bool) -> Iterator[Due]:
+        """The source's outputs, in each layout that exporters give them."""
+        count, f, p = len(self.classes), self.scores, self.probabilities
+        if p is not None:
+            yield self._probabilities_due(p, shown)
+        if f is not None and count == 0:
+            yield Due("estimates", f, spread(f))
+        if count == 0:
+            return
+        for scores in self._score_tables():
+            scale = float(spread(scores[~np.isnan(scores)].reshape(-1, 1))[0])
+            yield Due("scores", scores, scale)
+            if count == 2:
+                for sign in export.first_column_signs():
+                    yield Due("scores", sign * scores * [1, -1], scale)
+            if has_labels and p is None and len(self.cores) == count == scores.shape[1]:
+                # skl2onnx divides a one-against-rest wrapper's scores by their sum. That may
+                # reverse their order, so it will do only beside labels.
+                total = scores.sum(axis=1, keepdims=True)
+                total = np.where(np.abs(total) > PASSING_SHARE * scale, total, np.nan)
+                gain = np.nan_to_num((1 + count * np.abs(scores / total)) / np.abs(total), nan=1.0)
+                yield Due("scores", scores / total, scale * gain)
+
+    def _score_tables(self) -> Iterator[Floats]:
+        """The source's own scores and, of a lone SVM, those for each pair and for each class."""
+        count, (noise, nearest) = len(self.classes), self._rounding
+        votes = count > 2 and len(self.cores) in (1, count * (count - 1) // 2)
+        # Scores for each class count votes, and jump by 1 where rounding decides one.
+        undecided = (nearest <= np.minimum(noise, PASSING_SHARE))[:, None] & votes
+        if self.scores is not None:
+            yield np.where(undecided & (self.scores.shape[1] == count), np.nan, self.scores)
+        core = self.lone_svm
+        if core and np.array_equal(core.model.classes, self.classes):
+            f = core.model.scores(core.rows)
+            yield f if count == 2 else -f
+            if count > 2:
+                yield np.where(undecided, np.nan, by_class(f, count))
+        elif core and count > 2 and self.scores is not None:
+            yield np.where(undecided, np.nan, by_class(-self.scores, count))
+
+    def _probabilities_due(self, p: Floats, shown: Floats) -> Due:
+        """Coupling stops early, at a sweep that rounding can change, so it has several answers."""
+        is_single = shown.shape[1] == 1 and p.shape[1] == 2
+        whole = np.hstack([1 - shown, shown]) if is_single else shown
+        core, extra = self.lone_svm, 0.0
+        link = (
+            core.model.link if core and np.array_equal(core.model.classes, self.classes) else None
+        )
+        if core and isinstance(link, Sigmoids) and whole.shape == p.shape:
+            f, noise = core.model.scores(core.rows), self._rounding[0]
+            other = nearest_coupling(whole, link, f, noise)
+            is_same = np.abs(other - p).max(axis=1, keepdims=True) <= COUPLING_ERROR
+            is_nearer = np.abs(other - whole).max(axis=1) < np.abs(p - whole).max(axis=1)
+            p = np.where(is_same & is_nearer[:, None], other, p)
+        elif any(isinstance(core.model.link, Sigmoids) for core in self.cores):
+            extra = COUPLING_ERROR
+        return Due("probabilities", p[:, 1:] if is_single else p, 1.0, extra)
+
+    def _no_counterpart(self, name: str) -> Judged:
+        message = f"{name!r} is like none of the model's outputs, so it cannot be judged"
+        cause = "pass a function that returns only the labels, scores or probabilities that you use"
+        return self._whole(Finding("export.outputs", Status.INCONCLUSIVE, message, cause=cause))
+
+    def _whole(self, finding: Finding) -> Judged:
+        return Judged(finding, np.zeros(row_count(self.rows.X), dtype=bool))
+
+    def _place(self, row: int) -> str:
+        return f"X[{row}]" if row < self.own else "a probe"

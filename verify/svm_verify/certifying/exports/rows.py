@@ -1,0 +1,151 @@
+"""Make new raw rows from the user's: between two of them, and close to the boundary.
+
+They must be valid input, so a category or a missing value is never blended.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from svm_verify.certifying.unwrapping import some_rows
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.errors import InputError
+
+SEGMENTS = 96
+# The last probes lie 2⁻¹³ of their segment from the boundary, about where rounding takes over.
+BISECTIONS = 13
+
+
+@dataclass(frozen=True, eq=False)
+class RawRows:
+    """The user's table, and the numbers in it that the model encodes as `categories`."""
+
+    X: Any
+    categories: frozenset[Any]
+
+    @classmethod
+    def of(cls, X: Any, categories: frozenset[Any]) -> Self:
+        X = list(X) if isinstance(X, Iterator) else X
+        if isinstance(X, list | tuple) and X and isinstance(X[0], list | tuple | np.ndarray):
+            is_mixed = categories or any(isinstance(cell, str) for cell in X[0])
+            try:
+                X = np.array(X, dtype=object if is_mixed else None)
+            except ValueError as error:
+                raise InputError("the rows of X differ in length") from error
+        if isinstance(X, str) or not (hasattr(X, "shape") or isinstance(X, list | tuple)):
+            raise InputError(f"X must be rows, as the model's predict takes them, not {X!r:.60}")
+        if row_count(X) == 0:
+            raise InputError("X is empty")
+        return cls(X.tocsr() if sparse.issparse(X) else X, categories)
+
+    def with_probes(self, label: Callable[[Any], NDArray[Any] | None]) -> Self:
+        """These rows, then the points met in bisecting segments whose ends differ in `label`.
+
+        Without two different labels, as in a regression, the probes are the segments' middles.
+        """
+        rng, own = np.random.default_rng(0), np.arange(row_count(self.X))
+        starts, ends = rng.choice(own, SEGMENTS), rng.choice(own, SEGMENTS)
+        shares = [np.full(SEGMENTS, 0.5)]
+        if not self._can_blend():
+            return self
+        if (labels := label(self.X)) is not None and (labels != labels[0]).any():
+            ends = np.array([rng.choice(own[labels != labels[start]]) for start in starts])
+            for halving in range(2, BISECTIONS + 1):
+                is_short = label(self._between(starts, ends, shares[-1])) == labels[starts]
+                shares.append(shares[-1] + np.where(is_short, 1, -1) / 2**halving)
+        starts, ends = (np.concatenate([own, *[side] * len(shares)]) for side in (starts, ends))
+        share = np.concatenate([np.zeros(len(own)), *shares])
+        return type(self)(self._between(starts, ends, share), self.categories)
+
+    def some(self, rows: Indices) -> Self:
+        return type(self)(some_rows(self.X, rows), self.categories)
+
+    def changed(self, change: Callable[[Floats], Floats]) -> Any:
+        """A copy of X with `change` applied to the numbers that the model measures."""
+        if sparse.issparse(self.X):
+            copy = self.X.astype(np.float64)
+            copy.data = change(copy.data)
+            return copy
+        columns = self._measured()
+        return _with_columns(self.X, columns, change(_numbers(self.X, columns)), exact=True)
+
+    def _can_blend(self) -> bool:
+        return sparse.issparse(self.X) or self._is_text() or len(self._measured()) > 0
+
+    def _is_text(self) -> bool:
+        is_list = isinstance(self.X, list | tuple) or len(self.X.shape) == 1
+        return is_list and all(isinstance(text, str) for text in self.X)
+
+    def _measured(self) -> Indices:
+        if len(getattr(self.X, "shape", ())) != 2:
+            return np.arange(0)
+        if hasattr(self.X, "iloc"):
+            kinds = [dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in self.X.dtypes]
+        elif isinstance(self.X, np.ndarray):
+            kinds = [
+                (np.array(column.tolist()) if column.dtype == object else column).dtype.kind
+                for column in self.X.T
+            ]
+        else:
+            kinds = []
+        columns = np.flatnonzero([kind in "fiu" for kind in kinds])
+        if not self.categories:
+            return columns
+        values = _numbers(self.X, columns).T
+        is_encoded = [np.isin(c[~np.isnan(c)], list(self.categories)).mean() > 0.5 for c in values]
+        return columns[~np.array(is_encoded, dtype=bool)]
+
+    def _between(self, starts: Indices, ends: Indices, share: Floats) -> Any:
+        first, last = some_rows(self.X, starts), some_rows(self.X, ends)
+        if sparse.issparse(self.X):
+            mixed = first.multiply(1 - share[:, None]) + last.multiply(share[:, None])
+            return type(self.X)(mixed)
+        if self._is_text():
+            texts = list(map(_spliced, first, last, share))
+            return np.array(texts, dtype=object) if hasattr(self.X, "shape") else texts
+        columns = self._measured()
+        start, end = _numbers(first, columns), _numbers(last, columns)
+        step = np.nan_to_num(end - start, posinf=0, neginf=0) * share[:, None]
+        return _with_columns(first, columns, start + step, exact=False)
+
+
+def row_count(X: Any) -> int:
+    return int(X.shape[0] if hasattr(X, "shape") else len(X))
+
+
+def _spliced(first: str, last: str, share: float) -> str:
+    """The opening words of one text, then the closing words of the other."""
+    if share == 0:
+        return first
+    opening, closing = first.split(), last.split()
+    kept, skipped = round((1 - share) * len(opening)), round((1 - share) * len(closing))
+    return " ".join(opening[:kept] + closing[skipped:])
+
+
+def _numbers(X: Any, columns: Indices) -> Floats:
+    if len(columns) == 0:
+        return np.zeros((row_count(X), 0))
+    return np.asarray(X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns], dtype=np.float64)
+
+
+def _with_columns(X: Any, columns: Indices, values: Floats, *, exact: bool) -> Any:
+    """A copy of X with other values in some columns: `exact`, or rounded to each column's type."""
+
+    def typed(numbers: Floats, dtype: Any) -> NDArray[Any]:
+        is_whole = dtype.kind in "iu"
+        return numbers if exact else (numbers.round() if is_whole else numbers).astype(dtype)
+
+    if len(columns) == 0:
+        return X
+    if isinstance(X, np.ndarray):
+        copy = X.astype(np.float64 if exact and X.dtype != object else X.dtype)
+        copy[:, columns] = typed(values, X.dtype)
+        return copy
+    frame = X.reset_index(drop=True)
+    for column, numbers, dtype in zip(columns, values.T, X.dtypes.iloc[columns], strict=True):
+        frame.isetitem(int(column), typed(numbers, dtype))
+    return frame

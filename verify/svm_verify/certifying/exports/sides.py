@@ -1,0 +1,336 @@
+"""The two sides of a comparison, each an estimator, a model file or a function, behind one face."""
+
+import os
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.adapters.attributes import attribute, declared_coefficients
+from svm_verify.adapters.probabilities import stored_link
+from svm_verify.adapters.settings import kernel_of, stated_by
+from svm_verify.adapters.shapes import as_array, on_host
+from svm_verify.certifying.exports.rows import row_count
+from svm_verify.certifying.files import same_width
+from svm_verify.certifying.graph_outputs import Outputs, read_outputs, sort_outputs
+from svm_verify.certifying.unwrapping import Unwrapped, unwrap
+from svm_verify.core.arrays import Floats, Indices, Rows, as_rows, dense
+from svm_verify.core.errors import InputError, about
+from svm_verify.core.link import Sigmoids
+from svm_verify.core.model import Model
+from svm_verify.core.task import NO_CLASSES, SIGNS, Task
+from svm_verify.formats.models.foreign import refuse_foreign_object
+from svm_verify.formats.models.model_file import read_graph_or_model
+from svm_verify.formats.models.onnx_graph import Graph
+from svm_verify.formats.models.onnx_model import SVM_OPERATORS, fields_of, read_node, rows_reaching
+from svm_verify.formats.models.trained import Trained
+from svm_verify.kernels.kernel import Kernel
+from svm_verify.tolerances.bar import FLOAT32_UNIT
+from svm_verify.tolerances.exports import COARSEST_UNIT
+
+METHODS = ("predict", "decision_function", "predict_proba")
+
+
+@dataclass(frozen=True, eq=False)
+class Core:
+    """An SVM or linear model inside a side, and the rows that reach it.
+
+    A linear model's vectors are its weights, one for each column of scores.
+    """
+
+    name: str
+    model: Model
+    rows: Rows
+    is_linear: bool = False
+
+
+class Side(ABC):
+    name: str
+    # The relative precision of its numbers.
+    unit = FLOAT32_UNIT
+
+    @abstractmethod
+    def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
+        """All that it answers for raw rows. `classes` are the source's, if known."""
+
+    def cores(self, X: Any) -> list[Core]:
+        return []
+
+    def classes(self) -> NDArray[Any] | None:
+        """Its labels, in the order of its columns: empty for a regression, None if not stated."""
+        return None
+
+    def categories(self) -> frozenset[Any]:
+        """The numbers that it encodes as categories."""
+        return frozenset()
+
+    def width(self) -> int | None:
+        """How many features a file's rows have."""
+        return None
+
+    def first_column_signs(self) -> tuple[int, ...]:
+        """The sign that f may have in the first of two classes' columns, which are f and −f."""
+        return (-1,)
+
+
+def side_of(thing: Any) -> Side:
+    if isinstance(thing, str | os.PathLike):
+        read = read_graph_or_model(thing)
+        if not isinstance(read, Graph):
+            return ModelFile(os.fspath(thing), read)
+        with about(thing):
+            read.load()
+        return GraphFile(os.fspath(thing), read)
+    refuse_foreign_object(thing)
+    if hasattr(thing, "predict") and not isinstance(thing, type):
+        return Estimator(thing)
+    if callable(thing) and not isinstance(thing, type):
+        return Function(getattr(thing, "__name__", "the function"), thing)
+    raise InputError(
+        "certify_export takes a model file's path, a fitted estimator or a function of rows, not "
+        f"{thing!r:.60}. Save an ONNX model to a file, or wrap a session in a function"
+    )
+
+
+class Estimator(Side):
+    def __init__(self, fitted: Any) -> None:
+        self.fitted, self.name = fitted, type(fitted).__name__
+
+    def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
+        values = {m: self.ask(m, X) for m in METHODS if attribute(self.fitted, m) is not None}
+        own = self.classes()
+        predictions = values.pop("predict")
+        if own is not None and len(own) == 0:
+            return sort_outputs({"predict": predictions.astype(np.float64)}, row_count(X), own)
+        if predictions.size != row_count(X):
+            raise InputError(
+                f"{self.name} gives several labels for a row: compare each of its parts"
+            )
+        outputs = sort_outputs(values, row_count(X), NO_CLASSES)
+        return replace(outputs, labels={"predict": predictions.ravel()})
+
+    def ask(self, method: str, X: Any) -> NDArray[Any]:
+        return as_array(_call(f"{self.name}.{method}", getattr(self.fitted, method), X), method)
+
+    def classes(self) -> NDArray[Any] | None:
+        for holder, name in [
+            (self.fitted, "classes_"),
+            (attribute(self.fitted, "task"), "classes"),
+        ]:
+            if (classes := attribute(holder, name)) is not None:
+                if isinstance(classes, list) and np.ndim(classes[0]):
+                    raise InputError(f"{self.name} has several targets: compare each of its parts")
+                return np.asarray(classes)
+        if attribute(unwrap(self.fitted).svm, "offset_") is not None:
+            return SIGNS
+        return None if attribute(self.fitted, "decision_function") else NO_CLASSES
+
+    def cores(self, X: Any) -> list[Core]:
+        with warnings.catch_warnings(action="ignore"):
+            return list(_cores_of(self.fitted, X))
+
+    def categories(self) -> frozenset[Any]:
+        return frozenset(c for c in _categories_in(self.fitted) if isinstance(c, int | float))
+
+
+@dataclass(frozen=True, eq=False)
+class Function(Side):
+    name: str
+    function: Callable[[Any], Any]
+
+    def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
+        """It may return one output, or a tuple, list or dictionary of several."""
+        count, returned = row_count(X), _call(self.name, self.function, X)
+        if isinstance(returned, list | tuple) and _are_outputs(returned, count):
+            returned = {f"output {place + 1}": part for place, part in enumerate(returned)}
+        parts = returned if isinstance(returned, Mapping) else {"output": returned}
+        values = {str(k): np.atleast_1d(as_array(on_host(v), str(k))) for k, v in parts.items()}
+        for name, value in values.items():
+            is_column = value.dtype.kind == "f" and value.size == count
+            if is_column and len(classes) and (value == value.round()).all():
+                values[name] = value.astype(np.int64)
+            elif value.dtype.kind in "iu" and not len(classes):
+                values[name] = value.astype(np.float64)
+        outputs = sort_outputs(values, count, classes)
+        if not (outputs.labels or outputs.tables or outputs.other_keys):
+            shapes = ", ".join(str(value.shape) for value in values.values())
+            raise InputError(f"{self.name} must answer each of {count} rows, but gives {shapes}")
+        return outputs
+
+    def first_column_signs(self) -> tuple[int, ...]:
+        return (-1, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class GraphFile(Side):
+    name: str
+    graph: Graph
+
+    def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
+        return read_outputs(self.graph, X, classes)
+
+    def cores(self, X: Any) -> list[Core]:
+        cores = []
+        for node in self.graph.nodes:
+            with suppress(InputError, KeyError, ValueError):  # Then only its answers are compared.
+                if node.op_type in SVM_OPERATORS:
+                    model = read_node(node)[1]
+                elif node.op_type in ("LinearClassifier", "LinearRegressor"):
+                    fields = fields_of(node)
+                    bias = np.array(fields["intercepts"])
+                    w = np.reshape(fields["coefficients"], (len(bias), -1))
+                    # Two classes get the rows −w and w.
+                    is_binary = node.op_type == "LinearClassifier" and len(bias) == 2
+                    model = _linear(w[int(is_binary) :], bias[int(is_binary) :])
+                else:
+                    continue
+                rows = rows_reaching(self.graph, node.input[0], X)
+                cores.append(Core(node.op_type, model, rows, node.op_type not in SVM_OPERATORS))
+        return cores
+
+    def classes(self) -> NDArray[Any] | None:
+        listing = [node for node in self.graph.nodes if node.op_type == "ZipMap"] or [
+            node for node in self.graph.nodes if node.op_type.endswith("Classifier")
+        ]
+        if len(listing) != 1:
+            return None
+        [labels] = [
+            v for k, v in fields_of(listing[0]).items() if k.startswith("classlabels") and v
+        ]
+        return np.sort([label.decode() if isinstance(label, bytes) else label for label in labels])
+
+    def categories(self) -> frozenset[Any]:
+        encoders = [node for node in self.graph.nodes if node.op_type.endswith("Encoder")]
+        names = ("cats_int64s", "keys_int64s", "keys_floats")
+        return frozenset(c for n in encoders for name in names for c in fields_of(n).get(name, []))
+
+    def width(self) -> int | None:
+        return sum(self.graph.widths) or None
+
+    def first_column_signs(self) -> tuple[int, ...]:
+        """An SVMClassifier gives f first, unless skl2onnx's `raw_scores` multiplies it by −1."""
+        operators = [node.op_type for node in self.graph.nodes]
+        if "SVMClassifier" not in operators:
+            return (-1,)
+        return (-1,) if "Mul" in operators[operators.index("SVMClassifier") :] else (1,)
+
+
+class ModelFile(Side):
+    """A LIBSVM or JSON model. Its answers are computed here, as `svm-predict` would give them."""
+
+    def __init__(self, name: str, trained: Trained) -> None:
+        self.name, self.trained, storage = name, trained, trained.storage
+        self.unit = min(max(FLOAT32_UNIT, storage.u or 0, storage.vector_u or 0), COARSEST_UNIT)
+
+    def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
+        [core] = self.cores(X)
+        model, f = core.model, core.model.scores(core.rows)
+        if not len(model.classes):
+            return sort_outputs({"estimates": f}, len(f), NO_CLASSES)
+        order = np.argsort(model.classes)
+        values = {"scores": f if len(order) == 2 else _in_order(f, order, model)}
+        if isinstance(model.link, Sigmoids):
+            values["probabilities"] = model.link.probabilities(f)[:, order]
+        outputs = sort_outputs(values, len(f), NO_CLASSES)
+        return replace(outputs, labels={"labels": model.predict(core.rows)})
+
+    def cores(self, X: Any) -> list[Core]:
+        rows, model = as_rows(X), self.trained.model
+        if model.kernel.name != "precomputed":
+            rows, model = same_width(rows, model, 0)
+        elif model.support is not None and model.support.max(initial=0) >= rows.shape[1]:
+            raise InputError("each row needs its kernel value with every training row")
+        return [Core("the SVM", model, rows, is_linear=model.multiclass != "ovo")]
+
+    def classes(self) -> NDArray[Any]:
+        return np.sort(self.trained.model.classes)
+
+    def width(self) -> int | None:
+        return self.trained.stated.feature_count or self.trained.model.vectors.shape[1]
+
+
+def _in_order(f: Floats, order: Indices, model: Model) -> Floats:
+    """Scores as scikit-learn gives them: for sorted classes, and for the earlier of each pair."""
+    if model.multiclass != "ovo":
+        return f[:, order]
+    first, second = np.triu_indices(len(order), 1)
+    duels = np.zeros((len(f), len(order), len(order)))
+    duels[:, first, second], duels[:, second, first] = -f, f
+    return duels[:, order[first], order[second]]
+
+
+def _call(name: str, function: Callable[[Any], Any], X: Any) -> Any:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return function(deepcopy(X))
+    except Exception as error:
+        raise InputError(
+            f"{name} cannot take these rows, which it is given all at once. "
+            f"It raises {type(error).__name__}: {error}"
+        ) from error
+
+
+def _are_outputs(parts: Sequence[Any], count: int) -> bool:
+    """Whether these are several outputs with an answer for each row, and not one output's rows."""
+    return len(parts) != count and all(np.shape(part)[:1] == (count,) for part in parts)
+
+
+def _linear(w: Floats, bias: Floats) -> Model:
+    return Model(Kernel("linear"), SIGNS, w, np.eye(len(w)), bias)
+
+
+def _cores_of(fitted: Any, X: Any) -> Iterator[Core]:
+    """Look through Pipelines, searches and wrappers. What cannot be read is passed over."""
+    inner: Unwrapped = unwrap(fitted)
+    svm, name = inner.svm, type(inner.svm).__name__
+    with suppress(InputError):
+        X = inner.transform(X)
+        if children := _children(svm):
+            for child in children:
+                yield from _cores_of(child, X)
+        elif isinstance(model := attribute(svm, "model"), Model):
+            yield Core(name, model, same_width(as_rows(X), model, 0)[0], model.multiclass != "ovo")
+        elif attribute(svm, "dual_coef_") is not None and attribute(svm, "support_") is not None:
+            yield from _kernel_core(svm, as_rows(X))
+        elif (w := attribute(svm, "coef_")) is not None:
+            w, rows = np.atleast_2d(dense(w)).astype(np.float64), as_rows(X)
+            offset = attribute(svm, "offset_")
+            bias = np.ravel(attribute(svm, "intercept_") if offset is None else -offset)
+            if w.shape[1] == rows.shape[1]:
+                model = _linear(w, np.resize(bias.astype(np.float64), len(w)))
+                yield Core(name, same_width(rows, model, 0)[1], rows, is_linear=True)
+
+
+def _kernel_core(svm: Any, rows: Rows) -> Iterator[Core]:
+    kernel, classes = kernel_of(svm, rows, {}), Estimator(svm).classes()
+    if kernel.has_formula and classes is not None:
+        # The reader wants a task, of which only the width and the classes matter here.
+        task = Task(rows, np.zeros(rows.shape[0]), classes, kernel, stated_by(svm).types[0])
+        evidence = declared_coefficients(svm, task)
+        if evidence and evidence.vectors is not None:
+            model = replace(evidence.model(task), link=stored_link(svm, len(classes)))
+            yield Core(type(svm).__name__, same_width(rows, model, 0)[1], rows)
+
+
+def _children(wrapper: Any) -> list[Any]:
+    for name in ("calibrated_classifiers_", "estimators_", "regressor_", "estimator_", "estimator"):
+        if (inner := vars(wrapper).get(name) if hasattr(wrapper, "__dict__") else None) is not None:
+            return list(inner) if name.endswith("s_") else [inner]
+    return []
+
+
+def _categories_in(thing: Any) -> Iterator[Any]:
+    """The `categories_` of every encoder inside an estimator."""
+    if isinstance(thing, list | tuple):
+        for part in thing:
+            yield from _categories_in(part)
+    elif hasattr(thing, "__dict__") and any(hasattr(thing, m) for m in (*METHODS, "transform")):
+        for values in vars(thing).get("categories_", ()):
+            yield from np.asarray(values).tolist()
+        yield from _categories_in(list(vars(thing).values()))

@@ -1,0 +1,323 @@
+"""Name the first stage at which an export differs from its source.
+
+Where the export shows its numbers, they are compared. Otherwise each likely mistake is made on
+purpose, and is named only if the two sides then agree.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.certifying.exports.comparing import Reference
+from svm_verify.certifying.exports.sides import Core, Estimator, Function, GraphFile, Side
+from svm_verify.certifying.graph_outputs import Outputs
+from svm_verify.certifying.unwrapping import Unwrapped, unwrap
+from svm_verify.checks.outputs import Expected
+from svm_verify.core.arrays import Floats, Rows, as_rows, dense
+from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Evidence
+from svm_verify.core.findings import any_failed
+from svm_verify.core.link import Sigmoids
+from svm_verify.core.mistakes import Cause, Mistake
+from svm_verify.core.model import Model
+from svm_verify.diagnosis.outputs import LABELLING, SCORING, explain_outputs
+from svm_verify.tolerances.bar import Bar, rounding
+from svm_verify.tolerances.probabilities import COUPLING_ERROR
+from svm_verify.tolerances.stored import TRANSFORM_NOISE
+
+FLOAT16 = 10  # onnx.TensorProto.FLOAT16
+FLOAT16_UNIT = 2.0**-11
+
+
+class Stage(NamedTuple):
+    """Where the export first differs, and how."""
+
+    name: str
+    mistake: Mistake
+    how: str
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(self.mistake, f"the first stage that differs is {self.name}: {self.how}")
+
+
+@dataclass(frozen=True, eq=False)
+class Stages:
+    """`reference` has a few rows, some of which the export answers wrongly."""
+
+    reference: Reference
+    export: Side
+
+    def first_difference(self) -> Stage | None:
+        searches = (self._lost_steps, self._half_precision, self._other_rows, self.other_numbers)
+        for search in (*searches, self._other_classes, self._other_sums, self._after_the_svm):
+            with suppress(
+                InputError
+            ):  # A side that cannot take the changed rows refutes the guess.
+                if stage := search():
+                    return stage
+        return None
+
+    def other_numbers(self) -> Stage | None:
+        """The first SVM of the source whose numbers no SVM of the export has."""
+        own, theirs = self.reference.cores, self._cores
+        if len(own) != len(theirs):
+            return None
+        for place, (core, twin) in enumerate(zip(own, theirs, strict=True)):
+            if core.is_linear == twin.is_linear and all(self._differs(core, t) for t in theirs):
+                stage = self._differs(core, twin)
+                assert stage is not None
+                number = f" {place + 1} of {len(own)}" if len(own) > 1 else ""
+                return stage._replace(name=stage.name + number)
+        return None
+
+    @cached_property
+    def _cores(self) -> list[Core]:
+        try:
+            return self.export.cores(self.reference.rows.X)
+        except InputError:
+            return []
+
+    @cached_property
+    def _outputs(self) -> Outputs:
+        return self.export.outputs(self.reference.rows.X, self.reference.classes)
+
+    @cached_property
+    def _pipeline(self) -> Unwrapped:
+        source = self.reference.source
+        return unwrap(source.fitted) if isinstance(source, Estimator) else Unwrapped(None)
+
+    def _agree(self, reference: Reference, export: Side) -> bool:
+        try:
+            return not any(judged.finding.failed for judged in reference.judge(export))
+        except InputError:
+            return False
+
+    def _lost_steps(self) -> Stage | None:
+        """The sides agree if the export gets the first steps' output, or the source skips one."""
+        steps, X = self._pipeline.transformers, self.reference.rows.X
+        for place, step in enumerate(steps):
+            first = Unwrapped(None, steps[: place + 1])
+            if self._agree(self.reference, _Fed(self.export, first)):
+                names = " and ".join(type(step).__name__ for step in first.transformers)
+                how = f"the export lacks {names}, and agrees on rows that went through that"
+                return Stage(type(steps[0]).__name__, Mistake.STEPS, how)
+            with suppress(InputError):
+                rest = Unwrapped(None, steps[:place] + steps[place + 1 :]).transform(X)
+                rows = replace(self.reference.rows, X=rest)
+                last = replace(self.reference, source=Estimator(self._pipeline.svm), rows=rows)
+                if self._agree(last, _Answered(self.export, self._outputs)):
+                    how = "the export lacks it, and agrees with the model if that skips it too"
+                    return Stage(type(step).__name__, Mistake.STEPS, how)
+        return None
+
+    def _half_precision(self) -> Stage | None:
+        def halved(values: Floats) -> Floats:
+            return values.astype(np.float16).astype(np.float64)
+
+        rows = self.reference.rows
+        coarse = replace(self.reference, rows=replace(rows, X=rows.changed(halved)))
+        if self._agree(coarse, _Answered(self.export, self._outputs)):
+            return Stage("the input", Mistake.DIGITS, "the export rounds its rows to float16")
+        if isinstance(self.export, GraphFile):
+            nodes = self.export.graph.nodes
+            casts = [
+                f.i for n in nodes if n.op_type == "Cast" for f in n.attribute if f.name == "to"
+            ]
+            is_half = FLOAT16 in casts
+        else:
+            is_half = any(np.array_equal(halved(t.values), t.values) for t in self._outputs.tables)
+        if is_half and self._agree(replace(self.reference, unit=FLOAT16_UNIT), self.export):
+            return Stage("the precision", Mistake.DIGITS, "the export computes in float16")
+        return None
+
+    def _other_rows(self) -> Stage | None:
+        """The export's SVM gets other rows. Blame the first step whose output it never computes."""
+        own, X = self.reference.cores, self.reference.rows.X
+        if not (own and self._cores) or any(_same_rows(own[0].rows, c.rows) for c in self._cores):
+            return None
+        values = list(self._values_in_graph())
+        for step in self._pipeline.transformers:
+            X = Unwrapped(None, (step,)).transform(X)
+            with suppress(InputError):  # Text or missing values cannot be compared.
+                if not any(_same_rows(as_rows(X), value) for value in values or [np.zeros((0, 0))]):
+                    how = "the export leaves it out, or computes it with other numbers or rules"
+                    return Stage(type(step).__name__, Mistake.STEPS, how)
+        return Stage(
+            "the input", Mistake.STEPS, "the export's SVM gets other rows than the model's"
+        )
+
+    def _values_in_graph(self) -> Iterator[NDArray[Any]]:
+        if isinstance(self.export, GraphFile):
+            graph = self.export.graph
+            names = [
+                name for node in graph.nodes if node.op_type != "ZipMap" for name in node.output
+            ]
+            for value in graph.up_to(*names).run(self.reference.rows.X).values():
+                if value.dtype.kind in "fiu" and value.ndim == 2:
+                    yield value
+
+    def _differs(self, core: Core, twin: Core) -> Stage | None:
+        """Compare sizes only, since formats order and sign their vectors differently."""
+        model, other = core.model, twin.model
+        if model.kernel.name != other.kernel.name:
+            how = f"its kernel is {other.kernel.name} in the export, not {model.kernel.name}"
+            return Stage(core.name, Mistake.KERNEL, how)
+        for name, value in model.kernel.parameters.items():
+            if not self._is_close(value, theirs := other.kernel.parameters[name]):
+                how = f"{name} is {theirs:.6g} in the export, not {value:.6g}"
+                if theirs == np.float16(value):
+                    return Stage(core.name, Mistake.DIGITS, f"{how}: it is rounded to float16")
+                return Stage(core.name, Mistake.GAMMA if name == "gamma" else Mistake.KERNEL, how)
+        if (count := len(other.coef)) != len(model.coef):
+            how = f"the export has {count:,} vectors, not {len(model.coef):,}: is it another fit?"
+            return Stage(core.name, Mistake.VECTORS, how)
+        numbers = _numbers_of(other, twin.is_linear)
+        for (name, mistake), values in _numbers_of(model, core.is_linear).items():
+            stage = "the calibrator" if mistake is Mistake.CALIBRATOR else core.name
+            own, shown = _sizes(values), _sizes(numbers.get((name, mistake), np.zeros(0)))
+            if own.shape == shown.shape and self._is_close(own, shown):
+                continue
+            if len(shown) and np.array_equal(shown.astype(np.float16), shown):
+                return Stage(stage, Mistake.DIGITS, f"the export rounds {name} to float16")
+            how = f"the export differs in {name}" if len(shown) else f"the export lacks {name}"
+            return Stage(stage, mistake, how)
+        return None
+
+    def _is_close(self, own: Any, shown: Any) -> bool:
+        return bool(np.allclose(own, shown, rtol=rounding(self.reference.unit, 1.0), atol=1e-37))
+
+    def _other_classes(self) -> Stage | None:
+        """The labels, or a table's columns, are the source's in another order."""
+        reference = self.reference
+        for labels in self._outputs.labels.values() if reference.labels is not None else ():
+            assert reference.labels is not None
+            renamed = {}
+            for own in np.unique(reference.labels).tolist():
+                values, counts = np.unique(labels[reference.labels == own], return_counts=True)
+                renamed[own] = values.tolist()[counts.argmax()]
+            back = {label: reference.classes[own] for own, label in renamed.items()}
+            mended = np.array([back.get(label, label) for label in labels.tolist()])
+            moved = reference.indices(np.array(list(renamed.values()))) != list(renamed)
+            shown = _Answered(self.export, Outputs({"labels": mended}))
+            if len(back) == len(renamed) > 1 and moved.any() and self._agree(reference, shown):
+                own = list(renamed)[moved.argmax()]
+                how = f"the export says {renamed[own]!r} for {reference.classes.tolist()[own]!r}"
+                return Stage(
+                    "the classes", Mistake.GRAPH_ORDER, f"they are permuted or renamed: {how}"
+                )
+        for table in self._outputs.tables:
+            for order in _other_orders(table.values, reference):
+                moved = Outputs(tables=[replace(table, values=table.values[:, order])])
+                if self._agree(reference, _Answered(self.export, moved)) and not self._agree(
+                    reference, _Answered(self.export, Outputs(tables=[table]))
+                ):
+                    how = f"the columns of {table.names[0]!r} are permuted"
+                    return Stage("the classes", Mistake.GRAPH_ORDER, how)
+        return None
+
+    def _other_sums(self) -> Stage | None:
+        """A function's labels or scores may show a mistake in scoring, as in an audit."""
+        core, outputs = self.reference.lone_svm, self._outputs
+        if core is None or not isinstance(self.export, Function):
+            return None
+        labels = next(map(self.reference.indices, outputs.labels.values()), None)
+        tables = [
+            t.values for t in outputs.tables if t.values.shape[1] == len(core.model.bias) == 1
+        ]
+        evidence = Evidence(scores=next(iter(tables), None), labels=labels, single_precision=True)
+        expected = Expected.of(core.model, core.rows, np.zeros(1), Bar(single=True))
+        held = expected.hold(core.rows, evidence, core.model)
+        cause = explain_outputs(held, core.rows) if any_failed(held.findings) else SCORING
+        if cause in (SCORING, LABELLING) or not isinstance(cause.mistake, Mistake):
+            return None
+        return Stage(core.name, cause.mistake, cause.text)
+
+    def _after_the_svm(self) -> Stage | None:
+        """The export's SVMs give the source's scores, so the fault comes later."""
+        own = self.reference.cores
+        if not own or len(own) != len(self._cores):
+            return None
+        for core in own:
+            f = core.model.scores(core.rows)
+            if not any(_same_rows(f, twin.model.scores(twin.rows)) for twin in self._cores):
+                how = "its numbers have the right sizes, but other signs or another order"
+                return Stage(core.name, Mistake.LAYOUT, how)
+        how = "the SVM is the model's, but the export makes other answers of its scores"
+        if self._labels_are_likeliest():
+            how = "its labels are its likeliest classes, while the model's follow the scores"
+        return Stage("what follows the SVM", Mistake.GRAPH, how)
+
+    def _labels_are_likeliest(self) -> bool:
+        """Whether labels that follow the probabilities are the export's only difference."""
+        p = self.reference.probabilities
+        if p is None or not self._outputs.labels:
+            return False
+        tables = _Answered(self.export, Outputs(tables=self._outputs.tables))
+        given = self.reference.indices(next(iter(self._outputs.labels.values())))
+        is_likeliest = p[range(len(p)), given] >= p.max(axis=1) - COUPLING_ERROR
+        return bool(is_likeliest.all()) and self._agree(self.reference, tables)
+
+
+class _Fed(Side):
+    """An export that is given its rows after some of the source's steps."""
+
+    def __init__(self, export: Side, steps: Unwrapped) -> None:
+        self.export, self.steps = export, steps
+
+    def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
+        return self.export.outputs(self.steps.transform(X), classes)
+
+    def first_column_signs(self) -> tuple[int, ...]:
+        return self.export.first_column_signs()
+
+
+class _Answered(Side):
+    """An export whose answers are already known."""
+
+    def __init__(self, export: Side, answers: Outputs) -> None:
+        self.export, self.answers = export, answers
+
+    def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
+        return self.answers
+
+    def first_column_signs(self) -> tuple[int, ...]:
+        return self.export.first_column_signs()
+
+
+def _other_orders(shown: Floats, reference: Reference) -> Iterator[NDArray[np.intp]]:
+    """Orders of the columns that might make a table the source's."""
+    yield np.arange(shown.shape[1])[::-1]
+    for due in (reference.probabilities, reference.scores):
+        if due is not None and due.shape == shown.shape:
+            yield np.array([np.abs(shown.T - column).mean(axis=1).argmin() for column in due.T])
+
+
+def _same_rows(own: Rows, other: Rows) -> bool:
+    """Whether two tables agree, but for what a scaler or projection in float32 may change."""
+    if own.shape != other.shape:
+        return False
+    sizes = dense(abs(own).max(axis=0))
+    return bool((dense(abs(own - other).max(axis=0)) <= TRANSFORM_NOISE * sizes).all())
+
+
+def _numbers_of(model: Model, is_linear: bool) -> dict[tuple[str, Mistake], Rows]:
+    numbers: dict[tuple[str, Mistake], Rows] = {
+        ("the weights" if is_linear else "the support vectors", Mistake.VECTORS): model.vectors,
+        ("the coefficients", Mistake.COEFFICIENT): model.coef,
+        ("the bias", Mistake.BIAS): model.bias,
+    }
+    if isinstance(link := model.link, Sigmoids):
+        signed = np.exp(np.tanh(link.slope))  # A reversed sigmoid must count as another size.
+        numbers["Platt's A and B", Mistake.CALIBRATOR] = np.r_[link.slope, link.offset, signed]
+    return numbers
+
+
+def _sizes(values: Rows) -> Floats:
+    sizes = np.abs(values if isinstance(values, np.ndarray) else values.data).ravel()
+    return np.sort(sizes[sizes.astype(np.float32) != 0])
