@@ -18,6 +18,7 @@ from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, within
 from svm_verify.core.mistakes import Cause
 from svm_verify.core.problem import Problem
+from svm_verify.core.schemes import Multiclass
 from svm_verify.tolerances.bar import FLOAT32_UNIT, Bar
 from svm_verify.tolerances.stored import balance_limit, stray_bias_limit
 
@@ -115,6 +116,9 @@ class Formulation(ABC):
     learns: ClassVar[Learns]
     # What training takes for a setting that is left out, as scikit-learn does.
     defaults: ClassVar[dict[str, Any]]
+    # The kernel of a type that has no choice of one, and its usual way with more than two classes.
+    only_kernel: ClassVar[str | None] = None
+    multiclass: ClassVar[Multiclass] = "ovo"
 
     def __post_init__(self) -> None:
         for name, (wording, holds) in RANGES.items():

@@ -6,13 +6,15 @@ from svm_verify.core.errors import InputError
 from svm_verify.core.formulation import Formulation, Learns
 from svm_verify.formulations.c_svc import CSvc
 from svm_verify.formulations.epsilon_svr import EpsilonSvr
+from svm_verify.formulations.linear import LinearSvc, LinearSvr
 from svm_verify.formulations.nu_svc import NuSvc
 from svm_verify.formulations.nu_svr import NuSvr
 from svm_verify.formulations.one_class import OneClass
 
 # Each with no setting stated.
 TYPES: dict[str, Formulation] = {
-    own.name.lower(): own for own in (CSvc(), NuSvc(), EpsilonSvr(), NuSvr(), OneClass())
+    own.name.lower(): own
+    for own in (CSvc(), NuSvc(), EpsilonSvr(), NuSvr(), OneClass(), LinearSvc(), LinearSvr())
 }
 
 
@@ -25,7 +27,11 @@ def type_named(name: str) -> Formulation:
 
 
 def types_with(learns: Learns, names: Collection[str]) -> list[Formulation]:
-    """The types that learn this kind of y and have all the settings named, commonest first."""
-    return [
+    """The types that learn this kind of y and have all the settings named, commonest first.
+
+    A linear type counts only if a setting of its own, such as `loss`, is named.
+    """
+    suited = [
         own for own in TYPES.values() if own.learns is learns and set(names) <= set(own.settings)
     ]
+    return [own for own in suited if not own.only_kernel] or suited

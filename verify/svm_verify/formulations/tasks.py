@@ -13,6 +13,7 @@ from svm_verify.core.formulation import Formulation, Learns
 from svm_verify.core.schemes import Multiclass
 from svm_verify.core.task import NO_CLASSES, SIGNS, Task
 from svm_verify.formulations.catalogue import type_named
+from svm_verify.formulations.linear import refuse_other_problems
 from svm_verify.kernels.kernel import Kernel
 
 # One-against-one solves k(k − 1)/2 problems: about 20,000 at this limit.
@@ -26,13 +27,13 @@ def make_task(
     y: Any = None,
     *,
     type: str | Formulation = "c-svc",
-    kernel: str | Callable[[Any, Any], Any] = "rbf",
+    kernel: str | Callable[[Any, Any], Any] | None = None,
     gamma: float | str = "scale",
     degree: int = 3,
     coef0: float = 0.0,
     sample_weight: Any = None,
     class_weight: Mapping[Any, float] | str | None = None,
-    multiclass: Multiclass = "ovo",
+    multiclass: Multiclass | None = None,
     **settings: Any,
 ) -> Task:
     """A task to train on. `settings` are the type's own, such as C, nu and epsilon.
@@ -43,7 +44,12 @@ def make_task(
     formulation = unstated.stating(**settings).with_defaults()
     classes, targets = encode_targets(formulation, y, rows.shape[0])
     weight = checked_weights(sample_weight, len(targets), "sample_weight")
+    if (only := formulation.only_kernel) and kernel not in (None, only):
+        raise InputError(f"a model of type {formulation} has the {only} kernel, not {kernel!r}")
+    kernel = (only or "rbf") if kernel is None else kernel
     resolved = make_kernel(rows, kernel, gamma, degree, coef0, weight)
+    multiclass = multiclass or formulation.multiclass
+    refuse_other_problems(multi_class=multiclass)
     if multiclass not in get_args(Multiclass):
         choices = ", ".join(get_args(Multiclass))
         raise InputError(f"multiclass must be one of {choices}, not {multiclass!r}")

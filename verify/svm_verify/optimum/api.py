@@ -10,7 +10,9 @@ import numpy as np
 from svm_verify.core.arrays import Rows
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.errors import InputError
+from svm_verify.core.schemes import Multiclass
 from svm_verify.core.task import Task
+from svm_verify.formulations.linear import refuse_other_problems
 from svm_verify.formulations.tasks import make_task
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.kernels.threads import borrowed_cores
@@ -33,7 +35,12 @@ def solve(
     C: float | None = None,
     nu: float | None = None,
     epsilon: float | None = None,
-    kernel: str | Callable[[Any, Any], Any] = "rbf",
+    loss: str | None = None,
+    fit_intercept: bool | None = None,
+    intercept_scaling: float | None = None,
+    penalty: str = "l2",
+    multiclass: Multiclass | None = None,
+    kernel: str | Callable[[Any, Any], Any] | None = None,
     gamma: float | str = "scale",
     degree: int = 3,
     coef0: float = 0.0,
@@ -44,8 +51,11 @@ def solve(
     """The optimal SVM of this `type`. Settings have scikit-learn's meanings and defaults.
 
     `C=math.inf` is the hard margin. `progress` is called with (done, total) as the work goes on.
+    The linear types take `loss`, `fit_intercept` and `intercept_scaling` (inf frees the bias),
+    and are one-against-rest. `multiclass` is "ovo", "ovr" or "ovr-rows": see docs/linear.md.
     The result's `certified` says whether the optimum was reached to 1e-9 or the rounding floor.
     """
+    refuse_other_problems(penalty)
     task = make_task(
         X,
         y,
@@ -53,6 +63,10 @@ def solve(
         C=C,
         nu=nu,
         epsilon=epsilon,
+        loss=loss,
+        fit_intercept=fit_intercept,
+        intercept_scaling=intercept_scaling,
+        multiclass=multiclass,
         kernel=kernel,
         gamma=gamma,
         degree=degree,
