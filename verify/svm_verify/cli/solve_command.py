@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from svm_verify.cli.data_options import data_options
+from svm_verify.cli.linear_options import linear_options
 from svm_verify.cli.options import (
     OUTPUT_FILE,
     json_option,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("data")
 @svm_options
+@linear_options
 @weight_options
 @click.option("--prove", is_flag=True, help="Also prove the optimum in ball arithmetic.")
 @click.option(
