@@ -408,7 +408,7 @@ def test_labels_of_one_class_show_too_little():
 
 def test_a_solution_is_held_to_its_file_in_which_classes_are_numbered():
     X, y = data("named")
-    write_libsvm((solution := solve(X, y)).model, "model")
+    write_libsvm((solution := solve(X, y)).model, "model", solution.task.formulation)
     assert certify_export(solution, "model", X).verdict == "pass"
 
 

@@ -92,7 +92,7 @@ def test_we_predict_as_svm_predict_does_tied_votes_included(svm_type):
 def test_svm_predict_reads_our_models(kernel, labels):
     job = plain_job("c_svc", kernel, len(labels))
     solution = solve(job.X, np.array(labels)[job.y], **job.settings)
-    numbering = write_libsvm(solution.model, "model")
+    numbering = write_libsvm(solution.model, "model", solution.task.formulation)
     Path("data").write_text(job._replace(X=job.X * 1.5).data_text())
     ours = [numbering.get(label, label) for label in solution.predict(job.X * 1.5).tolist()]
     assert svm_predict().tolist() == ours

@@ -9,6 +9,8 @@ from sklearn.datasets import dump_svmlight_file, load_iris
 
 from support.commands import invoke
 from svm_verify import solve
+from svm_verify.cli.options import TYPE_NAMES
+from svm_verify.formulations.catalogue import TYPES
 from svm_verify.optimum import gram
 
 
@@ -48,12 +50,69 @@ def test_the_written_model_certifies(name):
     assert run(f"certify {name} iris {flags} --tol 1e-6 --json")["verdict"] == "pass"
 
 
+def test_the_help_lists_every_type():
+    assert tuple(TYPES) == TYPE_NAMES
+
+
+@pytest.mark.parametrize("name", ["model.json", "model"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--type NU-SVC --nu 0.3",
+        "--type Epsilon-SVR --epsilon 0.2 -C 2",
+        "--type epsilon-svr --epsilon 5",
+        "--type nu_svr --nu 0.4 -C 2",
+        "--type one-class --nu 0.21",
+    ],
+)
+def test_a_written_model_of_each_type_certifies(flags, name):
+    solved = run(f"solve iris {flags} -o {name} --json")
+    judged = run(f"certify {name} iris {flags} --tol 1e-6 --json")
+    assert (judged["verdict"], judged["type"]) == ("pass", solved["type"])
+    assert ("classes" in solved) == ("SVC" in flags)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--type linear-svc",
+        "--type linear-svc --loss hinge --intercept-scaling inf",
+        "--type linear-svr --epsilon 0.1",
+        "--multiclass ovr",
+    ],
+)
+def test_a_json_model_holds_all_its_settings(flags):
+    run(f"solve iris {flags} -o model.json")
+    run("certify model.json iris --tol 1e-6")
+
+
+def test_nu_svr_reports_the_epsilon_that_gives_the_same_model():
+    found = run("solve iris --type nu-svr --nu 0.2 --prove --json")
+    same = run(f"solve iris --type epsilon-svr --epsilon {found['epsilon']} --json")
+    assert found["epsilon"] > 0.1
+    assert found["coef"] == pytest.approx(same["coef"], abs=1e-6)
+
+
+def test_one_class_takes_every_column_as_a_feature():
+    Path("rows.csv").write_text("a,b\n0.5,1.5\n1.5,0.25\n2.5,3.5\n")
+    assert run("solve rows.csv --type one-class -o m --json")["features"] == 2
+    run("certify m rows.csv")
+
+
+def test_a_constant_target_is_refused():
+    Path("flat.csv").write_text("x,y\n0.5,2\n1.5,2\n2.5,2\n")
+    assert "target is constant" in run("solve flat.csv --type nu-svr", 2)
+
+
 @pytest.mark.peers
-def test_svm_predict_reads_the_model():
-    run("solve iris -o model")
+@pytest.mark.parametrize("type", ["c-svc", "nu-svc", "epsilon-svr", "nu-svr", "one-class"])
+def test_svm_predict_reads_the_model(type):
+    run(f"solve iris --type {type} -o model")
     subprocess.run(["svm-predict", "-q", "iris", "model", "labels"], check=True)
     X, y = load_iris(return_X_y=True)
-    assert (np.loadtxt("labels") == solve(X, y).predict(X)).all()
+    best = solve(X, y, type=type)
+    clear = np.abs(best.decision_function(X)).reshape(len(X), -1).min(axis=1) > 1e-9
+    assert np.loadtxt("labels")[clear] == pytest.approx(best.predict(X)[clear])
 
 
 def test_weights_scale_the_box():
@@ -86,6 +145,12 @@ def test_a_precomputed_file_chooses_its_kernel():
     ("flags", "message"),
     [
         ("-C 0", "positive"),
+        ("--type svr", "choose from c-svc"),
+        ("--nu 0.2", "C-SVC has no nu"),
+        ("--type nu-svc -C 2", "nu-SVC has no C"),
+        ("--type nu-svc --nu 1.5", "at most 1"),
+        ("--type nu-svc --nu 0.9 --class-weight cat=9", "infeasible"),
+        ("--type epsilon-svr", "number"),
         ("-C inf --kernel linear", "not separable"),
         ("--kernel poly --degree 999", "overflows"),
         ("--class-weight cow=2", "cow"),

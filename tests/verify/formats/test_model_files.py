@@ -67,7 +67,7 @@ def test_what_we_write_scores_the_same_and_certifies(path, kernel, labels, form)
     if form == "json":
         write_model(model, path, task)
     else:
-        numbering = write_libsvm(model, path)
+        numbering = write_libsvm(model, path, task.formulation)
         whole = isinstance(labels[0], int)
         assert numbering == ({} if whole else {label: i for i, label in enumerate(sorted(labels))})
     assert read_model(path).model.scores(task.X) == pytest.approx(model.scores(task.X), abs=1e-11)
@@ -110,12 +110,12 @@ def json_model(path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "newer"),
+        ({"version": 3}, "newer"),
         ({"format": "other"}, "not a svm-verify model"),
         ({"gamma": None}, 'needs "gamma"'),
         ({"classes": [1, 1, 2]}, "different labels"),
         ({"class_weight": [1]}, "one entry for each class"),
-        ({"bias": 0}, "each of the 3 pairs"),
+        ({"bias": 0}, "each of the 3 columns"),
         ({"vectors": [[1], [1, 2], [3]]}, "ragged"),
         ({"kernel": "precomputed", "support": [10**30] * 3}, "too large"),
     ],

@@ -6,7 +6,13 @@ from typing import Any
 import click
 
 from svm_verify.cli.data_options import data_options
-from svm_verify.cli.options import OUTPUT_FILE, precision_option, tol_option
+from svm_verify.cli.options import (
+    OUTPUT_FILE,
+    nu_and_epsilon_options,
+    precision_option,
+    tol_option,
+    type_option,
+)
 from svm_verify.cli.output import finish, report_options
 from svm_verify.cli.weight_options import weight_options
 
@@ -14,9 +20,9 @@ from svm_verify.cli.weight_options import weight_options
 @click.command()
 @click.argument("model")
 @click.argument("data")
+@type_option("what MODEL says")
 @click.option("-C", "C", type=float, help="The penalty; inf is a hard margin.  [default: inferred]")
-@click.option("--nu", type=float, help="Of nu-SVC, nu-SVR and one-class.  [default: inferred]")
-@click.option("--epsilon", type=float, help="Of epsilon-SVR.  [default: inferred]")
+@nu_and_epsilon_options("inferred", "inferred")
 @weight_options
 @click.option(
     "--predictions",
@@ -31,6 +37,7 @@ from svm_verify.cli.weight_options import weight_options
 def certify(
     model: str,
     data: str,
+    type: str | None,
     weights: str | None,
     class_weight: Any,
     predictions: Path | None,
@@ -66,7 +73,7 @@ def certify(
     asked = read_like(table, predict_on, **reading) if predict_on else table
     sample_weight = read_matrix(weights).ravel() if weights else None
     bar = Bar.of(tol, precision)
-    training = Training(table.X, table.y, bar, sample_weight, class_weight, None, settings)
+    training = Training(table.X, table.y, bar, sample_weight, class_weight, type, settings)
     result = certify_file(model, trained.for_serials(table.serials), training)
     if predictions:
         with about(predict_on or data):

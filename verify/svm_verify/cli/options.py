@@ -11,7 +11,12 @@ from svm_verify.tolerances.stopping import DEFAULT_TOL, LOOSEST_TOL
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-SVM_SETTINGS = ("C", "kernel", "gamma", "degree", "coef0", "class_weight", "weights")
+SVM_SETTINGS = (
+    *("C", "nu", "epsilon", "kernel", "gamma", "degree", "coef0"),
+    *("class_weight", "weights"),
+)
+# Those of formulations/catalogue.py, which --help would have to wait for NumPy to import.
+TYPE_NAMES = ("c-svc", "nu-svc", "epsilon-svr", "nu-svr", "one-class", "linear-svc", "linear-svr")
 
 
 class OutputFolder(click.Path):
@@ -47,6 +52,11 @@ def gamma_setting(text: str) -> float | str:
         return text.lower()
 
 
+def type_name(text: str) -> str:
+    """A type as the catalogue spells it. One that is unknown is refused there."""
+    return text.lower().replace("_", "-")
+
+
 def without_unset_settings(options: dict[str, Any]) -> dict[str, Any]:
     """Drop the SVM settings that were not typed: only typed ones are an error without --data."""
     source = click.get_current_context().get_parameter_source
@@ -60,6 +70,26 @@ def jobs_option(default: str) -> Callable[[Command], Command]:
         type=click.IntRange(min=0),
         metavar="N",
         help=f"Workers; 0 runs in this process.  [default: {default}]",
+    )
+
+
+def type_option(default: str, *more: str) -> Callable[[Command], Command]:
+    """`--type`, in lower case, or None. `default` says what that means; `more` are other words."""
+    return click.option(
+        "--type",
+        type=type_name,
+        metavar="TYPE",
+        help=f"One of {', '.join((*TYPE_NAMES, *more))}.  [default: {default}]",
+    )
+
+
+def nu_and_epsilon_options(nu: str = "0.5", epsilon: str = "0.1") -> Callable[[Command], Command]:
+    """`--nu` and `--epsilon`, or None. The arguments say what that means."""
+    return together(
+        click.option("--nu", type=float, help=f"Of the nu types and one-class.  [default: {nu}]"),
+        click.option(
+            "--epsilon", type=float, help=f"Half the width of an SVR's tube.  [default: {epsilon}]"
+        ),
     )
 
 

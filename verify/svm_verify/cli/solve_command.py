@@ -11,7 +11,9 @@ from svm_verify.cli.linear_options import linear_options
 from svm_verify.cli.options import (
     OUTPUT_FILE,
     json_option,
+    nu_and_epsilon_options,
     svm_options,
+    type_option,
     without_unset_settings,
 )
 from svm_verify.cli.output import finish, progress_bar
@@ -23,7 +25,9 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("data")
+@type_option("c-svc")
 @svm_options
+@nu_and_epsilon_options(epsilon="0.1; 0 for linear-svr")
 @linear_options
 @weight_options
 @click.option("--prove", is_flag=True, help="Also prove the optimum in ball arithmetic.")
@@ -37,6 +41,7 @@ if TYPE_CHECKING:
 @json_option
 def solve(
     data: str,
+    type: str | None,
     weights: str | None,
     prove: bool,
     output: Path | None,
@@ -51,9 +56,11 @@ def solve(
     """
     from svm_verify.formats.data import read_data
     from svm_verify.formats.tasks import task_of
+    from svm_verify.formulations.catalogue import type_named
 
-    table = read_data(data, **reading)
-    task = task_of(table, weights=weights, **without_unset_settings(settings))
+    formulation = type_named(type or "c-svc")
+    table = read_data(data, wants=formulation.learns, **reading)
+    task = task_of(table, type=formulation, weights=weights, **without_unset_settings(settings))
 
     from svm_verify.optimum.api import solve_task
     from svm_verify.optimum.result import account_of
@@ -75,6 +82,6 @@ def _write(solution: "Solution", path: Path, first_index: int) -> tuple[str, ...
     if path.suffix.lower() == ".json":
         write_model(solution.model, path, solution.task)
         return (f"wrote {path}",)
-    numbering = write_libsvm(solution.model, path, first_index)
+    numbering = write_libsvm(solution.model, path, solution.task.formulation, first_index)
     renamed = ", ".join(f"{label!r} is {number}" for label, number in numbering.items())
     return (f"wrote {path} in LIBSVM's format" + (f", where {renamed}" if renamed else ""),)

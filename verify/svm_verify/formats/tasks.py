@@ -8,7 +8,7 @@ from svm_verify.core.errors import InputError
 from svm_verify.core.task import Task
 from svm_verify.formats.data import read_matrix
 from svm_verify.formats.reading import Data
-from svm_verify.formulations.tasks import make_task
+from svm_verify.formulations.tasks import make_task, refuse_constant_target
 
 
 def task_of(data: Data, *, weights: str | os.PathLike[str] | None = None, **settings: Any) -> Task:
@@ -20,4 +20,4 @@ def task_of(data: Data, *, weights: str | os.PathLike[str] | None = None, **sett
     if isinstance(by_label := settings.get("class_weight"), dict) and data.y.dtype.kind in "if":
         with suppress(ValueError):  # make_task names the label that matches no class.
             settings["class_weight"] = {float(label): w for label, w in by_label.items()}
-    return make_task(data.X, data.y, **settings)
+    return refuse_constant_target(make_task(data.X, data.y, **settings))

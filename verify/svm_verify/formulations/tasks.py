@@ -57,6 +57,17 @@ def make_task(
     return with_class_weights(task, class_weight)
 
 
+def refuse_constant_target(task: Task) -> Task:
+    """Refuse a regression that its free bias alone fits exactly: y is likely the wrong column."""
+    targets = task.y[task.weight > 0]
+    if not len(task.classes) and np.ptp(targets) == 0 and next(task.problems()).sums:
+        raise InputError(
+            f"the target is constant: it is {targets[0]:g} in every row that has weight, so there "
+            "is nothing to learn. In a table it is the last column, unless --label names another"
+        )
+    return task
+
+
 def encode_targets(formulation: Formulation, y: Any, count: int) -> tuple[NDArray[Any], Any]:
     """The classes and the y of a task of this type."""
     if formulation.learns is Learns.NOTHING:

@@ -13,7 +13,7 @@ from svm_verify.core.errors import InputError
 from svm_verify.core.schemes import Multiclass
 from svm_verify.core.task import Task
 from svm_verify.formulations.linear import refuse_other_problems
-from svm_verify.formulations.tasks import make_task
+from svm_verify.formulations.tasks import make_task, refuse_constant_target
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.optimum.binary import solve_problem
@@ -74,7 +74,7 @@ def solve(
         sample_weight=sample_weight,
         class_weight=class_weight,
     )
-    return solve_task(task, progress)
+    return solve_task(refuse_constant_target(task), progress)
 
 
 def solve_task(task: Task, progress: Progress | None = None) -> Solution:

@@ -12,12 +12,16 @@ from svm_verify.tolerances.optimum import CERTIFIED_VIOLATION, HIGHEST_FLOOR, ce
 
 
 def account_of(solution: Solution, subject: str, *, prove: bool = False) -> Result:
-    """The verdict is a pass or inconclusive: a solver that falls short has found no fault."""
+    """Describe a solution, and prove it if asked.
+
+    The verdict is a pass or inconclusive, since a solver that falls short has found no fault.
+    """
     task, findings, pairs = solution.task, [], []
     for part, certificate in zip(task.parts, solution.certificates, strict=True):
         case = str(part) if task.column_count > 1 else ""
         findings.append(_judge(certificate, case))
-        pairs.append({"classes": part.labels, **_pair_facts(certificate)})
+        classes = {"classes": part.labels} if task.has_labels else {}
+        pairs.append(classes | _column_facts(certificate))
         if prove:
             finding, facts = _prove(certificate, case)
             findings.append(finding)
@@ -58,7 +62,7 @@ def _prove(certificate: Certificate, case: str) -> tuple[Finding, dict[str, Any]
     return Finding("optimum.proof", Status.PASS, proof.statement, case=case), facts
 
 
-def _pair_facts(certificate: Certificate) -> dict[str, Any]:
+def _column_facts(certificate: Certificate) -> dict[str, Any]:
     beta, problem = certificate.fit.beta, certificate.problem
     return {
         "objective": certificate.objective,
@@ -72,14 +76,15 @@ def _pair_facts(certificate: Certificate) -> dict[str, Any]:
 def _facts(solution: Solution) -> dict[str, Any]:
     task = solution.task
     return {
+        "type": str(task.formulation),
         "certified": solution.certified,
         "rows": len(task.y),
         "features": task.X.shape[1],
         "kernel": task.kernel.name,
         **task.kernel.parameters,
-        "type": str(task.formulation),
         **task.formulation.settings,
-        "classes": task.classes,
+        **({} if solution.epsilon is None else {"epsilon": solution.epsilon}),
+        **({"classes": task.classes} if task.has_labels else {}),
         "objective": solution.objective,
         "bias": solution.bias,
         "violation": solution.violation,
@@ -101,7 +106,13 @@ def _notes(solution: Solution) -> Iterator[str]:
             "this is the optimum if the kernel is positive semidefinite, which `svm-verify mercer` "
             "tests; otherwise it is a stationary point, and there may be better ones"
         )
-    if solution.task.column_count == 1:
+    if solution.epsilon is not None:
+        if "epsilon" not in solution.task.formulation.settings:
+            yield f"this nu gives epsilon = {solution.epsilon:.10g}"
+        if not len(solution.support):
+            yield "every target lies inside the tube, so the model is a constant: lower epsilon"
+    if solution.task.column_count == 1 and solution.certificates[0].problem.sums:
         low, high = solution.certificates[0].bias_interval
         if high - low > solution.limit:
-            yield f"any bias from {low:.10g} to {high:.10g} is optimal; this is the middle"
+            which = "the middle" if np.isfinite(high - low) else "its finite end"
+            yield f"any bias from {low:.10g} to {high:.10g} is optimal; this is {which}"

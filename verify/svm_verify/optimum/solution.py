@@ -23,10 +23,11 @@ def is_certified(certificate: Certificate) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """One certificate for each pair of classes, in the order of the model's columns.
+    """The optimal model, with a certificate for each of its columns of scores.
 
-    With two classes, `objective` and `bias` are numbers, and `coef` and the scores are vectors.
-    With more, each gains a last axis of class pairs.
+    With one column, `objective` and `bias` are numbers, and `coef` and the scores are vectors.
+    With more than two classes each gains a last axis: of class pairs, or of classes if each
+    stands against the rest.
     """
 
     task: Task
@@ -40,8 +41,8 @@ class Solution:
 
     def __repr__(self) -> str:
         return (
-            f"<Solution: {len(self.support)} support vectors, violation {self.violation:.1e}, "
-            f"{'certified' if self.certified else 'NOT certified'}>"
+            f"<Solution: {self.task.formulation}, {len(self.support)} support vectors, "
+            f"violation {self.violation:.1e}, {'certified' if self.certified else 'NOT certified'}>"
         )
 
     @property
@@ -61,11 +62,22 @@ class Solution:
     @property
     def objective(self) -> Any:
         """W, the value of the dual."""
-        return self._by_pair(np.array([certificate.objective for certificate in self.certificates]))
+        return self._by_column(
+            np.array([certificate.objective for certificate in self.certificates])
+        )
 
     @property
     def bias(self) -> Any:
-        return self._by_pair(self.model.bias)
+        return self._by_column(self.model.bias)
+
+    @property
+    def epsilon(self) -> float | None:
+        """Half the width of a regression's tube: as it was given, or as a nu-SVR found it."""
+        if len(self.task.classes):
+            return None
+        return float(
+            self.task.formulation.settings.get("epsilon", max(0.0, self.certificates[0].fit.tube))
+        )
 
     @property
     def support(self) -> Indices:
@@ -75,14 +87,15 @@ class Solution:
 
     @property
     def coef(self) -> Floats:
-        """β = α·y for each row of `support`."""
-        return self._by_pair(self.model.coef)
+        """β for each row of `support`: α·y of a classifier, and α − α* of a regression."""
+        return self._by_column(self.model.coef)
 
     def decision_function(self, Z: Any) -> Floats:
-        """f(z), positive for the later class of a pair."""
-        return self._by_pair(self.model.scores(self._checked(Z)))
+        """f(z): positive for the later class of a pair or for an inlier, or else an estimate."""
+        return self._by_column(self.model.scores(self._checked(Z)))
 
     def predict(self, Z: Any) -> NDArray[Any]:
+        """Each row's class, its estimate, or 1 for an inlier and −1 for an outlier."""
         return self.model.predict(self._checked(Z))
 
     def _checked(self, Z: Any) -> Rows:
@@ -91,7 +104,7 @@ class Solution:
             raise InputError(f"Z has {rows.shape[1]} columns, but the training rows had {width}")
         return rows
 
-    def _by_pair(self, values: Floats) -> Any:
+    def _by_column(self, values: Floats) -> Any:
         if len(self.certificates) > 1:
             return values
         return float(values[0]) if values.ndim == 1 else values[:, 0]

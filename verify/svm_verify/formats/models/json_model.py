@@ -1,4 +1,4 @@
-"""Our own model file: a C-SVC with every digit, and the settings that it was trained with."""
+"""Our own model file: an SVM of any type with every digit, and the settings that it was trained with."""
 
 import math
 from pathlib import Path
@@ -7,12 +7,15 @@ from typing import Any, Literal
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from svm_verify.core.arrays import Rows, as_floats, as_rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Stated, Storage
+from svm_verify.core.formulation import Formulation, Learns
 from svm_verify.core.model import Model
-from svm_verify.core.task import Task
+from svm_verify.core.schemes import Multiclass, scheme_of
+from svm_verify.core.task import NO_CLASSES, SIGNS, Task
 from svm_verify.formats.models.trained import Trained
 from svm_verify.formats.records import (
     Label,
@@ -21,22 +24,31 @@ from svm_verify.formats.records import (
     rows_record,
 )
 from svm_verify.formats.versioned import read_versioned, write_versioned
-from svm_verify.formulations.catalogue import type_named
+from svm_verify.formulations.catalogue import TYPES, type_named
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 
-FORMAT, VERSION = "svm-verify model", 1
+FORMAT, VERSION = "svm-verify model", 2
+# Version 1 was always a C-SVC.
+MIGRATIONS = [lambda content: content | {"type": "c-svc"}]
 
 
 class ModelRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
     """A precomputed kernel has `support` alone; any other has `vectors` too."""
 
+    type: str
     kernel: Literal["linear", "rbf", "poly", "sigmoid", "precomputed"]
     gamma: float | None = None
     degree: int | None = None
     coef0: float | None = None
     C: float | Literal["inf"] | None = None
-    classes: list[Label]
+    nu: float | None = None
+    epsilon: float | None = None
+    loss: str | None = None
+    fit_intercept: bool | None = None
+    intercept_scaling: float | Literal["inf"] | None = None
+    multiclass: Multiclass = "ovo"
+    classes: list[Label] | None = None
     class_weight: list[float] | None = None
     training_rows: int | None = None
     bias: float | list[float]
@@ -49,12 +61,17 @@ def write_model(model: Model, path: str | Path, task: Task) -> None:
     kernel = model.kernel
     if kernel.name == "callable":
         raise InputError("a model file cannot hold a callable kernel")
-    binary = len(model.classes) == 2
+    binary = len(model.bias) == 1
     fields = {
+        "type": task.formulation.name.lower(),
         "kernel": kernel.name,
         **{name: np.asarray(value).item() for name, value in kernel.parameters.items()},
-        "C": "inf" if math.isinf(task.C) else task.C,
-        "classes": model.classes.tolist(),
+        **{
+            name: "inf" if value == math.inf else np.asarray(value).item()
+            for name, value in task.formulation.settings.items()
+        },
+        "multiclass": model.multiclass if len(model.classes) > 2 else "ovo",
+        "classes": model.classes.tolist() if task.has_labels else None,
         "class_weight": None if task.class_weight is None else task.class_weight.tolist(),
         "training_rows": len(task.y),
         "bias": (model.bias[0] if binary else model.bias).tolist(),
@@ -66,7 +83,7 @@ def write_model(model: Model, path: str | Path, task: Task) -> None:
 
 
 def read_json_model(path: str | Path) -> Trained:
-    record = read_versioned(path, ModelRecord, FORMAT, VERSION)
+    record = read_versioned(path, ModelRecord, FORMAT, VERSION, MIGRATIONS)
     try:
         return _trained(record)
     except (InputError, OverflowError) as error:
@@ -74,19 +91,32 @@ def read_json_model(path: str | Path) -> Trained:
 
 
 def _trained(record: ModelRecord) -> Trained:
-    classes, weights = np.array(record.classes), record.class_weight
-    if len(classes) < 2 or len(np.unique(classes)) < len(classes):
-        raise InputError('"classes" must be two or more different labels')
-    if weights is not None and len(weights) != len(classes):
+    given = {name: getattr(record, name) for own in TYPES.values() for name in own.settings}
+    settings = {name: math.inf if value == "inf" else value for name, value in given.items()}
+    formulation = type_named(record.type).stating(**settings)
+    labels, weights = record.classes or [], record.class_weight
+    classes = _classes(formulation, labels)
+    if weights is not None and len(weights) != len(labels):
         raise InputError('"class_weight" must have one entry for each class')
     model = _model(record, classes)
     stated = Stated(
-        (type_named("c-svc").stating(C=None if record.C is None else float(record.C)),),
-        None if weights is None else dict(zip(record.classes, weights, strict=True)),
+        (formulation,),
+        None if weights is None else dict(zip(labels, weights, strict=True)),
+        record.multiclass,
         row_count=record.training_rows,
         feature_count=model.vectors.shape[1] if isinstance(model.vectors, np.ndarray) else None,
     )
     return Trained(model, stated, Storage(coef_u=FLOAT32_UNIT))
+
+
+def _classes(formulation: Formulation, labels: list[Label]) -> NDArray[Any]:
+    if formulation.learns is not Learns.CLASSES:
+        if labels:
+            raise InputError(f'a model of type {formulation} has no "classes"')
+        return NO_CLASSES if formulation.learns is Learns.NUMBERS else SIGNS
+    if len(labels) < 2 or len(np.unique(labels)) < len(labels):
+        raise InputError('"classes" must be two or more different labels')
+    return np.array(labels)
 
 
 def _model(record: ModelRecord, classes: NDArray[Any]) -> Model:
@@ -95,16 +125,27 @@ def _model(record: ModelRecord, classes: NDArray[Any]) -> Model:
         support = np.array(_needed(record, "support"), dtype=np.intp)
         vectors: Rows = np.zeros((len(support), 0))
     else:
-        support, vectors = None, as_rows(rows_of(_needed(record, "vectors")), '"vectors"')
+        support, vectors = None, rows_of(_needed(record, "vectors"))
+        # A regression whose tube holds every row has no vectors.
+        vectors = as_rows(vectors, '"vectors"') if vectors.shape[0] else sparse.csr_array((0, 1))
     coef, bias = as_floats(record.coef, '"coef"'), as_floats(record.bias, '"bias"')
-    count, pairs = vectors.shape[0], math.comb(len(classes), 2)
+    count, pairs = vectors.shape[0], len(scheme_of(len(classes), record.multiclass).columns)
     if (len(coef), coef.size, bias.size) != (count, count * pairs, pairs):
         raise InputError(
             f'"bias", and "coef" for each of the {count:,} vectors, must have a number for each '
-            f"of the {pairs} pairs of classes"
+            f"of the {pairs} columns of scores"
         )
     kernel = Kernel(record.kernel, **parameters)
-    return Model(kernel, classes, vectors, coef.reshape(count, pairs), bias.reshape(pairs), support)
+    return Model(
+        kernel,
+        classes,
+        vectors,
+        coef.reshape(count, pairs),
+        bias.reshape(pairs),
+        support,
+        None,
+        record.multiclass,
+    )
 
 
 def _needed(record: ModelRecord, name: str) -> Any:

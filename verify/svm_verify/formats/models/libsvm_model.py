@@ -12,7 +12,7 @@ from scipy import sparse
 
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Stated, Storage
-from svm_verify.core.formulation import Learns
+from svm_verify.core.formulation import Formulation, Learns
 from svm_verify.core.link import DensityMarks, LaplaceNoise, Link, Sigmoids
 from svm_verify.core.model import Model
 from svm_verify.core.task import NO_CLASSES, SIGNS
@@ -139,36 +139,47 @@ def _serial_numbers(entries: sparse.csr_array) -> NDArray[np.intp]:
 
 
 def write_libsvm(
-    model: Model, path: str | os.PathLike[str], first_index: int = 1
+    model: Model, path: str | os.PathLike[str], formulation: Formulation, first_index: int = 1
 ) -> dict[Any, int]:
-    """Write a C-SVC that `svm-predict` reads, with every digit and features from `first_index`.
+    """Write a model that `svm-predict` reads, with every digit and features from `first_index`.
 
     LIBSVM's labels are 32-bit integers. Any others are numbered from 0 in sort order, and that
     numbering is returned for the user to see; it is empty if the labels are written as they are.
     """
     if model.kernel.name not in KERNEL_TYPES:
         raise InputError("a LIBSVM model file cannot hold a callable kernel")
+    svm_type = formulation.name.lower().replace("-", "_")
+    if svm_type not in SVM_TYPES or (model.multiclass != "ovo" and len(model.classes) > 2):
+        raise InputError(
+            "a LIBSVM model file holds neither a linear type nor one-against-rest: "
+            "end the file's name in .json"
+        )
     classes = model.classes.tolist()
     numbering = {} if all(map(_fits, classes)) else {c: i for i, c in enumerate(classes)}
-    labels = [numbering[c] if numbering else int(c) for c in classes]
-    owner, slots = slots_of(model)
-    rho = model.bias
-    if len(classes) == 2:
-        # With the later class first, a score of exactly 0 gets the label that we give it.
-        labels, owner, slots, rho = labels[::-1], 1 - owner, -slots, -rho
+    owner, slots, rho = np.zeros(len(model.coef), np.intp), model.coef, -model.bias
+    by_class = []
+    if formulation.learns is Learns.CLASSES:
+        labels = [numbering[c] if numbering else int(c) for c in classes]
+        owner, slots = slots_of(model)
+        if len(classes) == 2:
+            # With the later class first, a score of exactly 0 gets the label that we give it.
+            labels, owner, slots = labels[::-1], 1 - owner, -slots
+        else:
+            rho = model.bias
+        counts = np.bincount(owner, minlength=len(classes))
+        by_class = [f"label {_spaced(labels)}", f"nr_sv {_spaced(counts)}"]
     features = _features(model, first_index)
     lines = [
-        "svm_type c_svc",
+        f"svm_type {svm_type}",
         f"kernel_type {KERNEL_TYPES[model.kernel.name]}",
         *(
             f"{name} {int(value) if name == 'degree' else float(value)}"
             for name, value in model.kernel.parameters.items()
         ),
-        f"nr_class {len(classes)}",
+        f"nr_class {max(len(classes), 2)}",
         f"total_sv {len(owner)}",
         f"rho {_spaced(rho + 0.0)}",
-        f"label {_spaced(labels)}",
-        f"nr_sv {_spaced(np.bincount(owner, minlength=len(classes)))}",
+        *by_class,
         "SV",
         *(f"{_spaced(slots[s] + 0.0)} {features[s]}" for s in np.argsort(owner, kind="stable")),
     ]
