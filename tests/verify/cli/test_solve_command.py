@@ -78,6 +78,7 @@ def test_a_written_model_of_each_type_certifies(flags, name):
         "--type linear-svc",
         "--type linear-svc --loss hinge --intercept-scaling inf",
         "--type linear-svr --epsilon 0.1",
+        "--type linear-svr --loss squared_epsilon_insensitive",
         "--multiclass ovr",
     ],
 )
@@ -97,6 +98,13 @@ def test_one_class_takes_every_column_as_a_feature():
     Path("rows.csv").write_text("a,b\n0.5,1.5\n1.5,0.25\n2.5,3.5\n")
     assert run("solve rows.csv --type one-class -o m --json")["features"] == 2
     run("certify m rows.csv")
+    assert "of type one-class" in run("certify m rows.csv --type epsilon-svr", 2)
+
+
+def test_equal_rows_with_other_targets_share_a_squared_loss():
+    Path("rows.csv").write_text("x,y\n0.5,0\n0.5,3\n0.5,5\n0.5,1.5\n2.5,1\n2.5,-2\n")
+    run("solve rows.csv --type linear-svr --loss squared_epsilon_insensitive -o model.json")
+    run("certify model.json rows.csv --tol 1e-6")
 
 
 def test_a_constant_target_is_refused():

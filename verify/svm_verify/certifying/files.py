@@ -33,6 +33,9 @@ def certify_file(subject: str, trained: Trained, training: Training) -> Result:
     if training.kernel_settings:
         name = min(training.kernel_settings)
         raise InputError(f"a model file holds its own kernel, so {name} cannot be given")
+    asked, stated = training.types(trained.stated)[0], trained.stated.types
+    if all(own.learns is not asked.learns for own in stated):
+        raise InputError(f"the file holds a model of type {stated[0]}, so it cannot be {asked}")
     try:
         # A wrong model may overflow. That is a finding, and needs no warning beside it.
         with np.errstate(all="ignore"), borrowed_cores():

@@ -103,7 +103,27 @@ def share_out(problem: Problem, points: Points, coef: Floats) -> Floats:
     """
     rising = _fill(points, np.maximum(coef, 0), problem.hi, problem.y)
     falling = _fill(points, np.maximum(-coef, 0), -problem.lo, -problem.y)
+    if problem.ridge is not None:
+        rising = _level(points, rising, problem.hi, problem.y, problem.ridge)
+        falling = _level(points, falling, -problem.lo, -problem.y, problem.ridge)
     return rising - falling
+
+
+def _level(points: Points, filled: Floats, room: Floats, gain: Floats, ridge: Floats) -> Floats:
+    """Under a squared loss, spread each point's sum so that its rows have equal gain − ridge·β."""
+    rows = np.flatnonzero((points.of_row != NO_POINT) & np.isinf(room) & (ridge > 0))
+    totals = np.bincount(points.of_row[rows], filled[rows])
+    rows = rows[(np.bincount(points.of_row[rows]) > 1)[points.of_row[rows]]]
+    while rows.size:
+        point, give = points.of_row[rows], 1 / ridge[rows]
+        share = give / np.bincount(point, give)[point]
+        above_mean = gain[rows] - np.bincount(point, share * gain[rows])[point]
+        due = share * totals[point] + give * above_mean
+        filled[rows] = np.maximum(due, 0.0)
+        if (due >= 0).all():
+            break
+        rows = rows[due >= 0]
+    return filled
 
 
 def _fill(points: Points, amounts: Floats, room: Floats, gain: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Our own model file: an SVM of any type with every digit, and the settings that it was trained with."""
+"""Our own model file: an SVM with every digit, and the settings that it was trained with."""
 
 import math
 from pathlib import Path
