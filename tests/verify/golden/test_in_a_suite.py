@@ -14,7 +14,7 @@ import sklearn
 from sklearn.datasets import load_breast_cancer, load_iris
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, TargetEncoder
 from sklearn.svm import SVC, SVR
 
 from released.samples import ESTIMATORS, FILES
@@ -189,6 +189,55 @@ def test_without_refitting_an_unfitted_model_or_a_stray_keyword_is_bad_input(pat
         check_golden(scaled(), X, y, path, record=True, refit=False)
     with pytest.raises(InputError, match="no keyword 'weights'"):
         check_golden(SVC().fit(X, y), X, y, path, record=True, refit=False, weights=WEIGHTS)
+
+
+def test_a_model_that_is_not_optimal_is_held_to_its_cost_when_asked(path):
+    def stopped_at(tol):
+        return scaled(SVC(tol=tol))
+
+    with pytest.raises(AssertionError, match=r"(?s)from the optimum's.*allow_failing=True"):
+        check_golden(stopped_at(0.3), X, y, path, record=True)
+    result = check_golden(stopped_at(0.3), X, y, path, record=True, allow_failing=True)
+    assert result
+    assert json.loads(path.read_text())["svms"][0]["cost"] == result.facts["cost"]
+    assert "not certified as optimal" in result.notes[1]
+
+    for tol, expected in [(0.3, "unchanged"), (0.03, "moved"), (1e-3, "moved")]:
+        assert state(stopped_at(tol), X, y, path, allow_failing=True) == expected
+    with pytest.raises(AssertionError, match="score_change was"):
+        check_golden(stopped_at(0.9), X, y, path, allow_failing=True)
+    with pytest.raises(AssertionError, match="C was 1"):
+        check_golden(scaled(SVC(C=0.9)), X, y, path, allow_failing=True)
+    with pytest.raises(AssertionError, match="not certified as optimal"):
+        check_golden(stopped_at(0.3), X, y, path)
+    path.write_text(re.sub(r'"score_change": [^,]+', '"score_change": 9.0', path.read_text()))
+    with pytest.raises(InputError, match="was edited"):
+        check_golden(stopped_at(0.9), X, y, path, allow_failing=True)
+
+
+class Contrary(SVC):
+    def predict(self, X):
+        return 1 - super().predict(X)
+
+
+def test_only_the_failure_that_was_recorded_is_allowed(path):
+    check_golden(scaled(), X, y, path, record=True, allow_failing=True)
+    with pytest.raises(AssertionError, match="not certified as optimal"):
+        check_golden(scaled(SVC(tol=0.3)), X, y, path, allow_failing=True)
+    check_golden(scaled(SVC(tol=0.3)), X, y, path, record=True, allow_failing=True)
+    with pytest.raises(AssertionError, match=r"fails worse.*\n  labels"):
+        check_golden(scaled(Contrary(tol=0.3)), X, y, path, allow_failing=True)
+
+
+def test_a_fitted_object_that_cannot_be_certified_is_held_to_its_answer(path):
+    codes = np.random.default_rng(0).integers(4, size=(len(y), 5))
+    model = make_pipeline(TargetEncoder(), SVC()).fit(codes, y)
+    options = {"refit": False, "allow_failing": True}
+    check_golden(model, codes, y, path, record=True, **options)
+    assert state(model, codes, y, path, **options) == "unchanged"
+    model[-1]._intercept_ = model[-1]._intercept_ + 0.01
+    with pytest.raises(AssertionError, match="the answer moved, and"):
+        check_golden(model, codes, y, path, **options)
 
 
 def lines_changed(path, *arguments):

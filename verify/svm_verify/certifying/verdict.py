@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from svm_verify.certifying.cost import settled
+from svm_verify.certifying.cost import Cost, settled
 from svm_verify.certifying.description import facts_of, notes_on
 from svm_verify.checks.judge import Judgement
 from svm_verify.checks.probabilities import probability_notes
@@ -23,6 +23,7 @@ class Certified(Result):
     """A result with the judgement behind it, for those who go on to compare two fits."""
 
     judgement: Judgement = field(kw_only=True, repr=False)
+    cost: Cost | None = field(default=None, kw_only=True, repr=False)
 
     @property
     def model(self) -> Model:
@@ -71,7 +72,9 @@ def conclude(
     facts = facts_of(judgement) | ({"cost": cost.facts} if cost else {})
     notes = [*notes_on(judgement), *notes, *([str(cost)] if cost else [])]
     said = (*notes, *probability_notes(findings))
-    return Certified(subject, verdict_of(findings), (*findings,), said, facts, judgement=judgement)
+    return Certified(
+        subject, verdict_of(findings), (*findings,), said, facts, judgement=judgement, cost=cost
+    )
 
 
 def undecided(subject: str, finding: Finding, formulation: Formulation, kernel: Kernel) -> Result:

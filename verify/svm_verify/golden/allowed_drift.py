@@ -117,10 +117,15 @@ def moves_beyond_scores(
         yield f"probabilities moved by {moved:.1e}; the SVM's scores explain at most {limit:.1e}"
     if any(movement.moved.keys() & {"scores", "labels"} for movement in inner):
         return  # `certify` has held the outer answers to the new inner ones.
-    rounding = 0.0 if outer_scores is None else limits.outer_scores_apart(outer_scores, bar.tol)
-    for part, allowed in [("scores", rounding), ("labels", 0.0)]:
-        if not outer.moved.get(part, 0.0) <= allowed:
-            yield f"the estimator's {part} changed, though those of its SVM did not"
+    for part in beyond_rounding(outer, outer_scores, bar):
+        yield f"the estimator's {part} changed, though those of its SVM did not"
+
+
+def beyond_rounding(movement: Movement, scores: Floats | None, bar: Bar) -> list[str]:
+    """Which of the scores and labels moved more than one model's do between two machines."""
+    allowed = 0.0 if scores is None else limits.same_scores_allowance(scores, bar.tol)
+    parts = {"scores": allowed, "labels": 0.0}
+    return [part for part, limit in parts.items() if not movement.moved.get(part, 0.0) <= limit]
 
 
 def _diameter(kernel: Kernel, rows: Rows) -> float:

@@ -19,6 +19,7 @@ from svm_verify.core.evidence import Evidence
 from svm_verify.core.task import Task
 from svm_verify.formats.records import AnswerRecord, RowsRecord, TaskRecord, rows_of, rows_record
 from svm_verify.formats.versioned import read_versioned, write_versioned
+from svm_verify.golden.known_failures import Failing
 from svm_verify.tolerances.bar import Bar
 
 FORMAT, VERSION = "svm-verify baseline", 2
@@ -26,14 +27,11 @@ PROBE_ROWS = 8
 # A baseline is text that belongs in version control. This is about 100 MB of it.
 MAX_RECORDED_VALUES = 5_000_000
 
-Failing = dict[str, float | None]
-
 
 class Entry(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
     """One case, and the target's `answer` to it, with scores and labels at `probes`.
 
-    `failing` has the checks that this answer is known to fail, each with what it measured, if that
-    is a finite number.
+    `failing` has the checks that this answer is known to fail.
     """
 
     name: str

@@ -13,11 +13,11 @@ from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding, Result, Status, Verdict, first_few
-from svm_verify.golden.baseline_file import Baseline, Failing, kept_evidence, read_baseline
+from svm_verify.golden.baseline_file import Baseline, kept_evidence, read_baseline
+from svm_verify.golden.known_failures import Failing, is_known
 from svm_verify.golden.movement import Movement, movement_between, parts_of
 from svm_verify.golden.recording import KNOWN_FAILURE
 from svm_verify.targets.session import DEFAULT_TIMEOUT, open_target
-from svm_verify.tolerances.golden import SAME_FAILURE_SHARE
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 CASES_SHOWN = 5
@@ -108,22 +108,15 @@ def _excused_unless_worse(trial: Trial, failing: Failing) -> Trial:
     The recorded answer covers only a few probes, so a failure can grow while that stays the same.
     """
 
-    def is_known(finding: Finding) -> bool:
-        if (before := failing.get(finding.check)) is None:
-            return finding.check in failing
-        return finding.measured is not None and finding.measured <= before * (
-            1 + SAME_FAILURE_SHARE
-        )
-
     def compared(finding: Finding) -> Finding:
         before = failing.get(finding.check)
-        if not finding.failed or before is None or is_known(finding):
+        if not finding.failed or before is None or is_known(finding, failing):
             return finding
         return replace(
             finding, message=f"{finding.message}; it measured {before:.3g} when recorded"
         )
 
-    if all(is_known(finding) for finding in trial.findings if finding.failed):
+    if all(is_known(finding, failing) for finding in trial.findings if finding.failed):
         return excused(trial, {"*": KNOWN_FAILURE})
     return replace(trial, findings=tuple(map(compared, trial.findings)))
 

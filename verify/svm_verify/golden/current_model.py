@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
+from svm_verify.certifying.cost import MEASURABLE, Cost
 from svm_verify.core.errors import InputError
-from svm_verify.core.findings import Result, Status, first_few
-from svm_verify.golden.allowed_drift import Drift, Slack, moves_beyond_scores
+from svm_verify.core.findings import Finding, Result, Status, first_few
+from svm_verify.golden.allowed_drift import Drift, Slack, beyond_rounding, moves_beyond_scores
 from svm_verify.golden.answers import Answer
 from svm_verify.golden.fitting import Fitted, certified
+from svm_verify.golden.known_failures import CostRecord, failing_of, is_known
 from svm_verify.golden.movement import Movement, movement_between
 from svm_verify.golden.problem_record import CurrentProblem
 from svm_verify.golden.snapshot import Snapshot, SvmRecord
@@ -25,12 +27,13 @@ class Comparison:
     changes: list[str] = field(default_factory=list)  # How the problem differs.
     moved: list[str] = field(default_factory=list)  # How the answer differs.
     too_far: list[str] = field(default_factory=list)  # Moves that solver noise cannot explain.
+    worse: list[str] = field(default_factory=list)  # How a recorded failure has grown.
     lost: bool = False  # Part of the recorded answer is no longer given.
     unrecorded: list[str] = field(default_factory=list)  # Parts that the baseline lacks.
 
     @property
     def regressed(self) -> bool:
-        return bool(self.faults or self.changes or self.too_far or self.lost)
+        return bool(self.faults or self.changes or self.too_far or self.worse or self.lost)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +45,20 @@ class CurrentSvm:
     answer: Answer
     drift: Drift | None
 
-    def record(self, earlier: SvmRecord | None) -> SvmRecord:
+    @property
+    def cost(self) -> Cost | None:
+        return self.drift.certified.cost if self.drift else None
+
+    def record(self, earlier: SvmRecord | None, *, failed: bool) -> SvmRecord:
         try:
             problem = self.problem.record(earlier.problem if earlier else None)
         except InputError:  # The earlier fingerprints are damaged, so none is kept.
             problem = self.problem.record()
         slack = self.drift.slack if self.drift else None
-        return SvmRecord(name=self.name, problem=problem, answer=self.answer, slack=slack)
+        cost = CostRecord.of(self.cost) if self.cost and failed else None
+        return SvmRecord(
+            name=self.name, problem=problem, answer=self.answer, slack=slack, cost=cost
+        )
 
     def named(self, lines: Iterable[str]) -> list[str]:
         return [f"{self.name}: {line}" if self.name else line for line in lines]
@@ -76,15 +86,19 @@ class CurrentModel:
         assumed = not all(inner.names_its_penalty for inner in fitted.svms)
         return cls(svms, Answer.of_outer(fitted), result, bar, assumed)
 
+    @property
+    def unmet(self) -> list[Finding]:
+        return [finding for finding in self.result.findings if finding.status is not Status.PASS]
+
     def snapshot(self, earlier: Snapshot | None) -> Snapshot:
         """What to store. `earlier` is the baseline that it replaces."""
         by_name = {svm.name: svm for svm in earlier.svms} if earlier else {}
-        records = [svm.record(by_name.get(svm.name)) for svm in self.svms]
-        return Snapshot(svms=records, answer=self.answer)
+        records = [svm.record(by_name.get(svm.name), failed=not self.result) for svm in self.svms]
+        return Snapshot(failing=failing_of(self.unmet), svms=records, answer=self.answer)
 
-    def faults(self) -> list[str]:
+    def faults(self, allow_failing: bool) -> list[str]:
         """Why this model cannot be a baseline, nor pass against one."""
-        lines = [] if self.result else list(self._why_not_certified())
+        lines = [] if self.result or allow_failing else list(self._why_not_certified())
         answers = [self.answer, *(svm.answer for svm in self.svms)]
         if not all(answer.is_finite for answer in answers if answer):
             lines.append("its scores or probabilities include NaN or infinity")
@@ -92,16 +106,15 @@ class CurrentModel:
 
     def _why_not_certified(self) -> Iterator[str]:
         yield f"the fit is not certified as optimal ({self.result.verdict}):"
-        for finding in self.result.findings:
-            if finding.status is not Status.PASS:
-                limit = "" if finding.limit is None else f" (limit {finding.limit:.1e})"
-                cause = f"; likely {finding.cause}" if finding.cause else ""
-                yield f"  {finding.check}: {finding.message}{limit}{cause}"
+        yield from (f"  {_described(finding)}" for finding in self.unmet)
+        for svm in self.svms:
+            yield from (f"  {line}" for line in svm.named([str(svm.cost)] if svm.cost else []))
         if self.hard_margin_assumed:
             yield "  it has no attribute C, so it was judged as a hard margin"
 
-    def compared_with(self, old: Snapshot) -> Comparison:
-        found = Comparison(self.faults())
+    def compared_with(self, old: Snapshot, allow_failing: bool = False) -> Comparison:
+        """With `allow_failing`, a model that failed when it was recorded may fail as it did."""
+        found = Comparison(self.faults(allow_failing and bool(old.failing)))
         before, after = [svm.name for svm in old.svms], [svm.name for svm in self.svms]
         if before != after:
             found.changes.append(f"the estimator had {_listed(before)} and has {_listed(after)}")
@@ -131,11 +144,35 @@ class CurrentModel:
         if found.regressed:
             return
         for (was, now), both, movement in zip(pairs, parts, inner, strict=True):
-            if now.drift and movement.moved:
+            if now.drift and movement.moved and not old.failing:
                 found.too_far += now.named(now.drift.impossible_moves(*both, was.slack))
         scores = [now.get("scores") for _, now in parts]
         own_scores = self.answer.parts.get("scores") if self.answer else None
         found.too_far += moves_beyond_scores(inner, scores, outer, own_scores, self.bar)
+        answers = zip([*inner, outer], [*scores, own_scores], strict=True)
+        stayed = not any(beyond_rounding(*answer, self.bar) for answer in answers)
+        found.worse += self._worse_failures(old, stayed)
+
+    def _worse_failures(self, old: Snapshot, answer_stayed: bool) -> Iterator[str]:
+        """Hold a fit that stopped early to its cost, and any other failure to its answer."""
+        costed = [(was, now) for was, now in zip(old.svms, self.svms, strict=True) if now.cost]
+        has_costs = bool(costed) and all(was.cost for was, _ in costed)
+        for was, now in costed:
+            if was.cost and now.cost and now.drift and self.unmet:
+                yield from now.named(was.cost.exceeded_by(now.cost, now.drift.certified.bar))
+        for finding in self.unmet:
+            if has_costs and finding.check in MEASURABLE:
+                continue
+            if not is_known(finding, old.failing):
+                yield _described(finding)
+            elif not answer_stayed:
+                yield f"the answer moved, and {finding.check} still does not pass"
+
+
+def _described(finding: Finding) -> str:
+    limit = "" if finding.limit is None else f" (limit {finding.limit:.1e})"
+    cause = f"; likely {finding.cause}" if finding.cause else ""
+    return f"{finding.check}: {finding.message}{limit}{cause}"
 
 
 def _listed(names: list[str]) -> str:

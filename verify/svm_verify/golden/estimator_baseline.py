@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from svm_verify.core.errors import InputError, about
-from svm_verify.core.findings import Result
+from svm_verify.core.findings import Result, Status, Verdict
 from svm_verify.golden import updating
 from svm_verify.golden.current_model import Comparison, CurrentModel
 from svm_verify.golden.fitting import as_it_is, fit_a_copy
@@ -18,6 +18,7 @@ from svm_verify.tolerances.stopping import DEFAULT_TOL
 HOW_TO_RECORD = (
     f"call check_golden once with record=True, or run pytest {updating.OPTION}, and commit the file"
 )
+HOW_TO_ALLOW = "to guard it as it is, pass allow_failing=True, both in recording and in checking"
 
 
 def check_golden(
@@ -28,6 +29,7 @@ def check_golden(
     record: bool = False,
     *,
     refit: bool = True,
+    allow_failing: bool = False,
     tol: float = DEFAULT_TOL,
     precision: str = "double",
     **fit_params: Any,
@@ -40,6 +42,8 @@ def check_golden(
 
     A copy of `estimator` is fitted on X, y and any `fit_params`, such as `sample_weight` and
     `groups`. With `refit=False` the fitted object itself is judged, such as one just unpickled.
+    With `allow_failing=True`, in recording and in checking, a model that is not optimal is accepted
+    as long as it is no further from the optimum than it was.
     """
     __tracebackhide__ = True
     path, bar = Path(path), Bar.of(tol, precision)
@@ -51,12 +55,13 @@ def check_golden(
 
     if old is not None and not record:
         with about(path):
-            comparison = model.compared_with(old)
+            comparison = model.compared_with(old, allow_failing)
         if not (may_update and (comparison.regressed or old.from_version_1)):
             return _checked(model, comparison, old, path, refit)
 
-    if faults := model.faults():
-        raise AssertionError("\n".join([f"{path} was not written", *faults]))
+    if faults := model.faults(allow_failing):
+        way = [] if model.result or allow_failing else [HOW_TO_ALLOW]
+        raise AssertionError("\n".join([f"{path} was not written", *faults, *way]))
     write_snapshot(path, model.snapshot(old))
     updating.note_written(path)
     return _noted(model.result, "recorded", [f"recorded in {path}"], refit)
@@ -78,7 +83,8 @@ def _checked(
         raise AssertionError("\n".join(_report(comparison, path, refit)))
     state, notes = "unchanged", [f"unchanged since {path} was recorded"]
     if comparison.moved:
-        state, notes = "moved", [f"moved but still optimal: {'; '.join(comparison.moved)}"]
+        still = "optimal" if model.result else "no worse"
+        state, notes = "moved", [f"moved but still {still}: {'; '.join(comparison.moved)}"]
     if old.from_version_1:
         notes.append(
             f"{path} holds your training rows: to keep only a fingerprint, {HOW_TO_RECORD}"
@@ -95,6 +101,7 @@ def _report(comparison: Comparison, path: Path, refit: bool) -> Iterator[str]:
     for heading, lines in [
         ("the problem changed:", comparison.changes),
         ("that is more than solver noise:", comparison.too_far),
+        ("it fails worse than when it was recorded:", comparison.worse),
     ]:
         if lines:
             yield from [heading, *(f"  {line}" for line in lines)]
@@ -110,6 +117,17 @@ def _what_was_judged(refit: bool) -> str:
 
 
 def _noted(result: Result, state: str, notes: list[str], refit: bool) -> Result:
+    """The result of a call that did not raise. Any failure in it is one that was allowed."""
     facts = {"state": state, "judged": "refitted copy" if refit else "fitted object"}
+    if not result:
+        notes = [
+            *notes,
+            "it is not certified as optimal: allow_failing=True holds it to its record",
+        ]
+        findings = (
+            f if f.status is Status.PASS else replace(f, status=Status.EXPECTED_FAILURE)
+            for f in result.findings
+        )
+        result = replace(result, verdict=Verdict.PASS, findings=tuple(findings))
     every = (*notes, _what_was_judged(refit), *result.notes)
     return replace(result, notes=every, facts=facts | result.facts)

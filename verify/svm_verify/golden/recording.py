@@ -1,7 +1,6 @@
 """`golden record`: audit a target, and keep its problems and answers if it passes."""
 
 from collections.abc import Callable
-from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +14,7 @@ from svm_verify.cases.case import Case, draw_task
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Result, Status, Verdict
 from svm_verify.golden.baseline_file import Baseline, Entry, with_kept_probes, write_baseline
+from svm_verify.golden.known_failures import failing_of
 from svm_verify.targets.session import DEFAULT_TIMEOUT, open_target
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 
@@ -84,11 +84,7 @@ def _entry(trial: Trial, seed: int) -> Entry | None:
     case = trial.case
     if not (trial.settled and trial.evidence and evidence_level(trial)) or case.probes is None:
         return None
-    failing = {
-        f.check: f.measured if f.measured is not None and isfinite(f.measured) else None
-        for f in trial.findings
-        if f.status is Status.EXPECTED_FAILURE
-    }
+    failing = failing_of(f for f in trial.findings if f.status is Status.EXPECTED_FAILURE)
     return Entry.of(case, case.draw(case.generator(seed)), trial.evidence, failing)
 
 

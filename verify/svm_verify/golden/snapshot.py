@@ -14,6 +14,7 @@ from svm_verify.formats.versioned import read_versioned, write_versioned
 from svm_verify.golden.allowed_drift import Slack
 from svm_verify.golden.answers import SCORED_ROWS, Answer
 from svm_verify.golden.baseline_file import check_seal, seal_of, spread_rows
+from svm_verify.golden.known_failures import CostRecord, Failing
 from svm_verify.golden.problem_record import CurrentProblem, ProblemRecord
 
 FORMAT, VERSION = "svm-verify estimator baseline", 2
@@ -23,22 +24,25 @@ class SvmRecord(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=
     """One SVM of any type. It holds no coefficients, so a linear model is kept like any other.
 
     `name` tells it from the other SVMs of its estimator. `slack` is missing where the model shows
-    too little to measure it.
+    too little to measure it. Only a model that was recorded though not optimal has a `cost`.
     """
 
     name: str = ""
     problem: ProblemRecord
     answer: Answer
     slack: Slack | None = None
+    cost: CostRecord | None = None
 
 
 class Snapshot(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
     """`answer` is that of the object around the SVMs, such as a Pipeline, if there is one.
 
+    `failing` has the checks that it did not pass, if it was recorded with `allow_failing`.
     `from_version_1` is never written: it says that the file on disk still holds the user's rows.
     """
 
     seal: str = ""
+    failing: Failing = {}
     svms: Annotated[list[SvmRecord], Meta(min_length=1)]
     answer: Answer | None = None
     from_version_1: bool = False
@@ -46,7 +50,7 @@ class Snapshot(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=T
     @property
     def limits(self) -> object:
         """All that would loosen the check if it were edited."""
-        return [svm.slack for svm in self.svms]
+        return [self.failing, [(svm.slack, svm.cost) for svm in self.svms]]
 
 
 def write_snapshot(path: Path, snapshot: Snapshot) -> None:
@@ -56,7 +60,7 @@ def write_snapshot(path: Path, snapshot: Snapshot) -> None:
 
 def read_snapshot(path: Path) -> Snapshot:
     snapshot = read_versioned(path, Snapshot, FORMAT, VERSION, [_from_version_1])
-    check_seal(path, snapshot.seal, snapshot.limits, '"slack"')
+    check_seal(path, snapshot.seal, snapshot.limits, '"slack", "cost" or "failing"')
     return snapshot
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Floats, Indices
-from svm_verify.tolerances.bar import FLOAT32_UNIT, FLOAT64_UNIT, RESIDUE_SHARE, Size
+from svm_verify.tolerances.bar import FLOAT32_UNIT, FLOAT64_UNIT, RESIDUE_SHARE, Bar, Size
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 PROVED_DIGITS = 30
@@ -128,9 +128,14 @@ def probabilities_apart(score_move: float, tol: float) -> float:
     return PROBABILITY_SLOPE * max(score_move, tol) if score_move else tol
 
 
-def outer_scores_apart(scores: Floats, tol: float) -> float:
-    """How far an estimator's scores may move while its SVMs' stay: a tenth of `tol`, relatively."""
+def same_scores_allowance(scores: Floats, tol: float) -> float:
+    """How far scores may move with no other fit behind them: a tenth of `tol`, relatively."""
     return tol / 10 * float(np.abs(scores).max())
+
+
+def cost_allowances(bar: Bar) -> dict[str, float]:
+    """How much each measure of a recorded cost may grow: by what an optimal fit may have."""
+    return {"excess": bar.tol, "score_change": bar.cap, "labels_changed": 0}
 
 
 def weights_apart(violations: float, alpha_sums: float, root_gaps: float) -> float:
