@@ -92,6 +92,6 @@ def test_a_class_too_large_for_a_float_is_just_another_class():
 
 def test_a_fault_in_the_weights_file_advises_no_flag_of_the_data():
     saved(plain_job("c_svc"))
-    Path("weights").write_text("Export of weights\n\n" + "1.5\n" * 120)
+    Path("weights").write_text("weight\n" + "1,500\n" * 120)
     refused = run("model", "data", "--weights", "weights")
-    assert (refused.exit_code, "--skip-rows" in refused.stderr) == (2, False)
+    assert (refused.exit_code, "--decimal" in refused.stderr) == (2, False)

@@ -46,7 +46,7 @@ def test_a_gram_matrix_file(tmp_path):
     "content",
     [
         b"1,234;1\n1;1,234\n",
-        b"\xff\xfe1\x00",
+        b"1\xe9",
         b"a,1\n1,2\n2,1\n",
         b"a,b\n7,2,3\n2,1,3\n3,3,3\n",
         b"1,5 a\n2,5 b\n",

@@ -68,6 +68,8 @@ def test_a_model_that_counts_from_zero_predicts_a_table(unused_first):
         (NAMED, ",colour,label,size,id\n0,teal,,1,7\n", "yes"),
         (NAMED, "7,1,teal\n8,1,green\n", "yes no"),
         (NAMED, "1;teal\n1,5;green\n", "yes no"),
+        ("0,5;no\n1,25;yes\n", "0,6\n1,2\n", "no yes"),
+        ("0,5;no\n1,25;yes\n", "1,200;yes\n0,600;no\n", "yes no"),
         (WORDS, "colour\nteal\ngreen\n", "yes no"),
         (WORDS, "teal\ngreen\ngreen\n", "yes no no"),
     ],

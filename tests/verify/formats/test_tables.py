@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from svm_verify.core.errors import InputError
 from svm_verify.formats import limits
 from svm_verify.formats.data import read_data, read_matrix
-from svm_verify.formats.tables import table
+from svm_verify.formats.tables import delimited
 
 HEADER = "length,weight,species\n"
 BODY = "5.1,1400,café\n-4.25,1250.5,café\n0.125,980,鳥 2\n6,12000,鳥 2\n"
@@ -69,6 +69,7 @@ SAME = {
     "group names": "Size,Size,Kind\n" + CLEAN,
     "units": HEADER + "cm,g,\n" + BODY,
     "units with exponents": HEADER + "m/s^2,10^3/uL,-\n" + BODY,
+    "many comments": "# a, b\n" * 150 + CLEAN,
     "commented header": "# " + CLEAN,
 }
 
@@ -132,7 +133,8 @@ REFUSED = [
     ("a,b,y\nO.5,l.2,l\n1.5,2,0\n2.5,3,1\n", "row 2, column 1 ('a'): 'O.5' is not a number"),
     ("O.5,l.2,café\n" + BODY, "row 1, column 1: 'O.5' is not a number"),
     (",a,y\n0.5,1,0\n1.5,2,1\n", "column 1 has no name, like row names, but holds fractions"),
-    (CLEAN.encode("utf-16"), "--encoding"),
+    (CLEAN.encode("utf-16-le"), "--encoding"),
+    ("1,é\n2,ü\n".encode("cp1252"), "--encoding"),
 ]
 
 
@@ -216,7 +218,8 @@ ROW_NAMES = {
     "pandas without names": counted(",0,1\n", "{i},{v},{y}\n", 4),
     "pandas twice": counted(",Unnamed: 0,a,y\n", "{i},{y},{v},{y}\n", 4),
     "write.csv": '"","a","y"\n"7",0.5,1\n"3",2.5,0\n',
-    "write.table": '"a" "y"\n"1" 0.5 1\n"4" 2.5 0\n',
+    "write.table": '"a" "y"\n"9" 0.5 1\n"4" 2.5 0\n',
+    "write.table without quotes": "a\ty\n1\t0.5\t1\n4\t2.5\t0\n",
     "write.table with words": '"a" "y"\n"Fiat 128" 0.5 1\n"Valiant" 2.5 0\n',
 }
 MEASUREMENTS = {
@@ -258,7 +261,7 @@ def test_groups_leave_the_features_and_long_ones_stay_apart(saved):
 
 
 def test_later_blocks_keep_their_rows_and_the_decimal_mark(saved, monkeypatch):
-    monkeypatch.setattr(table, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(delimited, "FEWEST_IN_BULK", 0)
     assert read_data(saved("7\t0\n" * 250 + "1,5\t1\n")).X[-2:].tolist() == [[7], [1.5]]
     with pytest.raises(InputError, match="row 251, column 1: '1,5'"):
         read_data(saved("1.234\t0\n" * 250 + "1,5\t1\n"))

@@ -9,6 +9,7 @@ from svm_verify.auditing.selection import SUITES, matches
 from svm_verify.auditing.trials import Trial
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Status
+from svm_verify.formats.opening import read_lines
 
 ExpectedFailures = Mapping[str, str] | str | os.PathLike[str] | None
 
@@ -25,12 +26,8 @@ def reasons_of(expected: ExpectedFailures) -> dict[str, str]:
 
 
 def _read(path: Path) -> dict[str, str]:
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path} is not UTF-8 text") from error
     reasons = {}
-    for number, line in enumerate(map(str.strip, lines), start=1):
+    for number, line in enumerate(map(str.strip, read_lines(path)), start=1):
         if not line or line.startswith("#"):
             continue
         pattern, _, reason = map(str.strip, line.partition(":"))

@@ -59,7 +59,7 @@ def certify(
     from svm_verify.certifying.predictions import predictions_of
     from svm_verify.certifying.training import Training
     from svm_verify.core.errors import about
-    from svm_verify.formats.data import read_data, read_like, read_matrix
+    from svm_verify.formats.data import read_data, read_like, read_weights
     from svm_verify.formats.files import write_atomically
     from svm_verify.formats.models.model_file import read_model
     from svm_verify.report.escape import on_one_line
@@ -71,7 +71,7 @@ def certify(
     width = trained.stated.feature_count or trained.model.vectors.shape[1]
     table = read_data(data, wants=trained.learns, width=width, **reading)
     asked = read_like(table, predict_on, **reading) if predict_on else table
-    sample_weight = read_matrix(weights).ravel() if weights else None
+    sample_weight = read_weights(weights) if weights else None
     bar = Bar.of(tol, precision)
     training = Training(table.X, table.y, bar, sample_weight, class_weight, type, settings)
     result = certify_file(model, trained.for_serials(table.serials), training)

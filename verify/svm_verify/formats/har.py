@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,20 +26,13 @@ PARTS = ("train", "test")
 DEEPEST = 3
 
 
-def is_har(path: Path) -> bool:
-    """Any folder counts, since no other DATA is one."""
-    if not zipfile.is_zipfile(path):
-        return path.is_dir()
-    with zipfile.ZipFile(path) as archive:
-        return any(name.endswith((ARCHIVE, "X_train.txt")) for name in archive.namelist())
-
-
-def read_har(path: Path, reading: Reading) -> Data:
-    """The training rows, then the test rows. Errors name the member, but not `path`."""
+def read_har(source: Path | IO[bytes], reading: Reading) -> Data:
+    """The training rows, then the test rows. Errors name the member, but not the `source`."""
     if reading.groups not in (None, "subject"):
         raise InputError("UCI HAR has no columns to choose, except with --groups subject")
     try:
-        root = next(_roots(path if path.is_dir() else zipfile.Path(path), DEEPEST), None)
+        top = source if isinstance(source, Path) else zipfile.Path(source)
+        root = next(_roots(top, DEEPEST), None)
         if root is None:
             raise InputError(f"it is not a data file, and holds no UCI HAR ({FOLDER}/{FEATURES})")
         names = tuple(_table(root / FEATURES, str, 2)[:, 1].tolist())

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.core.errors import InputError
-from svm_verify.core.formulation import Learns
 from svm_verify.formats.limits import check_bytes
 from svm_verify.formats.tables.cells import (
     Cell,
@@ -30,7 +29,6 @@ def read_labels(
     numbers: Numbers,
     spelling: str | None,
     place: Callable[[int], str],
-    wants: Learns = Learns.CLASSES,
 ) -> NDArray[Any]:
     """The cells as an array. `place` says where the cell with a given index stands."""
 
@@ -45,13 +43,13 @@ def read_labels(
             raise InputError(
                 f"{place_of(cell)}: {missing(cell)}, or say --spelling exact if it is a name"
             )
-    if wants is Learns.NUMBERS or all(map(is_number, distinct)):
+    if all(map(is_number, distinct)):
         values = _as_numbers(distinct, numbers, place_of)
     else:
         values = _as_text(distinct, spelling, place_of)
     check_bytes(len(cells) * values.itemsize, "its labels take")
     codes = {cell: code for code, cell in enumerate(distinct)}
-    return values[[codes[cell] for cell in cells]]
+    return values[np.fromiter(map(codes.__getitem__, cells), np.intp, len(cells))]
 
 
 def whole_if_possible(values: NDArray[Any]) -> NDArray[Any]:

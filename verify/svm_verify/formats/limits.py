@@ -1,8 +1,5 @@
 """The sizes beyond which DATA is refused, before any time or memory is spent on it."""
 
-import zipfile
-from pathlib import Path
-
 from svm_verify.core.errors import InputError
 
 MAX_BYTES = 2 * 10**9
@@ -20,15 +17,3 @@ def check_bytes(size: int, what: str) -> None:
 def check_numbers(count: int) -> None:
     if count > MAX_NUMBERS:
         raise InputError(f"it makes {count:,} numbers or more; the limit is {MAX_NUMBERS:,}")
-
-
-def check_file(path: Path) -> None:
-    """Workbooks and npz files are zip archives, which can unpack to a thousand times their size."""
-    check_bytes(path.stat().st_size, "it has")
-    try:
-        if path.is_file() and zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                members = archive.infolist()
-            check_bytes(sum(member.file_size for member in members), "it unpacks to")
-    except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
-        raise InputError(f"it is a damaged archive: {error}") from error

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
@@ -18,8 +17,8 @@ from svm_verify.formats.reading import Data, Reading
 from svm_verify.formats.tables.cells import Numbers
 
 
-def read_npz(path: Path, reading: Reading, wants: Learns) -> Data:
-    with _opened(path) as arrays:
+def read_npz(stream: IO[bytes], reading: Reading, wants: Learns) -> Data:
+    with _opened(stream) as arrays:
         X = _rows(_array(arrays, "X"), "X")
         name = None if wants is Learns.NOTHING else reading.label or "y"
         y = _labels(arrays, name, len(X), reading) if name else np.ones(len(X), np.int64)
@@ -27,21 +26,26 @@ def read_npz(path: Path, reading: Reading, wants: Learns) -> Data:
     return Data(X, y, groups, label=name and f"the array {name}")
 
 
-def read_numpy_matrix(path: Path) -> Floats:
+def read_array(stream: IO[bytes]) -> NDArray[Any]:
     """An npy file, or the one array of an npz file."""
-    with _opened(path) as arrays:
+    with _opened(stream) as arrays:
         if len(arrays) != 1:
             raise InputError(f"it must hold one array, not {list(arrays)}")
-        return _rows(_array(arrays, next(iter(arrays))), "the matrix")
+        return _array(arrays, next(iter(arrays)))
+
+
+def read_numpy_matrix(stream: IO[bytes]) -> Floats:
+    """As `read_array`, for numbers only. A vector becomes a column."""
+    array = read_array(stream)
+    return _rows(array[:, None] if array.ndim == 1 else array, "the matrix")
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(stream: IO[bytes]) -> Iterator[Any]:
     try:
-        with path.open("rb") as stream:
-            loaded = np.load(stream, allow_pickle=False)
-            yield loaded if isinstance(loaded, NpzFile) else {"arr_0": loaded}
-    except (InputError, PermissionError):
+        loaded = np.load(stream, allow_pickle=False)
+        yield loaded if isinstance(loaded, NpzFile) else {"arr_0": loaded}
+    except InputError:
         raise
     except Exception as error:
         # Damage surfaces as a dozen kinds of error, from zlib's to Python's own parser's.

@@ -77,12 +77,14 @@ class Purpose:
     last column is a label all the same. `like` is the training data, if these are rows to predict.
     In a table read `to_compare` models, a missing feature is NaN, or a word of its own in a column
     of text, and text that is no category is refused.
+    `one_column` says that each row should be a single number, as weights are.
     """
 
     wants: Learns = Learns.CLASSES
     width: int | None = None
     like: Data | None = None
     to_compare: bool = False
+    one_column: bool = False
 
     @property
     def layout(self) -> Layout | None:

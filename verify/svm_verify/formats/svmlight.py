@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from svm_verify.formats.reading import Data, Purpose, Reading
 from svm_verify.formats.tables.cells import Numbers
 from svm_verify.tolerances.optimum import GRAM_ASYMMETRY
 
-BLOCK_LINES = 5000
+BLOCK_LINES, LINES_JUDGED = 5000, 100
 # Loose enough that a damaged line is still reported as svmlight, not as a table.
 _SVMLIGHT_LIKE = re.compile(r"[^\s;|]+\s+(qid|-?\d+):[^,;|]*|\d+:[^\s:,;|]+")
 _ENTRIES = re.compile(r"(?:[0-9]+:[^\s:]+(?:\s+|$))*+")
@@ -44,13 +44,10 @@ class _Line(NamedTuple):
     entries: str
 
 
-def shows_format(line: str) -> bool:
-    """Comments do not, nor does a row of zeros, which is a bare label."""
-    return bool(text := _content(line)) and not _NUMBER.fullmatch(text)
-
-
-def is_svmlight(lines: Sequence[str]) -> bool:
-    telling = [_content(line) for line in lines if shows_format(line)]
+def is_svmlight(lines: Iterable[str]) -> bool:
+    """Judged by the first lines that show it. Comments do not, nor a row of zeros: a bare label."""
+    texts = (text for text in map(_content, lines) if text and not _NUMBER.fullmatch(text))
+    telling = list(islice(texts, LINES_JUDGED))
     like = sum(_SVMLIGHT_LIKE.fullmatch(text) is not None for text in telling)
     return 2 * like >= len(telling) > 0
 
@@ -74,15 +71,14 @@ def parse_rows(lines: Iterable[str], *, leading: int = 1, first_line: int = 1) -
 
 def read_svmlight(lines: Iterable[str], reading: Reading, purpose: Purpose) -> Data:
     """Indices count from 1, unless this file or the training data that it goes with uses 0."""
-    labelled = purpose.wants is not Learns.NOTHING
-    lines = lines if labelled else map(_with_label_one, lines)
+    lines = map(_with_label_one, lines) if purpose.wants is Learns.NOTHING else lines
     leading, entries, qids = parse_rows(lines, first_line=reading.skip_rows + 1)
     y, groups = whole_if_possible(leading.ravel()), None
     if reading.groups is not None:
         if reading.groups.lower() != "qid" or not all(qids):
             raise InputError("its only groups are --groups qid, with a qid on every line")
         groups = read_labels(qids, Numbers("point"), "exact", lambda i: f"example {i + 1}")
-    data = Data(entries, y, groups, label="each line's first number" if labelled else None)
+    data = Data(entries, y, groups, label="each line's first number")
     like = purpose.like
     if (serials := like.serials if like else _serial_numbers(entries)) is not None:
         check_numbers(len(y) * len(serials))

@@ -6,7 +6,7 @@ from typing import Any
 
 from svm_verify.core.errors import InputError
 from svm_verify.core.task import Task
-from svm_verify.formats.data import read_matrix
+from svm_verify.formats.data import read_weights
 from svm_verify.formats.reading import Data
 from svm_verify.formulations.tasks import make_task, refuse_constant_target
 
@@ -16,7 +16,7 @@ def task_of(data: Data, *, weights: str | os.PathLike[str] | None = None, **sett
     if data.precomputed and settings.setdefault("kernel", "precomputed") != "precomputed":
         raise InputError(f"the data is a precomputed kernel, so it cannot be {settings['kernel']}")
     if weights is not None:
-        settings["sample_weight"] = read_matrix(weights).ravel()
+        settings["sample_weight"] = read_weights(weights)
     if isinstance(by_label := settings.get("class_weight"), dict) and data.y.dtype.kind in "if":
         with suppress(ValueError):  # make_task names the label that matches no class.
             settings["class_weight"] = {float(label): w for label, w in by_label.items()}

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -28,11 +28,19 @@ def _number_pattern(mark: str, thousands: str) -> re.Pattern[str]:
 
 _NUMBER = {"point": _number_pattern(".", ","), "comma": _number_pattern(",", ".")}
 _EITHER_NUMBER = re.compile("|".join(pattern.pattern for pattern in _NUMBER.values()))
+_PLAIN = re.compile(r" *[-+]?[0-9]*[.,]?[0-9]*([eE][-+]?[0-9]+)? *")
 _SPACERS = dict.fromkeys(" \u00a0\u202f'’")
 _TO_PYTHON = {
     "point": str.maketrans({**_SPACERS, "−": "-", ",": None}),
     "comma": str.maketrans({**_SPACERS, "−": "-", ".": None, ",": "."}),
 }
+
+
+def cell_of(value: Any) -> Cell:
+    """A stored value as a CSV file would show it. Whole numbers keep all their digits as text."""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return value if isinstance(value, float) else "null" if value is None else str(value)
 
 
 def text_in(cell: Cell) -> str:
@@ -69,6 +77,11 @@ def is_number(cell: Cell) -> bool:
 def is_quantity(cell: Cell) -> bool:
     """What a feature may hold: a number, or true or false."""
     return is_number(cell) or text_in(cell).lower() in _TRUTH
+
+
+def is_plain(cell: Cell) -> bool:
+    """A number as programs write it, under either decimal mark: no thousands, no "true"."""
+    return isinstance(cell, float) or _PLAIN.fullmatch(cell) is not None
 
 
 class Numbers:
@@ -109,8 +122,10 @@ class Numbers:
             return math.nan
         return float(text.translate(_TO_PYTHON[mark]))
 
-    def column(self, cells: Sequence[Cell]) -> Floats:
+    def column(self, cells: Sequence[Cell] | Floats) -> Floats:
         """A feature's values, which are not finite where a cell is to be refused."""
+        if isinstance(cells, np.ndarray):
+            return cells
         # Python's own parser is ten times faster, and agrees wherever this lets it be used.
         with suppress(ValueError, TypeError):
             text = "\0".join(cells)  # type: ignore[arg-type]

@@ -1,17 +1,26 @@
 """CSV and its kin: which separator a text uses, and its rows."""
 
 import csv
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
+from typing import IO, Any
 
 from svm_verify.core.errors import InputError, NeedsFlag
 from svm_verify.formats.reading import SEPARATORS
-from svm_verify.formats.tables.cells import is_blank, is_number
+from svm_verify.formats.tables.bulk import block_in
+from svm_verify.formats.tables.cells import Numbers, is_blank, is_number, is_plain
 from svm_verify.formats.tables.heading import Row
+from svm_verify.formats.tables.source import Block, Shape, Source
 
 # What cutting a line is worth even if it gives no number, as in a header or a table of words.
 CUT_MERIT = 0.01
 CELLS_WEIGHED = 100
+# A block has this many characters, or more in a wide table.
+BLOCK_CHARACTERS, CHARACTERS_A_COLUMN = 2**21, 4000
+# Fewer are read cell by cell in less time than Arrow takes to load.
+FEWEST_IN_BULK = 2**19
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -25,26 +34,76 @@ def find_separator(lines: Sequence[str]) -> str:
     return best
 
 
-def delimited_rows(lines: Iterable[str], separator: str, first_line: int = 1) -> Iterator[Row]:
+def is_one_column(lines: Sequence[str], *, commas: bool) -> bool:
+    """Whether the later lines are a number each, which may have decimal `commas`."""
+    texts = [line.strip().strip('"') for line in lines[len(lines) // 2 :]]
+    return all(is_plain(text) and (commas or "," not in text) for text in texts)
+
+
+def _with_whole_header(lines: Iterator[str], head: Sequence[str], separator: str) -> Iterator[str]:
+    """Give the row names of R's write.table a cell in the header. Their quotes tell them."""
+    with suppress(csv.Error):
+        if len(head) > 1 and all(line.startswith('"') for line in head):
+            names, *rows = _reader(head, separator)
+            if {len(row) for row in rows} == {len(names) + 1} and all(row[-1] for row in rows):
+                first = next(lines)
+                return chain([f'""{separator}{first}' if first == head[0] else first], lines)
+    return lines
+
+
+class Delimited(Source):
+    """The cells of a text whose next line has the number `first_line`. `head` is how it starts."""
+
+    def __init__(
+        self, text: IO[str], head: Sequence[str], separator: str, numbers: Numbers, first_line: int
+    ) -> None:
+        self._text, self._separator, self._next_line = text, separator, first_line
+        super().__init__(self._rows(_with_whole_header(text, head, separator)), numbers)
+
+    def rest(self, shape: Shape) -> Iterator[Block | list[Row]]:
+        size = max(BLOCK_CHARACTERS, CHARACTERS_A_COLUMN * shape.width)
+        while text := self._text.read(size) + self._text.readline():
+            end = self._next_line + text.count("\n") + (not text.endswith("\n"))
+            block = None
+            if shape.plain and len(text) >= FEWEST_IN_BULK:
+                block = block_in(
+                    text, range(self._next_line, end), self._separator, self.numbers.decimal, shape
+                )
+            if block:
+                self._next_line = end
+                yield block
+                continue
+            # A quoted cell may go on beyond these lines.
+            rows, taken = self._rows(chain(io.StringIO(text), self._text)), []
+            while self._next_line < end:
+                taken.append(next(rows))
+            yield taken
+
+    def _rows(self, lines: Iterable[str]) -> Iterator[Row]:
+        reader, first = _reader(lines, self._separator), self._next_line
+        try:
+            for cells in reader:
+                number, self._next_line = self._next_line, first + reader.line_num
+                yield Row(number, cells)
+        except csv.Error as error:
+            fault = f"row {self._next_line} has a stray quotation mark or a huge cell"
+            raise InputError(fault) from error
+
+
+def _reader(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    number = first_line
-    try:
-        for cells in reader:
-            yield Row(number, cells)
-            number = first_line + reader.line_num
-    except csv.Error as error:
-        raise InputError(f"row {number} has a stray quotation mark or a huge cell") from error
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
 def _merit(lines: Sequence[str], separator: str) -> float:
     """Over the lines that it cuts, the share of numbers among their cells."""
     merit = 0.0
     for line in lines:
-        with suppress(InputError):
-            for row in delimited_rows([line], separator):
-                cells = [cell for cell in row.cells[:CELLS_WEIGHED] if not is_blank(cell)]
+        with suppress(csv.Error):
+            for row in _reader([line], separator):
+                cells = [cell for cell in row[:CELLS_WEIGHED] if not is_blank(cell)]
+                merit += CUT_MERIT * (len(row) > 1)
                 if len(cells) > 1:
-                    merit += CUT_MERIT + sum(map(is_number, cells)) / len(cells)
+                    merit += sum(map(is_number, cells)) / len(cells)
     return merit

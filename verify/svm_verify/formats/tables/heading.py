@@ -19,7 +19,9 @@ from svm_verify.formats.tables.cells import (
 
 # Enough to outvote a few typing errors, and few enough for tables of 50,000 columns.
 CELLS_TRIED = 12
-LABEL_NAMES = {"label", "labels", "class", "target", "y"}
+# The first two name the label wherever they stand. "class" and "y" also name features.
+SURE_NAMES, LIKELY_NAMES = ("label", "target"), ("labels", "class", "y")
+LABEL_NAMES = {*SURE_NAMES, *LIKELY_NAMES}
 # The others could also name a class.
 _NAMES_ONLY = LABEL_NAMES - {"target", "y"}
 
@@ -36,6 +38,10 @@ class Row(NamedTuple):
 
     number: int
     cells: Sequence[Cell]
+
+    @property
+    def is_comment(self) -> bool:
+        return f"{self.cells[0]} ".startswith("# ")
 
     @property
     def filled(self) -> dict[int, Cell]:
@@ -96,7 +102,7 @@ class _Sample:
 
     def holds_data(self, row: Row) -> bool:
         """It has a number where numbers stand, or else no names there and a class that recurs."""
-        if str(row.cells[0]).startswith("# "):
+        if row.is_comment:
             return False
         filled = row.filled
         amounts = [cell for position, cell in filled.items() if position in self.numeric]
@@ -108,7 +114,9 @@ class _Sample:
         return any(self._recurs(row, position) for position in filled)
 
     def could_name(self, row: Row) -> bool:
-        fewest = 1 if len(self.rows[-1].cells) == len(row.cells) == 1 else 2
+        # One name is enough above one column, with or without row names beside it.
+        is_narrow = len(self.rows[-1].cells) == len(row.cells) <= 2
+        fewest = 1 if is_narrow and not is_blank(row.cells[-1]) else 2
         return len(row.filled) >= max(fewest, len(self.usual) / 2) and not self.holds_data(row)
 
     def holds_units(self, row: Row) -> bool:
@@ -128,7 +136,8 @@ class _Sample:
 
     def names_by_number(self, row: Row) -> bool:
         """Such as `0,1,2,label`, or pandas' `,0,1,2`."""
-        if is_blank(row.cells[0]) and 0 in self.usual and _counts_from_0(row, at_least=2):
+        fewest = 1 if len(row.cells) == 2 else 2
+        if is_blank(row.cells[0]) and 0 in self.usual and _counts_from_0(row, at_least=fewest):
             return True
         return any(
             text_in(row.cells[p]).lower() in (LABEL_NAMES if p in self.numeric else _NAMES_ONLY)

@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from svm_verify.core.errors import InputError
 from svm_verify.core.formulation import Learns
+from svm_verify.formats.tables.heading import LIKELY_NAMES, SURE_NAMES
 from svm_verify.formats.tables.table import Column, Table
 
-# These name the label wherever they stand. "class" and "y" also name features.
-SURE_NAMES = ("label", "target")
-LIKELY_NAMES = ("labels", "class", "y")
 # Half-star ratings are ten classes. More distinct fractions than that are a measurement.
 MOST_FRACTIONAL_CLASSES = 10
 # A small example may well have a class for each row.
 FEWEST_ROWS_JUDGED, FEWEST_LONE_ROWS = 20, 5
+# These show it as well as a million would, whose labels take longer to sort than to read.
+MOST_ROWS_JUDGED = 50_000
 
 Columns = dict[Column, NDArray[Any]]
 
@@ -34,8 +34,8 @@ def check_label(
     table: Table, label: Column, y: NDArray[Any], features: Columns, wants: Learns
 ) -> None:
     """Refuse a label that no flag chose if another column fits as well, or it holds no classes."""
-    is_named = label.name.lower() in SURE_NAMES
-    if not is_named and label.name.lower() not in ("labels", "class"):
+    is_named = label.name.lower() in (*SURE_NAMES, "labels", "class")
+    if not is_named:
         for column in features:
             if _is_named_like_a_label(table, column) and _fits(column, features[column], y, wants):
                 raise InputError(
@@ -81,6 +81,7 @@ def _check_classes(table: Table, label: Column, y: NDArray[Any], features: Colum
 
 
 def _is_measurement(values: NDArray[Any]) -> bool:
+    values = values[:MOST_ROWS_JUDGED]
     count = len(np.unique(values))
     mostly_distinct = len(values) >= FEWEST_ROWS_JUDGED and 2 * count > len(values)
     return mostly_distinct or (count > MOST_FRACTIONAL_CLASSES and _has_fractions(values))

@@ -13,7 +13,7 @@ from svm_verify.formats.reading import Purpose, Reading
 from svm_verify.formats.tables.cells import Cell, is_blank, is_missing, is_number, quoted, text_in
 from svm_verify.formats.tables.heading import mostly_quantities
 from svm_verify.formats.tables.label_column import named_label
-from svm_verify.formats.tables.table import Column, Table
+from svm_verify.formats.tables.table import BLOCK_CELLS, SAMPLE_ROWS, Column, Table
 
 COLUMNS_NAMED = 20
 MOST_WORDS_UNCHECKED = 50
@@ -91,11 +91,11 @@ def _settle(table: Table, column: Column) -> str:
 
 def check_not_an_id(column: Column, values: Floats, table: Table, *, alone: bool) -> None:
     """Ids are whole numbers, known by their name or by never repeating."""
-    if (values != np.round(values)).any():
+    if not _are_whole(values[:SAMPLE_ROWS]):
         return
     name = column.name
     named = _ID_NAME.fullmatch(name) or name.lower() in _ID_WORDS
-    if named or (not alone and _is_serial(column, values, table)):
+    if (named or (not alone and _is_serial(column, values, table))) and _are_whole(values):
         raise InputError(f"{column} looks like an id, not a measurement: {_settle(table, column)}")
 
 
@@ -118,9 +118,18 @@ def as_category(table: Table, column: Column, cells: list[Cell], reading: Readin
     return [cell if cell in words else "(missing)" for cell in cells]
 
 
+def _are_whole(values: Floats) -> bool:
+    return bool((values == np.round(values)).all())
+
+
+def _repeat(values: Floats) -> bool:
+    """Most columns show it in their first rows, which saves sorting the rest."""
+    return any(len(np.unique(some)) < len(some) for some in (values[:BLOCK_CELLS], values))
+
+
 def _is_serial(column: Column, values: Floats, table: Table) -> bool:
     count = len(values)
-    if _COORDINATE_NAME.fullmatch(column.name) or len(np.unique(values)) < count:
+    if _COORDINATE_NAME.fullmatch(column.name) or _repeat(values):
         return False
     if _SERIAL_NAME.fullmatch(column.name) or (table.has_header and not column.name):
         return True

@@ -2,18 +2,37 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
 
+import numpy as np
+
 from svm_verify.core.errors import InputError, NeedsFlag
 from svm_verify.formats.limits import check_numbers
-from svm_verify.formats.tables.cells import Cell, folded, is_blank, is_number, quoted, text_in
-from svm_verify.formats.tables.heading import Heading, Row, cells_at, split_off_heading
+from svm_verify.formats.tables.cells import (
+    Cell,
+    folded,
+    is_blank,
+    is_number,
+    is_plain,
+    quoted,
+    text_in,
+)
+from svm_verify.formats.tables.heading import (
+    CELLS_TRIED,
+    SURE_NAMES,
+    Heading,
+    Row,
+    cells_at,
+    has_names,
+    split_off_heading,
+)
+from svm_verify.formats.tables.source import Block, Shape, Source
 
-SAMPLE_ROWS = 100
+SAMPLE_ROWS, COMMENTS_KEPT = 100, 5
 BLOCK_CELLS = 50_000
 FEWEST_SHUFFLED_NAMES = 10
 # What pandas and R call a column that has no name.
@@ -30,23 +49,16 @@ class Column(NamedTuple):
         return f"column {self.position + 1}" + (f" ({quoted(self.name)})" if self.name else "")
 
 
-class Block(NamedTuple):
-    """Some rows' numbers, and their cells column by column."""
-
-    numbers: Sequence[int]
-    cells: list[Sequence[Cell]]
-
-
 @dataclass(frozen=True)
 class Table:
-    """`sample` holds the first rows of data, and `rest` can be read once.
+    """`sample` holds the first rows of data, and the rest of `source` can be read once.
 
     `skipped` names the rows above the data, other than the header.
     """
 
     columns: list[Column]
     sample: list[Row]
-    rest: Iterator[Row]
+    source: Source
     has_header: bool
     first_row_doubtful: bool
     skipped: tuple[str, ...]
@@ -55,7 +67,10 @@ class Table:
     def row_names(self) -> list[Column]:
         """The index that pandas and R write: a first column that the header does not name."""
         unnamed = [column for column in self.columns[:1] if self.has_header and not column.name]
-        return unnamed + [column for column in self.columns if _INDEX_NAME.fullmatch(column.name)]
+        marked = set(self.source.index) - {*SURE_NAMES}
+        return unnamed + [
+            c for c in self.columns if c.name in marked or _INDEX_NAME.fullmatch(c.name)
+        ]
 
     def sample_of(self, column: Column) -> list[Cell]:
         return cells_at(self.sample, column.position)
@@ -78,25 +93,34 @@ class Table:
         ways = (way for way in (column.name, number) if re.fullmatch(r"\w+", way))
         return next((way for way in ways if self.matching(way) == [column]), f"column{number}")
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self, numeric: list[Column]) -> Iterator[Block]:
+        """All rows of data. The `numeric` columns may come as floats, and no others do."""
         positions = {column.position for column in self.columns}
-        width = max(positions) + 1
-        rows, count = chain(self.sample, self.rest), 0
-        while block := list(islice(rows, max(BLOCK_CELLS // width, SAMPLE_ROWS))):
-            check_numbers(count := count + len(block) * len(positions))
-            for row in block:
-                if len(row.cells) != width or len(positions) != width:
-                    _check_fit(row, positions, width)
-            cells = zip(*(row.cells for row in block), strict=False)
-            yield Block([row.number for row in block], list(cells))
+        width, count = len(self.sample[-1].cells), 0
+        plain = {c.position for c in numeric if all(map(is_plain, self.sample_of(c)[:CELLS_TRIED]))}
+        rows = max(BLOCK_CELLS // width, SAMPLE_ROWS)
+        shape = Shape(width, set(range(width)) - positions, plain, rows)
+        for part in chain([self.sample], self.source.rest(shape)):
+            block = part if isinstance(part, Block) else _block_of(part, positions)
+            check_numbers(count := count + len(block.numbers) * len(positions))
+            if len(block.numbers):
+                yield block
 
 
-def find_table(rows: Iterable[Row], header: bool | None, known_names: Sequence[str] = ()) -> Table:
-    """`header` says whether the first row is one. If None, titles and headers are recognised."""
-    rest = (row for row in rows if not all(map(is_blank, row.cells)))
-    sample = list(islice(rest, SAMPLE_ROWS))
+def find_table(
+    source: Source, header: bool | None, known_names: Sequence[str] = (), only_words: bool = False
+) -> Table:
+    """`header` says whether the first row is one. If None, titles and headers are recognised.
+
+    Training data can help with its `known_names`. If its features are `only_words`, nothing else
+    tells a header from data.
+    """
+    header = header if source.has_header is None else source.has_header
+    sample = _first_rows(filter(_is_filled, source.rows), comments=header is None)
     if not sample:
         raise InputError("it is empty")
+    if header is None and only_words:
+        header = has_names(sample[0], known_names)
     if header is None:
         names, data, doubtful = split_off_heading(sample, known_names)
     else:
@@ -107,7 +131,31 @@ def find_table(rows: Iterable[Row], header: bool | None, known_names: Sequence[s
     titles = [number for number in above if names is None or number < names.number]
     units = [number for number in above if names and number > names.number]
     skipped = (*rows_in_words(titles, "a title"), *rows_in_words(units, "units"))
-    return Table(_columns(names, data), data, rest, names is not None, doubtful, skipped)
+    return Table(_columns(names, data), data, source, names is not None, doubtful, skipped)
+
+
+def _first_rows(rows: Iterator[Row], *, comments: bool) -> list[Row]:
+    """Of any `comments` at the top, only the first and the last few, which may be the header."""
+    sample: list[Row] = []
+    for row in rows:
+        sample.append(row)
+        if not (comments and row.is_comment):
+            break
+        del sample[1:-COMMENTS_KEPT]
+    return [*sample, *islice(rows, SAMPLE_ROWS - 1)]
+
+
+def _is_filled(row: Row) -> bool:
+    return not all(map(is_blank, row.cells))
+
+
+def _block_of(rows: list[Row], positions: set[int]) -> Block:
+    rows, width = list(filter(_is_filled, rows)), max(positions) + 1
+    for row in rows:
+        if len(row.cells) != width or len(positions) != width:
+            _check_fit(row, positions, width)
+    cells = zip(*(row.cells for row in rows), strict=False)
+    return Block(np.array([row.number for row in rows], np.intp), list(cells))
 
 
 def rows_in_words(numbers: Sequence[int], reason: str) -> list[str]:

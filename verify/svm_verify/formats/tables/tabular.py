@@ -1,6 +1,6 @@
 """From a table's cells to features, labels and groups."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -11,12 +11,11 @@ from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError, NeedsFlag
 from svm_verify.core.findings import first_few
 from svm_verify.core.formulation import Learns
-from svm_verify.formats.labels import read_labels
+from svm_verify.formats.labels import read_labels, whole_if_possible
 from svm_verify.formats.limits import check_numbers
 from svm_verify.formats.reading import Data, Purpose, Reading
 from svm_verify.formats.tables.cells import (
     Cell,
-    Numbers,
     folded,
     is_missing,
     is_number,
@@ -26,7 +25,8 @@ from svm_verify.formats.tables.cells import (
 from svm_verify.formats.tables.label_column import check_label
 from svm_verify.formats.tables.layout import Layout
 from svm_verify.formats.tables.roles import as_category, assign_roles, check_not_an_id
-from svm_verify.formats.tables.table import Block, Column, Table
+from svm_verify.formats.tables.source import Block
+from svm_verify.formats.tables.table import SAMPLE_ROWS, Column, Table
 
 FOOT_ROWS, FEWEST_SUMMED = 5, 8
 # A summary may be saved as it is shown, with three digits.
@@ -34,7 +34,7 @@ SHOWN_SHARE = 5e-3
 
 
 class _Contents(NamedTuple):
-    row_numbers: list[int]
+    row_numbers: Indices
     values: Floats
     cells: dict[Column, list[Cell]]
 
@@ -42,32 +42,37 @@ class _Contents(NamedTuple):
         return lambda index: f"row {self.row_numbers[index]}, {column}"
 
 
-def data_in(table: Table, numbers: Numbers, reading: Reading, purpose: Purpose) -> Data:
+def data_in(table: Table, reading: Reading, purpose: Purpose) -> Data:
     """The table's features, labels and groups."""
     if purpose.layout:
-        return _laid_out(table, numbers, reading, purpose.layout)
+        return _laid_out(table, reading, purpose.layout)
     _check_first_row(table)
-    roles = assign_roles(table, reading, purpose)
+    roles, numbers = assign_roles(table, reading, purpose), table.source.numbers
     label = None if purpose.wants is Learns.NOTHING else roles.label
     numeric = [column for column in roles.features if column not in roles.categories]
-    worded = [column for column in (label, roles.groups, *roles.categories) if column]
-    contents = _read(table, numbers, numeric, worded, gaps=purpose.to_compare)
+    # Regression targets are parsed with the features, which is faster than as distinct words.
+    target = [label] if label and purpose.wants is Learns.NUMBERS else []
+    worded = [c for c in (label, roles.groups, *roles.categories) if c and c not in target]
+    contents = _read(table, [*numeric, *target], worded, gaps=purpose.to_compare)
     if purpose.to_compare:
         for column in roles.categories:
             contents.cells[column] = as_category(table, column, contents.cells[column], reading)
 
-    def labels(column: Column, wants: Learns = Learns.CLASSES) -> NDArray[Any]:
+    def labels(column: Column) -> NDArray[Any]:
         cells, place = contents.cells[column], contents.place(column)
-        return read_labels(cells, numbers, reading.spelling, place, wants)
+        return read_labels(cells, numbers, reading.spelling, place)
 
     encoded = {c: np.unique(labels(c), return_inverse=True) for c in roles.categories}
     categories = {column: list(map(str, words)) for column, (words, _) in encoded.items()}
-    values, unused = contents.values, roles.label
+    values, unused = contents.values[:, : len(numeric)], roles.label
     width = len(numeric) + sum(map(len, categories.values()))
     if not unused and width > (purpose.width or width) and roles.features[-1] in numeric:
         values, unused = values[:, :-1], numeric.pop()
     features = dict(zip(numeric, values.T, strict=True))
-    y = labels(label, purpose.wants) if label else np.ones(len(values), np.int64)
+    if target:
+        y = whole_if_possible(contents.values[:, -1])
+    else:
+        y = labels(label) if label else np.ones(len(values), np.int64)
     if (row := _summary_row(values, y)) is not None:
         number = contents.row_numbers[row]
         raise InputError(f"row {number} sums or averages the rows above it: remove it")
@@ -85,17 +90,17 @@ def data_in(table: Table, numbers: Numbers, reading: Reading, purpose: Purpose) 
         _feature_names(layout) if table.has_header else None,
         layout=layout,
         label=str(label) if label else None,
-        skipped=_skipped(table, [*numeric, *worded]),
+        skipped=_skipped(table, [*numeric, *target, *worded]),
     )
 
 
-def _laid_out(table: Table, numbers: Numbers, reading: Reading, layout: Layout) -> Data:
+def _laid_out(table: Table, reading: Reading, layout: Layout) -> Data:
     """The features that `layout` names, encoded as they were for training. No label is read."""
     if layout.names:
         _check_first_row(table)
-    own, numbers.usual = layout.find_in(table), layout.decimal
+    own, table.source.numbers.usual = layout.find_in(table), layout.decimal
     numeric, worded = ([own[c] for c in some] for some in (layout.numeric, layout.categories))
-    contents = _read(table, numbers, numeric, worded)
+    contents = _read(table, numeric, worded)
     codes = [
         _codes(contents.cells[column], words, reading.spelling, contents.place(column))
         for column, words in zip(worded, layout.categories.values(), strict=True)
@@ -134,7 +139,7 @@ def _features(layout: Layout, values: Floats, codes: list[Indices]) -> Floats:
     counts = list(map(len, layout.categories.values()))
     check_numbers(values.size + len(values) * sum(counts))
     blocks = [code[:, None] == np.arange(n) for code, n in zip(codes, counts, strict=True)]
-    return np.hstack([values, *blocks]) if blocks else values
+    return np.hstack([values, *blocks]) if blocks else np.ascontiguousarray(values)
 
 
 def _feature_names(layout: Layout) -> tuple[str, ...]:
@@ -150,7 +155,8 @@ def _skipped(table: Table, used: list[Column]) -> tuple[str, ...]:
 def _summary_row(values: Floats, y: NDArray[Any]) -> int | None:
     """A "Total" or "Mean" at the foot, in any language, would be a class of one row."""
     for row in range(max(len(y) - FOOT_ROWS, FEWEST_SUMMED), len(y)):
-        if values[row].any() and (y == y[row]).sum() == 1:
+        is_new = y[row] not in y[: min(row, SAMPLE_ROWS)]
+        if is_new and values[row].any() and (y == y[row]).sum() == 1:
             with np.errstate(all="ignore"):
                 total = values[:row].sum(axis=0)
                 summaries = np.array([total, total / row])
@@ -159,41 +165,41 @@ def _summary_row(values: Floats, y: NDArray[Any]) -> int | None:
     return None
 
 
-def matrix_in(table: Table, numbers: Numbers) -> Data:
+def matrix_in(table: Table) -> Data:
     """The numbers, without the names that pandas and R write around a matrix."""
     columns = [column for column in table.columns if column not in table.row_names]
     if not columns:
         raise InputError("it has no numbers")
-    values, skipped = _read(table, numbers, columns, []).values, _skipped(table, columns)
+    values, skipped = _read(table, columns, []).values, _skipped(table, columns)
     if table.first_row_doubtful and len(values) == len(columns) + 1:
         values = values[1:]
     return Data(values, np.ones(len(values), np.int64), skipped=skipped)
 
 
 def _read(
-    table: Table, numbers: Numbers, numeric: list[Column], worded: list[Column], gaps: bool = False
+    table: Table, numeric: list[Column], worded: list[Column], gaps: bool = False
 ) -> _Contents:
     """Numbers are converted as they come, so that no more than a block is ever held as text."""
-    row_numbers: list[int] = []
-    parts = []
+    # A bytearray grows in place, where joining the blocks would hold every number twice.
+    row_numbers, stored = [], bytearray()
     cells: dict[Column, list[Cell]] = {column: [] for column in worded}
-    for block in table.blocks():
-        row_numbers += block.numbers
-        parts.append(_values(table, block, numbers, numeric, gaps))
+    for block in table.blocks(numeric):
+        row_numbers.append(block.numbers)
+        stored.extend(_values(table, block, numeric, gaps).data)
         for column in worded:
-            cells[column] += block.cells[column.position]
-    return _Contents(row_numbers, np.concatenate(parts), cells)
+            cells[column].extend(block.cells[column.position])
+    rows = np.concatenate(row_numbers)
+    return _Contents(rows, np.frombuffer(stored).reshape(len(rows), len(numeric)), cells)
 
 
-def _values(
-    table: Table, block: Block, numbers: Numbers, columns: list[Column], gaps: bool
-) -> Floats:
-    texts: list[Sequence[Cell]] = [block.cells[column.position] for column in columns]
-    numbers.settle(chain.from_iterable(texts))
+def _values(table: Table, block: Block, columns: list[Column], gaps: bool) -> Floats:
+    numbers, texts = table.source.numbers, [block.cells[column.position] for column in columns]
+    numbers.settle(chain.from_iterable(t for t in texts if not isinstance(t, np.ndarray)))
     values = np.empty((len(block.numbers), len(columns)))
     for index, cells in enumerate(texts):
         values[:, index] = numbers.column(cells)
-    for row, index in np.argwhere(~np.isfinite(values)):
+    finite = np.isfinite(values)
+    for row, index in () if finite.all() else np.argwhere(~finite):
         number, cell = block.numbers[row], texts[index][row]
         if gaps and is_missing(cell) and "inf" not in str(cell).lower():
             continue

@@ -3,8 +3,7 @@
 import datetime
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
@@ -14,9 +13,9 @@ from svm_verify.formats.tables.heading import Row
 from svm_verify.formats.tables.table import SAMPLE_ROWS
 
 
-def workbook_rows(path: Path, sheet: str | None) -> Iterator[Row]:
+def workbook_rows(stream: IO[bytes], sheet: str | None) -> Iterator[Row]:
     try:
-        with CalamineWorkbook.from_path(path) as workbook:
+        with CalamineWorkbook.from_filelike(stream) as workbook:
             return _rows(_choose(workbook, sheet))
     except CalamineError as error:
         raise InputError(f"it cannot be read as a workbook: {error}") from error
