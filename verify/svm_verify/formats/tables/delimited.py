@@ -62,6 +62,9 @@ class Delimited(Source):
 
     def rest(self, shape: Shape) -> Iterator[Block | list[Row]]:
         size = max(BLOCK_CHARACTERS, CHARACTERS_A_COLUMN * shape.width)
+        # Once glibc has freed this much at a stroke, it reuses each block's memory for the next.
+        # Otherwise it returns it to the system, and asking again takes a fifth of the time.
+        bytes(10 * BLOCK_CHARACTERS)
         while text := self._text.read(size) + self._text.readline():
             end = self._next_line + text.count("\n") + (not text.endswith("\n"))
             block = None
