@@ -84,6 +84,6 @@ def test_a_regression_target_need_not_look_like_classes(read):
     ],
 )
 def test_where_no_label_is_wanted_all_else_is_features(read, header, more, width):
-    data = read(header, SIZE, COUNT, *more, wants="no label", width=width)
+    data = read(header, SIZE, COUNT, *more, wants="nothing", width=width)
     assert data.X.T.tolist() == [SIZE.tolist(), COUNT.tolist()]
     assert (data.label, len(data.skipped)) == (None, len(more))
