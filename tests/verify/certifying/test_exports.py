@@ -22,7 +22,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, Normalizer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import Binarizer, MinMaxScaler, Normalizer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 from support.libsvm_models import model_text, with_gamma_scaled, with_rho_moved
@@ -126,6 +126,8 @@ FAITHFUL = [
     ("breast_cancer", scaled(SelectKBest(k=5), SVC(kernel="poly", coef0=1)), {}),
     ("breast_cancer", make_pipeline(Normalizer(), SVC(C=10)), {}),
     ("breast_cancer", LinearSVC(), {}),
+    ("breast_cancer", scaled(OneVsOneClassifier(SVC())), {}),
+    ("codes", make_pipeline(Binarizer(threshold=0.5), CalibratedClassifierCV(SVC(), cv=2)), {}),
     ("breast_cancer", scaled(SGDClassifier(random_state=0)), {}),
     ("breast_cancer", scaled(CalibratedClassifierCV(SVC())), {}),
     ("breast_cancer", scaled(CalibratedClassifierCV(LinearSVC(), cv=3)), {}),
@@ -398,6 +400,18 @@ def test_probes_are_valid_rows_of_any_kind(name, model, form):
     result = certify_export(model.fit(X, y), model.predict, X)
     assert (result.verdict, result.facts["probes"] > 0) == ("pass", True)
     assert certify_export(model, other.fit(X, np.roll(y, 1)).predict, X).verdict == "fail"
+
+
+def test_near_votes_between_other_classes_excuse_no_label():
+    """With many classes, some pair's score is close to 0 at nearly every row."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(120, 3)) + 10, np.arange(120) % 30
+    model = SVC(gamma=1).fit(X, y)
+
+    def seldom_wrong(Z):
+        return np.where(Z[:, 0] == X[0, 0], model.decision_function(Z).argmin(1), model.predict(Z))
+
+    assert certify_export(model, seldom_wrong, X).verdict == "fail"
 
 
 def test_labels_of_one_class_show_too_little():

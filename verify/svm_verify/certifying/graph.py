@@ -158,11 +158,12 @@ class _Judge:
         """The finding under the layout that fits best, or None if none has this many columns."""
         findings = []
         for due in score_layouts(self.expected, values.shape[1], may_negate=negated):
-            is_open = np.isnan(due.scores).any(axis=1, keepdims=True)
-            due = replace(due, scores=np.where(is_open, values, due.scores))
-            finding = due.judge_scores("graph.scores", values)
+            is_open = np.isnan(due.scores)
+            held = replace(due, scores=np.where(is_open, values, due.scores))
+            finding = held.judge_scores("graph.scores", values)
+            ordered = np.sort(np.where(is_open.any(axis=1, keepdims=True), values, due.scores))
             spread = np.broadcast_to(due.allowance.max(axis=1, keepdims=True), values.shape)
-            in_order = replace(due, scores=np.sort(due.scores), allowance=spread)
+            in_order = replace(due, scores=ordered, allowance=spread)
             is_permuted = not in_order.judge_scores("", np.sort(values)).failed
             finding = replace(finding, message=f"in the output {name!r}, {finding.message}")
             findings += blame([finding], PERMUTED if is_permuted else AFTER_THE_SVM)

@@ -31,6 +31,8 @@ from svm_verify.tolerances.exports import (
 from svm_verify.tolerances.probabilities import COUPLING_ERROR
 
 Mask = NDArray[np.bool_]
+# Inside a wrapper, a changed vote can bring only one of the leading classes to the top.
+CONTENDERS = 3
 TOO_COARSE = "rounding in the export could explain this: centre and scale the features"
 
 
@@ -154,7 +156,7 @@ class Reference:
             return self._no_counterpart(name)
         given, (noise, nearest) = self.indices(labels), self._rounding
         differs = given != due
-        ranked = self.probabilities if self.scores is None else self.scores
+        ranked = self._ranked
         if ranked is not None and ranked.shape[1] == len(self.classes):
             top = np.sort(ranked)[:, -2:]
             nearest = np.minimum(nearest, (top[:, 1] - top[:, 0]) / (2 * spread(ranked).max()))
@@ -164,7 +166,9 @@ class Reference:
         is_stranger = (given == NOT_A_CLASS) & (labels != 0)
 
         def wrong(share: Floats) -> Mask:
-            return np.asarray(differs & ((nearest > share) | is_stranger))
+            return np.asarray(
+                differs & ((nearest > share) | is_stranger | ~self._could_win(given, share))
+            )
 
         def under(share: Floats) -> Finding:
             rows = np.flatnonzero(wrong(share))
@@ -191,6 +195,8 @@ class Reference:
         for due in self._dues(shown, export, has_labels):
             if due.values.shape == shown.shape:
                 error = np.where(np.isnan(due.values), 0.0, np.abs(shown - due.values))
+                if due.kind == "scores":  # Those that count votes jump by 1 when a vote changes.
+                    error = np.where(self._undecided, np.abs(error - error.round()), error)
                 error[np.isnan(shown) & ~np.isnan(due.values)] = np.inf
                 one = self._numbers(table, due, error)
                 status = one.finding.status
@@ -229,8 +235,10 @@ class Reference:
         if count == 0:
             return
         for scores in self._score_tables():
-            scale = float(spread(scores[~np.isnan(scores)].reshape(-1, 1))[0])
+            scale = float(spread(scores.reshape(-1, 1))[0])
             yield Due("scores", scores, scale)
+            if count == 2 and has_labels:  # The two columns of a wrapper around one SVM.
+                yield Due("scores", np.hstack([1 - scores, scores]), scale)
             if count == 2:
                 for sign in export.first_column_signs():
                     yield Due("scores", sign * scores * [1, -1], scale)
@@ -244,20 +252,36 @@ class Reference:
 
     def _score_tables(self) -> Iterator[Floats]:
         """The source's own scores and, of a lone SVM, those for each pair and for each class."""
-        count, (noise, nearest) = len(self.classes), self._rounding
-        votes = count > 2 and len(self.cores) in (1, count * (count - 1) // 2)
-        # Scores for each class count votes, and jump by 1 where rounding decides one.
-        undecided = (nearest <= np.minimum(noise, PASSING_SHARE))[:, None] & votes
+        count, core = len(self.classes), self.lone_svm
         if self.scores is not None:
-            yield np.where(undecided & (self.scores.shape[1] == count), np.nan, self.scores)
-        core = self.lone_svm
+            yield self.scores
         if core and np.array_equal(core.model.classes, self.classes):
             f = core.model.scores(core.rows)
-            yield f if count == 2 else -f
-            if count > 2:
-                yield np.where(undecided, np.nan, by_class(f, count))
+            yield from [f] if count == 2 else [-f, by_class(f, count)]
         elif core and count > 2 and self.scores is not None:
-            yield np.where(undecided, np.nan, by_class(-self.scores, count))
+            yield by_class(-self.scores, count)
+
+    @cached_property
+    def _undecided(self) -> Mask:
+        """The rows at which rounding may change a vote, as a column."""
+        noise, nearest = self._rounding
+        return (nearest <= np.minimum(noise, PASSING_SHARE))[:, None]
+
+    def _could_win(self, given: Indices, share: Floats) -> Mask:
+        """Whether a changed vote could give each row this label."""
+        rows, core, ranked = np.arange(len(given)), self.lone_svm, self._ranked
+        if core and len(self.classes) > 2:
+            f = core.model.scores(core.rows)
+            possible = core.model.scheme.possible(f, share[:, None] * spread(f))
+            return np.asarray(possible[rows, np.argsort(core.model.classes)[given]])
+        if ranked is None or ranked.shape[1] != len(self.classes):
+            return np.ones(len(given), dtype=bool)
+        return np.asarray((ranked > ranked[rows, given, None]).sum(axis=1) < CONTENDERS)
+
+    @property
+    def _ranked(self) -> Floats | None:
+        """What the source's labels follow."""
+        return self.probabilities if self.scores is None else self.scores
 
     def _probabilities_due(self, p: Floats, shown: Floats) -> Due:
         """Coupling stops early, at a sweep that rounding can change, so it has several answers."""
@@ -275,6 +299,8 @@ class Reference:
             p = np.where(is_same & is_nearer[:, None], other, p)
         elif any(isinstance(core.model.link, Sigmoids) for core in self.cores):
             extra = COUPLING_ERROR
+        elif len(self.classes) > 2 and self._undecided.mean() < 1 / 2:
+            p = np.where(self._undecided, np.nan, p)  # A wrapper may calibrate counts of votes.
         return Due("probabilities", p[:, 1:] if is_single else p, 1.0, extra)
 
     def _no_counterpart(self, name: str) -> Judged:

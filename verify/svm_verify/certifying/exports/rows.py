@@ -5,6 +5,7 @@ They must be valid input, so a category or a missing value is never blended.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +15,13 @@ from scipy import sparse
 from svm_verify.certifying.unwrapping import some_rows
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError
+from svm_verify.tolerances.bar import FLOAT32_UNIT, rounding
 
 SEGMENTS = 96
 # The last probes lie 2⁻¹³ of their segment from the boundary, about where rounding takes over.
 BISECTIONS = 13
+# Halves and quarters of a segment between round numbers would often lie just on a threshold.
+OFF_GRID = 0.9973
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +63,14 @@ class RawRows:
                 shares.append(shares[-1] + np.where(is_short, 1, -1) / 2**halving)
         starts, ends = (np.concatenate([own, *[side] * len(shares)]) for side in (starts, ends))
         share = np.concatenate([np.zeros(len(own)), *shares])
-        return type(self)(self._between(starts, ends, share), self.categories)
+        both = type(self)(self._between(starts, ends, share), self.categories)
+        if labels is None:
+            return both
+        # Bisection also finds the edge of a bin, where rounding the row decides everything.
+        probes = both.some(np.arange(len(own), len(share)))
+        nudge = rounding(FLOAT32_UNIT, 1.0)
+        up, down = (label(probes.changed(partial(np.multiply, 1 + s))) for s in (nudge, -nudge))
+        return both.some(np.concatenate([own, len(own) + np.flatnonzero(up == down)]))
 
     def some(self, rows: Indices) -> Self:
         return type(self)(some_rows(self.X, rows), self.categories)
@@ -100,6 +111,7 @@ class RawRows:
         return columns[~np.array(is_encoded, dtype=bool)]
 
     def _between(self, starts: Indices, ends: Indices, share: Floats) -> Any:
+        share = share * OFF_GRID
         first, last = some_rows(self.X, starts), some_rows(self.X, ends)
         if sparse.issparse(self.X):
             mixed = first.multiply(1 - share[:, None]) + last.multiply(share[:, None])
