@@ -405,11 +405,12 @@ def test_probes_are_valid_rows_of_any_kind(name, model, form):
 def test_near_votes_between_other_classes_excuse_no_label():
     """With many classes, some pair's score is close to 0 at nearly every row."""
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(120, 3)) + 10, np.arange(120) % 30
-    model = SVC(gamma=1).fit(X, y)
+    X, y = rng.normal(size=(120, 3)), np.arange(120) % 30
+    model = SVC(gamma=1, decision_function_shape="ovo").fit(X, y)
 
     def seldom_wrong(Z):
-        return np.where(Z[:, 0] == X[0, 0], model.decision_function(Z).argmin(1), model.predict(Z))
+        is_near = np.abs(model.decision_function(Z)).min(axis=1) < 2e-6
+        return (model.predict(Z) + 15 * is_near) % 30
 
     assert certify_export(model, seldom_wrong, X).verdict == "fail"
 
