@@ -25,7 +25,7 @@ LEVELS = ("coefficients", "scores", "labels")
 # scikit-learn has the zero-weight fault, so its cases are not in the core.
 CASES = [*CORE, *choose_cases(suite="stress", only="zero-weights")]
 # As docs/auditing.md publishes it.
-MOST_WRONG_CAUSES = 3
+MOST_WRONG_CAUSES = 2
 QUICK = choose_cases(skip="real *-513 *-1025")
 
 

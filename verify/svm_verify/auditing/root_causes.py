@@ -10,13 +10,25 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from svm_verify.auditing.trials import Trial
+from svm_verify.cases.case import Case
 from svm_verify.core.findings import Finding, Status, blame
 from svm_verify.core.mistakes import Cause, Ladder, Mistake
+from svm_verify.diagnosis.progress import FROM_SIGNS, SIGNS_SUFFICE
 from svm_verify.kernels.kernel import KERNEL_NAMES
 
 # What a single case is blamed on when no particular mistake explains it.
-CATCH_ALLS = (None, Mistake.STOPPED_EARLY, Mistake.CLIPPING, Mistake.EQUALITY, Mistake.SCORES)
-UNDIAGNOSED_DISCOUNT = 3.5
+CATCH_ALLS = (
+    None,
+    Mistake.STOPPED_EARLY,
+    Mistake.CLIPPING,
+    Mistake.EQUALITY,
+    Mistake.SCORES,
+    Mistake.GRADIENT,
+)
+# Other faults often look like an early stop, but an early stop seldom looks like anything else.
+DISCOUNTS: dict[str | None, float] = {None: 3.5, Mistake.STOPPED_EARLY: 2.0}
+# An early stop has a telling look half the time, so this many, and this share, are no chance.
+FEWEST_ALIKE, SHARE_ALIKE = 8, 0.9
 # What it means when these cases alone fail.
 CONFINED = {
     "unsorted": Cause(
@@ -109,7 +121,7 @@ def _rank(root: RootCause) -> tuple[bool, float, bool]:
 
     Undiagnosed failures are discounted, so they lead only when they far outnumber a named mistake.
     """
-    weight = len(root.trials) / (UNDIAGNOSED_DISCOUNT if root.mistake is None else 1)
+    weight = len(root.trials) / DISCOUNTS.get(root.mistake, 1)
     return root.is_ladder, -weight, root.mistake in CATCH_ALLS
 
 
@@ -129,7 +141,7 @@ def attributed(trials: Sequence[Trial]) -> list[Trial]:
         return list(trials)
     main, standing = roots[0], {root.mistake for root in roots}
     example = main.example
-    pattern = _pattern(trials, main.mistake)
+    pattern = _pattern(trials, example)
     if pattern and standing - {main.mistake, pattern.mistake}:
         pattern = None
 
@@ -147,16 +159,34 @@ def attributed(trials: Sequence[Trial]) -> list[Trial]:
     return [replace(trial, findings=tuple(map(blamed, trial.findings))) for trial in ordered]
 
 
-def _pattern(trials: Sequence[Trial], mistake: Mistake | Ladder | None) -> Cause | None:
+def _pattern(trials: Sequence[Trial], example: Finding) -> Cause | None:
     """What the failing cases have in common, where no particular mistake explains them."""
+    mistake, cause_seen = example.mistake, example.cause
     failing = [trial.case for trial in trials if _wrong(trial)]
     passing = [trial.case for trial in trials if trial.status is Status.PASS]
+    stops = [f.guess for trial in trials for f in _wrong(trial) if f.mistake == mistake]
+    if stops.count(SIGNS_SUFFICE) >= max(FEWEST_ALIKE, SHARE_ALIKE * len(stops)):
+        return FROM_SIGNS
     for tag, cause in CONFINED.items():
         confined = all(tag in case.tags for case in failing)
         if mistake in CATCH_ALLS and confined and any(tag not in case.tags for case in passing):
             return cause
-    if mistake is None and passing and len({case.exposes for case in failing}) == 1:
-        return Cause(Mistake.EXPOSED, f"what this case is built to expose: {failing[0].exposes}")
+    if mistake in CATCH_ALLS and (kernel := _only_failing_kernel(failing, passing)):
+        text = f"only cases with the {kernel} kernel fail: is it computed wrongly in training?"
+        return Cause(Mistake.KERNEL, text) if mistake in (None, Mistake.GRADIENT) else None
+    if mistake in CATCH_ALLS and passing and len({case.exposes for case in failing}) == 1:
+        text = f"the only cases that fail were built to expose {failing[0].exposes}"
+        return Cause(mistake or Mistake.EXPOSED, f"{cause_seen}. Also, {text}" if mistake else text)
+    return None
+
+
+def _only_failing_kernel(failing: list[Case], passing: list[Case]) -> str | None:
+    """The kernel of every failing case, if most of its small cases fail and another's pass."""
+    for kernel in KERNEL_NAMES:
+        own = [kernel in case.tags for case in passing if "small" in case.tags]
+        failed = sum("small" in case.tags for case in failing)
+        if all(kernel in case.tags for case in failing) and failed > sum(own) and not all(own):
+            return kernel
     return None
 
 

@@ -19,6 +19,8 @@ class Mistake(StrEnum):
     EQUALITY = "equality"
     UNTRAINED = "untrained"
     STOPPED_EARLY = "stopped-early"
+    GRADIENT = "gradient"
+    START = "start"
     ACCURACY = "accuracy"
     NOT_FINITE = "not-finite"
     STATE = "state"
@@ -65,7 +67,8 @@ class Cause(NamedTuple):
     `guess` tells hypotheses of one family apart, so that cases which agree on one can be counted.
     """
 
-    mistake: Mistake | Ladder
+    # None says that no known mistake fits.
+    mistake: Mistake | Ladder | None
     text: str
     guess: str = ""
 

@@ -9,6 +9,7 @@ from svm_verify.core.certificate import measure
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.diagnosis.suspect import Hypotheses, Suspect
 from svm_verify.tolerances.bar import DOUBT_FACTOR
+from svm_verify.tolerances.causes import DUST_SHARE
 
 # Of each kind. Trying one costs a whole certificate.
 CANDIDATES = 2
@@ -106,7 +107,10 @@ def dropped(suspect: Suspect) -> Hypotheses:
     certificate = suspect.certificate
     problem, beta = certificate.problem, certificate.fit.beta
     zeros, rows = np.flatnonzero(beta == 0), suspect.screened[certificate.free[suspect.screened]]
-    if not (problem.sums and len(rows)):
+    # Dropping alphas breaks their sum.
+    if not (
+        problem.sums and len(rows) and abs(problem.total - beta.sum()) > DUST_SHARE * certificate.B
+    ):
         return
     X = problem.X
     effects = np.vstack([problem.kernel.matrix(X[rows], X, zeros), np.ones(len(zeros))])

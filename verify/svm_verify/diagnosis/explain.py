@@ -29,12 +29,13 @@ def diagnose(judgement: Judgement, unverified: Stated | None = None) -> list[Fin
         cause = explain_outputs(outputs, judgement.task.X)
         outputs = replace(outputs, findings=blame(outputs.findings, cause))
     if fit and _unexplained(fit.findings):
-        shows_kernel = cause and cause.mistake in KERNEL_MISTAKES
-        if not (shows_kernel and judgement.evidence.scores is not None):
-            cause = explain_fit(fit.placed, judgement.optimum, unverified)
-        fit = replace(fit, findings=blame(fit.findings, cause))
+        own_cause = explain_fit(fit.placed, judgement.optimum, unverified)
+        has_scores = judgement.evidence.scores is not None
+        if cause and has_scores and cause.mistake in KERNEL_MISTAKES:
+            own_cause = own_cause if own_cause.mistake is cause.mistake else cause
+        fit = replace(fit, findings=blame(fit.findings, own_cause))
     near = [
-        replace(own, findings=blame(own.findings, explain_near_optimum(judgement.task, own)))
+        replace(own, findings=blame(own.findings, explain_near_optimum(judgement, own)))
         if _unexplained(own.findings)
         else own
         for own in judgement.near_optimum

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 from svm_verify.core.arrays import Floats, Rows, dense, squared_norms
 from svm_verify.core.errors import KernelOverflow
@@ -18,7 +19,7 @@ DENSE_CELLS = 10**7
 WILDEST_GAMMA = 1e50
 
 
-def kernels_in_training(suspect: Suspect) -> Hypotheses:
+def kernels_in_training(suspect: Suspect, any_bias: bool = False) -> Hypotheses:
     """Each wrong kernel under which some rows, free ones first, would meet their conditions."""
     certificate, rows, model = suspect.certificate, suspect.screened, suspect.placed.model
     problem, beta, Z = certificate.problem, certificate.fit.beta, suspect.data_of(rows)
@@ -32,7 +33,8 @@ def kernels_in_training(suspect: Suspect) -> Hypotheses:
         except KernelOverflow:
             return np.inf
         e = suspect.without_tube(rows, problem.y[rows] - scores)
-        return float(np.max([e * may_rise, -e * may_fall]))
+        breaches = e[may_rise].max(initial=-np.inf), -e[may_fall].min(initial=np.inf)
+        return float(np.mean(breaches) if any_bias else np.max(breaches))
 
     # One or two equations could be met by some gamma, whatever the mistake.
     search = misfit if certificate.free.sum() > 2 else None
@@ -114,6 +116,8 @@ def _formula_mistakes(kernel: Kernel) -> Iterator[tuple[str, Kernel]]:
         yield "the distance in the RBF kernel were not squared", _callable(unsquared)
     if kernel.name == "sigmoid":
         yield "the sigmoid kernel were negated", _callable(lambda A, B: -kernel.matrix(A, B))
+        logistic = _callable(lambda A, B: expit(kernel.gamma * dense(A @ B.T) + kernel.coef0))
+        yield "the sigmoid kernel used the logistic function in place of tanh", logistic
     if "coef0" in kernel.parameters:
         for coef0 in (0.0, 1.0, -kernel.coef0):
             yield f"coef0 were {coef0:g}, not {kernel.coef0:g}", replace(kernel, coef0=coef0)
@@ -146,6 +150,18 @@ def _data_mistakes(kernel: Kernel, X: Floats) -> Iterator[tuple[Cause, Kernel]]:
     if X.shape[1] > 1:
         shorter = _callable(lambda A, B: kernel.matrix(A[:, :-1], B[:, :-1]))
         yield Cause(Mistake.FEATURES, "behaves as if the last feature were dropped"), shorter
+
+
+def shifted_columns(kernel: Kernel) -> Iterator[tuple[Cause, Kernel]]:
+    """The kernel with a row's columns one place off from a vector's, as a reloaded model may be."""
+
+    def padded(before: int) -> Kernel:
+        one, other = [(0, 0), (before, 1 - before)], [(0, 0), (1 - before, before)]
+        return _callable(lambda A, B: kernel.matrix(np.pad(dense(A), one), np.pad(dense(B), other)))
+
+    text = "behaves as if the columns were shifted by one: do features count from both 0 and 1?"
+    for before in (0, 1) if kernel.has_formula else ():
+        yield Cause(Mistake.FEATURES, text, "shifted"), padded(before)
 
 
 def _callable(function: Callable[[Rows, Rows], Floats]) -> Kernel:

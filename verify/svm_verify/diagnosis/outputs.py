@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain, islice
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +14,13 @@ from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.findings import Finding
 from svm_verify.core.mistakes import BATCHING, NOT_FINITE, STRANGER, SWAPPED, Cause, Mistake
 from svm_verify.core.model import Model
-from svm_verify.diagnosis.kernels import kernel_mistakes
+from svm_verify.diagnosis.kernels import DENSE_CELLS, kernel_mistakes, shifted_columns
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.causes import ROUGH_SHARE
 
 SMALLEST_BLOCK = 16
+# How many of the variants, the first, concern only the sign and the bias.
+SIGN_AND_BIAS = 3
 SCORING = Cause(Mistake.SCORES, "scoring does not use the coefficients, kernel or rows of the fit")
 LABELLING = Cause(
     Mistake.LABELS, "labels do not follow the sign of the scores, or the vote is miscounted"
@@ -52,7 +55,10 @@ def explain_outputs(held: HeldOutputs, X: Rows) -> Cause:
     if model is None:
         return LABELLING
     scores = evidence.scores if check == "scores.batch" else None
-    for cause, variant in _variants(model, X, held.probes, scores):
+    variants = _variants(model, X, held.probes, scores)
+    if evidence.scores is not None and check.startswith("labels"):
+        variants = islice(variants, SIGN_AND_BIAS)  # Its scores show that its kernel is right.
+    for cause, variant in variants:
         rechecked = replace(expected, scores=variant).hold(held.probes, evidence, model)
         if not any(finding.failed for finding in rechecked.findings if finding.check == check):
             return cause
@@ -110,7 +116,9 @@ def _variants(model: Model, X: Rows, probes: Rows, scores: Floats | None) -> Var
             return own
 
     misfit = None if scores is None else lambda kernel: float(np.abs(under(kernel) - scores).max())
-    for cause, kernel in kernel_mistakes(model.kernel, X, misfit):
+    fits_in_memory = (X.shape[0] + probes.shape[0]) * X.shape[1] <= DENSE_CELLS
+    shifts = shifted_columns(model.kernel) if fits_in_memory else ()
+    for cause, kernel in chain(shifts, kernel_mistakes(model.kernel, X, misfit)):
         yield cause, under(kernel)
     yield Cause(Mistake.SIGN, "the coefficients are negated when scoring"), model.bias - sums
 

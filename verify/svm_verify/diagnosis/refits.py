@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 
 from svm_verify.checks.against_optimum import Band, NearOptimum, Seen
+from svm_verify.checks.judge import Judgement
 from svm_verify.core.arrays import Floats
 from svm_verify.core.errors import InputError
 from svm_verify.core.formulation import RANGES
-from svm_verify.core.mistakes import SWAPPED, Cause, Mistake
+from svm_verify.core.mistakes import BATCHING, SWAPPED, Cause, Mistake
 from svm_verify.core.task import Task
-from svm_verify.diagnosis.bias import bias_cause
+from svm_verify.diagnosis.bias import bias_cause, known_biases
 from svm_verify.diagnosis.kernels import kernel_mistakes
 from svm_verify.diagnosis.outputs import Variants, rescaled
 from svm_verify.optimum.api import solve_problem
@@ -24,9 +25,14 @@ MOST_ROWS = 40
 Refit = Callable[[Task], Floats]
 
 
-def explain_near_optimum(task: Task, near: NearOptimum) -> Cause | None:
+def explain_near_optimum(judgement: Judgement, near: NearOptimum) -> Cause | None:
     """The first mistake whose optimum has the scores that were seen, to within the envelope."""
-    band, seen = near.bands[0], near.seen
+    task, band, seen = judgement.task, near.bands[0], near.seen
+    alone, together = judgement.evidence.row_scores, judgement.evidence.scores
+    if alone is not None and together is not None:
+        apart = np.abs(alone - together[: len(alone)]).max(axis=1)
+        if (apart > 2 * band.rounding[: len(alone)]).any():
+            return BATCHING
     if len(near.bands) > 1 or not band.envelope.stable:
         return None
     optimum, probes, radius = band.optimum, band.probes, band.radius
@@ -52,7 +58,11 @@ def _variants(task: Task, band: Band, seen: Seen, best: Floats) -> Variants:
     scores = seen.least if seen.exactly else None
     yield SWAPPED, -best
     if scores is None:
-        yield Cause(Mistake.BIAS, "behaves as if the bias were negated"), best - 2 * bias
+        for how, other in known_biases(optimum).items():
+            yield (
+                Cause(Mistake.BIAS, f"behaves as if the bias were {how}", how),
+                best - bias + other,
+            )
     else:
         shift = float(np.median(scores - best))
         yield bias_cause(optimum.with_bias(bias + shift), bar), best + shift
@@ -62,6 +72,10 @@ def _variants(task: Task, band: Band, seen: Seen, best: Floats) -> Variants:
             yield from _fitted_refits(task, scores, refit)
     if scores is not None:
         yield from rescaled(best, scores)
+    else:
+        # The labels bound a shift of the scores from both sides.
+        shift = float((seen.least - best).max() + (seen.most - best).min()) / 2
+        yield Cause(Mistake.BIAS, f"behaves as if the bias were off by {shift:+.2g}"), best + shift
 
 
 def _mistaken_tasks(task: Task) -> Iterator[tuple[Cause, Task]]:

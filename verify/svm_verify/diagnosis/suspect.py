@@ -10,7 +10,7 @@ import numpy as np
 from svm_verify.checks.placement import Placed
 from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.certificate import Certificate
-from svm_verify.core.findings import any_failed
+from svm_verify.core.findings import Finding, any_failed
 from svm_verify.core.formulation import Dual
 from svm_verify.core.mistakes import Cause
 from svm_verify.core.model import Model
@@ -37,12 +37,16 @@ class Suspect:
         return next((cause for cause, variant in hypotheses if self.holds(variant)), None)
 
     def holds(self, variant: Certificate | Placed) -> bool:
+        """Whether the fit would not fail under that hypothesis."""
         if isinstance(variant, Certificate):
             checks = [*Dual(variant, self.bar).findings, *self.placed.posed.extra_checks]
         else:
             posed = variant.posed
             checks = [*(f for dual in posed.duals for f in dual.findings), *posed.extra_checks]
-        return not any_failed(checks)
+        # A fit that only just fails would pass under many a hypothesis that explains nothing.
+        before, after = (_violation(own) for own in (self.dual.findings, checks))
+        is_marginal = before / 2 < after <= self.level < before
+        return not (any_failed(checks) or is_marginal)
 
     def under(self, task: Task, model: Model | None = None) -> Placed:
         """The model posed afresh. What is inferred depends on every column, so all then count."""
@@ -82,6 +86,10 @@ class Suspect:
         edges = self.edges(rows)
         free = edges * self.certificate.free[rows]
         return errors - np.multiply.outer(edges, free @ errors) / max(free @ free, 1)
+
+
+def _violation(findings: list[Finding]) -> float:
+    return max((f.measured or 0.0 for f in findings if f.check == "dual.kkt"), default=0.0)
 
 
 def _severity(dual: Dual) -> tuple[bool, bool, float]:

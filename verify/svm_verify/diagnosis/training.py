@@ -19,6 +19,7 @@ from svm_verify.diagnosis.bias import bias_cause
 from svm_verify.diagnosis.coefficients import dropped, edited, rounded
 from svm_verify.diagnosis.data import other_labels, other_rows, scaled_target
 from svm_verify.diagnosis.kernels import kernels_in_training
+from svm_verify.diagnosis.progress import explain_progress
 from svm_verify.diagnosis.suspect import Hypotheses, Suspect
 from svm_verify.tolerances.bar import DOUBT_FACTOR
 
@@ -28,17 +29,6 @@ DIVISION = Cause(
 UNTRAINED = Cause(
     Mistake.UNTRAINED, "every alpha is 0: no step was taken, or small ones are dropped"
 )
-# What is said of a failed check when no hypothesis holds.
-DESCRIPTIONS = {
-    "dual.box": Cause(
-        Mistake.CLIPPING, "alpha leaves its box [0, C]: are the clip ends L and H right?"
-    ),
-    "dual.equality": Cause(
-        Mistake.EQUALITY,
-        "sum(alpha * y) is not kept: one multiplier was clipped after its partner moved, "
-        "the start breaks the constraint, or small alphas are dropped",
-    ),
-}
 
 
 def explain_fit(
@@ -46,8 +36,7 @@ def explain_fit(
 ) -> Cause:
     """The likely mistake behind a fit that fails rule 1. See `diagnose` for `unverified`."""
     suspect = Suspect(placed)
-    failed = {finding.check for finding in suspect.dual.findings if finding.failed}
-    if "dual.finite" in failed:
+    if suspect.dual.findings[0].check == "dual.finite":
         return DIVISION
     if suspect.certificate.B == 0:
         return suspect.first_that_holds(_tube(suspect)) or UNTRAINED
@@ -71,11 +60,27 @@ def explain_fit(
     return (
         rounded(suspect)
         or suspect.first_that_holds(hypotheses)
+        or _with_a_wrong_bias(suspect)
         or (other_labels(suspect) if by_value else None)
         or (suspect.first_that_holds(_row_bounds(suspect)) if by_value else None)
-        or next((cause for check, cause in DESCRIPTIONS.items() if check in failed), None)
-        or _stopped_early(suspect, optimum[suspect.index] if optimum else None)
+        or explain_progress(suspect, optimum[suspect.index] if optimum else None)
     )
+
+
+def _with_a_wrong_bias(suspect: Suspect) -> Cause | None:
+    """Two mistakes: one in the problem, and a bias that is wrong for that problem too."""
+    # The bias takes up one equation, and with two left almost any mistake could fit.
+    if suspect.certificate.free.sum() < 4:
+        return None
+    settings = _settings(suspect, suspect.task.formulation.settings)
+    for cause, variant in chain(_weights(suspect), settings, kernels_in_training(suspect, True)):
+        assert isinstance(variant, Placed)
+        duals = variant.posed.duals
+        own = duals[suspect.index if len(duals) > 1 else 0].certificate if duals else None
+        if own and suspect.holds(own.with_bias(own.best_bias)):
+            second = bias_cause(own, suspect.bar, "under that, ")
+            return cause._replace(text=f"two mistakes: {cause.text}; {second.text}", guess="two")
+    return None
 
 
 def _signs(suspect: Suspect) -> Hypotheses:
@@ -98,12 +103,14 @@ def _signs(suspect: Suspect) -> Hypotheses:
 
 
 def _bias(suspect: Suspect, *, clear: bool) -> Hypotheses:
-    """A small change of the bias evens out many small mistakes, so a `clear` one counts more."""
+    """A small change of the bias evens out many small mistakes, so a `clear` one counts more.
+
+    A bias between the crossed ends of its interval is as good as unfinished coefficients allow.
+    """
     certificate = suspect.certificate
-    if (
-        not clear
-        or abs(certificate.best_bias - certificate.fit.bias) > DOUBT_FACTOR * suspect.level
-    ):
+    low, high = sorted(certificate.bias_range(certificate.residue))
+    outside = max(low - certificate.fit.bias, certificate.fit.bias - high)
+    if outside > (DOUBT_FACTOR * suspect.level if clear else 0.0) or not certificate.problem.sums:
         yield bias_cause(certificate, suspect.bar), certificate.with_bias(certificate.best_bias)
 
 
@@ -141,6 +148,9 @@ def _settings(suspect: Suspect, stated: dict[str, float | None]) -> Hypotheses:
         text, guess = f"behaves as if trained with {shown.words}, not {name} = {asked:g}", ""
         if shown.exact and 0 < asked < np.inf:
             ratio = shown.facts[name] / asked
+            # A far smaller bound excuses any one coefficient that is unfinished.
+            if ratio < 1 / 2 and sum(dual.held_back.sum() for dual in variant.posed.duals) == 1:
+                continue
             is_by_rows = np.isclose(ratio * len(suspect.part.y), 1)
             guess = "is it divided by the number of rows?" if is_by_rows else ""
             remark = guess or f"it is off by {ratio - 1:+.1%}"
@@ -201,20 +211,3 @@ def _row_bounds(suspect: Suspect) -> Hypotheses:
         lo = np.where(bounded & (beta < 0) & (problem.lo < 0), beta, problem.lo)
         text = "behaves as if rows had different C: if it was trained with weights, give them too"
         yield Cause(Mistake.WEIGHTS, text), certificate.restated(lo=lo, hi=hi)
-
-
-def _stopped_early(suspect: Suspect, optimum: Certificate | None) -> Cause:
-    certificate = suspect.certificate
-    if suspect.holds(certificate) or not any(f.failed for f in suspect.dual.findings):
-        return Cause(Mistake.NU, "the coefficients do not add up to what nu requires")
-    W, y = certificate.objective, certificate.problem.y
-    shortfall = f"W = {W:.6g} is within {certificate.gap:.2g} of the optimum"
-    if optimum is not None and np.array_equal(optimum.problem.y, y) and optimum.objective > 0:
-        shortfall = f"W is {1 - W / optimum.objective:.2%} short of the optimum"
-    text = (
-        f"feasible but not optimal, as if the solver stopped early: {shortfall}, and it would "
-        f"meet a tol of {certificate.violation:.2g}"
-    )
-    if (np.abs(y) == 1).all() and (y * certificate.e <= suspect.level).all():
-        text += ". Every margin is at least 1: is that its only stopping test?"
-    return Cause(Mistake.STOPPED_EARLY, text)
