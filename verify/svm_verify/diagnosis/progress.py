@@ -48,7 +48,7 @@ def explain_progress(suspect: Suspect, optimum: Certificate | None) -> Cause:
     W, y = certificate.objective, certificate.problem.y
     shortfall = f"W = {W:.6g} is within {certificate.gap:.2g} of the optimum"
     if optimum is not None and np.array_equal(optimum.problem.y, y) and optimum.objective > 0:
-        shortfall = f"W is {1 - W / optimum.objective:.2%} short of the optimum"
+        shortfall = f"W is {100 * (1 - W / optimum.objective):.2g}% short of the optimum"
     if W < 0 and "nu" not in suspect.task.formulation.settings:
         text = (
             f"W = {W:.3g} is worse than taking no step: is the gradient or the error cache wrong?"
@@ -60,7 +60,7 @@ def explain_progress(suspect: Suspect, optimum: Certificate | None) -> Cause:
             "worked with other errors: is its gradient, error cache or training kernel wrong?"
         )
         return Cause(Mistake.GRADIENT, text)
-    if certificate.violation > LOOSEST_TOL and not _ends_on_a_line_search(suspect):
+    if suspect.violation > LOOSEST_TOL and not _ends_on_a_line_search(suspect):
         return Cause(None, f"no known mistake fits. The fit is feasible, and {shortfall}")
     guess = SIGNS_SUFFICE if _signs_suffice(suspect) else ""
     return Cause(Mistake.STOPPED_EARLY, _stopped_early(suspect, shortfall), guess)
@@ -69,9 +69,8 @@ def explain_progress(suspect: Suspect, optimum: Certificate | None) -> Cause:
 def _stopped_early(suspect: Suspect, shortfall: str) -> str:
     certificate, y = suspect.certificate, suspect.certificate.problem.y
     text = f"feasible but not optimal, as if the solver stopped early: {shortfall}"
-    V = next(f.measured or 0.0 for f in suspect.dual.findings if f.check == "dual.kkt")
-    if 1.05 * V <= LOOSEST_TOL:  # Rounded to two digits, it must still be met.
-        text += f", and it would meet a tol of {1.05 * V:.2g}"
+    if (tol := 1.05 * suspect.violation) <= LOOSEST_TOL:  # It must be met after rounding too.
+        text += f", and it would meet a tol of {tol:.2g}"
     if (np.abs(y) == 1).all() and (y * certificate.e <= suspect.level).all():
         text += ". Every margin is at least 1: is that its only stopping test?"
     return text
@@ -81,7 +80,7 @@ def _signs_suffice(suspect: Suspect) -> bool:
     """Whether a fit far from the optimum has no misclassified row whose alpha could grow."""
     certificate = suspect.certificate
     y, may_grow = certificate.problem.y, np.abs(certificate.fit.beta) < certificate.problem.C
-    is_far = suspect.task.has_labels and certificate.violation > LOOSEST_TOL
+    is_far = suspect.task.has_labels and suspect.violation > LOOSEST_TOL
     return is_far and bool((y * (y - certificate.e) > 0)[may_grow].all())
 
 

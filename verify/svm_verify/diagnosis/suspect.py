@@ -15,6 +15,7 @@ from svm_verify.core.formulation import Dual
 from svm_verify.core.mistakes import Cause
 from svm_verify.core.model import Model
 from svm_verify.core.task import Task
+from svm_verify.tolerances.causes import UNEXPLAINED_SHARE
 
 # A hypothesis that needs new kernel sums is screened on this many rows before all are computed.
 SCREENED_ROWS = 96
@@ -31,6 +32,7 @@ class Suspect:
         self.index = max(range(len(duals)), key=lambda index: _severity(duals[index]))
         self.dual, self.part = duals[self.index], placed.task.parts[self.index]
         self.certificate, self.bar = self.dual.certificate, self.dual.bar
+        self.violation = _violation(self.dual.findings)
         self.level = self.bar.level(self.certificate.S)
 
     def first_that_holds(self, hypotheses: Hypotheses) -> Cause | None:
@@ -44,8 +46,9 @@ class Suspect:
             posed = variant.posed
             checks = [*(f for dual in posed.duals for f in dual.findings), *posed.extra_checks]
         # A fit that only just fails would pass under many a hypothesis that explains nothing.
-        before, after = (_violation(own) for own in (self.dual.findings, checks))
-        is_marginal = before / 2 < after <= self.level < before
+        is_marginal = self.level < self.violation < 2 * self.level and (
+            _violation(checks) > UNEXPLAINED_SHARE * self.violation
+        )
         return not (any_failed(checks) or is_marginal)
 
     def under(self, task: Task, model: Model | None = None) -> Placed:
