@@ -92,7 +92,7 @@ def ask():
         session = cache(lambda target: sessions.enter_context(open_target(target, jobs=1)))
 
         def ask(target, task, probes, seed=0):
-            model = solve_task(task).model if session(target).is_exporter else None
+            model = solve_task(task).model if session(target).capabilities.exporter else None
             request = Request(task, probes, 2, model=model, seed=seed)
             return session(target).submit(request).result()
 

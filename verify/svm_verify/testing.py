@@ -21,15 +21,15 @@ from svm_verify.auditing.driving import refuse_skipped_kernels
 from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
 from svm_verify.auditing.rerun import Rerun
 from svm_verify.auditing.run import bar_of
-from svm_verify.auditing.selection import choose_cases
+from svm_verify.auditing.selection import choose_cases, type_to_audit
 from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.auditing.verdict import conclude
 from svm_verify.cases.case import Case
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Result, Status, Verdict
 from svm_verify.report.terminal import text_of
-from svm_verify.targets.capabilities import Driving
-from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
+from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target, types_of
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 
@@ -37,6 +37,7 @@ from svm_verify.tolerances.stopping import DEFAULT_TOL
 def parametrize_with_cases(
     targets: list[Any] | tuple[Any, ...],
     *,
+    type: str | None = None,
     tol: float = DEFAULT_TOL,
     precision: str = "double",
     seed: int = 0,
@@ -53,10 +54,13 @@ def parametrize_with_cases(
     targets = list(targets) if isinstance(targets, list | tuple) else [targets]
     if not targets:
         raise InputError("there is no target to test")
-    cases, bar = choose_cases(**choice), bar_of(tol, precision, seed)
-    how, reasons = {"jobs": jobs, "timeout": timeout}, reasons_of(expected_failures)
+    type, bar = type_to_audit(type, choice), bar_of(tol, precision, seed)
+    reasons = reasons_of(expected_failures)
     parameters = []
     for target in targets:
+        types = types_of(target, type)
+        cases = choose_cases(types, **choice)
+        how = {"type": type, "jobs": jobs, "timeout": timeout}
         run = _Run(
             cases,
             bar,
@@ -107,7 +111,7 @@ class _Run:
     reasons: dict[str, str]
     rerun: Rerun
     trials: dict[str, Trial] = field(default_factory=dict)
-    driving: Driving | None = None
+    capabilities: Capabilities | None = None
 
     def check(self, case: Case, target: object) -> None:
         trial = self._trial(case, target)
@@ -126,15 +130,18 @@ class _Run:
         for entry in stale_entries(trials, self.reasons):
             warnings.warn(entry, stacklevel=2)
         verdict, notes = conclude(trials)
-        if self.driving and verdict is not Verdict.FAIL:
+        if self.capabilities and verdict is not Verdict.FAIL:
             own_data = bool(self.rerun.source)
-            refuse_skipped_kernels(self.rerun.subject, self.driving, trials, own_data=own_data)
+            refuse_skipped_kernels(self.rerun.subject, self.capabilities, trials, own_data=own_data)
         if verdict is Verdict.INCONCLUSIVE:
             pytest.fail("; ".join(notes), pytrace=False)
 
     def _trial(self, case: Case, target: object) -> Trial:
         if case.name not in self.trials:
             session, earlier = _WORKERS.session(self, target), list(self.trials.values())
+            if case.type not in session.capabilities.types:
+                own = session.capabilities.types[0]
+                raise InputError(f'the target turns out to be of type {own}: add type="{own}"')
             (trial,) = run_cases(session, [case], self.bar, seed=self.seed, earlier=earlier)
-            self.trials[case.name], self.driving = trial, session.capabilities.driving
+            self.trials[case.name], self.capabilities = trial, session.capabilities
         return excused(self.trials[case.name], self.reasons)

@@ -3,9 +3,10 @@ import pytest
 from scipy import sparse
 
 from svm_verify.auditing.requests import requests_for
-from svm_verify.auditing.selection import SUITES, choose_cases
+from svm_verify.auditing.selection import choose_cases
 from svm_verify.cases.c_svc import CORE
 from svm_verify.cases.case import draw_task
+from svm_verify.cases.catalogue import cases_in
 from svm_verify.checks.envelope import envelope_of, free_rows
 from svm_verify.checks.probes import choose_probes
 from svm_verify.core.arrays import dense
@@ -24,12 +25,12 @@ def drawn(name, seed=0, *, exporter=False):
 
 
 def test_names_are_unique_and_no_name_is_a_tag():
-    names = [case.name for case in SUITES["all"]]
+    names = [case.name for case in cases_in("all")]
     assert len(set(names)) == len(names)
-    assert not set(names) & {tag for case in SUITES["all"] for tag in case.tags}
+    assert not set(names) & {tag for case in cases_in("all") for tag in case.tags}
 
 
-@pytest.mark.parametrize("case", SUITES["all"], ids=lambda case: case.name)
+@pytest.mark.parametrize("case", cases_in("all", ["c-svc"]), ids=lambda case: case.name)
 def test_every_case_is_exact_in_float32_and_has_a_certified_optimum(case):
     requests, optimum = drawn(case.name, seed=3)
     task = requests[0].task

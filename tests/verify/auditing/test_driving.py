@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from sklearn import linear_model, svm
+from sklearn import svm
 
 from support import tutorials as t
 from svm_verify import InputError, audit
@@ -167,17 +167,27 @@ class Renamed(svm.SVR):
     [
         (svm.SVR, "epsilon-svr"),
         (Renamed(), "epsilon-svr"),
-        (t.Regresses, "epsilon-svr"),
         (svm.NuSVR(), "nu-svr"),
         (svm.NuSVC, "nu-svc"),
         (svm.OneClassSVM, "one-class"),
-        (svm.LinearSVC(loss="hinge"), "linear-svc"),
-        (svm.LinearSVR, "linear-svr"),
-        (linear_model.SGDClassifier, "linear-svc"),
     ],
 )
-def test_another_type_of_svm_is_refused(target, found):
-    with pytest.raises(InputError, match=f"type {found},"):
+def test_a_drop_in_is_audited_as_its_own_type(target, found):
+    X = np.linspace(-1, 1, 8)[:, None] ** 3
+    result = audit(target, data=(X, np.sign(X[:, 0])), gamma=2.0, jobs=0)
+    assert (result.verdict, result.facts["types"]) == ("pass", [found])
+
+
+@pytest.mark.parametrize(
+    ("target", "found"),
+    [
+        (t.Regresses, "epsilon-svr"),
+        (svm.LinearSVC(loss="hinge"), "linear-svc"),
+        (svm.LinearSVR, "linear-svr"),
+    ],
+)
+def test_another_type_of_svm_is_not_held_to_a_c_svc(target, found):
+    with pytest.raises(InputError, match=f"(?i)type {found}"):
         here(target)
 
 

@@ -59,7 +59,8 @@ def test_an_answer_survives_with_its_nans_and_strays(classes, pairs):
         single_precision=True,
     )
     classes = np.array(classes)
-    copy = through_json(AnswerRecord.from_evidence(evidence, classes)).to_evidence(classes)
+    task = make_task(np.eye(len(classes)), classes)
+    copy = through_json(AnswerRecord.from_evidence(evidence, classes)).to_evidence(task)
     for field in fields(Evidence):
         np.testing.assert_array_equal(
             getattr(copy, field.name), getattr(evidence, field.name), strict=True

@@ -11,7 +11,7 @@ from support.commands import invoke
 from support.json_edits import edits_of
 from support.zoo import FAULTY, Svm
 from svm_reference import SVC
-from svm_verify.auditing.selection import SUITES
+from svm_verify.cases.catalogue import BATTERIES, cases_in
 from svm_verify.core.errors import InputError
 from svm_verify.golden import baseline_file
 from svm_verify.golden.checking import check_baseline
@@ -123,7 +123,7 @@ def test_a_timeout_is_no_pass(recorded):
 @pytest.mark.slow
 def test_the_whole_battery_clears_a_sound_solver_and_catches_faulty_ones(path):
     # The zoo has one fault that no core case shows.
-    names = [case.name for case in SUITES["core"]] + ["zero-weights"]
+    names = [case.name for case in cases_in("core", ["c-svc"])] + ["zero-weights"]
     assert record(Svm, path, suite="all", only=names)
     assert set(states(check(Svm, path))) == {"unchanged"}
     for name, faulty in list(FAULTY.items())[::6]:
@@ -150,8 +150,7 @@ def test_a_known_failure_is_accepted_only_as_it_was_recorded(path):
 
 
 def test_a_baseline_needs_no_battery(monkeypatch):
-    for suite in SUITES:
-        monkeypatch.setitem(SUITES, suite, [])
+    monkeypatch.setitem(BATTERIES, "c-svc", ([], []))
     assert check(SVC, FIRST_FORMAT)
     assert check(trainer(offset=0.01), FIRST_FORMAT).verdict == "fail"
 
@@ -204,7 +203,7 @@ def test_the_command_line(path):
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (lambda file: file.update(version=3), "newer"),
+        (lambda file: file.update(version=4), "newer"),
         (lambda file: file["cases"].pop(), "lost 1 of its cases"),
         (lambda file: file.update(cases=[], contents=[]), "not a valid"),
         (lambda file: file["cases"].append(file["cases"][0]), "a case twice"),

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.svm import SVC, NuSVC
+from sklearn.svm import SVC
 
 from support.handwritten import (
     LINEAR,
@@ -289,7 +289,12 @@ def test_the_reading_of_sigma_is_stated():
 def test_a_drop_in_gets_everything():
     capabilities = capabilities_of(SVC(tol=1e-6))
     assert capabilities.sparse
-    assert capabilities.unsupported(replace(THREE, C=np.inf, kernel=Kernel("precomputed"))) is None
+    assert (
+        capabilities.unsupported(
+            replace(THREE.with_settings(C=np.inf), kernel=Kernel("precomputed"))
+        )
+        is None
+    )
 
 
 class Linear(Plain):
@@ -324,7 +329,6 @@ def test_a_class_without_C_is_a_hard_margin_solver():
     ("target", "message"),
     [
         (SetsItsOwnC, "make C a parameter"),
-        (NuSVC, "type nu-svc"),
         (make_pipeline(SVC()), "audit the SVM inside the Pipeline"),
         (constructed_with("lambda_param=0.1"), "takes 'lambda_param' but no C"),
         (constructed_with("C=1, bandwidth=1"), "has 'bandwidth' but takes no gamma"),

@@ -101,7 +101,7 @@ def test_the_request_on_the_wire():
 
 
 def test_an_earlier_task_is_sent_first():
-    messages = sent(replace(REQUEST, earlier=replace(TASK, C=9.0)))
+    messages = sent(replace(REQUEST, earlier=TASK.with_settings(C=9.0)))
     assert [message["task"]["C"] for message in messages] == [9, 4]
 
 

@@ -9,7 +9,7 @@ from svm_verify.adapters.translate import evidence_from_estimator, evidence_from
 from svm_verify.core.evidence import NOT_A_CLASS
 from svm_verify.core.model import Model
 from svm_verify.formulations.tasks import make_task
-from svm_verify.targets.sklearn_model import as_svc
+from svm_verify.targets.sklearn_model import as_estimator
 
 ALPHA = np.array([0, 1, 2, 0, 0, 3, 0, 0, 2, 0, 0, 0.0])
 SUPPORT = np.flatnonzero(ALPHA)
@@ -185,7 +185,7 @@ def test_scikit_learn_there_and_back(labels, kernel):
     if kernel == "linear":
         assert PROBES @ evidence.w + evidence.bias == pytest.approx(evidence.scores)
 
-    copy = as_svc(model, task)
+    copy = as_estimator(model, task)
     assert type(copy) is SVC
     for name in ("dual_coef_", "intercept_", "support_", "support_vectors_", "n_support_"):
         assert getattr(copy, name) == pytest.approx(getattr(svc, name))

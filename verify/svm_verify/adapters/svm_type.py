@@ -4,7 +4,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-from svm_verify.core.errors import InputError
 from svm_verify.core.formulation import Learns
 
 
@@ -15,9 +14,14 @@ def tags_of(kind: type) -> Any:
     return None
 
 
+def role_of(kind: type) -> str | None:
+    """What the class tells scikit-learn that it is, such as "regressor"."""
+    return getattr(tags_of(kind), "estimator_type", None) or getattr(kind, "_estimator_type", None)
+
+
 def svm_type(kind: type, parameters: Collection[str], *, learns: Learns | None = None) -> str:
     """Such as "nu-svr". `learns` is what a class with no tags was seen to fit."""
-    role = getattr(tags_of(kind), "estimator_type", None) or getattr(kind, "_estimator_type", None)
+    role = role_of(kind)
     regresses = learns is Learns.NUMBERS or role == "regressor"
     if learns is Learns.NOTHING or role == "outlier_detector":
         return "one-class"
@@ -27,14 +31,3 @@ def svm_type(kind: type, parameters: Collection[str], *, learns: Learns | None =
     if regresses:
         return "nu-svr" if "nu" in parameters else "epsilon-svr"
     return "nu-svc" if "nu" in parameters and "C" not in parameters else "c-svc"
-
-
-def require_c_svc(kind: type, parameters: Collection[str], *, regresses: bool = False) -> None:
-    """Refuse any other type: held to a C-SVC's optimum, a correct one would fail."""
-    if (
-        found := svm_type(kind, parameters, learns=Learns.NUMBERS if regresses else None)
-    ) != "c-svc":
-        raise InputError(
-            f"{kind.__name__} looks like an SVM of type {found}, and only c-svc can be audited. "
-            "To judge a model that it has fitted, use certify"
-        )

@@ -3,16 +3,22 @@
 from collections.abc import Sequence
 from typing import Any
 
-from svm_verify.auditing.trials import Trial
+from svm_verify.auditing.trials import Trial, by_type
 from svm_verify.core.errors import InputError
-from svm_verify.targets.capabilities import DEFAULT_KERNEL, Driving
+from svm_verify.targets.capabilities import DEFAULT_KERNEL, Capabilities, Driving
 from svm_verify.targets.keywords import word_of
 
 
 def refuse_skipped_kernels(
-    name: str, driving: Driving, trials: Sequence[Trial], *, own_data: bool
+    name: str, capabilities: Capabilities, trials: Sequence[Trial], *, own_data: bool
 ) -> None:
     """Raise if the chosen cases call for a kernel that the class offers and we cannot ask for."""
+    for svm_type, own in by_type(trials).items():
+        if driving := capabilities.of(svm_type).driving:
+            _refuse_skipped(name, driving, own, own_data)
+
+
+def _refuse_skipped(name: str, driving: Driving, trials: Sequence[Trial], own_data: bool) -> None:
     chosen = {tag for trial in trials for tag in trial.case.tags}
     chosen |= set() if own_data else {DEFAULT_KERNEL}
     if skipped := [kernel for kernel in driving.skipped if kernel in chosen]:

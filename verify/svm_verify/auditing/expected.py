@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from svm_verify.auditing.selection import SUITES, matches
+from svm_verify.auditing.selection import matches
 from svm_verify.auditing.trials import Trial
+from svm_verify.cases.catalogue import cases_in
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Status
 from svm_verify.formats.opening import read_lines
@@ -54,7 +55,7 @@ def stale_entries(trials: Sequence[Trial], reasons: Mapping[str, str]) -> list[s
     stale = []
     for pattern in reasons:
         statuses = {trial.status for trial in trials if matches(trial.case, pattern)}
-        if not statuses and not any(matches(case, pattern) for case in SUITES["all"]):
+        if not statuses and not any(matches(case, pattern) for case in cases_in("all")):
             stale.append(f"the expected failure {pattern!r} matches no case")
         elif statuses - {Status.UNSUPPORTED} == {Status.PASS}:
             stale.append(f"the expected failure {pattern!r} passes: remove it")

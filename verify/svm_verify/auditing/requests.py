@@ -10,6 +10,7 @@ from svm_verify.cases.case import Case
 from svm_verify.checks.probes import choose_probes
 from svm_verify.core.arrays import Rows, stacked
 from svm_verify.core.evidence import Request
+from svm_verify.core.formulation import Learns
 from svm_verify.core.task import Task
 from svm_verify.formulations.tasks import make_kernel, make_task
 from svm_verify.optimum.api import Solution
@@ -69,13 +70,14 @@ def _gamma_word(case: Case, task: Task) -> str | None:
 
 def _is_balanced(task: Task) -> bool:
     """Whether the word still gives the task's class weights, which shrinking may have ended."""
-    by_word = make_task(task.X, task.y, class_weight="balanced", C=task.C)
-    return np.array_equal(by_word.row_C, task.row_C)
+    by_word = make_task(task.X, task.y, class_weight="balanced")
+    return np.array_equal(by_word.weight, task.weight)
 
 
 def _unlike(task: Task) -> Task:
     """A task of the same shape whose every coefficient and bias differ."""
-    return replace(task, X=task.X[::-1] / 2 + 1, y=1 - task.y[::-1])
+    y = task.y if task.formulation.learns is Learns.NOTHING else 1 - task.y[::-1]
+    return replace(task, X=task.X[::-1] / 2 + 1, y=y)
 
 
 def _unsorted(rows: Rows) -> Rows:

@@ -11,6 +11,7 @@ from svm_verify.auditing.trials import Trial
 from svm_verify.cases.case import Case
 from svm_verify.core.findings import Finding, Status
 from svm_verify.formats.reading import stated_flags
+from svm_verify.formulations.catalogue import DEFAULT_TYPE
 from svm_verify.targets.session import DEFAULT_TIMEOUT
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stopping import DEFAULT_TOL
@@ -59,7 +60,8 @@ class Rerun:
 
     def of_case(self, case: Case) -> str:
         suite = {"suite": "stress"} if "stress" in case.tags else {}
-        return self._text({**(self.source or {**suite, "only": case.name}), **self.options})
+        own = {} if case.type == DEFAULT_TYPE else {"type": case.type}
+        return self._text({**own, **(self.source or {**suite, "only": case.name}), **self.options})
 
     def of_file(self, path: os.PathLike[str]) -> str:
         return self._text({"case_file": os.fspath(path), **self.options})

@@ -11,10 +11,11 @@ from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, 
 from svm_verify.auditing.rerun import Rerun
 from svm_verify.auditing.root_causes import attributed, root_causes, with_ladder_ends
 from svm_verify.auditing.saved import describe, save_case
-from svm_verify.auditing.selection import SUITES, Patterns, choose_cases
+from svm_verify.auditing.selection import Patterns, choose_cases, type_to_audit
 from svm_verify.auditing.shrinking import shrunk
-from svm_verify.auditing.trials import Trial, run_cases
+from svm_verify.auditing.trials import Trial, by_type, run_cases
 from svm_verify.auditing.verdict import conclude, evidence_level
+from svm_verify.cases.catalogue import cases_in
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Exhibit, Result, Status, Verdict
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
@@ -29,6 +30,7 @@ def audit(
     target: object = None,
     *,
     command: str | None = None,
+    type: str | None = None,
     suite: str = "core",
     only: Patterns = (),
     skip: Patterns = (),
@@ -49,6 +51,8 @@ def audit(
 ) -> Result:
     """Judge a built-in name, "module:attr", a class, an instance, a function or a `command`.
 
+    `type` is a type of SVM such as "nu-svr", or "all" that the target offers. By default it is the
+    target's own, and C-SVC for one that has several.
     `only` and `skip` take tags and case names. `data`, a file or (X, y), replaces the battery and
     takes the `settings` of `solve`: C, kernel, gamma and so on. `shrink` cuts a failure down to a
     few rows, which go into the folder `save` as a `case_file`. `exhibits` adds what the HTML
@@ -56,11 +60,12 @@ def audit(
     """
     bar, reasons = bar_of(tol, precision, seed), reasons_of(expected_failures)
     source = {"data": data, "reading": reading, "case_file": case_file, **settings}
-    cases = choose_cases(suite=suite, only=only, skip=skip, **source)
     rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, source)
-    if save is not None:
-        Path(save).mkdir(parents=True, exist_ok=True)
-    with open_target(target, command=command, jobs=jobs, timeout=timeout) as session:
+    type = type_to_audit(type, source)
+    with open_target(target, command=command, type=type, jobs=jobs, timeout=timeout) as session:
+        cases = choose_cases(session.types, suite=suite, only=only, skip=skip, **source)
+        if save is not None:
+            Path(save).mkdir(parents=True, exist_ok=True)
         trials = run_cases(session, cases, bar, seed=seed, progress=progress)
         trials = [excused(trial, reasons) for trial in with_ladder_ends(trials)]
         groups = _failing_groups(trials)
@@ -71,18 +76,17 @@ def audit(
         capabilities = session.capabilities
     verdict, notes = conclude(trials)
     notes += capabilities.notes
-    facts: dict[str, Any] = {"tol": tol, "seed": seed}
+    facts: dict[str, Any] = {"types": list(by_type(trials)), "tol": tol, "seed": seed}
+    if verdict is not Verdict.FAIL:
+        refuse_skipped_kernels(session.name, capabilities, trials, own_data=bool(rerun.source))
     if driving := capabilities.driving:
-        if verdict is not Verdict.FAIL:
-            refuse_skipped_kernels(session.name, driving, trials, own_data=bool(rerun.source))
         facts["driven"] = account_of(driving, trials)
         notes += account_notes(facts["driven"])
-    if not rerun.source and len(cases) < len(SUITES[suite]):
-        notes.append(f"only {len(cases)} of the suite's {len(SUITES[suite])} cases were chosen")
+    if not rerun.source and len(cases) < (whole := len(cases_in(suite, session.types))):
+        notes.append(f"only {len(cases)} of the suite's {whole} cases were chosen")
     notes += [*stale_entries(trials, reasons), *_smallest_notes(smallest, save, rerun)]
-    findings = tuple(
-        finding for trial in attributed(trials) for finding in rerun.findings_of(trial)
-    )
+    blamed = [trial for own in by_type(trials).values() for trial in attributed(own)]
+    findings = tuple(finding for trial in blamed for finding in rerun.findings_of(trial))
     facts["cases"] = [_summary(trial) for trial in trials]
     return Result(session.name, verdict, findings, tuple(notes), facts, tuple(drawn))
 
@@ -95,7 +99,8 @@ def bar_of(tol: float, precision: str, seed: int) -> Bar:
 
 def _failing_groups(trials: list[Trial]) -> list[list[Trial]]:
     crashes = [trial for trial in trials if trial.status is Status.CRASH]
-    groups = [*(root.trials for root in root_causes(trials)), crashes]
+    roots = [root for own in by_type(trials).values() for root in root_causes(own)]
+    groups = [*(root.trials for root in roots), crashes]
     return [group for group in groups if group][:MOST_ILLUSTRATED]
 
 

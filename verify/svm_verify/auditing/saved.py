@@ -13,12 +13,15 @@ from svm_verify.cases.case import Case
 from svm_verify.core.arrays import Floats, dense
 from svm_verify.core.errors import about
 from svm_verify.core.evidence import Evidence
+from svm_verify.core.formulation import Learns
 from svm_verify.core.task import Task
 from svm_verify.formats.records import AnswerRecord, TaskRecord
-from svm_verify.formats.versioned import read_versioned, write_versioned
+from svm_verify.formats.versioned import read_versioned, unchanged, write_versioned
 from svm_verify.kernels.kernel import Kernel
 
-FORMAT, VERSION = "svm-verify case", 1
+FORMAT, VERSION = "svm-verify case", 2
+# A C-SVC is written in this version, which earlier releases read too.
+CLASSIC_VERSION = 1
 MOST_NUMBERS_SHOWN = 16
 
 
@@ -48,7 +51,7 @@ def save_case(trial: Trial, folder: str | os.PathLike[str]) -> Path:
     )
     digest = zlib.crc32(msgspec.json.encode(record))
     path = Path(folder, f"{Path(trial.case.name).name}-{digest:08x}.json")
-    write_versioned(path, record, FORMAT, VERSION)
+    write_versioned(path, record, FORMAT, CLASSIC_VERSION if record.task.is_classic else VERSION)
     return path
 
 
@@ -60,10 +63,10 @@ def _storable(task: Task) -> Task:
 
 
 def load_case(path: str | os.PathLike[str]) -> Case:
-    record = read_versioned(Path(path), CaseRecord, FORMAT, VERSION)
+    record = read_versioned(Path(path), CaseRecord, FORMAT, VERSION, [unchanged])
     with about(path):
         task = record.task.to_task()
-    return Case(record.name, record.exposes, lambda rng: task, frozenset(record.tags))
+    return Case.of(task, record.name, record.exposes, record.tags)
 
 
 def describe(trial: Trial) -> str | None:
@@ -73,16 +76,27 @@ def describe(trial: Trial) -> str | None:
     task, best = trial.request.task, trial.optimum.certificates[0]
     if len(task.classes) > 2 or np.prod(task.X.shape) > MOST_NUMBERS_SHOWN:
         return None
-    C = f"{task.C:g}" if (task.row_C == task.C).all() else _short(task.row_C)
+    model, coef = trial.optimum.model, np.zeros(len(task.y))
+    coef[model.support] = model.coef[:, 0]
+    y = "" if task.formulation.learns is Learns.NOTHING else f", y = {task.labels.tolist()}"
+    answer = f"alpha = {_short(np.abs(coef))}" if len(task.classes) else f"coef = {_short(coef)}"
     seen = next(finding.message for finding in trial.findings if finding.failed)
     low, high = best.bias_interval
     is_interval = not best.free.any() and f"{low:.4g}" != f"{high:.4g}"
     bias = f"from {low:.4g} to {high:.4g}" if is_interval else f"{best.fit.bias:.4g}"
     return (
-        f"{trial.case.name} fails on X = {dense(task.X).tolist()}, "
-        f"y = {task.classes[task.y].tolist()} ({task.kernel}, C={C}), "
-        f"whose optimum has alpha = {_short(np.abs(best.fit.beta))} and bias {bias}: {seen}"
+        f"{trial.case.name} fails on X = {dense(task.X).tolist()}{y} "
+        f"({task.kernel}, {_settings(task)}), whose optimum has {answer} and bias {bias}: {seen}"
     )
+
+
+def _settings(task: Task) -> str:
+    """Such as "C=2, epsilon=0.25". Weights are shown in each row's C, where the type has one."""
+    settings = task.formulation.settings
+    words = {n: v if isinstance(v, bool | str) else f"{v:g}" for n, v in settings.items()}
+    if (task.weight != 1).any():
+        words |= {"C": _short(task.row_C)} if "C" in words else {"weights": _short(task.weight)}
+    return ", ".join(f"{name}={value}" for name, value in words.items())
 
 
 def _short(values: Floats) -> str:

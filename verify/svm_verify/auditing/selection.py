@@ -1,27 +1,33 @@
 """Choose the cases of a run: from the battery by suite, name and tag, or from the user."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from typing import Any
 
 from svm_verify.auditing.saved import load_case
-from svm_verify.cases.c_svc import CORE
-from svm_verify.cases.c_svc_stress import STRESS
 from svm_verify.cases.case import Case
+from svm_verify.cases.catalogue import cases_in
 from svm_verify.core.errors import InputError
 from svm_verify.formats.data import read_data
 from svm_verify.formats.reading import stated_flags
 from svm_verify.formats.tasks import task_of
-from svm_verify.formulations.tasks import make_task
-
-SUITES = {"core": CORE, "stress": STRESS, "all": [*CORE, *STRESS]}
+from svm_verify.formulations.catalogue import DEFAULT_TYPE
+from svm_verify.formulations.tasks import make_task, refuse_constant_target
 
 Patterns = str | Iterable[str]
 
 
+def type_to_audit(type: str | None, choice: Mapping[str, Any]) -> str | None:
+    """The type that was asked for, or else that of the saved case among `choice`, if any."""
+    if type is None and choice.get("case_file") is not None:
+        return load_case(choice["case_file"]).type
+    return type
+
+
 def choose_cases(
+    types: Sequence[str] = (DEFAULT_TYPE,),
     *,
     suite: str = "core",
     only: Patterns = (),
@@ -31,22 +37,30 @@ def choose_cases(
     case_file: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> list[Case]:
-    """`data` is a file, read with the keywords in `reading`, or (X, y); `settings` go with it."""
+    """The cases of these types, or the one case that `data` or a saved `case_file` makes.
+
+    `data` is a file, read with the keywords in `reading`, or (X, y); `settings` go with it.
+    """
     only, skip = _listed(only), _listed(skip)
     if sum([data is not None, case_file is not None, bool(only or skip or suite != "core")]) > 1:
         raise InputError("choose one of: the battery (suite, only, skip), data, and a saved case")
     if data is not None:
-        return [_users_case(data, reading or {}, settings)]
+        if len(types) > 1:
+            raise InputError(f"data is audited as one type: choose from {', '.join(types)}")
+        return [_users_case(data, reading or {}, {**settings, "type": types[0]})]
     if stray := [*settings, *stated_flags(reading or {})]:
         raise InputError(f"{stray[0]} applies only with data: each case has its own settings")
     if case_file is not None:
-        return [load_case(case_file)]
-    return _from_battery(suite, only, skip)
+        if (saved := load_case(case_file)).type not in types:
+            raise InputError(f"{case_file} holds a case of type {saved.type}, not {types[0]}")
+        return [saved]
+    return _from_battery(types, suite, only, skip)
 
 
 def matches(case: Case, pattern: str) -> bool:
-    """A pattern is a tag or a case's name, and may hold * and ?."""
-    return any(fnmatchcase(word.lower(), pattern.lower()) for word in (case.name, *case.tags))
+    """A pattern is a tag or a case's name, with or without its type, and may hold * and ?."""
+    words = case.name, case.name.removeprefix(f"{case.type}/"), *case.tags
+    return any(fnmatchcase(word.lower(), pattern.lower()) for word in words)
 
 
 def _listed(patterns: Patterns) -> list[str]:
@@ -54,17 +68,19 @@ def _listed(patterns: Patterns) -> list[str]:
     return [word for text in lists for word in text.replace(",", " ").split()]
 
 
-def _from_battery(suite: str, only: list[str], skip: list[str]) -> list[Case]:
-    if suite not in SUITES:
-        raise InputError(f"unknown suite {suite!r}; choose from {', '.join(SUITES)}")
+def _from_battery(types: Sequence[str], suite: str, only: list[str], skip: list[str]) -> list[Case]:
+    whole = cases_in(suite, types)
     for pattern in (*only, *skip):
         _check_known(pattern)
     for pattern in only:
-        if not any(matches(case, pattern) for case in SUITES[suite]):
+        if not any(matches(case, pattern) for case in whole):
+            found = dict.fromkeys(case.type for case in cases_in("all") if matches(case, pattern))
+            if not found.keys() & set(types):
+                raise InputError(f"{pattern!r} needs another --type: {', '.join(found)}")
             raise InputError(f"{pattern!r} is not in the {suite} suite: add --suite all")
     cases = [
         case
-        for case in SUITES[suite]
+        for case in whole
         if any(matches(case, pattern) for pattern in only or ["*"])
         and not any(matches(case, pattern) for pattern in skip)
     ]
@@ -74,10 +90,10 @@ def _from_battery(suite: str, only: list[str], skip: list[str]) -> list[Case]:
 
 
 def _check_known(pattern: str) -> None:
-    if any(matches(case, pattern) for case in SUITES["all"]):
+    if any(matches(case, pattern) for case in cases_in("all")):
         return
-    tags = sorted({tag for case in SUITES["all"] for tag in case.tags})
-    close = get_close_matches(pattern, [*tags, *(case.name for case in SUITES["all"])], n=1)
+    tags = sorted({tag for case in cases_in("all") for tag in case.tags})
+    close = get_close_matches(pattern, [*tags, *(case.name for case in cases_in("all"))], n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"the tags are {', '.join(tags)}"
     raise InputError(f"no case or tag matches {pattern!r}; {hint}")
 
@@ -88,6 +104,7 @@ def _users_case(data: Any, reading: Mapping[str, Any], settings: dict[str, Any])
     elif isinstance(data, tuple | list) and len(data) == 2:
         task = make_task(*data, **settings)
     else:
-        raise InputError("data must be a file, a fixture's name or a pair (X, y)")
+        raise InputError("data must be a file, a fixture's name or a pair (X, y), or (X, None)")
+    refuse_constant_target(task)
     tags = {f"gamma-{settings['gamma']}"} if isinstance(settings.get("gamma"), str) else set()
-    return Case("data", "whatever this data brings out", lambda rng: task, frozenset(tags))
+    return Case.of(task, "data", "whatever this data brings out", tags)

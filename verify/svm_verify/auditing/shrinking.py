@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from svm_verify.auditing.trials import Trial, run_cases
+from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Status
 from svm_verify.core.task import Task
 from svm_verify.targets.session import Session
@@ -31,7 +32,10 @@ def shrunk(session: Session, trial: Trial, bar: Bar, seed: int) -> Trial:
         if not task.keeps_every_class(kept):
             continue
         runs += 1
-        smaller = _run_on(task.subset(kept), session, trial, bar, seed)
+        try:
+            smaller = _run_on(task.subset(kept), session, trial, bar, seed)
+        except InputError:  # These rows have no optimum, as when nu is infeasible for them.
+            continue
         if _symptom(smaller) == wanted:
             task, trial, start = task.subset(kept), smaller, start - width
     return trial

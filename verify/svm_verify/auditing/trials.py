@@ -63,6 +63,14 @@ class Trial:
         return any(finding.failed for finding in self.findings)
 
 
+def by_type(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
+    """The trials of each type of SVM, which has its own verdict and its own causes."""
+    groups: dict[str, list[Trial]] = {}
+    for trial in trials:
+        groups.setdefault(trial.case.type, []).append(trial)
+    return groups
+
+
 class _Drawn(NamedTuple):
     case: Case
     task: Task
@@ -131,18 +139,19 @@ def _start(
     def not_asked(status: Status, message: str) -> Callable[[], Trial]:
         return lambda: Trial(case, (Finding("run", status, message, case=case.name),))
 
-    if "sparse" in case.tags and not session.capabilities.sparse:
+    capabilities = session.capabilities.of(case.type)
+    if "sparse" in case.tags and not capabilities.sparse:
         return not_asked(Status.UNSUPPORTED, "it takes no sparse input")
-    if not session.capabilities.soft_margin:
+    if not capabilities.soft_margin and "C" in task.formulation.settings:
         task = as_hard_margin(task, optimum)
     if reason := session.unsupported(task):
         return not_asked(Status.UNSUPPORTED, reason)
     if too_slow:
         return not_asked(Status.TIMEOUT, too_slow)
     bar = case.bar(bar)
-    requests = requests_for(case, task, optimum, bar, seed, exporter=session.is_exporter)
+    requests = requests_for(case, task, optimum, bar, seed, exporter=capabilities.exporter)
     word = word_of(requests[0])
-    if word and word not in session.capabilities.words and not numbers_suffice:
+    if word and word not in capabilities.words and not numbers_suffice:
         return not_asked(Status.UNSUPPORTED, f'it is not known to take the word "{word}"')
     futures = [session.submit(request) for request in requests]
     return lambda: _first_bad(case, requests, futures, optimum, bar)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from svm_verify.auditing.trials import Trial
+from svm_verify.auditing.trials import Trial, by_type
 from svm_verify.checks.probabilities import probability_notes
 from svm_verify.core.findings import Status, Verdict, first_few
 from svm_verify.kernels.kernel import KERNEL_NAMES
@@ -14,6 +14,19 @@ FEWEST_SMALL_CASES = 3
 
 
 def conclude(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
+    """The verdict and its notes. Of several types, each must earn a pass by itself."""
+    if len(groups := by_type(trials)) <= 1:
+        return _of_one_type(trials)
+    found = {name: _of_one_type(own) for name, own in groups.items()}
+    verdicts = [verdict for verdict, _ in found.values()]
+    notes = ["; ".join(f"{name}: {verdict}" for name, (verdict, _) in found.items())]
+    for note in dict.fromkeys(note for _, own in found.values() for note in own):
+        names = [name for name, (_, own) in found.items() if note in own]
+        notes.append(note if len(names) == len(found) else f"{', '.join(names)}: {note}")
+    return min(verdicts, key=[Verdict.FAIL, Verdict.INCONCLUSIVE, Verdict.PASS].index), notes
+
+
+def _of_one_type(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
     """Fail if any case fails. Pass only if each kernel that was tried passed its small cases."""
     notes = [*_evidence_notes(trials), *_unjudged_notes(trials), *_ladder_notes(trials)]
     notes += probability_notes(finding for trial in trials for finding in trial.findings)

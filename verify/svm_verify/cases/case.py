@@ -1,9 +1,9 @@
 """A case of the battery, and how it is drawn so that its mistake must show."""
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -13,6 +13,7 @@ from svm_verify.checks.envelope import envelope_of
 from svm_verify.core.arrays import Rows
 from svm_verify.core.certificate import Certificate, measure
 from svm_verify.core.task import Task
+from svm_verify.formulations.catalogue import DEFAULT_TYPE
 from svm_verify.formulations.tasks import make_task
 from svm_verify.optimum.api import Solution, solve_task
 from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
@@ -42,6 +43,13 @@ class Case:
     needs: Need | None = None
     ladder: str | None = None
     probes: Rows | None = None
+    # The type of SVM that its task is of.
+    type: str = DEFAULT_TYPE
+
+    @classmethod
+    def of(cls, task: Task, name: str, exposes: str, tags: Iterable[str]) -> Self:
+        """A case that always draws this very task."""
+        return cls(name, exposes, lambda rng: task, frozenset(tags), type=task.formulation.key)
 
     def __repr__(self) -> str:
         return f"Case({self.name!r})"
@@ -62,14 +70,23 @@ class Case:
 def case(
     name: str, exposes: str, shape: Shape, needs: Need | None, *tags: str, **settings: Any
 ) -> Case:
-    """A case on the data of `shape`, with the keywords of `make_task`. Its kernel is a tag too."""
+    """A case on the data of `shape`, with the keywords of `make_task`. Its kernel is a tag too.
+
+    The name of any type but the default goes before the case's, as in "nu-svr/rbf-sparse".
+    """
 
     def draw(rng: Generator) -> Task:
         X, y, weight = shape(rng)
         return make_task(X, y, sample_weight=weight, **settings)
 
     kernel = "callable" if callable(settings["kernel"]) else settings["kernel"]
-    return Case(name, exposes, draw, frozenset([kernel, *tags]), needs)
+    own = settings.get("type", DEFAULT_TYPE)
+    return Case(qualified(name, own), exposes, draw, frozenset([kernel, *tags]), needs, type=own)
+
+
+def qualified(name: str, type: str) -> str:
+    """The name of a case or a ladder, made unique among those of all types."""
+    return name if type == DEFAULT_TYPE else f"{type}/{name}"
 
 
 def draw_task(case: Case, seed: int, tol: float) -> tuple[Task, Solution]:

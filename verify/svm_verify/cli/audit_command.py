@@ -38,7 +38,7 @@ def audit(
     model and only predicts.
     """
     if listing:
-        _list_cases(options["suite"], options["only"], options["skip"], as_json)
+        _list_cases(options, as_json)
         return
     from svm_verify.auditing import run
 
@@ -49,11 +49,13 @@ def audit(
     finish(result, as_json, junit, html)
 
 
-def _list_cases(suite: str, only: tuple[str, ...], skip: tuple[str, ...], as_json: bool) -> None:
+def _list_cases(options: dict[str, Any], as_json: bool) -> None:
     from svm_verify.auditing.selection import choose_cases
     from svm_verify.report.json_text import dumps
+    from svm_verify.targets.session import types_of
 
-    cases = choose_cases(suite=suite, only=only, skip=skip)
+    types = types_of(options["target"], options["type"], options["command"])
+    cases = choose_cases(types, **{name: options[name] for name in ("suite", "only", "skip")})
     if as_json:
         click.echo(dumps({"cases": [case.summary for case in cases]}))
         return

@@ -5,11 +5,13 @@ import click
 from svm_verify.cli.data_options import data_options
 from svm_verify.cli.options import (
     jobs_option,
+    nu_and_epsilon_options,
     precision_option,
     seed_option,
     svm_options,
     together,
     tol_option,
+    type_option,
 )
 from svm_verify.cli.weight_options import weight_options
 
@@ -32,6 +34,7 @@ only_option = click.option(
 
 # Their names are keywords of `audit`.
 case_options = together(
+    type_option("TARGET's own", "all"),
     click.option(
         "--suite",
         type=click.Choice(["core", "stress", "all"], case_sensitive=False),
@@ -45,6 +48,7 @@ case_options = together(
     precision_option,
     click.option("--data", metavar="DATA", help="Your own data, with the settings below."),
     svm_options,
+    nu_and_epsilon_options(),
     weight_options,
     data_options,
 )

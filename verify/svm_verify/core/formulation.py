@@ -130,6 +130,11 @@ class Formulation(ABC):
         return self.name
 
     @property
+    def key(self) -> str:
+        """Its name as users type it, and as files and the protocol spell it."""
+        return self.name.lower()
+
+    @property
     def settings(self) -> dict[str, Any]:
         return {own.name: getattr(self, own.name) for own in fields(self)}
 

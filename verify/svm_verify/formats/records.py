@@ -11,7 +11,10 @@ from scipy import sparse
 from svm_verify.core.arrays import Floats, Indices, Rows, as_floats
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
+from svm_verify.core.formulation import Learns
+from svm_verify.core.schemes import Multiclass
 from svm_verify.core.task import Task
+from svm_verify.formulations.catalogue import DEFAULT_TYPE, TYPE_SETTINGS
 from svm_verify.formulations.tasks import make_task
 
 Index: TypeAlias = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
@@ -53,18 +56,27 @@ def rows_of(record: RowsRecord) -> Rows:
 
 
 class TaskRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
-    """Only the parameters that the kernel reads are present. C = "inf" is the hard margin.
+    """A task as JSON, with only the settings that its type and its kernel read.
 
-    `class_weight` has one entry for each class, in sort order.
+    C = "inf" is the hard margin. `class_weight` has one entry for each class, in sort order.
+    Without `type` it is a C-SVC, and without `multiclass` one-against-one. A one-class task has
+    no y. Each setting of each type needs a field of the same name here.
     """
 
+    type: str | None = None
+    multiclass: Multiclass | None = None
     kernel: str
-    C: float | Literal["inf"]
+    C: float | Literal["inf"] | None = None
+    nu: float | None = None
+    epsilon: float | None = None
+    loss: str | None = None
+    fit_intercept: bool | None = None
+    intercept_scaling: float | Literal["inf"] | None = None
     gamma: float | None = None
     degree: int | None = None
     coef0: float | None = None
     X: RowsRecord
-    y: list[Label]
+    y: list[Label] | None = None
     sample_weight: list[float] | None = None
     class_weight: list[float] | None = None
 
@@ -73,23 +85,34 @@ class TaskRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True,
         if task.kernel.name == "callable":
             raise InputError("a callable kernel cannot be written as JSON; precompute it")
         used = task.kernel.parameters
+        settings = {name: _setting(value) for name, value in task.formulation.settings.items()}
         return cls(
+            type=None if task.formulation.key == DEFAULT_TYPE else task.formulation.key,
+            multiclass=None if task.multiclass == "ovo" else task.multiclass,
             kernel=task.kernel.name,
-            C="inf" if math.isinf(task.C) else float(task.C),
+            **settings,
             gamma=float(used["gamma"]) if "gamma" in used else None,
             degree=int(used["degree"]) if "degree" in used else None,
             coef0=float(used["coef0"]) if "coef0" in used else None,
             X=rows_record(task.X),
-            y=task.classes[task.y].tolist(),
+            y=None if task.formulation.learns is Learns.NOTHING else task.labels.tolist(),
             sample_weight=_listed(task.sample_weight),
             class_weight=_listed(task.class_weight),
         )
 
+    @property
+    def is_classic(self) -> bool:
+        """Whether it is a one-against-one C-SVC, which the first file formats could hold."""
+        return self.type is None and self.multiclass is None
+
     def to_task(self) -> Task:
+        settings = {name: getattr(self, name) for name in TYPE_SETTINGS}
         task = make_task(
             rows_of(self.X),
             self.y,
-            C=float(self.C),
+            type=self.type or DEFAULT_TYPE,
+            multiclass=self.multiclass or "ovo",
+            **{name: math.inf if value == "inf" else value for name, value in settings.items()},
             kernel=self.kernel,
             gamma=1.0 if self.gamma is None else self.gamma,
             degree=3 if self.degree is None else self.degree,
@@ -99,12 +122,14 @@ class TaskRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True,
         )
         if missing := [name for name in task.kernel.parameters if getattr(self, name) is None]:
             raise InputError(f'a task with the {self.kernel} kernel needs "{missing[0]}"')
+        if missing := [name for name in task.formulation.settings if settings[name] is None]:
+            raise InputError(f'a task of type {task.formulation} needs "{missing[0]}"')
         return task
 
     def _weight_by_label(self) -> dict[Label, float] | None:
         if self.class_weight is None:
             return None
-        classes = np.unique(self.y).tolist()
+        classes = np.unique(self.y or []).tolist()
         if len(classes) != len(self.class_weight):
             raise InputError(f"class_weight must have one entry for each of {len(classes)} classes")
         return dict(zip(classes, self.class_weight, strict=True))
@@ -139,8 +164,8 @@ class AnswerRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
             single_precision=evidence.single_precision,
         )
 
-    def to_evidence(self, classes: NDArray[Any]) -> Evidence:
-        pairs = math.comb(len(classes), 2)
+    def to_evidence(self, task: Task) -> Evidence:
+        classes, pairs = task.classes, task.column_count
         bias = _columns(None if self.bias is None else [self.bias], "bias", pairs)
         return Evidence(
             support=None if self.support is None else np.array(self.support, dtype=np.intp),
@@ -154,6 +179,12 @@ class AnswerRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
             row_labels=_labels(self.row_labels, classes),
             single_precision=self.single_precision,
         )
+
+
+def _setting(value: Any) -> Any:
+    if isinstance(value, bool | str):
+        return value
+    return "inf" if math.isinf(value) else float(value)
 
 
 def _listed(values: NDArray[Any] | None) -> Any:
@@ -173,7 +204,7 @@ def _columns(record: Columns | None, name: str, pairs: int) -> Floats | None:
         return None
     values = as_floats(record, name)
     if values.size != len(record) * pairs:
-        raise InputError(f"{name} must have {pairs} numbers a row, one for each pair of classes")
+        raise InputError(f"{name} must have {pairs} numbers a row, one for each column of scores")
     return values.reshape(len(record), pairs)
 
 

@@ -23,6 +23,11 @@ class Header(msgspec.Struct):
     version: int = 0
 
 
+def unchanged(content: dict[str, Any]) -> dict[str, Any]:
+    """The migration to a version that only adds optional fields."""
+    return content
+
+
 def versioned_text(record: msgspec.Struct, format_name: str, version: int) -> str:
     """Indented JSON with each list of numbers on one line, so that it reads and diffs well."""
     content = {"format": format_name, "version": version, **msgspec.to_builtins(record)}

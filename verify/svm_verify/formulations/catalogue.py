@@ -13,9 +13,13 @@ from svm_verify.formulations.one_class import OneClass
 
 # Each with no setting stated.
 TYPES: dict[str, Formulation] = {
-    own.name.lower(): own
+    own.key: own
     for own in (CSvc(), NuSvc(), EpsilonSvr(), NuSvr(), OneClass(), LinearSvc(), LinearSvr())
 }
+# What is meant when no type is named.
+DEFAULT_TYPE = CSvc().key
+# The settings of every type, each once.
+TYPE_SETTINGS = tuple(dict.fromkeys(name for own in TYPES.values() for name in own.settings))
 
 
 def type_named(name: str) -> Formulation:

@@ -18,11 +18,13 @@ from svm_verify.core.errors import InputError, about
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.task import Task
 from svm_verify.formats.records import AnswerRecord, RowsRecord, TaskRecord, rows_of, rows_record
-from svm_verify.formats.versioned import read_versioned, write_versioned
+from svm_verify.formats.versioned import read_versioned, unchanged, write_versioned
 from svm_verify.golden.known_failures import Failing
 from svm_verify.tolerances.bar import Bar
 
-FORMAT, VERSION = "svm-verify baseline", 2
+FORMAT, VERSION = "svm-verify baseline", 3
+# A baseline of C-SVCs alone is written in this version, which earlier releases read too.
+CLASSIC_VERSION = 2
 PROBE_ROWS = 8
 # A baseline is text that belongs in version control. This is about 100 MB of it.
 MAX_RECORDED_VALUES = 5_000_000
@@ -60,14 +62,13 @@ class Entry(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True
         task, probes = self.task.to_task(), as_rows(rows_of(self.probes), "probes")
         if probes.shape[1] != task.X.shape[1] or type(probes) is not type(task.X):
             raise InputError("its probes are not laid out as its X is")
-        evidence = self.answer.to_evidence(task.classes)
+        evidence = self.answer.to_evidence(task)
         outputs = [shown for shown in (evidence.scores, evidence.labels) if shown is not None]
         if any(len(shown) != probes.shape[0] for shown in outputs):
             raise InputError("its answer must have one score and one label for each probe")
         if not outputs and evidence.coef is None and evidence.w is None:
             raise InputError("its answer is empty")
-        tags = frozenset(self.tags)
-        return Case(self.name, self.exposes, lambda rng: task, tags, probes=probes), evidence
+        return replace(Case.of(task, self.name, self.exposes, self.tags), probes=probes), evidence
 
 
 class Baseline(Struct, forbid_unknown_fields=True):
@@ -144,7 +145,8 @@ def kept_evidence(case: Case, evidence: Evidence) -> Evidence:
 
 def write_baseline(path: Path, baseline: Baseline) -> None:
     sealed = msgspec.structs.replace(baseline, seal=seal_of(baseline.limits))
-    write_versioned(path, sealed, FORMAT, VERSION)
+    is_classic = all(entry.task.is_classic for entry in baseline.cases)
+    write_versioned(path, sealed, FORMAT, CLASSIC_VERSION if is_classic else VERSION)
 
 
 def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
@@ -156,7 +158,7 @@ def read_baseline(path: Path) -> tuple[Baseline, list[tuple[Case, Evidence]]]:
     """The baseline, and each of its entries unpacked."""
     if not path.exists():
         raise InputError(f"there is no baseline {path}: make it with `svm-verify golden record`")
-    baseline = read_versioned(path, Baseline, FORMAT, VERSION, [_from_version_1])
+    baseline = read_versioned(path, Baseline, FORMAT, VERSION, [_from_version_1, unchanged])
     names = [entry.name for entry in baseline.cases]
     if lost := [name for name in baseline.contents if name not in names]:
         raise InputError(f"{path} has lost {len(lost)} of its cases, such as {lost[0]!r}")

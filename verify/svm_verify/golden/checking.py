@@ -17,6 +17,7 @@ from svm_verify.golden.baseline_file import Baseline, kept_evidence, read_baseli
 from svm_verify.golden.known_failures import Failing, is_known
 from svm_verify.golden.movement import Movement, movement_between, parts_of
 from svm_verify.golden.recording import KNOWN_FAILURE
+from svm_verify.targets.capabilities import ALL_TYPES
 from svm_verify.targets.session import DEFAULT_TIMEOUT, open_target
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 
@@ -59,8 +60,10 @@ def check_baseline(
         if not any(matches(case, pattern) for case, _ in unpacked):
             raise InputError(f"{path} has no case or tag that matches {pattern!r}")
     chosen = [pair for pair in unpacked if any(matches(pair[0], p) for p in only or ["*"])]
-    with open_target(target, command=command, jobs=jobs, timeout=timeout) as session:
-        cases = [case for case, _ in chosen]
+    cases = [case for case, _ in chosen]
+    types = list(dict.fromkeys(case.type for case in cases))
+    wanted = types[0] if len(types) == 1 else ALL_TYPES
+    with open_target(target, command=command, type=wanted, jobs=jobs, timeout=timeout) as session:
         trials = run_cases(
             session, cases, bar, seed=baseline.seed, progress=progress, numbers_suffice=True
         )
@@ -77,7 +80,12 @@ def check_baseline(
         for f in change.trial.findings
     ]
     notes = tuple(_notes(changes, baseline))
-    facts = {"tol": baseline.tol, "precision": baseline.precision, **_facts(changes)}
+    facts = {
+        "types": types,
+        "tol": baseline.tol,
+        "precision": baseline.precision,
+        **_facts(changes),
+    }
     return Result(session.name, _verdict(changes), tuple(findings), notes, facts)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from svm_verify.auditing.expected import excused
 from svm_verify.auditing.rerun import Rerun
 from svm_verify.auditing.run import bar_of
-from svm_verify.auditing.selection import choose_cases
+from svm_verify.auditing.selection import choose_cases, type_to_audit
 from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.auditing.verdict import conclude, evidence_level
 from svm_verify.cases.case import Case, draw_task
@@ -28,6 +28,7 @@ def record_baseline(
     overwrite: bool = False,
     allow_failing: bool = False,
     command: str | None = None,
+    type: str | None = None,
     jobs: int | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     tol: float = DEFAULT_TOL,
@@ -42,9 +43,9 @@ def record_baseline(
     """
     path, bar = Path(path), bar_of(tol, precision, seed)
     _check_free(path, overwrite)
-    chosen = choose_cases(**choice)
-    with open_target(target, command=command, jobs=jobs, timeout=timeout) as session:
-        cases = [_settled(case, seed, tol) for case in chosen]
+    type = type_to_audit(type, choice)
+    with open_target(target, command=command, type=type, jobs=jobs, timeout=timeout) as session:
+        cases = [_settled(case, seed, tol) for case in choose_cases(session.types, **choice)]
         trials = run_cases(session, cases, bar, seed=seed, progress=progress)
     if allow_failing:
         trials = [excused(trial, {"*": KNOWN_FAILURE}) for trial in trials]
@@ -64,7 +65,7 @@ def record_baseline(
         notes.insert(0, f"{path} was not written: {reason}")
     rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, choice)
     findings = tuple(finding for trial in trials for finding in rerun.findings_of(trial))
-    facts = {"recorded": recorded, "tol": tol}
+    facts = {"recorded": recorded, "types": list(session.types), "tol": tol}
     return Result(session.name, verdict, findings, tuple(notes), facts)
 
 

@@ -1,11 +1,16 @@
 """What a target can be asked to do, and how a class is called."""
 
 import math
+from collections.abc import Iterable
 
 import msgspec
 
+from svm_verify.core.errors import InputError
 from svm_verify.core.task import Task
+from svm_verify.formulations.catalogue import DEFAULT_TYPE
 
+# In place of a type of SVM: every type that the target offers.
+ALL_TYPES = "all"
 # In `Driving.skipped`, stands for the kernel that a class uses when it is given none.
 DEFAULT_KERNEL = "default"
 
@@ -33,8 +38,11 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
     An `exporter` loads a model and only predicts. A target without `sparse` gets dense rows, and
     one without `class_weight` gets class weights as sample weights. `notes` go into the report.
     `words` are those of "scale", "auto" and "balanced" that it can be given in place of numbers.
+    `types` are the types of SVM that it offers, its usual one first. A library that has another
+    target for each gives their capabilities in `by_type`.
     """
 
+    types: tuple[str, ...] = (DEFAULT_TYPE,)
     kernels: tuple[str, ...]
     soft_margin: bool = True
     hard_margin: bool = False
@@ -47,9 +55,16 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
     driving: Driving | None = None
+    by_type: dict[str, "Capabilities"] = {}
+
+    def of(self, svm_type: str) -> "Capabilities":
+        """What it can do with tasks of that type."""
+        return self.by_type.get(svm_type, self)
 
     def unsupported(self, task: Task) -> str | None:
         """Why the target cannot be given this task, if it cannot."""
+        if task.formulation.key not in self.types:
+            return f"the target does not offer the type {task.formulation.key}"
         if self.driving and task.kernel.name in self.driving.skipped:
             return self.driving.skipped[task.kernel.name]
         if task.kernel.name not in self.kernels:
@@ -61,10 +76,15 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
     def _unsupported_bounds(self, task: Task) -> str | None:
         if math.isinf(task.C) and not self.hard_margin:
             return "the target does not declare a hard margin (C = inf)"
-        if math.isfinite(task.C) and not self.soft_margin:
+        if "C" in task.formulation.settings and math.isfinite(task.C) and not self.soft_margin:
             return "the target takes no C, so it gets hard margins only"
         if task.sample_weight is not None and not self.sample_weight:
             return "the target takes no sample weights"
         if task.class_weight is not None and not (self.class_weight or self.sample_weight):
             return "the target takes no class weights"
         return None
+
+
+def lacking(name: str, wanted: str, offered: Iterable[str]) -> InputError:
+    """The error for a type of SVM that a target does not have."""
+    return InputError(f"{name} does not offer the type {wanted}; it has {', '.join(offered)}")

@@ -1,4 +1,4 @@
-"""Fit a class for a request, and drive the classes that are drop-ins for scikit-learn's SVC."""
+"""Fit a class for a request, and drive the classes that are drop-ins for scikit-learn's SVMs."""
 
 from dataclasses import replace
 from typing import Any
@@ -18,11 +18,11 @@ from svm_verify.targets.inputs import InputCopies, plain_labels, restated, resta
 
 
 class DropIn:
-    """A class that copies scikit-learn's SVC, so that how to call it is known beforehand."""
+    """A class that copies one of scikit-learn's SVMs, so that how to call it is known."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan, names = plan, plan.blueprint.names
-        declared = keywords.declared_by(names)
+        declared = keywords.declared_by(names, (plan.blueprint.formulation.key,))
         kernels = KERNEL_NAMES if "sigmoid" in declared.kernels else declared.kernels
         plan.kernels = {name: Source.OURS if name == "callable" else name for name in kernels}
         plan.words = tuple(word for word, setting in keywords.WORDS.items() if setting in names)

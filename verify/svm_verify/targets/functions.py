@@ -2,16 +2,20 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from inspect import Parameter
 from typing import Any
 
 import numpy as np
 
 from svm_verify.adapters.shapes import OutputError
+from svm_verify.adapters.svm_type import svm_type
 from svm_verify.adapters.translate import evidence_from_estimator, evidence_from_mapping
 from svm_verify.core.arrays import Rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence, Request
+from svm_verify.core.formulation import Formulation, Learns
 from svm_verify.core.task import Task
+from svm_verify.formulations.catalogue import DEFAULT_TYPE, TYPE_SETTINGS, TYPES, type_named
 from svm_verify.kernels.kernel import KERNEL_PARAMETERS
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Capabilities
@@ -20,14 +24,18 @@ from svm_verify.targets.inputs import InputCopies, plain_labels, restated, resta
 
 
 class Trainer:
-    """A function `train(X, y, …)`, whose keywords declare what it supports."""
+    """A function `train(X, y, …)`, whose keywords declare what it supports.
 
-    def __init__(self, train: Callable[..., Any]) -> None:
+    `wanted` is the type that the user takes it for. Without one, its keywords tell.
+    """
+
+    def __init__(self, train: Callable[..., Any], wanted: str | None = None) -> None:
         self._train = train
         parameters = keywords.parameters_of(train)
-        settings = keywords.named(parameters[2:])
-        needed = set(keywords.required(settings))
-        if unknown := sorted(needed - keywords.SETTINGS - keywords.GIVEN_IF_REQUIRED):
+        self._data_count = 1 if takes_rows_alone(parameters) else 2
+        settings = keywords.named(parameters[self._data_count :])
+        self._needed = set(keywords.required(settings))
+        if unknown := sorted(self._needed - keywords.SETTINGS - keywords.GIVEN_IF_REQUIRED):
             raise InputError(
                 f"the target requires {unknown[0]!r}: give that a default, or use the keywords "
                 f"{', '.join(sorted(keywords.SETTINGS))}"
@@ -35,12 +43,21 @@ class Trainer:
         names = {p.name for p in settings}
         _refuse_other_names(names)
         declared = names & keywords.SETTINGS
-        self._passed = declared | needed
+        if not (several := _takes_a_type(parameters)):
+            declared -= {"type"}
+        own = type_named(wanted or type_of_function(parameters))
+        self._passed = declared | self._needed
         if keywords.takes_any_keyword(parameters):
-            self._passed |= keywords.BASIC
-            if not declared & {"C", "gamma", "kernel_fn"}:
-                declared |= keywords.BASIC
-        self.capabilities = keywords.declared_by(declared)
+            basic = keywords.BASIC | set(own.settings)
+            self._passed |= basic
+            if not declared & {"gamma", "kernel_fn", *own.settings}:
+                declared |= basic
+        if several:
+            types = [own for own in TYPES.values() if set(own.settings) <= declared] or [own]
+        else:
+            _refuse_unless_of_type(own, declared, self._needed, self._data_count)
+            types = [own]
+        self.capabilities = keywords.declared_by(declared, tuple(own.key for own in types))
 
     def answer(self, request: Request, copies: InputCopies) -> Evidence:
         if request.earlier is not None:
@@ -53,9 +70,56 @@ class Trainer:
 
     def _fit(self, task: Task, request: Request, copies: InputCopies) -> tuple[Task, Any]:
         task = restated(task, self.capabilities, plain_labels(len(task.classes)))
-        values = keywords.setting_values(task, request, copies)
-        X, y = copies.lend(task.X), copies.lend(task.classes[task.y])
-        return task, self._train(X, y, **{name: values[name] for name in self._passed})
+        # A setting of some other type keeps its default, or gets None if it has none.
+        values = dict.fromkeys(self._needed) | keywords.setting_values(task, request, copies)
+        data = (copies.lend(task.X), copies.lend(task.labels))[: self._data_count]
+        given = {name: value for name, value in values.items() if name in self._passed}
+        return task, self._train(*data, **given)
+
+
+def data_names(parameters: list[Parameter]) -> list[str]:
+    """The leading parameters that a function needs and that are no settings, such as X and y."""
+    leading = [p for p in keywords.named(parameters) if p.kind is not p.KEYWORD_ONLY]
+    return [name for name in keywords.required(leading) if name not in keywords.SETTINGS]
+
+
+def takes_rows_alone(parameters: list[Parameter]) -> bool:
+    """Whether a function is `train(X, nu, …)`, which has no y and so is a one-class trainer."""
+    return len(data_names(parameters)) == 1 and any(p.name == "nu" for p in parameters)
+
+
+def type_of_function(parameters: list[Parameter]) -> str:
+    """The type that a trainer's keywords settle, and otherwise the default.
+
+    An `epsilon` with a default settles nothing: it is as often a classifier's tolerance.
+    """
+    names, needed = {p.name for p in parameters}, set(keywords.required(parameters))
+    if _takes_a_type(parameters):
+        return next((key for key, own in TYPES.items() if set(own.settings) <= names), DEFAULT_TYPE)
+    learns = Learns.NOTHING if takes_rows_alone(parameters) else None
+    if "epsilon" in needed or ("nu" in needed and "C" in names):
+        learns = Learns.NUMBERS
+    return svm_type(object, names, learns=learns)
+
+
+def _takes_a_type(parameters: list[Parameter]) -> bool:
+    """A `type` whose default is no type of SVM is the function's own business."""
+    return any(
+        p.name == "type" and (p.default is p.empty or str(p.default).lower() in TYPES)
+        for p in parameters
+    )
+
+
+def _refuse_unless_of_type(
+    own: Formulation, declared: set[str], needed: set[str], data_count: int
+) -> None:
+    start = f"the target is no trainer of type {own.key}"
+    if missing := keywords.missing_settings(own, declared):
+        raise InputError(f"{start}: it has no keyword {missing[0]}")
+    if stray := [name for name in TYPE_SETTINGS if name in needed and name not in own.settings]:
+        raise InputError(f"{start}: it requires {stray[0]}. To offer several, give it `type`")
+    if data_count == 1 and own.learns is not Learns.NOTHING:
+        raise InputError(f"{start}: it takes no y")
 
 
 def _refuse_other_names(names: set[str]) -> None:
@@ -69,31 +133,36 @@ def _refuse_other_names(names: set[str]) -> None:
 
 
 class Exporter:
-    """A function `load(model)`, which is given a fitted SVC and returns something that predicts."""
-
-    capabilities = Capabilities(
-        kernels=tuple(KERNEL_PARAMETERS), multiclass=True, exporter=True, words=("scale", "auto")
-    )
+    """A function `load(model)`: given a fitted scikit-learn SVM, it returns what predicts."""
 
     def __init__(self, load: Callable[[Any], Any]) -> None:
         # Imported now, so that scikit-learn's start-up does not count against the first case.
-        from svm_verify.targets.sklearn_model import as_svc
+        from svm_verify.targets.sklearn_model import ESTIMATORS, as_estimator
 
-        self._load, self._as_svc = load, as_svc
+        self._load, self._as_estimator = load, as_estimator
+        self.capabilities = Capabilities(
+            types=tuple(ESTIMATORS),
+            kernels=tuple(KERNEL_PARAMETERS),
+            multiclass=True,
+            exporter=True,
+            words=("scale", "auto"),
+        )
 
     def answer(self, request: Request, copies: InputCopies) -> Evidence:
         assert request.model is not None
-        task = replace(request.task, classes=np.arange(len(request.task.classes)))
-        svc = self._as_svc(request.model, task)
+        task = request.task
+        if task.has_labels:
+            task = replace(task, classes=np.arange(len(task.classes)))
+        svc = self._as_estimator(request.model, task)
         loaded = self._load(svc.set_params(gamma=request.gamma_word or svc.gamma))
         if request.later is not None:
             other = replace(request.model, coef=request.model.coef / 2, bias=request.model.bias + 1)
-            self._load(self._as_svc(other, task))
+            self._load(self._as_estimator(other, task))
         if callable(loaded) and not hasattr(loaded, "predict"):
             loaded = {"predict": loaded}
         probes = copies.lend(restated_rows(request.probes, self.capabilities))
         evidence = _read(loaded, task, probes, request.single_rows)
-        if len(task.classes) == 2 or evidence.scores is None or not isinstance(loaded, Mapping):
+        if len(task.classes) <= 2 or evidence.scores is None or not isinstance(loaded, Mapping):
             return evidence
         # It copies the model's own decision_function, which is positive for the earlier class.
         rows = None if evidence.row_scores is None else -evidence.row_scores

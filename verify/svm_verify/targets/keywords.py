@@ -8,22 +8,24 @@ import numpy as np
 
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Request
+from svm_verify.core.formulation import Formulation
 from svm_verify.core.task import Task
+from svm_verify.formulations.catalogue import DEFAULT_TYPE, TYPE_SETTINGS
 from svm_verify.kernels.kernel import KERNEL_PARAMETERS
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.inputs import InputCopies, kernel_function
 
 SETTINGS = frozenset(
     {"C", "kernel", "gamma", "degree", "coef0", "kernel_fn", "sample_weight", "class_weight"}
-    | {"n_classes", "sparse", "precomputed"}
+    | {"n_classes", "sparse", "precomputed", "type", *TYPE_SETTINGS}
 )
 # The words that scikit-learn takes in place of numbers, and the setting that takes each.
 WORDS = {"scale": "gamma", "auto": "gamma", "balanced": "class_weight"}
 # Passed only to a function with no default for them: its own default is part of what is audited.
 GIVEN_IF_REQUIRED = frozenset({"tol", "seed"})
-# The settings that **kwargs is given. It declares them only if the target names none of its own,
-# since otherwise it may just be there to discard the rest.
-BASIC = frozenset({"C", "kernel", "gamma"})
+# What **kwargs is given, beside the type's own settings. It declares them only if the target names
+# none of its own, since otherwise it may just be there to discard the rest.
+BASIC = frozenset({"kernel", "gamma"})
 
 
 def parameters_of(function: Callable[..., Any]) -> list[Parameter]:
@@ -52,8 +54,17 @@ def word_of(request: Request) -> str:
     return request.gamma_word or ("balanced" if request.balanced else "")
 
 
-def declared_by(settings: Collection[str]) -> Capabilities:
-    """What a target can be asked, if it takes these settings."""
+def missing_settings(formulation: Formulation, taken: Collection[str]) -> list[str]:
+    """The settings that a target of this type must take and does not.
+
+    The default type can do without: a target that takes no C gets hard margins.
+    """
+    needed = () if formulation.key == DEFAULT_TYPE else formulation.settings
+    return [name for name in needed if name not in taken]
+
+
+def declared_by(settings: Collection[str], types: tuple[str, ...]) -> Capabilities:
+    """What a target of these types can be asked, if it takes these settings."""
     if "kernel" in settings:
         kernels = [name for name, read in KERNEL_PARAMETERS.items() if set(read) <= set(settings)]
         kernels += ["callable"] if "kernel_fn" in settings else []
@@ -63,6 +74,7 @@ def declared_by(settings: Collection[str]) -> Capabilities:
     else:
         kernels = ["rbf" if "gamma" in settings else "linear"]
     return Capabilities(
+        types=types,
         kernels=(*kernels, "precomputed") if "precomputed" in settings else tuple(kernels),
         soft_margin="C" in settings,
         hard_margin="C" not in settings,
@@ -74,9 +86,10 @@ def declared_by(settings: Collection[str]) -> Capabilities:
 
 
 def setting_values(task: Task, request: Request, copies: InputCopies) -> dict[str, Any]:
-    """The value of every keyword that a target may take."""
+    """The value of every keyword that a target may take for this task."""
     return {
-        "C": task.C,
+        "type": task.formulation.key,
+        **task.formulation.settings,
         "kernel": task.kernel.name,
         "gamma": task.kernel.gamma,
         "degree": int(task.kernel.degree),

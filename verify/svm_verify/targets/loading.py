@@ -1,76 +1,127 @@
 """Choose a Python target's adapter. Only a process that runs the target calls this."""
 
+from collections.abc import Mapping
 from importlib import import_module, metadata
 from types import ModuleType
 from typing import Any
 
 from msgspec.structs import replace
 
-from svm_verify.adapters.svm_type import require_c_svc
+from svm_verify.adapters.svm_type import role_of
 from svm_verify.core.errors import InputError
+from svm_verify.core.evidence import Evidence, Request
+from svm_verify.core.formulation import Learns
+from svm_verify.formulations.catalogue import type_named
 from svm_verify.targets import keywords
 from svm_verify.targets.builtin import DRIVERS, LIBRARIES
+from svm_verify.targets.capabilities import ALL_TYPES, lacking
 from svm_verify.targets.estimators import DropIn
-from svm_verify.targets.functions import Exporter, Trainer
+from svm_verify.targets.functions import (
+    Exporter,
+    Trainer,
+    data_names,
+    takes_rows_alone,
+    type_of_function,
+)
 from svm_verify.targets.handwritten.adapter import HandWritten
 from svm_verify.targets.handwritten.plan import Plan
 from svm_verify.targets.handwritten.signature import Blueprint, Unsettled, fit_method
 from svm_verify.targets.handwritten.wrapper import wrapper_for
 from svm_verify.targets.importing import as_bad_input, find, names_an_object
+from svm_verify.targets.inputs import InputCopies
 from svm_verify.targets.running import Adapter
 
+# Only those who copy scikit-learn's conventions have these parameters.
+DROP_IN_MARKS = {"decision_function_shape", "shrinking"}
 
-def load_adapter(target: Any) -> Adapter:
-    """Import a built-in name, "module:attr" or "file.py:attr", or take the object itself."""
+
+class Several:
+    """A mapping from types of SVM to a target for each, which is how a library is audited."""
+
+    def __init__(self, adapters: dict[str, Adapter]) -> None:
+        self._adapters = adapters
+        by_type = {key: adapter.capabilities for key, adapter in adapters.items()}
+        first = next(iter(by_type.values()))
+        self.capabilities = replace(first, types=tuple(by_type), by_type=by_type, driving=None)
+
+    def answer(self, request: Request, copies: InputCopies) -> Evidence:
+        return self._adapters[request.task.formulation.key].answer(request, copies)
+
+
+def load_adapter(target: Any, type: str | None = None) -> Adapter:
+    """Import a built-in name, "module:attr" or "file.py:attr", or take the object itself.
+
+    `type` is a type of SVM, "all" that the target offers, or None for its usual one.
+    """
     with as_bad_input(target):
         if not isinstance(target, str):
-            return _adapter_for(target)
+            return _adapter_for(target, type)
         if target in LIBRARIES:
-            return _builtin(target)
+            return _builtin(target, type)
         if names_an_object(target):
-            return _adapter_for(find(target))
+            return _adapter_for(find(target), type)
     raise InputError(
         f"unknown target {target!r}: give module:name, path/file.py:name, --command, "
         f"or one of {', '.join(LIBRARIES | DRIVERS)}"
     )
 
 
-def _adapter_for(subject: Any, *, builtin: bool = False) -> Adapter:
+def declared_type(target: Any) -> str | None:
+    """The type that the signature of a class or a function shows. It is not called to train."""
+    if fit_method(target):
+        return Blueprint(target).formulation.key
+    return type_of_function(keywords.parameters_of(target)) if callable(target) else None
+
+
+def _adapter_for(subject: Any, asked: str | None, builtin: str = "") -> Adapter:
+    if isinstance(subject, Mapping) and subject:
+        targets = {type_named(name).key: own for name, own in subject.items()}
+        if asked == ALL_TYPES:
+            return Several({key: _adapter_for(own, key, builtin) for key, own in targets.items()})
+        if (key := asked or next(iter(targets))) not in targets:
+            raise lacking(builtin or "the target", key, targets)
+        return _adapter_for(targets[key], key, builtin)
+    wanted = None if asked == ALL_TYPES else asked
     if fit_method(subject) and not isinstance(subject, ModuleType):
-        return _class_adapter(subject, gets_tol=builtin)
+        return _class_adapter(subject, wanted, gets_tol=bool(builtin))
     if isinstance(subject, type) or not callable(subject):
         raise InputError(
             f"{subject!r} is not a target: give a class or instance with a fit method, "
             "a function train(X, y, …) or a function load(model)"
         )
     parameters = keywords.parameters_of(subject)
-    leading = [p for p in keywords.named(parameters) if p.kind is not p.KEYWORD_ONLY]
-    data = [name for name in keywords.required(leading) if name not in keywords.SETTINGS]
-    if len(data) == 1:
+    data = data_names(parameters)
+    if len(data) == 1 and not takes_rows_alone(parameters):
         return Exporter(subject)
     if not data and not any(p.kind is p.VAR_POSITIONAL for p in parameters):
         raise InputError("a function target must be train(X, y, …) or load(model)")
-    return Trainer(subject)
+    return Trainer(subject, wanted)
 
 
-def _class_adapter(subject: Any, *, gets_tol: bool) -> Adapter:
+def _class_adapter(subject: Any, wanted: str | None, *, gets_tol: bool) -> Adapter:
     """With `gets_tol`, the class is asked for the audit's tolerance instead of its own."""
     blueprint = Blueprint(subject)
-    require_c_svc(blueprint.kind, blueprint.parameters)
+    title, own = blueprint.kind.__name__, blueprint.formulation.key
+    is_drop_in = bool(DROP_IN_MARKS & blueprint.constructor.keys())
+    if wanted not in (None, own):
+        if role_of(blueprint.kind):
+            raise lacking(title, wanted, [own])
+        blueprint = Blueprint(subject, wanted)
     if gets_tol:
         blueprint.names["tol"] = "tol"
     plan = Plan(blueprint)
     try:
         blueprint.refuse_if_unclear()
-        # Nobody has this parameter but those who copy scikit-learn's conventions.
-        is_drop_in = "decision_function_shape" in blueprint.constructor
+        if blueprint.formulation.learns is Learns.CLASSES:
+            is_drop_in = "decision_function_shape" in blueprint.constructor
+        if not is_drop_in and blueprint.formulation.key != "c-svc":
+            raise Unsettled(f"a hand-written class of type {blueprint.formulation} needs a wrapper")
         return DropIn(plan) if is_drop_in else HandWritten(plan)
     except Unsettled as reason:
-        title = blueprint.kind.__name__
         raise InputError(f"cannot audit {title}: {reason}.\n\n{wrapper_for(plan)}") from None
 
 
-def _builtin(name: str) -> Adapter:
+def _builtin(name: str, type: str | None) -> Adapter:
     builtin, extra = LIBRARIES[name], name.partition("-")[0]
     try:
         module = import_module(f"svm_verify.targets.builtin.{builtin.module}")
@@ -80,7 +131,7 @@ def _builtin(name: str) -> Adapter:
             f'Run `pip install {" ".join(builtin.packages)}`, or `pip install ".[{extra}]"` '
             "in a clone of svm-verify"
         ) from error
-    adapter = _adapter_for(getattr(module, builtin.attribute), builtin=True)
+    adapter = _adapter_for(getattr(module, builtin.attribute), type, name)
     version = metadata.version(builtin.packages[0])
     hard_margin = builtin.hard_margin or adapter.capabilities.hard_margin
     adapter.capabilities = replace(adapter.capabilities, version=version, hard_margin=hard_margin)

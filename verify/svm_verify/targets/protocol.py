@@ -12,11 +12,12 @@ from svm_verify.adapters.coefficients import read_coefficients
 from svm_verify.adapters.probabilities import probability_table
 from svm_verify.adapters.shapes import OutputError, as_array, as_table
 from svm_verify.adapters.translate import given_entries, joined, read_outputs
-from svm_verify.core.errors import InputError
+from svm_verify.core.errors import InputError, about
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.findings import Status
 from svm_verify.core.task import Task
 from svm_verify.formats.records import AnswerRecord, TaskRecord, rows_record
+from svm_verify.formulations.catalogue import type_named
 from svm_verify.kernels.kernel import KERNEL_NAMES
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.inputs import plain_labels, restated, restated_rows
@@ -24,7 +25,7 @@ from svm_verify.targets.outcome import Outcome, no_evidence
 
 VERSION = 1
 KERNELS = [name for name in KERNEL_NAMES if name != "callable"]
-DESCRIBE_KEYS = set(Capabilities.__struct_fields__) - {"words", "driving"}
+DESCRIBE_KEYS = set(Capabilities.__struct_fields__) - {"words", "driving", "by_type"}
 
 
 class CommandTransport:
@@ -58,7 +59,11 @@ class CommandTransport:
             raise InputError(f'the reply to "describe" is not valid: {error}') from error
         if not capabilities.kernels or set(capabilities.kernels) - set(KERNELS):
             raise InputError(f'"kernels" must name some of {KERNELS}, not {reply["kernels"]}')
-        return capabilities
+        if not capabilities.types:
+            raise InputError('"types" must name a type of SVM, or be left out for C-SVC')
+        with about('the reply to "describe"'):
+            types = tuple(type_named(name).key for name in capabilities.types)
+        return msgspec.structs.replace(capabilities, types=types)
 
     def messages(self, request: Request, capabilities: Capabilities) -> list[dict[str, Any]]:
         """The lines to send. An `earlier` task goes first, and its reply is not read."""

@@ -1,5 +1,11 @@
-"""scikit-learn's SVC."""
+"""scikit-learn's SVMs."""
 
-from sklearn.svm import SVC
+from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
 
-target = SVC
+target = {
+    "c-svc": SVC,
+    "nu-svc": NuSVC,
+    "epsilon-svr": SVR,
+    "nu-svr": NuSVR,
+    "one-class": OneClassSVM,
+}

@@ -10,9 +10,11 @@ import numpy as np
 from msgspec.structs import replace as amended
 
 from svm_verify.adapters.shapes import OutputError
-from svm_verify.adapters.svm_type import require_c_svc
+from svm_verify.adapters.svm_type import svm_type
 from svm_verify.adapters.translate import outputs_of_estimator
+from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence, Request
+from svm_verify.core.formulation import Learns
 from svm_verify.targets import keywords
 from svm_verify.targets.estimators import fit_and_ask, takes_sparse
 from svm_verify.targets.handwritten import kernel_choice
@@ -53,7 +55,7 @@ class HandWritten:
         self._settle_words()
         labels = ("0 and 1" if plan.zero_one else "−1 and +1") + ", as a column" * plan.column
         self.capabilities = amended(
-            keywords.declared_by(self._blueprint.names),
+            keywords.declared_by(self._blueprint.names, (self._blueprint.formulation.key,)),
             kernels=tuple(plan.kernels),
             multiclass=True,
             sparse=takes_sparse(self._blueprint.kind),
@@ -165,9 +167,10 @@ class HandWritten:
         usual = self._run(TWO_CLASSES, self._choice)
         if isinstance(usual, Evidence) and usual.labels is None:
             fit = self._run(TWO_CLASSES, self._choice, LEVELS)
-            if isinstance(fit, Evidence) and fit.scores is not None:
-                between = bool((np.abs(fit.scores - LEVELS.mean()) <= np.ptp(LEVELS)).all())
-                require_c_svc(self._blueprint.kind, parameters, regresses=between)
+            scores = fit.scores if isinstance(fit, Evidence) else None
+            if scores is not None and (np.abs(scores - LEVELS.mean()) <= np.ptp(LEVELS)).all():
+                own = svm_type(self._blueprint.kind, parameters, learns=Learns.NUMBERS)
+                raise InputError(f"it acts as an SVM of type {own}: add --type {own}")
 
     def _settle_attributes(self) -> None:
         """A class with no parameter for C or gamma may still have `self.C = 1`, which we set."""

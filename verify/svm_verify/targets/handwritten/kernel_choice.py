@@ -110,7 +110,7 @@ def _use_default_of_none(plan: Plan, run: Run) -> None:
 def choose_by_function(plan: Plan, run: Run, function: Any) -> None:
     """Fill in the plan of a class that is handed our kernel. `function` is its own default."""
     assert plan.selector is not None
-    plan.kernels = dict.fromkeys(keywords.declared_by({"kernel_fn"}).kernels, Source.OURS)
+    plan.kernels = dict.fromkeys(keywords.declared_by({"kernel_fn"}, ()).kernels, Source.OURS)
     if not plan.blueprint.is_optional(plan.selector):
         return
     fit = run(Source.DEFAULT)

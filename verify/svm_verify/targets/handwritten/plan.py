@@ -51,7 +51,7 @@ class Plan:
         return np.arange(count) if self.zero_one else plain_labels(count)
 
     def y(self, task: Task) -> Any:
-        labels = task.classes[task.y]
+        labels = task.labels
         return labels[:, None] if self.column else labels
 
     def settings(

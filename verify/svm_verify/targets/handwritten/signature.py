@@ -6,7 +6,10 @@ from functools import partial
 from inspect import Parameter
 from typing import Any
 
+from svm_verify.adapters.svm_type import svm_type as type_of_class
 from svm_verify.core.errors import InputError
+from svm_verify.core.formulation import Learns
+from svm_verify.formulations.catalogue import type_named
 from svm_verify.targets import keywords
 
 # Only names that leave no doubt about their meaning.
@@ -45,9 +48,10 @@ class Blueprint:
     """Builds and fits objects of a class, given as the class, an instance or a `partial`.
 
     Each fit gets a new object, since a constructor may derive state from its arguments.
+    `svm_type` is the type that the user takes it for. Without one, its signature tells.
     """
 
-    def __init__(self, subject: Any) -> None:
+    def __init__(self, subject: Any, svm_type: str | None = None) -> None:
         self.fit_name = fit_method(subject) or "fit"
         # The arguments that an instance or a partial was made with.
         self.options = dict(subject.keywords) if isinstance(subject, partial) else {}
@@ -59,14 +63,18 @@ class Blueprint:
         self.parameters = self.constructor | self.fit_parameters
         # For each setting, the parameter or attribute that takes it.
         self.names = _names(list(self.parameters))
+        self.formulation = type_named(svm_type or type_of_class(self.kind, self.parameters))
+        self.names |= {s: s for s in self.formulation.settings if s in self.parameters}
+        if "C" not in self.formulation.settings:
+            self.names.pop("C", None)
         # The settings that have no parameter, and are assigned after construction.
         self.attributes: list[str] = []
         # Some classes take X and y when they are built, and then fit() takes nothing.
         needed = keywords.required(list(self.constructor.values()))
         self.data_names = [] if fit else [n for n in needed if n not in self.names.values()][:2]
-        self.fit_arity = min(len(fit), 2)
-        if open_ended and not self.names.keys() & {"C", "gamma"}:
-            self.names |= {name: name for name in keywords.BASIC}
+        self.fit_arity = 0 if self.data_names else min(len(fit), 2) or 2
+        if open_ended and not self.names.keys() & {"gamma", *self.formulation.settings}:
+            self.names |= {name: name for name in (*keywords.BASIC, *self.formulation.settings)}
         self.adjustments: dict[str, Any] = {}
         if subject is not self.kind:
             self._copy_options_of(subject)
@@ -116,10 +124,13 @@ class Blueprint:
             )
         if missing := [name for name, value in self.unset.items() if value is Parameter.empty]:
             raise Unsettled(f"it requires {missing[0]!r}, and we have no value for that")
-        if len(self.data_names) == 1 or self.fit_arity == 1:
+        takes_y = self.formulation.learns is not Learns.NOTHING
+        if takes_y and (len(self.data_names) == 1 or self.fit_arity == 1):
             raise Unsettled("it does not take X and y as two arguments")
-        if found := self.lookalikes("C"):
+        if "C" in self.formulation.settings and (found := self.lookalikes("C")):
             raise Unsettled(f"it takes {found[0]!r} but no C, and only you know how they relate")
+        if missing := keywords.missing_settings(self.formulation, self.names):
+            raise Unsettled(f"it has no {missing[0]}, which the type {self.formulation} needs")
 
     def default(self, setting: str) -> Any:
         """The value that a setting has if we leave it alone; None if it has none."""
@@ -148,7 +159,7 @@ class Blueprint:
         """Fit a new object, or fit `reused` again."""
         model = self.build(X, y, settings) if reused is None or self.data_names else reused
         given = {n: v for n, v in self._arguments(settings).items() if n in self.fit_parameters}
-        returned = getattr(model, self.fit_name)(*(() if self.data_names else (X, y)), **given)
+        returned = getattr(model, self.fit_name)(*(X, y)[: self.fit_arity], **given)
         return returned if hasattr(returned, "predict") else model
 
     def _arguments(self, settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -28,9 +28,9 @@ class WorkerTransport:
 
     advice = ""
 
-    def __init__(self, target: Any) -> None:
+    def __init__(self, target: Any, type: str | None) -> None:
         self.command = [sys.executable, "-c", START, *map(str, sys.path)]
-        self.greeting = {"target": _packed(target), "modules": _module_files()}
+        self.greeting = {"target": _packed(target), "type": type, "modules": _module_files()}
 
     def capabilities(self, reply: Mapping[str, Any]) -> Capabilities:
         if "error" in reply:
@@ -96,7 +96,7 @@ def serve() -> None:
     greeting = json.loads(messages.readline())
     sys.meta_path.append(AuditModules(greeting["modules"]))
     try:
-        adapter = load_adapter(_unpacked(greeting["target"]))
+        adapter = load_adapter(_unpacked(greeting["target"]), greeting["type"])
     except InputError as error:
         return reply(greeting, error=str(error))
     except Exception as error:

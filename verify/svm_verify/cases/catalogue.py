@@ -1,0 +1,26 @@
+"""The battery of each type of SVM."""
+
+from collections.abc import Iterable
+
+from svm_verify.cases import c_svc, c_svc_stress
+from svm_verify.cases.case import Case
+from svm_verify.core.errors import InputError
+
+SUITES = ("core", "stress", "all")
+# Each type's core suite, and its stress suite.
+BATTERIES = {
+    "c-svc": (c_svc.CORE, c_svc_stress.STRESS),
+}
+
+
+def cases_in(suite: str, types: Iterable[str] = BATTERIES) -> list[Case]:
+    """The cases of a suite, type by type."""
+    if suite not in SUITES:
+        raise InputError(f"unknown suite {suite!r}; choose from {', '.join(SUITES)}")
+    cases = []
+    for name in types:
+        if name not in BATTERIES:
+            raise InputError(f"there is no battery for the type {name}: give data of your own")
+        core, stress = BATTERIES[name]
+        cases += {"core": core, "stress": stress, "all": [*core, *stress]}[suite]
+    return cases
