@@ -51,8 +51,8 @@ def solve(
 ) -> None:
     """Find the optimum of DATA, certified to a KKT violation of 1e-9.
 
-    DATA is a CSV, TSV, xlsx, npz or svmlight file, or a fixture's name. If the optimum cannot be
-    certified (or, with --prove, proved), the exit status is 3.
+    DATA is a table (CSV, xlsx, Parquet, ARFF, …), an npz or svmlight file, or a fixture's name. If
+    the optimum cannot be certified (or, with --prove, proved), the exit status is 3.
     """
     from svm_verify.formats.data import read_data
     from svm_verify.formats.tasks import task_of
