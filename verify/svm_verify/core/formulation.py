@@ -143,6 +143,11 @@ class Formulation(ABC):
         """The names of the settings that are not stated."""
         return [name for name, value in self.settings.items() if value is None]
 
+    @property
+    def shares(self) -> list[str]:
+        """The settings that are a share of the rows. One fixes Σ|β|, so β cannot start at 0."""
+        return [name for name in self.settings if name == "nu"]
+
     def stating(self, **given: Any) -> Self:
         """The same type, with each setting that is given in place of its own."""
         given = {name: value for name, value in given.items() if value is not None}

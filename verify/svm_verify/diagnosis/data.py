@@ -31,9 +31,8 @@ def other_rows(suspect: Suspect) -> Hypotheses:
     rows = np.unique(np.concatenate([fit.problem.data_rows[fit.fit.beta != 0] for fit in fits]))
     if not suspect.task.keeps_every_class(rows):
         return
-    task = suspect.task.subset(rows)
-    if "nu" in task.formulation.settings:  # It is a share of the rows, so it changes with them.
-        task = task.with_settings(nu=None)
+    # A share of the rows changes with them.
+    task = suspect.task.subset(rows).with_settings(**dict.fromkeys(suspect.task.formulation.shares))
     points = Points(placed.points.of_vector, placed.points.of_row[rows])
     text = (
         f"{NOT_THE_DATA}, but a superset of it: the model is optimal for its own support "

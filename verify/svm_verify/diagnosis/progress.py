@@ -49,7 +49,7 @@ def explain_progress(suspect: Suspect, optimum: Certificate | None) -> Cause:
     shortfall = f"W = {W:.6g} is within {certificate.gap:.2g} of the optimum"
     if optimum is not None and np.array_equal(optimum.problem.y, y) and optimum.objective > 0:
         shortfall = f"W is {100 * (1 - W / optimum.objective):.2g}% short of the optimum"
-    if W < 0 and "nu" not in suspect.task.formulation.settings:
+    if W < 0 and not suspect.task.formulation.shares:
         text = (
             f"W = {W:.3g} is worse than taking no step: is the gradient or the error cache wrong?"
         )
@@ -87,7 +87,7 @@ def _signs_suffice(suspect: Suspect) -> bool:
 def _start(suspect: Suspect, is_unbalanced: bool) -> Cause | None:
     """Several alphas share a value that is no bound, or Σβ is that of equal alphas of 1."""
     problem, beta = suspect.certificate.problem, suspect.certificate.fit.beta
-    if not suspect.task.has_labels or "nu" in suspect.task.formulation.settings:
+    if not suspect.task.has_labels or suspect.task.formulation.shares:
         return None
     inside = np.abs(beta)[(beta != 0) & (np.abs(beta) != problem.C)]
     values, counts = np.unique(inside, return_counts=True)
@@ -113,7 +113,7 @@ def _knows_its_errors(suspect: Suspect) -> bool:
     """Whether some usual recipe gives the fit's bias from the true residuals."""
     certificate = suspect.certificate
     beta, problem, r = certificate.fit.beta, certificate.problem, certificate.r
-    if "nu" in suspect.task.formulation.settings or not problem.sums:
+    if suspect.task.formulation.shares or not problem.sums:
         return True  # Its bias is not read off one set of residuals.
     groups = [(problem.lo < beta) & (beta < problem.hi), certificate.free, beta != 0]
     recipes: list[Any] = [
