@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 import tracemalloc
 
@@ -7,6 +9,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from svm_verify.core.errors import InputError
+from svm_verify.kernels import gaussians
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.kernels.threads import spread
 
@@ -20,6 +23,12 @@ KERNELS = [
     *(Kernel("poly", 0.5, degree, -1.0) for degree in (0, 1, 2, 5)),
     Kernel("sigmoid", 0.2, coef0=-0.5),
 ]
+
+
+@pytest.fixture(autouse=True, params=["numpy", "compiled"])
+def loop(request, monkeypatch):
+    is_compiled = request.param == "compiled"
+    monkeypatch.setattr(gaussians._Loop, "is_worth_it", lambda entries: is_compiled)
 
 
 def by_definition(kernel, Z, X):
@@ -78,6 +87,26 @@ def test_rbf_is_accurate_far_from_the_origin_and_from_the_centre(offsets):
     np.testing.assert_allclose(Kernel("rbf").matrix(X, X), K, rtol=0, atol=ROUNDING)
 
 
+def test_exp_is_good_to_the_last_bits_and_is_1_at_0():
+    x = np.r_[0, np.random.default_rng(0).uniform(0, 20, 5000).round(3)][:, None].astype(np.float32)
+    values = Kernel("rbf", 2.0).matrix(x.astype(float), np.array([[0.0], [40.0]]))[:, 0]
+    exponents = -2 * x[:, 0].astype(np.longdouble) ** 2
+    assert values[0] == 1
+    near = exponents > -3
+    assert np.abs(values / np.exp(exponents) - 1)[near].max() < 4 * 2.0**-53
+
+
+@pytest.mark.parametrize("zeros", [0, 0.9])
+def test_float32_tiles_are_good_to_five_digits(zeros):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 40)) * (rng.random((300, 40)) > zeros)
+    kernel, beta = Kernel("rbf", 0.02), rng.normal(size=300)
+    rough, K = kernel.tiles(X, X).rough(), by_definition(kernel, X, X)
+    np.testing.assert_allclose(rough.matrix(), K, atol=1e-5)
+    np.testing.assert_allclose(rough.times(beta), K @ beta, atol=1e-4)
+    assert_sums(kernel.sums(X, X, beta), K, beta)
+
+
 def test_linear_sums_survive_an_offset():
     X = 1e8 + np.array([[0.0], [1.0], [2.0]])
     value = Kernel("linear").sums(X, X, np.array([-0.1, 0.0, 0.1])).value
@@ -93,6 +122,7 @@ def test_single_precision_weights_each_term_by_its_norms():
 
 def test_memory_does_not_grow_as_the_square():
     X = np.random.default_rng(4).normal(size=(5000, 2))
+    Kernel("rbf").sums(X[:9], X[:9], np.ones(9))
     tracemalloc.start()
     with threadpool_limits(2):
         Kernel("rbf").sums(X, X, np.ones(5000))
@@ -128,3 +158,16 @@ def test_an_error_in_any_thread_arrives_and_blas_gets_its_threads_back():
         with pytest.raises(InputError):
             spread(work, range(100))
         assert (threadpool_info(), threading.active_count()) == (before, running)
+
+
+@pytest.mark.parametrize("loop", ["numpy"], indirect=True)
+def test_a_certificate_of_ordinary_size_does_not_import_numba(loop):
+    program = """
+import sys, numpy as np
+from svm_verify import certify
+X = np.random.default_rng(0).normal(size=(2000, 3))
+model = {"coef": np.sign(X[:, 0]), "support": np.arange(2000), "bias": 0.0}
+certify(model, X, X[:, 0] > 0, gamma=1)
+assert "numba" not in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -5,7 +5,7 @@ import sys
 import numba
 import pytest
 
-from svm_verify.optimum.compiling import compiled
+from svm_verify.kernels.compiling import compiled
 
 
 def triple(x):

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from svm_verify.core.arrays import Floats, Indices
-from svm_verify.optimum.compiling import compiled, prefetch
+from svm_verify.kernels.compiling import compiled, prefetch
 from svm_verify.optimum.linear import LinearProblem
 
 # An equality's penalty, as a share of the mean ‖x‖².

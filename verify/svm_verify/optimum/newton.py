@@ -15,9 +15,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Floats, Indices
+from svm_verify.kernels.compiling import compiled, compiled_part
 from svm_verify.kernels.threads import spread
 from svm_verify.kernels.tiles import cut
-from svm_verify.optimum.compiling import compiled, compiled_part
 
 # δ, as a share of A's diagonal: just above the rounding of a pivot.
 RIDGE = 2.0**-46

@@ -16,8 +16,8 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from svm_verify.core.arrays import Floats
+from svm_verify.kernels.compiling import compiled
 from svm_verify.kernels.linear import by_bands
-from svm_verify.optimum.compiling import compiled
 from svm_verify.optimum.linear import LinearProblem
 
 # The width narrows to this share, unless the violation has just fallen to less than its square.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Floats
-from svm_verify.optimum.compiling import compiled, compiled_part
+from svm_verify.kernels.compiling import compiled, compiled_part
 
 # Stands in for η ≤ 0, where W rises all the way to the edge of the box.
 FLAT = 1e-100
