@@ -9,7 +9,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from svm_verify.core.errors import InputError
-from svm_verify.kernels import gaussians
+from svm_verify.kernels import compiled_gaussians
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.kernels.threads import spread
 
@@ -28,7 +28,7 @@ KERNELS = [
 @pytest.fixture(autouse=True, params=["numpy", "compiled"])
 def loop(request, monkeypatch):
     is_compiled = request.param == "compiled"
-    monkeypatch.setattr(gaussians._Loop, "is_worth_it", lambda entries: is_compiled)
+    monkeypatch.setattr(compiled_gaussians, "_is_worth_loading", lambda entries: is_compiled)
 
 
 def by_definition(kernel, Z, X):
@@ -165,9 +165,9 @@ def test_a_certificate_of_ordinary_size_does_not_import_numba(loop):
     program = """
 import sys, numpy as np
 from svm_verify import certify
-X = np.random.default_rng(0).normal(size=(2000, 3))
-model = {"coef": np.sign(X[:, 0]), "support": np.arange(2000), "bias": 0.0}
-certify(model, X, X[:, 0] > 0, gamma=1)
+from sklearn.svm import SVC
+X = np.random.default_rng(0).normal(size=(2000, 4))
+certify(SVC().fit(X[:, 1:], X[:, 0] > 0), X[:, 1:], X[:, 0] > 0)
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -13,7 +13,7 @@ from svm_verify.core.certificate import judge_coefficients, measure
 from svm_verify.core.findings import Verdict, verdict_of
 from svm_verify.kernels import kernel, linear
 from svm_verify.kernels.kernel import Kernel
-from svm_verify.optimum import ascent, binary, coordinates
+from svm_verify.optimum import ascent, binary, coordinates, standard_form
 from svm_verify.optimum.binary import solve_problem
 from svm_verify.optimum.margin import NoMargin
 from svm_verify.tolerances.bar import Bar
@@ -72,7 +72,7 @@ def test_raw_measurements(kind, load, monkeypatch):
     X, y = load(return_X_y=True)
     problem = TYPES[kind](X, (y == 1) - 0.5, np.ones(len(y)), LINEAR)
     assert_optimal(by_gram := solve_problem(problem))
-    monkeypatch.setattr(binary, "WHOLE", 0)
+    monkeypatch.setattr(standard_form, "WHOLE", 0)
     assert_optimal(in_primal := solve_problem(problem))
     assert in_primal.objective == pytest.approx(by_gram.objective, rel=1e-7)
 

@@ -14,7 +14,7 @@ from support import problems
 from svm_verify import InputError, solve
 from svm_verify.core.problem import Problem
 from svm_verify.kernels.kernel import Kernel
-from svm_verify.optimum import binary, gram, working_set
+from svm_verify.optimum import binary, gram, standard_form, working_set
 from svm_verify.optimum.api import NotSeparable, solve_problem
 from svm_verify.optimum.solution import is_certified
 
@@ -53,7 +53,7 @@ def test_small_nasty_problems(seed):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_the_same_on_working_sets(seed, monkeypatch):
-    monkeypatch.setattr(binary, "WHOLE", 0)
+    monkeypatch.setattr(standard_form, "WHOLE", 0)
     monkeypatch.setattr(working_set, "FEWEST_NEW", 8)
     X, y, settings = nasty_problem(seed, 200)
     assert_optimal(solve(X, y, **settings))

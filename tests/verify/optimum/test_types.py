@@ -12,7 +12,7 @@ from support import problems
 from support.problems import KERNELS, TYPES, assert_optimal, random_problem
 from svm_verify import InputError
 from svm_verify.kernels.kernel import Kernel
-from svm_verify.optimum import binary, working_set
+from svm_verify.optimum import standard_form, working_set
 from svm_verify.optimum.binary import solve_problem
 from svm_verify.optimum.margin import NoMargin
 
@@ -41,7 +41,7 @@ def test_small_problems(kind):
 
 @pytest.mark.parametrize("kind", TYPES)
 def test_the_same_on_working_sets(kind, monkeypatch):
-    monkeypatch.setattr(binary, "WHOLE", 0)
+    monkeypatch.setattr(standard_form, "WHOLE", 0)
     monkeypatch.setattr(working_set, "FEWEST_NEW", 8)
     solve_all(kind, range(6), 150)
 

@@ -7,14 +7,15 @@
 So a row with eᵢ > 0 belongs at hiᵢ, and one with eᵢ < 0 at loᵢ.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.core.arrays import Floats, Rows, summed
+from svm_verify.core.arrays import Floats, Indices, Rows, summed
 from svm_verify.core.findings import Finding, Status, Verdict, graded, verdict_of, within
 from svm_verify.core.problem import Fit, Problem
 from svm_verify.kernels.kernel import Sums
@@ -31,6 +32,14 @@ class Certificate:
     S: float
     # For a large linear problem, S is the size at some row and this bounds it at all: see `Sums`.
     S_bound: float = 0.0
+
+    @classmethod
+    def of(cls, problem: Problem, fit: Fit, sums: Sums) -> "Certificate":
+        """From Kβ at the problem's rows."""
+        r = problem.y - sums.value
+        if problem.ridge is not None:
+            r -= problem.ridge * fit.beta
+        return cls(problem, fit, r, float(sums.size.max()), float(sums.most.max()))
 
     @cached_property
     def e(self) -> Floats:
@@ -53,11 +62,11 @@ class Certificate:
         """Each βᵢ minus the bound that eᵢ sends it to."""
         return self.fit.beta - np.where(self.e > 0, self.problem.hi, self.problem.lo)
 
-    @property
+    @cached_property
     def violation(self) -> float:
         """V: the worst breach of the optimality condition, with the fit's own b."""
         low, high = self.bias_interval
-        return float(np.max([low - self.fit.bias, self.fit.bias - high, 0.0]))
+        return float(np.maximum(np.maximum(low - self.fit.bias, self.fit.bias - high), 0.0))
 
     @property
     def gap(self) -> float:
@@ -134,20 +143,21 @@ class Certificate:
 
 def measure(problem: Problem, fit: Fit, *, single: bool = False) -> Certificate:
     """Compute the residual: the whole cost of a certificate. See `Kernel.sums` for `single`."""
-    sums = own_sums(problem, fit.beta, single=single)
-    r = problem.y - sums.value
-    if problem.ridge is not None:
-        r -= problem.ridge * fit.beta
-    return Certificate(problem, fit, r, float(sums.size.max()), float(sums.most.max()))
+    return Certificate.of(problem, fit, own_sums(problem, fit.beta, single=single))
 
 
 def own_sums(problem: Problem, beta: Floats, *, single: bool = False) -> Sums:
     """Kβ and its size at the problem's own rows. A row that is listed twice is computed once."""
-    X, place = problem.distinct_rows()
+    rows, place = problem.distinct_rows()
+    X = problem.data if rows is None else problem.kernel.rows(problem.data, rows)
+    return once_a_row(partial(problem.kernel.sums, X, X, single=single), beta, place)
+
+
+def once_a_row(sums_of: Callable[[Floats], Sums], beta: Floats, place: Indices | None) -> Sums:
+    """The sums for each β, from those of the distinct rows. `place` is from `distinct_rows`."""
     if place is None:
-        return problem.kernel.sums(X, X, beta, single=single)
-    sums = problem.kernel.sums(X, X, summed(beta, place, X.shape[0]), single=single)
-    return Sums(*(table[place] for table in sums))
+        return sums_of(beta)
+    return Sums(*(table[place] for table in sums_of(summed(beta, place, 0))))
 
 
 def judge_coefficients(certificate: Certificate, bar: Bar) -> list[Finding]:

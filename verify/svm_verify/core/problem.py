@@ -54,12 +54,11 @@ class Problem:
         """The row behind each β. It is copied on each use, so that no problem keeps a copy."""
         return self.data if self.rows is None else self.kernel.rows(self.data, self.rows)
 
-    def distinct_rows(self) -> tuple[Rows, Indices | None]:
-        """`X` without repeats, and the row of it behind each β, or None for each in turn."""
+    def distinct_rows(self) -> tuple[Indices | None, Indices | None]:
+        """`rows` without repeats, and the one of them behind each β, or None for each in turn."""
         if self.rows is None or (self.rows[1:] > self.rows[:-1]).all():
-            return self.X, None
-        rows, place = distinct(self.rows, self.data.shape[0])
-        return self.kernel.rows(self.data, rows), place
+            return self.rows, None
+        return distinct(self.rows, self.data.shape[0])
 
     @property
     def data_rows(self) -> Indices:

@@ -67,8 +67,15 @@ def compiled(loop: Loop) -> Loop:
 
 
 def compiled_part(loop: Loop) -> Loop:
-    """Compile a loop that only compiled code calls. Without a Python wrapper, that is quicker."""
-    options: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
+    """Compile a loop that only compiled code calls. It may not allocate arrays.
+
+    Without a Python wrapper it compiles sooner, and without reference counts it runs faster.
+    """
+    options: dict[str, Any] = OPTIONS | {
+        "no_cpython_wrapper": True,
+        "forceinline": True,
+        "_nrt": False,
+    }
     return cast(Loop, njit(**options)(loop))
 
 

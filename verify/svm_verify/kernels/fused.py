@@ -7,7 +7,7 @@ It must stay here, because numba's cache notices changes to the loop's own file 
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,14 +16,15 @@ from numba import config, types
 from numba.core.codegen import get_host_cpu_features
 from numba.extending import intrinsic, models, register_model
 from numpy.polynomial import Chebyshev, Polynomial
-from numpy.typing import NDArray
 
-from svm_verify.core.arrays import Floats
-from svm_verify.kernels.compiling import compiled
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.kernels.compiling import compiled, compiled_part
+from svm_verify.kernels.gaussians import LOWEST_EXPONENT
 from svm_verify.kernels.threads import spread
 from svm_verify.kernels.tiles import cut
 
-_FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_intrinsic: Callable[[Any], Any] = intrinsic
+_FEATURES = getattr(config, "CPU_FEATURES", None) or get_host_cpu_features()
 LANE_BYTES = 8 * (64 if "+avx512f" in _FEATURES else 32)
 # Rows that use a panel while it is in the cache.
 BAND = 48
@@ -52,18 +53,20 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, place: Any, coun
     return builder.bitcast(builder.gep(data, [place]), vector.as_pointer())
 
 
-@intrinsic
+@_intrinsic
 def _load(_: Any, array: Any, place: Any) -> Any:
     """The lanes that start at this place of the flattened array."""
     lanes = Lanes(array.dtype)
 
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-        return builder.load(_address(context, builder, array, *given, lanes.count), align=4)
+        return builder.load(
+            _address(context, builder, array, given[0], given[1], lanes.count), align=4
+        )
 
     return lanes(array, types.intp), generate
 
 
-@intrinsic
+@_intrinsic
 def _store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
         address = _address(context, builder, array, given[0], given[1], lanes.count)
@@ -74,7 +77,7 @@ def _store(_: Any, array: Any, place: Any, lanes: Any) -> Any:
     return types.void(array, types.intp, lanes), generate
 
 
-@intrinsic
+@_intrinsic
 def _splat(_: Any, number: Any) -> Any:
     """The number in every lane."""
     lanes = Lanes(number)
@@ -89,7 +92,7 @@ def _splat(_: Any, number: Any) -> Any:
     return lanes(number), generate
 
 
-@intrinsic
+@_intrinsic
 def _dot(_: Any, a: Any, b: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
         terms, count = builder.fmul(*given, flags=["contract"]), a.count
@@ -128,53 +131,46 @@ _larger = _on_lanes(lambda builder, a, b: builder.select(builder.fcmp_ordered(">
 _scaled = _on_lanes(_emit_scaling)
 
 
+@lru_cache(16)
+def _constants(dtype: Any, gamma: float | None) -> Floats:
+    """What `_exp` needs, in the order in which it uses them."""
+    # Adding this rounds to a whole number, and leaves that number in the lowest bits.
+    rounder, ln2 = 1.5 * 2.0 ** np.finfo(dtype).nmant, math.log(2)
+    factor, lowest = 1.0 if gamma is None else -gamma, LOWEST_EXPONENT[dtype.itemsize]
+    polynomial = _polynomial(DEGREE[dtype.itemsize])
+    return np.array([factor, lowest, 1 / ln2, rounder, ln2, *polynomial[::-1]], dtype)
+
+
 @cache
-def _constants(dtype: Any, lowest: float) -> Floats:
-    """What `_exponentials` needs for exp x = 2ⁿ·p(x − n·ln 2), with p's coefficients last."""
-    degree, half = DEGREE[dtype.itemsize], math.log(2) / 2
-    taylor = np.array([1 / math.factorial(k) for k in range(degree + 6)])
+def _polynomial(degree: int) -> Floats:
+    """The coefficients of one that is near exp from −½ ln 2 to ½ ln 2."""
+    taylor, half = np.array([1 / math.factorial(k) for k in range(degree + 6)]), math.log(2) / 2
     # Fold the next terms into the lower ones, which spreads their error over the interval.
     tail = Polynomial(taylor * (np.arange(len(taylor)) > degree))
     folded = tail.convert(kind=Chebyshev, domain=[-half, half]).cutdeg(degree)
-    coefficients = taylor[: degree + 1] + folded.convert(kind=Polynomial).coef
-    # Adding this rounds to a whole number, and leaves that number in the lowest bits.
-    rounder = 1.5 * 2.0 ** np.finfo(dtype).nmant
-    return np.array([lowest, 1 / math.log(2), rounder, math.log(2), *coefficients[::-1]], dtype)
+    return taylor[: degree + 1] + folded.convert(kind=Polynomial).coef
 
 
 def exponentials(
-    left: Floats, right: Floats, gamma: float | None, lowest: float, weights: Floats, out: Floats
-) -> None:
-    """Compute exp(z·x) or, given gamma, exp(−γ‖z − x‖²), for rows z of `left` and x of `right`.
+    left: Floats, rows: Indices, right: Floats, columns: Indices, gamma: float | None,
+    weights: Floats, out: Floats,
+) -> None:  # fmt: skip
+    """Compute exp(z·x) or, given gamma, exp(−γ‖z − x‖²), for z in left[rows], x in right[columns].
 
-    `out` receives those values times `weights`, or the values themselves if it has no columns.
-    Exponents are raised to `lowest`.
+    `out` gains those values times `weights`, or receives the values if that has no columns.
     """
-    dtype, (width, features) = left.dtype, right.shape
+    dtype, features = left.dtype, left.shape[1]
     lanes = LANE_BYTES // dtype.itemsize
-    whole, rest = divmod(width, lanes)
-    panels = _aligned((whole + bool(rest), features + weights.shape[1], lanes), dtype)
-    panels[whole:] = 0.0
-    for table, places in ((right, slice(features)), (weights, slice(features, None))):
-        full = table[: whole * lanes].reshape(whole, lanes, table.shape[1])
-        panels[:whole, places] = full.transpose(0, 2, 1)
-        panels[whole:, places, :rest] = table[whole * lanes :].T
-    constants, factor = _constants(dtype, lowest), np.array([-(gamma or 0.0)], dtype)
-
-    def work(rows: slice) -> None:
-        found = np.empty((BAND, features), np.intp)
-        spare = np.empty((BAND, features), dtype), found, np.empty(BAND, np.intp), np.empty(lanes)
-        _exponentials(
-            np.ascontiguousarray(left[rows]),
-            panels,
-            gamma is not None,
-            factor,
-            constants,
-            out[rows],
-            *spare,
-        )
-
-    spread(work, cut(len(left), BAND * (1 + JOB // (BAND * width * (features + 16)))))
+    panels = _aligned((-(-len(columns) // lanes), features + weights.shape[1], lanes), dtype)
+    fixed = right, weights, panels, gamma is not None, _constants(dtype, gamma)
+    step = BAND * (1 + JOB // (BAND * (len(columns) + 1) * (features + 16)))
+    if len(rows) <= step:
+        _exponentials(left, rows, out, columns, *fixed)
+        return
+    _exponentials(left, rows[:0], out, columns, *fixed)  # This only fills the panels.
+    spread(
+        lambda own: _exponentials(left, rows[own], out[own], rows[:0], *fixed), cut(len(rows), step)
+    )
 
 
 def _aligned(shape: tuple[int, ...], dtype: Any) -> Floats:
@@ -187,39 +183,24 @@ def _aligned(shape: tuple[int, ...], dtype: Any) -> Floats:
 
 @compiled
 def _exponentials(
-    left: Floats, panels: Floats, takes_differences: bool, factor: Floats, constants: Floats,
-    out: Floats, values: Floats, places: NDArray[np.intp], counts: NDArray[np.intp], edge: Floats,
+    left: Floats, rows: Indices, out: Floats, columns: Indices, right: Floats, weights: Floats,
+    panels: Floats, takes_differences: bool, constants: Floats,
 ) -> None:  # fmt: skip
     """A panel has a line for each feature, then one for each column of weights."""
-    (height, features), (_, lines, lanes) = left.shape, panels.shape
-    for top in range(0, height, BAND):
-        band = min(BAND, height - top)
-        for i in range(band):  # List each row's features, without the zeros of a product.
-            count = 0
-            for k in range(features):
-                values[i, count], places[i, count] = left[top + i, k], k * lanes
-                count += takes_differences | (left[top + i, k] != 0)
-            counts[i] = count
+    features, (_, lines, lanes) = left.shape[1], panels.shape
+    _fill_panels(right, columns, weights, panels)
+    values, edge = np.empty((BAND, features), left.dtype), np.empty((1, lanes), left.dtype)
+    places = np.empty((BAND, features + 1), np.intp)
+    for top in range(0, len(rows), BAND):
+        band = min(BAND, len(rows) - top)
+        for i in range(band):
+            _list_features(left, rows[top + i], takes_differences, values, places, i)
         for panel in range(len(panels)):
             start, column = panel * lines * lanes, panel * lanes
             for i in range(band):
-                x = _splat(factor[0] - factor[0])
-                if takes_differences:
-                    for k in range(features):
-                        gap = _subtract(_splat(values[i, k]), _load(panels, start + k * lanes))
-                        x = _add(x, _multiply(gap, gap))
-                    x = _multiply(x, _splat(factor[0]))
-                else:
-                    for k in range(counts[i]):
-                        line = _load(panels, start + places[i, k])
-                        x = _add(x, _multiply(_splat(values[i, k]), line))
-                x, rounder = _larger(x, _splat(constants[0])), _splat(constants[2])
-                power = _add(_multiply(x, _splat(constants[1])), rounder)
-                x = _subtract(x, _multiply(_subtract(power, rounder), _splat(constants[3])))
-                value = _splat(constants[4])
-                for k in range(5, len(constants)):
-                    value = _add(_multiply(value, x), _splat(constants[k]))
-                value = _scaled(value, power)
+                value = _exp(
+                    _exponents(panels, start, values, places, i, takes_differences), constants
+                )
                 if lines > features:
                     for k in range(features, lines):
                         out[top + i, k - features] += _dot(value, _load(panels, start + k * lanes))
@@ -228,4 +209,60 @@ def _exponentials(
                 else:
                     _store(edge, 0, value)
                     for k in range(out.shape[1] - column):
-                        out[top + i, column + k] = edge[k]
+                        out[top + i, np.uintp(column + k)] = edge[0, k]
+
+
+@compiled_part
+def _fill_panels(right: Floats, columns: Indices, weights: Floats, panels: Floats) -> None:
+    """The last panel is made up with copies of the last column, at a weight of 0."""
+    features, lanes = right.shape[1], panels.shape[2]
+    for panel in range(len(panels) if len(columns) else 0):
+        for lane in range(lanes):
+            j = min(panel * lanes + lane, len(columns) - 1)
+            for k in range(features):
+                panels[panel, k, lane] = right[columns[j], k]
+            for k in range(weights.shape[1]):
+                panels[panel, features + k, lane] = weights[j, k] * (j == panel * lanes + lane)
+
+
+@compiled_part
+def _list_features(
+    left: Floats, row: int, keeps_zeros: bool, values: Floats, places: Indices, i: int
+) -> None:
+    """Note the row's values and which features they are. The last place holds their number."""
+    count = 0
+    for k in range(left.shape[1]):
+        values[i, count], places[i, count] = left[row, k], k
+        count += keeps_zeros | (left[row, k] != 0)
+    places[i, left.shape[1]] = count
+
+
+@compiled_part
+def _exponents(
+    panels: Floats, start: int, values: Floats, places: Indices, row: int,
+    takes_differences: bool,
+) -> Any:  # fmt: skip
+    """A row's products with a panel, or its squared distances."""
+    total, lanes, count = _splat(panels.dtype.type(0)), panels.shape[2], places[row, -1]
+    if takes_differences:
+        for k in range(count):
+            gap = _subtract(_splat(values[row, k]), _load(panels, start + k * lanes))
+            total = _add(total, _multiply(gap, gap))
+    else:
+        for k in range(count):
+            line = _load(panels, start + places[row, k] * lanes)
+            total = _add(total, _multiply(_splat(values[row, k]), line))
+    return total
+
+
+@compiled_part
+def _exp(x: Any, constants: Floats) -> Any:
+    """exp(factor·x), as 2ⁿ times a polynomial in factor·x − n·ln 2."""
+    x = _larger(_multiply(x, _splat(constants[0])), _splat(constants[1]))
+    rounder = _splat(constants[3])
+    power = _add(_multiply(x, _splat(constants[2])), rounder)
+    x = _subtract(x, _multiply(_subtract(power, rounder), _splat(constants[4])))
+    value = _splat(constants[5])
+    for k in range(6, len(constants)):
+        value = _add(_multiply(value, x), _splat(constants[k]))
+    return _scaled(value, power)

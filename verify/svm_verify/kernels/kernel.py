@@ -9,7 +9,7 @@ from scipy import sparse
 
 from svm_verify.core.arrays import Floats, Indices, Rows, dense, squared_norms
 from svm_verify.core.errors import InputError, KernelOverflow
-from svm_verify.kernels.gaussians import Gaussians
+from svm_verify.kernels.compiled_gaussians import fastest_gaussians
 from svm_verify.kernels.linear import EXACT_SIZES, Linear
 from svm_verify.kernels.tiles import ALL, LARGEST_VALUE, Called, Products, Stored, Tiles
 
@@ -92,7 +92,7 @@ class Kernel:
             return Called(Z, X, self.function)
         Z, X = compacted(Z, X)
         if self.name == "rbf":
-            return Gaussians.between(Z, X, self.gamma)
+            return fastest_gaussians(Z, X, self.gamma)
         if any(map(self._overflows, [X] if Z is X else [Z, X])):
             raise KernelOverflow(
                 f"the kernel ({self}) overflows on this data: scale the features down"
@@ -168,6 +168,17 @@ class Kernel:
             value, size = _products(K, beta, np.abs(beta))
         return Sums(value, size, size)
 
+    def sums_over(self, K: Tiles | Floats, beta: Floats) -> Sums:
+        """`sums` for one β, from an RBF kernel's tiles or matrix where they exist already."""
+        assert self.name == "rbf"
+        if isinstance(K, np.ndarray):
+            size = K @ np.abs(beta)
+            return Sums(K @ beta, size, size)
+        support = np.flatnonzero(beta)
+        K, own = K.select(ALL, support), beta[support, None]
+        value, size = _products(K, own, np.abs(own))
+        return Sums(value[:, 0], size[:, 0], size[:, 0])
+
     def times(self, Z: Rows, X: Rows, beta: Floats) -> Floats:
         """K(Z, X)β for β of shape (n, k), where its size is not wanted."""
         if 0 in (Z.shape[0], len(beta)):
@@ -188,7 +199,8 @@ class Kernel:
 
 def _products(K: Tiles, *tables: Floats) -> list[Floats]:
     """K times each table, in one pass over the tiles."""
-    return np.hsplit(K.times(_thinned(np.hstack(tables))), len(tables))
+    products, width = K.times(_thinned(np.concatenate(tables, axis=1))), tables[0].shape[1]
+    return [products[:, start : start + width] for start in range(0, products.shape[1], width)]
 
 
 def _signed_sums(K: Tiles, beta: Floats) -> list[Floats]:

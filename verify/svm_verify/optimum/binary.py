@@ -5,24 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svm_verify.core.arrays import Floats, Indices, summed
+from svm_verify.core.arrays import Floats, Indices, Rows, summed
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.problem import Problem
-from svm_verify.kernels.gaussians import expect_long_work
+from svm_verify.kernels.compiled_gaussians import CompiledGaussians, expect_long_work
+from svm_verify.kernels.kernel import Kernel
 from svm_verify.kernels.threads import borrowed_cores
-from svm_verify.kernels.tiles import ALL, Stored
+from svm_verify.kernels.tiles import ALL, Tiles
 from svm_verify.optimum.ascent import Ascent
-from svm_verify.optimum.coordinates import descend_coordinates
 from svm_verify.optimum.gram import improve
 from svm_verify.optimum.linear import LinearProblem
 from svm_verify.optimum.margin import in_model_units, without_margin
-from svm_verify.optimum.primal import newton_in_primal
 from svm_verify.optimum.standard_form import StandardForm
 from svm_verify.optimum.working_set import LARGEST, Survey
 from svm_verify.tolerances.optimum import aim, certified_limit
 
-# Up to this many rows, the whole Gram matrix costs less than choosing parts of it.
-WHOLE = 600
 # The Hessian of a linear kernel's primal has a row for each feature.
 MOST_FEATURES = 2048
 # With no more free rows than this, a linear problem is finished on their Gram matrix.
@@ -36,23 +33,31 @@ def solve_problem(
     problem: Problem,
     start: Floats | None = None,
     observe: Callable[[Survey], None] = lambda survey: None,
+    shared: Tiles | None = None,
 ) -> Certificate:
     """The optimum, or the best that float64 allows: `is_certified` tells which.
 
     `start` is a guess at β, which need not be feasible. `observe` is called before each round.
     Under `per_margin` the certificate is of the problem with its box and sums rescaled, so that
     the margin is 1 and the tube 0. Sums that cannot be met, or that leave no margin, raise
-    `InputError`.
+    `InputError`. `shared` is from `shared_tiles`.
     """
     if joined := problem.halves_joined():
         return _solve_joined(problem, *joined, start, observe)
     expect_long_work()
     with borrowed_cores():
-        form = StandardForm.of(without_margin(problem) if problem.per_margin else problem)
+        form = StandardForm.of(without_margin(problem) if problem.per_margin else problem, shared)
         solver, beta = _Solver(form, observe), form.start(start)
         solver.first_pass(beta)
         best = solver.refine(form.certify(beta))
     return in_model_units(problem, best) if problem.per_margin else best
+
+
+def shared_tiles(kernel: Kernel, data: Rows) -> Tiles | None:
+    """The kernel on a table that many problems draw their rows from, where that saves time."""
+    expect_long_work()
+    tiles = kernel.tiles(data, data) if kernel.name == "rbf" else None
+    return tiles if isinstance(tiles, CompiledGaussians) else None
 
 
 def _solve_joined(
@@ -76,7 +81,7 @@ class _Solver:
 
     def first_pass(self, beta: Floats) -> None:
         """Improve β in place, aiming to need one certificate only: it costs as much as the rest."""
-        form, gram, S = self.form, self._whole_gram(), self.form.largest_sum()
+        form, gram, S = self.form, self.form.whole_H, self.form.largest_sum()
         loose = ROUGH_VIOLATION * min(S, form.spread)
         if self._linear_solver():
             if form.problem.per_margin:
@@ -120,11 +125,15 @@ class _Solver:
 
     def _linear_solver(self) -> LinearSolver | None:
         """A solver that never forms K, where there is one and it is the faster."""
-        form, (rows, features) = self.form, self.form.X.shape
-        if form.problem.kernel.name != "linear" or len(form.y) <= WHOLE or form.box.is_hard:
+        form = self.form
+        if form.problem.kernel.name != "linear" or form.whole_H is not None or form.box.is_hard:
             return None
         if not form.lengths.any():
             return None
+        from svm_verify.optimum.coordinates import descend_coordinates
+        from svm_verify.optimum.primal import newton_in_primal
+
+        rows, features = form.X.shape
         if not isinstance(form.X, np.ndarray):
             return descend_coordinates
         return newton_in_primal if features <= min(rows / 2, MOST_FEATURES) else None
@@ -151,12 +160,6 @@ class _Solver:
         if self.form.problem.per_margin:
             margin = -self.form.fit(beta, self.form.box.levels(r, beta)).tube / 2
         return self._aim(min(largest_S, self.form.spread), margin)
-
-    def _whole_gram(self) -> Floats | None:
-        H = self.form.H
-        if isinstance(H, Stored) and isinstance(H.values, np.ndarray):
-            return H.values
-        return H.matrix() if H.shape[0] <= WHOLE else None
 
     def _ascent(self, beta: Floats, r: Floats) -> Ascent:
         form, random = self.form, np.random.default_rng(0)

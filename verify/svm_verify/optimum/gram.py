@@ -12,8 +12,6 @@ from svm_verify.core.arrays import Floats
 from svm_verify.core.errors import InputError
 from svm_verify.core.problem import Fit
 from svm_verify.optimum.box import Box, feasible
-from svm_verify.optimum.newton import newton
-from svm_verify.optimum.smo import smo
 from svm_verify.tolerances.optimum import LARGEST_TERM, largest_hard_margin_sum, noise
 
 # SMO steps for each row: in its first turn, and before we conclude that rounding blocks the way.
@@ -45,6 +43,10 @@ def improve(K: Floats, r: Floats, beta: Floats, box: Box, tol: float) -> float:
 
     Return `tol`, raised if rounding put it out of reach.
     """
+    # Only now, so that a program that may need the solver does not wait for numba unless it does.
+    from svm_verify.optimum.newton import newton
+    from svm_verify.optimum.smo import smo
+
     lo, hi = box.lo, box.hi
     n, lengths, widest = len(r), np.abs(K.diagonal()), (hi - lo).max()
     is_hard = box.is_hard and widest == np.inf

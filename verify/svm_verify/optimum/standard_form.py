@@ -7,36 +7,41 @@ and its ridge is `bias_scale`. So it costs what the bias costs, and its residual
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 
 from svm_verify.core.arrays import Floats, Indices, Rows
-from svm_verify.core.certificate import Certificate, measure
+from svm_verify.core.certificate import Certificate, measure, once_a_row
 from svm_verify.core.errors import InputError
 from svm_verify.core.problem import Fit, Problem
 from svm_verify.kernels.kernel import compacted
-from svm_verify.kernels.tiles import Tiles
+from svm_verify.kernels.tiles import Stored, Tiles
 from svm_verify.optimum.box import Box, feasible
 from svm_verify.optimum.hessian import NO_ROW, Hessian
 from svm_verify.optimum.linear import LinearProblem
 from svm_verify.tolerances.optimum import BOUND_RESIDUE
 
+# Up to this many β, the whole Gram matrix costs less than choosing parts of it.
+WHOLE = 600
+
 
 @dataclass(frozen=True, eq=False)
 class StandardForm:
     problem: Problem
-    # The problem's distinct rows, and the one behind each of its β (None for each in turn).
-    X: Rows
+    # The kernel on all of the problem's `data`, if other problems share it.
+    shared: Tiles | None
+    # As `Problem.distinct_rows` gives them.
+    rows: Indices | None
     source: Indices | None
     y: Floats
     box: Box
     totals: Floats
 
     @classmethod
-    def of(cls, problem: Problem) -> Self:
-        X, source = problem.distinct_rows()
+    def of(cls, problem: Problem, shared: Tiles | None = None) -> Self:
+        rows, source = problem.distinct_rows()
         y, box, sums = problem.y, Box.one_group(problem.lo, problem.hi), problem.sums
         if problem.ridge is not None:
             box = replace(box, is_hard=bool(np.isinf(problem.C[problem.ridge == 0]).any()))
@@ -47,14 +52,47 @@ class StandardForm:
         elif problem.side is not None:
             box = replace(box, group=(problem.side > 0).astype(np.uint8), groups=2)
             sums = (sums[0] - sums[1]) / 2, (sums[0] + sums[1]) / 2
-        form = cls(problem, _centred(problem, X), source, y, box, np.array(sums))
+        form = cls(problem, shared, rows, source, y, box, np.array(sums))
         form._require_feasible()
         return form
 
     @cached_property
+    def X(self) -> Rows:
+        """The distinct rows."""
+        problem, rows = self.problem, self.rows
+        return _centred(
+            problem, problem.data if rows is None else problem.kernel.rows(problem.data, rows)
+        )
+
+    @cached_property
+    def K(self) -> Tiles:
+        """The kernel on the distinct rows."""
+        if self.shared is None:
+            return self.problem.kernel.tiles(self.X, self.X)
+        return self.shared if self.rows is None else self.shared.select(self.rows, self.rows)
+
+    @cached_property
+    def gram(self) -> Floats | None:
+        """K as a matrix, if it is small or exists already."""
+        K = self.K
+        if isinstance(K, Stored) and isinstance(K.values, np.ndarray):
+            return K.values
+        return K.matrix() if len(self.y) <= WHOLE else None
+
+    @cached_property
+    def whole_H(self) -> Floats | None:
+        """H as a matrix, if it is small or exists already."""
+        if self.H is self.K:
+            return self.gram
+        if self.gram is None or len(self.y) > WHOLE:
+            return None
+        assert isinstance(self.H, Hessian)
+        return replace(self.H, K=Stored.whole(self.gram)).matrix()
+
+    @cached_property
     def H(self) -> Tiles:
         problem, source, ridge = self.problem, self.source, self.problem.ridge
-        K, count = problem.kernel.tiles(self.X, self.X), len(problem.y)
+        K, count = self.K, len(problem.y)
         if source is None and ridge is None and problem.sums:
             return K
         source = np.arange(count) if source is None else source
@@ -74,13 +112,15 @@ class StandardForm:
     @cached_property
     def lengths(self) -> Floats:
         """|K(x, x)| for each of the problem's β."""
+        if self.problem.kernel.name == "rbf":
+            return np.ones(len(self.problem.y))
         lengths = np.abs(self.problem.kernel.diagonal(self.X))
         return lengths if self.source is None else lengths[self.source]
 
     @cached_property
     def spread(self) -> float:
         """The scale of the scores: half the range of y, which is 1 for a classifier."""
-        return float(np.ptp(self.y)) / 2 or 1.0
+        return float(self.y.max() - self.y.min()) / 2 or 1.0
 
     @cached_property
     def largest_target(self) -> float:
@@ -112,11 +152,19 @@ class StandardForm:
 
     def certify(self, beta: Floats) -> Certificate:
         """Measure β afresh, with the multipliers that suit it best."""
-        beta = self._feasible(beta)
-        found = measure(self.problem, Fit(beta, 0.0))
-        if not self.problem.sums:
+        problem, beta = self.problem, self._feasible(beta)
+        if (
+            problem.kernel.name == "rbf" and beta.any()
+        ):  # Its tiles are the ones `measure` would make.
+            K = self.K if self.gram is None else self.gram
+            sums = once_a_row(partial(problem.kernel.sums_over, K), beta, self.source)
+            found = Certificate.of(problem, Fit(beta, 0.0), sums)
+        else:
+            found = measure(problem, Fit(beta, 0.0))
+        if not problem.sums:
             return found.with_bias(found.best_bias)
-        return replace(found, fit=self.fit(beta, self.box.levels(found.r, beta)))
+        fit = self.fit(beta, self.box.levels(found.r, beta))
+        return Certificate(problem, fit, found.r, found.S, found.S_bound)
 
     def _feasible(self, beta: Floats) -> Floats:
         problem = self.problem
