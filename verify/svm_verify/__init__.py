@@ -10,13 +10,35 @@ if TYPE_CHECKING:
     from svm_verify.core.errors import InputError
     from svm_verify.golden.estimator_baseline import check_golden
     from svm_verify.optimum.api import solve
-    from svm_verify.optimum.estimator import ExactSVC
+    from svm_verify.optimum.estimator import (
+        ExactLinearSVC,
+        ExactLinearSVR,
+        ExactNuSVC,
+        ExactNuSVR,
+        ExactOneClassSVM,
+        ExactSVC,
+        ExactSVR,
+    )
 
-__all__ = ["ExactSVC", "InputError", "audit", "certify", "certify_export", "check_golden", "solve"]
+__all__ = [
+    "ExactLinearSVC",
+    "ExactLinearSVR",
+    "ExactNuSVC",
+    "ExactNuSVR",
+    "ExactOneClassSVM",
+    "ExactSVC",
+    "ExactSVR",
+    "InputError",
+    "audit",
+    "certify",
+    "certify_export",
+    "check_golden",
+    "solve",
+]
 
 # Imported on first use, so that the command line starts without NumPy.
 _HOMES = {
-    "ExactSVC": "optimum.estimator",
+    **{name: "optimum.estimator" for name in __all__ if name.startswith("Exact")},
     "InputError": "core.errors",
     "audit": "auditing.run",
     "certify": "certifying.api",

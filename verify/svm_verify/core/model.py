@@ -1,6 +1,6 @@
 """A trained SVM: what it takes to score and label a row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,12 +8,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.arrays import Floats, Indices, Rows, dense
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.link import Link
 from svm_verify.core.schemes import Multiclass, Scheme, scheme_of
 from svm_verify.core.task import Task
 from svm_verify.kernels.kernel import Kernel, Sums
+
+# Many classes have many columns, so rows are labelled about this many scores at a time.
+SCORES_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +75,17 @@ class Model:
             + self.bias
         )
 
+    def scores_in_blocks(self, Z: Rows) -> Iterator[Floats]:
+        """`scores`, for as many rows at a time as are cheap to hold."""
+        step = max(SCORES_AT_ONCE // len(self.bias), 1)
+        return (self.scores(Z[start : start + step]) for start in range(0, Z.shape[0] or 1, step))
+
+    def weights(self) -> Floats:
+        """w = Σ coef · vector under the linear kernel, with a row for each feature."""
+        return dense(self.vectors.T @ self.coef)
+
     def predict(self, Z: Rows) -> NDArray[Any]:
         """Each row's label or, of a regression, its estimate."""
-        scores = self.scores(Z)
-        return self.classes[self.scheme.predict(scores)] if len(self.classes) else scores[:, 0]
+        if not len(self.classes):
+            return self.scores(Z)[:, 0]
+        return self.classes[np.hstack(list(map(self.scheme.predict, self.scores_in_blocks(Z))))]

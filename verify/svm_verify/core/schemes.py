@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -124,10 +124,12 @@ def wins(scores: Floats, class_count: int) -> Indices:
     return votes(scores > 0, scores <= 0, class_count)
 
 
-def votes(for_positive: Mask, for_negative: Mask, class_count: int) -> Indices:
-    """Count each class's wins, given for each row and pair which side gets a vote."""
-    count = np.zeros((len(for_positive), class_count), dtype=np.intp)
-    for column, (negative, positive) in enumerate(class_pairs(class_count)):
-        count[:, positive] += for_positive[:, column]
-        count[:, negative] += for_negative[:, column]
+def votes(for_positive: NDArray[Any], for_negative: NDArray[Any], class_count: int) -> NDArray[Any]:
+    """Add up each class's votes, given for each row and pair what each side gets."""
+    count = np.zeros((len(for_positive), class_count), np.result_type(for_positive, np.intp))
+    start = 0
+    for negative in range(class_count - 1):
+        pairs = slice(start, start := start + class_count - 1 - negative)
+        count[:, negative + 1 :] += for_positive[:, pairs]
+        count[:, negative] += for_negative[:, pairs].sum(axis=1)
     return count

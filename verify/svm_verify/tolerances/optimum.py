@@ -31,6 +31,14 @@ def aim(S: float, spread: float, largest_target: float, unit: float = 1.0) -> fl
     return max(CERTIFIED_VIOLATION * min(unit, S, spread) / 4, floor, 1e-300)
 
 
+def boundary_width(violation: float, S: float) -> float:
+    """How far from 0 the score of a one-class model's free vector may come out.
+
+    That is its violation, and room for any library's rounding of a kernel sum of size S.
+    """
+    return violation + 64 * rounding(FLOAT64_UNIT, S)
+
+
 def thinnest_margin(S: float) -> float:
     """Divided by a thinner margin, a nu-SVC's sums would be too large to certify."""
     return rounding(FLOAT64_UNIT, S) / HIGHEST_FLOOR
