@@ -37,7 +37,9 @@ BIASES = ("b", "bias", "intercept", "w0", "rho", "threshold")
 
 
 def attribute(fitted: Any, name: str) -> Any:
-    """None if it is absent, or is a property that does not apply to this fit."""
+    """An attribute's value, or None if it is absent or is a property that does not apply to this
+    fit.
+    """
     with suppress(AttributeError, NotImplementedError, ValueError, RuntimeError):
         return getattr(fitted, name)
     return None
@@ -113,7 +115,10 @@ def _labels_settle(sums: Floats, bias: float, labels: Indices | None) -> bool:
 
 
 def _readings(fitted: Any, task: Task, *, with_w: bool) -> Iterator[Evidence]:
-    """Labels cannot confirm the length of w, which primal solvers often normalise."""
+    """Each way to read a hand-written model's attributes as coefficients and a bias.
+
+    Labels cannot confirm the length of w, which primal solvers often normalise.
+    """
     places: list[dict[str, Any]] = [{}]
     places += [{"support": value} for value in _arrays(fitted, SUPPORT)]
     places += [{"vectors": value} for value in _arrays(fitted, VECTORS)]

@@ -14,7 +14,7 @@ from svm_verify.core.task import Task
 
 
 def read_coefficients(given: Mapping[str, Any], task: Task) -> Evidence:
-    """From the keys alpha, coef, support, vectors, w and bias, as far as they are there."""
+    """Read the keys alpha, coef, support, vectors, w and bias, as far as they are there."""
     pairs, features = task.column_count, task.X.shape[1]
     empty = {key for key, value in given.items() if is_empty(value)}
     if empty & {"alpha", "coef"} and empty & {"support", "vectors"}:

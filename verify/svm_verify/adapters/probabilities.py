@@ -56,7 +56,10 @@ def probability_table(output: Any, row_count: int, class_count: int) -> Floats:
 def _ask(
     function: Callable[[Any], Any] | None, count: int, probes: Rows, *, logarithms: bool = False
 ) -> Floats | None:
-    """None if there is no such function, or it says that this fit has no probabilities."""
+    """Ask a function for a table of probabilities.
+
+    None if there is no such function, or it says that this fit has no probabilities.
+    """
     if function is None:
         return None
     try:

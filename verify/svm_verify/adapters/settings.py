@@ -35,7 +35,10 @@ def check_is_one_svm(svm: Any) -> None:
 
 
 def _is_learned(item: tuple[str, Any]) -> bool:
-    """Hand-written estimators seldom end their names with an underscore."""
+    """Whether an attribute looks like a result of fitting.
+
+    Hand-written estimators seldom end their names with an underscore.
+    """
     name, value = item
     return name.endswith("_") or hasattr(value, "shape") or hasattr(value, "predict")
 
@@ -69,7 +72,10 @@ def stated_by(svm: Any, *, weighted: bool = False) -> Stated:
 
 
 def _learns(svm: Any, named: list[str]) -> Learns | None:
-    """What scikit-learn's attributes show. Elsewhere `epsilon` is as often a tolerance."""
+    """What kind of y the object was fitted on, if its attributes show that.
+
+    What scikit-learn's attributes show. Elsewhere `epsilon` is as often a tolerance.
+    """
     if attribute(svm, "classes_") is not None or attribute(svm, "dual_coef_") is None:
         return None
     if named == ["nu"] or named == ["nu", "epsilon"]:

@@ -57,7 +57,10 @@ def as_numbers(value: Any, name: str) -> NDArray[Any]:
 
 
 def as_table(array: NDArray[Any], name: str, rows: int | None, columns: int = 1) -> NDArray[Any]:
-    """Axes of length 1 may be added or left out; `rows=None` takes any number of rows."""
+    """Reshape an output to `rows` × `columns`, or say what shape is needed.
+
+    Axes of length 1 may be added or left out; `rows=None` takes any number of rows.
+    """
     count = max(1, array.size // columns) if rows is None else rows
     if array.squeeze().shape != tuple(length for length in (count, columns) if length != 1):
         wanted = f"({'n' if rows is None else rows},{'' if columns == 1 else f' {columns}'})"

@@ -21,7 +21,9 @@ FLAGS = {"C": "-C", "case_file": "--case"}
 
 @dataclass(frozen=True)
 class Rerun:
-    """`options` are the keywords of `audit` that differ from their defaults.
+    """Writes the command or call that repeats one case.
+
+    `options` are the keywords of `audit` that differ from their defaults.
 
     `source` holds those that chose the user's own data or a saved case.
     """

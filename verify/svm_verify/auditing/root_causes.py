@@ -74,7 +74,9 @@ class RootCause(NamedTuple):
 
 
 def with_ladder_ends(trials: Sequence[Trial]) -> list[Trial]:
-    """A stress ladder that fails after an easier rung passed has its own cause."""
+    """Blame a stress case that fails after an easier one passed on the end of the target's
+    accuracy.
+    """
     climbed: set[str | None] = set()
     marked = []
     for trial in trials:

@@ -26,7 +26,10 @@ MOST_NUMBERS_SHOWN = 16
 
 
 class CaseRecord(msgspec.Struct, forbid_unknown_fields=True):
-    """`answer` is the optimum, with its scores at the training rows. A rerun computes it afresh."""
+    """A saved case, as its file holds it.
+
+    `answer` is the optimum, with its scores at the training rows. A rerun computes it afresh.
+    """
 
     name: str
     exposes: str
@@ -56,7 +59,10 @@ def save_case(trial: Trial, folder: str | os.PathLike[str]) -> Path:
 
 
 def _storable(task: Task) -> Task:
-    """A function cannot be stored, but its Gram matrix can."""
+    """The task in a form that JSON can hold.
+
+    A function cannot be stored, but its Gram matrix can.
+    """
     if task.kernel.name != "callable":
         return task
     return replace(task, X=task.kernel.matrix(task.X, task.X), kernel=Kernel("precomputed"))

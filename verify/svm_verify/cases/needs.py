@@ -36,12 +36,18 @@ def C_active(optimum: Solution) -> bool:
 
 
 def C_active_and_a_bias(optimum: Solution) -> bool:
-    """Without a bias, a factor on all the RBF values of a row would change no label."""
+    """As `C_active`, with a bias that is clearly not 0.
+
+    Without a bias, a factor on all the RBF values of a row would change no label.
+    """
     return C_active(optimum) and abs(optimum.certificates[0].fit.bias) > CLEARLY
 
 
 def C_active_in_every_pair(optimum: Solution) -> bool:
-    """So that a wrong weight shows whichever pair it reaches."""
+    """Every pair of classes has free vectors, a boundary, and an alpha at C.
+
+    So that a wrong weight shows whichever pair it reaches.
+    """
     pairs = optimum.certificates
     return free_vectors(optimum) and all(_at_C(best) and _has_a_boundary(best) for best in pairs)
 
@@ -78,14 +84,20 @@ def the_last_row(optimum: Solution) -> bool:
 
 
 def a_definite_kernel(optimum: Solution) -> bool:
-    """So that the optimum is the only stationary point, and a general QP solver finds it too."""
+    """The Gram matrix is positive definite, and some vectors are free.
+
+    So that the optimum is the only stationary point, and a general QP solver finds it too.
+    """
     problem = optimum.certificates[0].problem
     K = problem.kernel.matrix(problem.X, problem.X)
     return free_vectors(optimum) and bool(np.linalg.eigvalsh(K)[0] > 0)
 
 
 def many_steps(optimum: Solution) -> bool:
-    """An SMO step changes a score by about 1, so sums this large take a thousand steps or more."""
+    """The optimum takes SMO a long run.
+
+    An SMO step changes a score by about 1, so sums this large take a thousand steps or more.
+    """
     return optimum.certificates[0].S > 1200
 
 

@@ -22,7 +22,10 @@ SKIPS_ZERO_WEIGHTS = (
 
 
 def automatic_gamma(svm: Any, task: Task) -> list[Finding]:
-    """It depends on every row, so it can show other data where the vectors do not."""
+    """Check a gamma of "scale" or "auto" against this data.
+
+    It depends on every row, so it can show other data where the vectors do not.
+    """
     word, kernel = str(getattr(svm, "gamma", None)), task.kernel
     if word not in ("scale", "auto") or "gamma" not in kernel.parameters:
         return []

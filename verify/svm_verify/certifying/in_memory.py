@@ -38,7 +38,10 @@ FIRST_ROWS = 32
 
 
 def certify_in_memory(source: Any, training: Training, reached: Any = None) -> Result:
-    """`reached` is the rows that the SVM inside a Pipeline was fitted on, where they were kept."""
+    """Certify a fitted estimator, a wrapper of one, a mapping or a solution.
+
+    `reached` is the rows that the SVM inside a Pipeline was fitted on, where they were kept.
+    """
     inner = unwrap(source)
     X = list(training.X) if isinstance(training.X, Iterator) else training.X
     if not isinstance(source, Mapping | Solution):
@@ -139,7 +142,10 @@ def _optimum(tasks: list[Task]) -> Solution:
 
 
 def _unless_a_step_is_why(reason: OtherData, inner: Unwrapped, X: Any, y: Any) -> Finding:
-    """The data may be right, and yet not give the rows that reached the SVM."""
+    """The finding for data that does not match, which names a step if that is the reason.
+
+    The data may be right, and yet not give the rows that reached the SVM.
+    """
     step = inner.resampler()
     if step is None and reason.is_about_vectors:
         step = inner.unrepeatable_step(X, y)

@@ -62,7 +62,10 @@ def conclude(
     *,
     bias_hint: str | None = None,
 ) -> Certified:
-    """`extra` and `notes` are what the model's source adds to the judge's findings."""
+    """Diagnose and measure a judgement, and describe the model.
+
+    `extra` and `notes` are what the model's source adds to the judge's findings.
+    """
     findings, cost = settled(judgement, diagnose(judgement, stated))
     hints: dict[str | None, str | None] = {
         Mistake.BIAS: bias_hint,
@@ -84,7 +87,10 @@ def undecided(subject: str, finding: Finding, formulation: Formulation, kernel: 
 
 
 def _or_else(judgement: Judgement) -> str | None:
-    """Other data can make a right model look unfinished, where its vectors cannot show that."""
+    """What else could make a fit look as if it had stopped early.
+
+    Other data can make a right model look unfinished, where its vectors cannot show that.
+    """
     if judgement.evidence.support is not None:
         return "Or the rows are not those that it was trained on, in that order"
     if judgement.task.formulation.learns is Learns.NUMBERS:

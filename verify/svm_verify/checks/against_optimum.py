@@ -78,7 +78,10 @@ class Band:
         return replace(self, radius=self.outer)
 
     def qualified(self, finding: Finding, resolution: float) -> Finding:
-        """Staying inside the envelope is a pass only if a wrong fit would have left it."""
+        """Make a pass inconclusive if an error of size `resolution` could have gone unseen.
+
+        Staying inside the envelope is a pass only if a wrong fit would have left it.
+        """
         if finding.status is not Status.PASS:
             return finding
         if resolution <= loosest_useful_radius(self.bar, float(np.ptp(self.centre))):

@@ -195,7 +195,10 @@ def _prior_loss(signs: Floats) -> float:
 
 
 def _judge_marks(link: DensityMarks, training: TrainingRows, bar: Bar) -> Finding:
-    """The marks follow from the training scores. One that is 0 but for rounding may be either."""
+    """Check a one-class model's density marks.
+
+    The marks follow from the training scores. One that is 0 but for rounding may be either.
+    """
     expected = Expected.of(training.model, training.X, np.zeros(1), bar)
     scores, limit = np.sort(expected.scores[:, 0]), float(expected.allowance.max())
     fewest, most = np.searchsorted(scores, [-limit, limit])

@@ -66,7 +66,10 @@ def judge_posed(placed: Placed) -> list[Finding]:
 
 
 def _judge_stored_vectors(placed: Placed) -> list[Finding]:
-    """The certificate is of the true rows, but the model scores with its rounded vectors."""
+    """Check that rounding in the stored vectors does not move a score.
+
+    The certificate is of the true rows, but the model scores with its rounded vectors.
+    """
     X, model, points = placed.task.X, placed.model, placed.points
     rows = np.flatnonzero(points.of_row != NO_POINT)
     first = np.unique(points.of_vector, return_index=True)[1]

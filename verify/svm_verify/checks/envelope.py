@@ -194,7 +194,9 @@ class _Bounds:
         return Envelope(anchors, slack / (1 - margin_move), distance, per_margin=self.optimum)
 
     def _drift(self) -> _Drift:
-        """Both optimality conditions give ‖Δw‖² + loss ≤ δᵀΔβ − Σ|eᵢΔβᵢ| ≤ ρ‖Δw‖ + spill.
+        """Bound how far w can move when the free rows may change.
+
+        Both optimality conditions give ‖Δw‖² + loss ≤ δᵀΔβ − Σ|eᵢΔβᵢ| ≤ ρ‖Δw‖ + spill.
 
         Curvature holds back the rows near the margin and those with a ridge (ρ), and only its box
         any other (spill). Each round counts as near those rows that spilled in the last.

@@ -152,7 +152,10 @@ def _with_coefficients(judgement: Judgement) -> Judgement:
 def _placed_with_a_bias(
     task: Task, probes: Rows, evidence: Evidence, bar: Bar, optimum: Optimum | None
 ) -> Placed:
-    """A bias that is withheld is read off the scores, or else taken at its best."""
+    """Place the coefficients on their rows, and supply a bias if none is shown.
+
+    A bias that is withheld is read off the scores, or else taken at its best.
+    """
     if evidence.bias is not None:
         return place(task, evidence, bar)
     start = [best.fit.bias for best in optimum] if optimum else np.zeros(task.column_count)

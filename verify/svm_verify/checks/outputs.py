@@ -26,7 +26,10 @@ class Expected:
 
     @classmethod
     def of(cls, model: Model, probes: Rows, S: Floats, bar: Bar) -> Self:
-        """`S` is each column's size on its training rows. A distant probe may have a larger one."""
+        """The scores that a model's coefficients give at the probes.
+
+        `S` is each column's size on its training rows. A distant probe may have a larger one.
+        """
         sums = model.sums(probes, single=bar.single)
         allowance = bar.score_allowance(np.maximum(sums.size, S), model.bias)
         return cls(sums.value + model.bias, allowance, bar.cap, model.scheme)
@@ -78,7 +81,10 @@ class Expected:
         return self._graded(under)
 
     def judge_ties(self, labels: Indices) -> Finding:
-        """A trainer may break a tied vote as it likes, but an export must do as its model does."""
+        """Check that tied votes go where the model sends them.
+
+        A trainer may break a tied vote as it likes, but an export must do as its model does.
+        """
         settled = (np.abs(self.scores) > self.allowance).all(axis=1)
         winners = self.scheme.predict(self.scores)
         wrong = (settled & (labels != winners)).sum()

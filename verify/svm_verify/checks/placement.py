@@ -88,7 +88,10 @@ def place(task: Task, evidence: Evidence, bar: Bar) -> Placed:
 
 
 def check_indices(task: Task, evidence: Evidence, bar: Bar) -> None:
-    """Indices must name training rows and, where vectors come with them, those very rows."""
+    """Raise `Misplaced` if the evidence's indices are wrong.
+
+    Indices must name training rows and, where vectors come with them, those very rows.
+    """
     support, vectors = evidence.support, evidence.vectors
     if support is None:
         return

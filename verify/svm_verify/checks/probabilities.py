@@ -134,7 +134,9 @@ def nearest_coupling(shown: Floats, link: Sigmoids, scores: Floats, allowed: Flo
 
 
 def _judge_order(shown: Floats, labels: Indices, separated: Separated) -> Finding:
-    """A class must be likelier where it is the label than where another class is.
+    """Check that the columns of probabilities are in the order of the classes.
+
+    A class must be likelier where it is the label than where another class is.
 
     A sound calibrator may be reversed on classes that overlap, so only separated ones count.
     """
@@ -155,7 +157,10 @@ def _judge_order(shown: Floats, labels: Indices, separated: Separated) -> Findin
 
 
 def _judge_monotone(later: Floats, scores: Floats, allowance: Floats) -> Finding:
-    """With two classes, a probability must only rise, or only fall, as the score grows."""
+    """Check that the probability follows the score.
+
+    With two classes, a probability must only rise, or only fall, as the score grows.
+    """
     order = np.argsort(scores)
     # Each probe is compared with those whose scores are lower by more than rounding.
     lower = np.searchsorted(scores[order], (scores - 2 * allowance)[order])

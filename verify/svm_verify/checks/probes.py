@@ -96,7 +96,10 @@ def _near_boundaries(
     optimum: Sequence[Certificate] | None,
     share: float,
 ) -> list[Rows]:
-    """Labels alone must show every column's boundary. Beside coefficients, a few columns do."""
+    """Points on both sides of each column's boundary, and points where votes are tied.
+
+    Labels alone must show every column's boundary. Beside coefficients, a few columns do.
+    """
     wanted, parts = max(2, round(share * CROSSINGS)), []
     columns = np.arange(task.column_count)
     for index in map(int, columns if share == 1 else rng.permutation(columns)[: wanted // 2]):
@@ -180,7 +183,10 @@ def _crossing(
 
 
 def _last_vectors(X: Rows, model: Model) -> Rows:
-    """A model's own vectors may be placeholders, or may not be laid out as X is."""
+    """The model's last few support vectors, as probes.
+
+    A model's own vectors may be placeholders, or may not be laid out as X is.
+    """
     if model.support is not None:
         return X[model.support[-LAST_VECTORS:]]
     return model.vectors[-LAST_VECTORS:]
@@ -213,7 +219,10 @@ def _displaced(X: Rows, kernel: Kernel, reach: Floats, rng: Generator) -> Rows:
 
 
 def _columns_to_move(ranges: Floats, most: int, rng: Generator) -> Indices:
-    """The constant columns, then the others. Of too many, a sample that keeps the last of each."""
+    """Choose the columns in which rows are displaced.
+
+    The constant columns, then the others. Of too many, a sample that keeps the last of each.
+    """
     kinds = np.flatnonzero(ranges == 0), np.flatnonzero(ranges > 0)
     if len(ranges) <= most:
         return np.concatenate(kinds)
@@ -223,7 +232,10 @@ def _columns_to_move(ranges: Floats, most: int, rng: Generator) -> Indices:
 
 
 def _step_lengths(ranges: Floats, kernel: Kernel) -> Floats:
-    """Half of each column's range, but not so far that an RBF kernel no longer sees the row."""
+    """How far to move a row in each column.
+
+    Half of each column's range, but not so far that an RBF kernel no longer sees the row.
+    """
     if kernel.name == "rbf" and kernel.gamma > 0:
         reach = np.sqrt(0.5 / kernel.gamma)
         return np.where(ranges > 0, np.minimum(ranges / 2, reach), reach)

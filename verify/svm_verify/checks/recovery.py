@@ -30,7 +30,10 @@ MOST_EQUATIONS = 3 * MOST_ANCHORS
 def judge_by_recovery(
     check: str, optimum: Certificate, probes: Rows, scores: Floats, rounding: Floats, bar: Bar
 ) -> Finding | None:
-    """Pass if such a fit is found, and fail if none can exist. Every row must be a probe."""
+    """Look for a fit within tol that has these scores.
+
+    Pass if such a fit is found, and fail if none can exist. Every row must be a probe.
+    """
     problem, T = optimum.problem, level_of(optimum, bar)
     places = _places(problem.X, probes)
     if places is None:
@@ -72,7 +75,10 @@ def _witnesses(optimum: Certificate, errors: Floats, T: float) -> Iterator[Certi
 
 
 def _likely_slacks(optimum: Certificate, errors: Floats) -> list[Floats]:
-    """Scores do not show a nu-SVR's tube. The rows that are free at the optimum suggest it."""
+    """Each row's slack, from its error and the likeliest tube.
+
+    Scores do not show a nu-SVR's tube. The rows that are free at the optimum suggest it.
+    """
     side, free = optimum.problem.side, free_rows(optimum)
     if side is None or optimum.problem.per_margin:
         return [errors]

@@ -25,7 +25,10 @@ def _at_most_one(context: click.Context, _: click.Parameter, words: tuple[str, .
 
 
 def target_and_file(kind: click.Path) -> Callable[[Command], Command]:
-    """With --command there is no TARGET, and FILE comes first."""
+    """Add the arguments TARGET and FILE.
+
+    With --command there is no TARGET, and FILE comes first.
+    """
     return together(
         click.argument("target", nargs=-1, callback=_at_most_one, metavar="[TARGET]"),
         click.argument("path", type=kind, metavar="FILE"),

@@ -161,7 +161,11 @@ def once_a_row(sums_of: Callable[[Floats], Sums], beta: Floats, place: Indices |
 
 
 def judge_coefficients(certificate: Certificate, bar: Bar) -> list[Finding]:
-    """Rule 1: pass at the capped level; inconclusive if rounding could explain it; else fail."""
+    """Rule 1: is the fit feasible and optimal?
+
+    It passes within the capped level, is inconclusive where rounding could explain more, and
+    otherwise fails.
+    """
     fit, S = certificate.fit, certificate.S
     if not np.isfinite([*fit.beta, fit.bias, S]).all():
         message = "a coefficient, the bias or a kernel sum is NaN or infinite"
@@ -176,7 +180,7 @@ def judge_coefficients(certificate: Certificate, bar: Bar) -> list[Finding]:
 
 
 def _unless_measurable(S: float, bar: Bar) -> list[Finding]:
-    """Sums so large that float64 loses the error cannot vouch for a fit."""
+    """An inconclusive finding, if the sums are so large that float64 could hide an error."""
     lost = rounding(FLOAT64_UNIT, S)
     if lost <= bar.unseen_limit:
         return []
@@ -229,7 +233,7 @@ def _box(certificate: Certificate, score_limit: float) -> Finding:
 
 
 def _equalities(certificate: Certificate, level: float, slack: float) -> list[Finding]:
-    """Each required sum or, where there is none, the bias that the coefficients imply."""
+    """Check each required sum or, where there is none, that the coefficients imply the bias."""
     problem, fit = certificate.problem, certificate.fit
     if not problem.sums:
         implied = certificate.best_bias

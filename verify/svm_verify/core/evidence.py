@@ -103,7 +103,10 @@ class Evidence:
         return cls(coef=model.coef, bias=model.bias, link=model.link, **places)
 
     def model(self, task: Task) -> Model:
-        """Of evidence with coefficients and a bias. Indices out of range are for the judge."""
+        """The model that the coefficients and the bias make.
+
+        An index out of range is wrapped round, so that a wrong fit can still be probed and drawn.
+        """
         assert self.coef is not None
         assert self.bias is not None
         support = None if self.support is None else self.support % len(task.y)

@@ -75,7 +75,10 @@ class Exhibit:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """`notes` qualify the verdict and are shown beside it. `facts` become top-level JSON keys."""
+    """A verdict on one subject, with the findings behind it.
+
+    `notes` qualify the verdict and are shown beside it. `facts` become top-level JSON keys.
+    """
 
     subject: str
     verdict: Verdict
@@ -130,7 +133,7 @@ def verdict_of(findings: Iterable[Finding]) -> Verdict:
 
 
 def worst_of_each_check(findings: Iterable[Finding]) -> list[Finding]:
-    """One finding a check, where there was one for each class pair."""
+    """The worst finding of each check, out of those for all the columns."""
 
     def severity(finding: Finding) -> tuple[bool, bool, float]:
         return finding.failed, finding.status is not Status.PASS, finding.measured or 0.0
@@ -142,6 +145,6 @@ def worst_of_each_check(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def first_few(names: Sequence[str], shown: int) -> str:
-    """Such as "a, b and 3 more"."""
+    """Join the first few names, as in "a, b and 3 more"."""
     more = f" and {len(names) - shown} more" if len(names) > shown else ""
     return ", ".join(names[:shown]) + more

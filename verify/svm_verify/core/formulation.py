@@ -46,7 +46,10 @@ class Dual:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        """Rule 1. It forgives a solver's residue in Σβ, but a file is held to its digits too."""
+        """The findings of rule 1.
+
+        That rule forgives a solver's residue in Σβ, but a file's sum is also held to its digits.
+        """
         findings = judge_coefficients(self.certificate, self.bar)
         if self.bar.coef_u is None or not self.imbalance.failed:
             return findings

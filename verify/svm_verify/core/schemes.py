@@ -76,7 +76,7 @@ class OneVsOne(Scheme):
         return np.flatnonzero((y == column[0]) | (y == column[1]))
 
     def predict(self, scores: Floats) -> Indices:
-        """A tie goes to the first class, as in LIBSVM."""
+        """The class with most votes. A tie goes to the first, as in LIBSVM."""
         return wins(scores, self.class_count).argmax(axis=1)
 
     def possible(self, scores: Floats, allowance: Floats) -> Mask:
@@ -106,7 +106,10 @@ class OneVsRest(Scheme):
 
 
 def scheme_of(class_count: int, multiclass: Multiclass = "ovo") -> Scheme:
-    """Two classes need one column, whatever is done with more."""
+    """The scheme for this many classes.
+
+    Two classes need one column, whatever is done with more.
+    """
     if class_count == 0:
         return Single()
     if class_count == 2 or multiclass == "ovo":

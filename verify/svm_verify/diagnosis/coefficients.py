@@ -19,7 +19,10 @@ Changes = list[tuple[int, float]]
 
 
 def rounded(suspect: Suspect) -> Cause | None:
-    """Several free coefficients that are all short decimals were rounded."""
+    """Name too few digits, if the coefficients show that.
+
+    Several free coefficients that are all short decimals were rounded.
+    """
     free = suspect.certificate.fit.beta[suspect.certificate.free]
     for places in range(1, 5):
         if len(np.unique(np.abs(free))) > 2 and np.array_equal(free, free.round(places)):
@@ -66,7 +69,10 @@ def _back_to_a_common_value(suspect: Suspect, missing: float) -> Indices:
 
 
 def _worst_placed(suspect: Suspect) -> Indices:
-    """Under a narrow kernel, a wrong coefficient moves no score but its own."""
+    """The vectors at the free row that is furthest from its margin.
+
+    Under a narrow kernel, a wrong coefficient moves no score but its own.
+    """
     certificate, points = suspect.certificate, suspect.placed.points
     worst = certificate.problem.data_rows[np.argmax(np.abs(certificate.e) * certificate.free)]
     at_worst = (suspect.coef != 0) & (points.of_vector == points.of_row[worst])
@@ -90,14 +96,20 @@ def _best_fitting(suspect: Suspect, missing: float | None) -> Changes:
 
 
 def _surely_free(suspect: Suspect) -> Indices:
-    """A bounded vector whose coefficient was lowered looks free, but is far off its margin."""
+    """Some rows that are free and lie near their margin.
+
+    A bounded vector whose coefficient was lowered looks free, but is far off its margin.
+    """
     rows = suspect.screened[suspect.certificate.free[suspect.screened]]
     breach = np.abs(suspect.certificate.e[rows])
     return rows[breach <= DOUBT_FACTOR * np.median(breach)] if len(rows) else rows
 
 
 def _ranked(coef: Floats, misfit: Floats) -> Indices:
-    """A coefficient that others equal is at a bound, and so not the one that was changed."""
+    """The places of the coefficients likeliest to have been changed.
+
+    A coefficient that others equal is at a bound, and so not the one that was changed.
+    """
     _, size, counts = np.unique(np.abs(coef[coef != 0]), return_inverse=True, return_counts=True)
     return np.lexsort((misfit, counts[size] > 1))[:CANDIDATES]
 

@@ -12,7 +12,10 @@ NOT_THE_DATA = "this is not the data that the model was trained on"
 
 
 def scaled_target(suspect: Suspect) -> Hypotheses:
-    """A regression's free vectors show the scale and shift of the target that it was trained on."""
+    """The hypothesis that a regression's target was scaled before training.
+
+    A regression's free vectors show the scale and shift of the target that it was trained on.
+    """
     rows, task = suspect.screened[suspect.certificate.free[suspect.screened]], suspect.task
     edges = suspect.edges(rows)
     # With no more equations than unknowns, any mistake would fit.
@@ -26,7 +29,10 @@ def scaled_target(suspect: Suspect) -> Hypotheses:
 
 
 def other_rows(suspect: Suspect) -> Hypotheses:
-    """The model is the optimum of its own support vectors, so the other rows may be additions."""
+    """The hypothesis that rows were added to the data after training.
+
+    The model is the optimum of its own support vectors, so the other rows may be additions.
+    """
     placed, fits = suspect.placed, [dual.certificate for dual in suspect.placed.posed.duals]
     rows = np.unique(np.concatenate([fit.problem.data_rows[fit.fit.beta != 0] for fit in fits]))
     if not suspect.task.keeps_every_class(rows):

@@ -85,7 +85,10 @@ def _signs_suffice(suspect: Suspect) -> bool:
 
 
 def _start(suspect: Suspect, is_unbalanced: bool) -> Cause | None:
-    """Several alphas share a value that is no bound, or Σβ is that of equal alphas of 1."""
+    """Name a start other than 0, if the fit shows one.
+
+    Several alphas share a value that is no bound, or Σβ is that of equal alphas of 1.
+    """
     problem, beta = suspect.certificate.problem, suspect.certificate.fit.beta
     if not suspect.task.has_labels or suspect.task.formulation.shares:
         return None
@@ -127,7 +130,10 @@ def _knows_its_errors(suspect: Suspect) -> bool:
 
 
 def _ends_on_a_line_search(suspect: Suspect) -> bool:
-    """An exact step leaves its two rows with equal errors, unless a bound cut it short."""
+    """Whether the fit could be the result of an exact step on a pair of rows.
+
+    An exact step leaves its two rows with equal errors, unless a bound cut it short.
+    """
     certificate = suspect.certificate
     beta = certificate.fit.beta
     if (np.abs(beta) >= certificate.problem.C)[beta != 0].any():

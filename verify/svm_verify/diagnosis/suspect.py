@@ -96,7 +96,10 @@ def _violation(findings: list[Finding]) -> float:
 
 
 def _severity(dual: Dual) -> tuple[bool, bool, float]:
-    """A broken sum first: it can spoil what is inferred for the other columns."""
+    """Sort key for columns: the highest is the one to diagnose.
+
+    A broken sum first: it can spoil what is inferred for the other columns.
+    """
     failed = [finding for finding in dual.findings if finding.failed]
     worst = max((finding.measured or 0.0 for finding in failed), default=0.0)
     return bool(failed), dual.imbalance.failed, worst

@@ -103,7 +103,9 @@ def _signs(suspect: Suspect) -> Hypotheses:
 
 
 def _bias(suspect: Suspect, *, clear: bool) -> Hypotheses:
-    """A small change of the bias evens out many small mistakes, so a `clear` one counts more.
+    """The hypothesis that only the bias is wrong.
+
+    A small change of the bias evens out many small mistakes, so a `clear` one counts more.
 
     A bias between the crossed ends of its interval is as good as unfinished coefficients allow.
     """
@@ -133,7 +135,10 @@ def _weights(suspect: Suspect) -> Hypotheses:
 
 
 def _tube(suspect: Suspect) -> Hypotheses:
-    """A regression with no vectors is right for a tube that holds every row."""
+    """The hypothesis of another ε, for a model with no vectors.
+
+    A regression with no vectors is right for a tube that holds every row.
+    """
     return _settings(suspect, {"epsilon": suspect.task.formulation.settings.get("epsilon")})
 
 
@@ -202,7 +207,10 @@ def _rows(suspect: Suspect) -> Hypotheses:
 
 
 def _row_bounds(suspect: Suspect) -> Hypotheses:
-    """Each support vector that pulls for more could be at a bound of its own."""
+    """The hypothesis that the rows were weighted.
+
+    Each support vector that pulls for more could be at a bound of its own.
+    """
     certificate = suspect.certificate
     problem, beta = certificate.problem, certificate.fit.beta
     if suspect.task.sample_weight is None:

@@ -49,7 +49,10 @@ def least_C_by_side(column: Column) -> list[float]:
 
 
 def _least_C_by_class(columns: Sequence[Column]) -> dict[Any, float]:
-    """Each class gets its own C, since it may have been weighted, unless its weight is stated."""
+    """Infer C for each class.
+
+    Each class gets its own C, since it may have been weighted, unless its weight is stated.
+    """
     least: dict[Any, float] = {}
     for column in columns:
         for label, C in zip(column.part.labels, least_C_by_side(column), strict=True):
@@ -60,7 +63,10 @@ def _least_C_by_class(columns: Sequence[Column]) -> dict[Any, float]:
 
 
 def _shown(C: dict[Any, float], held: set[Any], bar: Bar) -> Shown:
-    """A class's C is known exactly if it has `held` a coefficient back, and else from below."""
+    """What the model shows of C.
+
+    A class's C is known exactly if it has `held` a coefficient back, and else from below.
+    """
     largest = float(max(C.values()))
     if all(largest - C[label] <= rounding(bar.u, C[label]) for label in held):
         return Shown.of("C", "=" if held else "≥", largest)

@@ -54,7 +54,10 @@ class NuSvr(Regression):
 
 
 def _judge_sum(dual: Dual, tube: Tube, total: float, nu: float, room: float) -> Finding:
-    """Σ|β| = ν·C·Σw, or less if the tube may have closed: a row's two α then cancel in β."""
+    """Check the sum that ν requires.
+
+    Σ|β| = ν·C·Σw, or less if the tube may have closed: a row's two α then cancel in β.
+    """
     S, excess = dual.certificate.S, total - nu * room
     limit = nu_sum_limit(dual.bar.u, dual.certificate.B, nu * room)
     message = f"sum|alpha| is {total:.6g}; nu = {nu:g} requires {nu * room:.6g}"

@@ -218,13 +218,19 @@ def _signed_sums(K: Tiles, beta: Floats) -> list[Floats]:
 
 
 def _thinned(weights: Floats) -> Rows:
-    """With many classes, a vector takes part in few of the pairs."""
+    """The weights as a sparse table, if most of them are 0.
+
+    With many classes, a vector takes part in few of the pairs.
+    """
     is_thin = np.count_nonzero(weights) < DENSE_SHARE * weights.size
     return sparse.csr_array(weights) if is_thin else weights
 
 
 def _power(values: Floats, degree: int) -> Floats:
-    """In place, by squaring: `**` is ten times slower, and slower still below zero."""
+    """Raise each value to a whole power.
+
+    In place, by squaring: `**` is ten times slower, and slower still below zero.
+    """
     if degree == 0:
         values.fill(1.0)
     base = values.copy()

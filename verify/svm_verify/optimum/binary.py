@@ -67,7 +67,10 @@ def _solve_joined(
     start: Floats | None,
     observe: Callable[[Survey], None],
 ) -> Certificate:
-    """Left apart, a row's two β could both grow and cancel, which the solver would have to undo."""
+    """Solve a regression whose tube has no width, with one β for each row.
+
+    Left apart, a row's two β could both grow and cancel, which the solver would have to undo.
+    """
     start = None if start is None else summed(start, into, len(into))
     best = solve_problem(joined, start, observe)
     beta = best.fit.beta[into].clip(problem.lo, problem.hi)

@@ -77,7 +77,10 @@ def _level_sets(problem: Problem) -> list[NDArray[np.bool_]]:
 
 
 def by_face_in_balls(problem: Problem, start: Numbers) -> Enclosure | None:
-    """Holds if the margin's distinct rows are independent and no other inequality is tight."""
+    """Enclose the optimum by solving for its free coefficients in ball arithmetic.
+
+    Holds if the margin's distinct rows are independent and no other inequality is tight.
+    """
     balls = Arithmetic(problem)
     # Copies of a row share their residual, so one equation puts them all on the margin.
     copy_of = _copies(problem)
@@ -119,7 +122,10 @@ def _copies(problem: Problem) -> Indices:
 
 
 def by_face_in_rationals(problem: Problem, start: Numbers) -> Enclosure | None:
-    """For kernels with rational values. Dependent rows and tight inequalities are no obstacle."""
+    """Find the optimum exactly by solving for its free coefficients in fractions.
+
+    For kernels with rational values. Dependent rows and tight inequalities are no obstacle.
+    """
     rationals = Arithmetic(problem, exact=True)
     free = np.flatnonzero((start > problem.lo) & (start < problem.hi))
     beta = rationals.numbers(start)
@@ -164,7 +170,10 @@ def _objective(arithmetic: Arithmetic, beta: Numbers, r: Numbers) -> Any:
 
 
 def by_gap(problem: Problem, start: Numbers) -> Enclosure | None:
-    """For a positive semidefinite kernel. It is as narrow as `start` is good."""
+    """Enclose the optimum by the duality gap of a point near it.
+
+    For a positive semidefinite kernel. It is as narrow as `start` is good.
+    """
     balls = Arithmetic(problem)
     beta = balls.numbers(start)
     r = balls.residual(beta)

@@ -146,7 +146,10 @@ def _support(beta: Numbers) -> Indices:
 
 
 def _power(base: Numbers, degree: int) -> Numbers:
-    """By squaring, because `**` of a ball around 0 is NaN."""
+    """Raise a number or a ball to a whole power.
+
+    By squaring, because `**` of a ball around 0 is NaN.
+    """
     if degree == 0:
         return base * 0 + 1
     half = _power(base, degree // 2)

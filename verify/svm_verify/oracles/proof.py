@@ -164,7 +164,10 @@ def _require_room(problem: Problem) -> None:
 
 
 def _attempts(problem: Problem, beta: Numbers, rounds: int) -> Iterator[Enclosure | None]:
-    """Cheapest first; the last tells least."""
+    """Try each way of enclosing the optimum.
+
+    Cheapest first; the last tells least.
+    """
     yield enclosures.by_face_in_balls(problem, beta)
     beta = polished(problem, beta, rounds)
     yield enclosures.by_face_in_balls(problem, beta)
@@ -213,7 +216,10 @@ def _bounds(value: arb) -> tuple[str, str]:
 
 
 def _value(value: arb) -> str:
-    """Short enough to read, with a radius that covers the shortening."""
+    """A ball as text.
+
+    Short enough to read, with a radius that covers the shortening.
+    """
     shown = decimal(round(middle(value), 30), 30, ROUND_HALF_EVEN)
     error = max(abs(end - Fraction(shown)) for end in ends(value))
     return f"{shown:f} ± {decimal(error, 1, ROUND_CEILING):e}" if error else f"{shown:f}"

@@ -146,7 +146,10 @@ def solve_exactly(dual: ExactDual) -> ExactOptimum | None:
 
 
 def active_sets(dual: ExactDual) -> Iterator[ActiveSet]:
-    """All 3ⁿ of them, or 2ⁿ for a hard margin."""
+    """Solve the system of each choice of free and bounded rows.
+
+    All 3ⁿ of them, or 2ⁿ for a hard margin.
+    """
     boxes = enumerate(zip(dual.lo, dual.hi, strict=True))
     rows = [row for row, (lo, hi) in boxes if lo is None or hi is None or hi - lo]
     bounded = [row for row in rows if dual.bounds(row)[1] is not None]

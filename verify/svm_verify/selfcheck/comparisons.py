@@ -50,7 +50,10 @@ class CertifiedFit:
 
 
 def against_certificate(estimator: type, example: Example) -> list[Finding]:
-    """The audit's own rules, at the reference's far smaller tolerance."""
+    """Judge the estimator's fit as an audit would.
+
+    The audit's own rules, at the reference's far smaller tolerance.
+    """
     evidence = evidence_from_estimator(example.fit(estimator), example.task, example.probes)
     return diagnose(judge(example.task, example.probes, evidence, REFERENCE_BAR))
 
@@ -142,7 +145,10 @@ def _score_limits(ours: CertifiedFit, theirs: CertifiedFit, t: float) -> Floats:
 
 
 def _bias_shifts(ours: CertifiedFit, theirs: CertifiedFit) -> Floats:
-    """Where the optimal bias is an interval, all of it is right: move theirs towards ours."""
+    """How far to move each of their biases before scores are compared.
+
+    Where the optimal bias is an interval, all of it is right: move theirs towards ours.
+    """
     shifts = []
     for one, other in zip(ours.certificates, theirs.certificates, strict=True):
         low, high = other.bias_range(ROUNDING_RESIDUE * other.B)

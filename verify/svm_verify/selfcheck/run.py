@@ -28,7 +28,10 @@ def check_reference(seed: int = 0, progress: Callable[[int, int], None] | None =
 
 
 def against_mercer(kernel: str, seed: int) -> list[Finding]:
-    """Sigmoid is no Mercer kernel, so there the search must succeed."""
+    """Test each of the reference's kernels for Mercer's condition.
+
+    Sigmoid is no Mercer kernel, so there the search must succeed.
+    """
     function = partial(kernels.gram, kernel, gamma=0.5, degree=3, coef0=1.0)
     result = check_kernel(function, name=kernel, seed=seed)
     if kernel != "sigmoid":
@@ -52,7 +55,10 @@ def _checks(seed: int) -> Iterator[tuple[str, Check]]:
 
 
 def _attempt(check: Check) -> list[Finding]:
-    """A broken reference may raise anything, and that is a finding too."""
+    """Run one comparison, and report an exception as a finding.
+
+    A broken reference may raise anything, and that is a finding too.
+    """
     try:
         return check()
     except Exception as error:

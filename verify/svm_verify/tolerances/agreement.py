@@ -20,16 +20,21 @@ ROUNDING_RESIDUE = 1e-12
 
 
 def objective_allowance(t: float, beta: Floats, other: Floats) -> float:
-    """W is concave, so the two differ by at most t‖Δ‖₁. This bound also covers rounding in W."""
+    """How far the two objectives may differ.
+
+    W is concave, so the two differ by at most t‖Δ‖₁. This bound also covers rounding in W.
+    """
     return t * float(np.abs(beta).sum() + np.abs(other).sum())
 
 
 def score_allowance(t: float, beta: Floats, other: Floats, largest_kernel_value: float) -> float:
-    """For a point no longer than the longest training row in feature space.
+    """How far the two answers' scores may differ.
+
+    For a point no longer than the longest training row in feature space.
 
     ‖w − w′‖² = Δᵀ(r′ − r) ≤ 2t‖Δ‖₁, which bounds the change δ in ⟨w, φ(z)⟩. If Δ ≠ 0, some β is
-    larger in each answer, and their KKT conditions hold the biases within δ + 2t. If Δ = 0 the
-    bias may be an interval, and the caller must take both at the same place in it.
+    larger in each answer, and their KKT conditions hold the biases within δ + 2t. If Δ = 0 the bias
+    may be an interval, and the caller must take both at the same place in it.
     """
     delta = np.sqrt(2 * t * np.abs(beta - other).sum() * largest_kernel_value)
     return float(2 * (delta + t))

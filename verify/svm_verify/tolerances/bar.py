@@ -25,7 +25,10 @@ Size = TypeVar("Size", float, Floats)
 
 
 def rounding(unit: float, S: Size) -> Size:
-    """4uS: a violation compares two sums, each with a rounded kernel and a rounded β."""
+    """The violation that rounding alone can cause in sums of size S.
+
+    4uS: a violation compares two sums, each with a rounded kernel and a rounded β.
+    """
     return 4 * unit * S
 
 
@@ -49,13 +52,13 @@ class Bar:
 
     @classmethod
     def of(cls, tol: float, precision: str) -> Self:
-        """From the settings as users give them."""
+        """The bar for `tol` and `precision` as users give them."""
         if precision not in ("double", "single"):
             raise InputError(f'precision must be "double" or "single", not {precision!r}')
         return cls(tol, single=precision == "single")
 
     def or_single(self, single: bool) -> Self:
-        """float32 numbers show single precision, whatever the user said."""
+        """The same bar, in single precision if the numbers shown were float32."""
         return replace(self, single=self.single or single)
 
     @property
@@ -73,7 +76,11 @@ class Bar:
         return self.tol + rounding(self.u, S)
 
     def passing_level(self, S: float) -> float:
-        """T, capped, and small beside S: under a tiny C every β would otherwise look optimal."""
+        """The largest violation that passes: T, but at most the cap and a tenth of S.
+
+        Under a tiny C the scores hardly vary, and without that last limit every β would look
+        optimal.
+        """
         return min(self.level(S), self.cap, S / 10)
 
     def score_allowance(self, S: Floats, bias: Floats | float) -> Floats:

@@ -21,12 +21,18 @@ def margin_play(T: float) -> float:
 
 
 def passing_radius(envelope: Floats, T: float) -> Floats:
-    """At least T, by which rule 1 lets rounding residue in β move a score."""
+    """How far a score may lie from the optimum's and pass.
+
+    It is at least T, since rule 1 lets rounding residue in β move a score by that much.
+    """
     return np.maximum(envelope, T)
 
 
 def failing_radius(envelope: Floats, T: float) -> Floats:
-    """Without its residue, a fit that rule 1 passes has V ≤ 2T, and scores within T of its own."""
+    """The distance from the optimum's score beyond which a score fails.
+
+    Without its residue, a fit that rule 1 passes has V ≤ 2T, and scores within T of its own.
+    """
     return 2 * envelope + T
 
 
@@ -49,7 +55,10 @@ def loosest_useful_radius(bar: Bar, score_range: float) -> float:
 
 
 def tight_radius(bar: Bar, S: float) -> float:
-    """Cases are redrawn until their typical bound is this small: Λ is at least 1, and seldom 1."""
+    """The typical bound on a score that a case is redrawn to reach.
+
+    The bound is T·Λ, and Λ is seldom as low as 1, so twice T is asked for.
+    """
     return 2 * bar.level(S)
 
 

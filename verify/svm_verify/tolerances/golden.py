@@ -29,8 +29,10 @@ PROBABILITY_SLOPE = 5
 
 
 def largest_alpha_sum(W: float, T: float = DEFAULT_TOL) -> float:
-    """Σα of any fit with V ≤ T. Its support vectors have margins of at most 1 + T, so that
-    ‖w‖² = Σ αᵢmᵢ ≤ (1 + T)Σα, and W* ≥ Σα − ½‖w‖² ≥ (1 − T)Σα/2.
+    """The largest Σα that a fit within tol can have.
+
+    Σα of any fit with V ≤ T. Its support vectors have margins of at most 1 + T, so that ‖w‖² = Σ
+    αᵢmᵢ ≤ (1 + T)Σα, and W* ≥ Σα − ½‖w‖² ≥ (1 − T)Σα/2.
     """
     return 2 * W / (1 - T)
 

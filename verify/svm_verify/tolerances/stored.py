@@ -124,7 +124,10 @@ class RescaledBar(Bar):
 
     @property
     def cap(self) -> float:
-        """Rescaling can excuse any violation, so a pass grants it only up to a point."""
+        """The most that a pass forgives: C times the usual cap, and at most ten times.
+
+        Rescaling can excuse any violation, so a pass grants it only up to a point.
+        """
         return super().cap * min(max(self.C, 1.0), DOUBT_FACTOR)
 
     def level(self, S: float) -> float:
@@ -167,7 +170,10 @@ class RegressionBar(Bar):
 
     @property
     def cap(self) -> float:
-        """Scaling the targets, C and ε up together scales rounding alike, and so the cap."""
+        """The most that a pass forgives, in the units of the target.
+
+        Scaling the targets, C and ε up together scales rounding alike, and so the cap.
+        """
         return min(super().cap * max(self.spread, 1.0), self.useful_error)
 
     def level(self, S: float) -> float:

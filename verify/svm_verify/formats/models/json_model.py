@@ -34,7 +34,10 @@ MIGRATIONS = [lambda content: content | {"type": "c-svc"}]
 
 
 class ModelRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
-    """A precomputed kernel has `support` alone; any other has `vectors` too."""
+    """A model, as its JSON file holds it.
+
+    A precomputed kernel has `support` alone; any other has `vectors` too.
+    """
 
     type: str
     kernel: Literal["linear", "rbf", "poly", "sigmoid", "precomputed"]

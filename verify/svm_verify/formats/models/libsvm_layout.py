@@ -27,7 +27,10 @@ def model_of_slots(
     slots: Floats,
     rho: Floats,
 ) -> Model:
-    """Two classes are sorted. More keep their order, which decides a tied vote."""
+    """Build a model from LIBSVM's layout.
+
+    Two classes are sorted. More keep their order, which decides a tied vote.
+    """
     count = len(classes)
     if count < 2 or len(np.unique(classes)) < count:
         raise InputError("a classifier needs two or more different labels")

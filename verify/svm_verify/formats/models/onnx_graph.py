@@ -26,7 +26,10 @@ class CannotRun(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Graph:
-    """`proto` is an `onnx.ModelProto`."""
+    """An ONNX graph that can be run, whole or in part.
+
+    `proto` is an `onnx.ModelProto`.
+    """
 
     proto: Any
 
