@@ -141,7 +141,7 @@ def test_a_pickle_is_never_loaded(path, protocol):
     [
         ("", "empty"),
         ("+1 1:0.5\n-1 1:2\n", "MODEL comes before DATA"),
-        ("solver_type L2R_L2LOSS_SVC_DUAL\n", "LIBLINEAR"),
+        ("solver_type L2R_L2LOSS_SVC_DUAL\n", "cut short"),
         ('{"format": "svm-verify model", "vers', "truncated"),
     ],
 )

@@ -24,6 +24,7 @@ from svm_verify.adapters.shapes import (
 )
 from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.evidence import Evidence
+from svm_verify.core.schemes import OneVsRest
 from svm_verify.core.task import Task
 from svm_verify.formats.models.libsvm_layout import columns_of_slots
 from svm_verify.tolerances.bar import Bar
@@ -52,25 +53,29 @@ def declared_coefficients(fitted: Any, task: Task) -> Evidence | None:
     if bias is None:
         return None
     # With more than two classes, scikit-learn's pairs are positive for the earlier class.
-    sign = 1 if class_count == 2 else -1
-    given = {"bias": sign * as_numbers(bias, "intercept_")}
+    is_by_pair = class_count > 2 and not isinstance(task.scheme, OneVsRest)
+    sign = -1 if is_by_pair else 1
+    bias = sign * as_numbers(bias, "intercept_")
+    # Without a bias, LinearSVC has one 0 for all its classes.
+    given = {"bias": bias if np.ndim(bias) else np.full(task.column_count, bias)}
     w = attribute(fitted, "coef_") if task.kernel.name == "linear" else None
-    if w is not None and np.ndim(on_host(w)) == 2:
+    if w is not None and (np.ndim(on_host(w)) == 2 or task.formulation.judged_by_objective):
         given["w"] = sign * as_numbers(w, "coef_").T
         if dual is not None and given["w"].shape != (due := (task.X.shape[1], task.column_count)):
             given["w"] = np.full(due, np.nan)  # Beside coefficients, that is a w which is wrong.
     if dual is None:
-        return read_coefficients(given, task) if "w" in given and class_count == 2 else None
+        return read_coefficients(given, task) if "w" in given and not is_by_pair else None
     places = _places(fitted, task)
     if is_empty(dual):
         return read_coefficients({**given, "support": [], "coef": []}, task)
     dual = as_numbers(dual, "dual_coef_")
     is_signed = hasattr(fitted, "decision_function_shape") or not task.has_labels
     unsigned = (dual >= 0).all() and not is_signed
-    if dual.shape[:-1] != (class_count - 1,) or not places or unsigned:
+    due_rows = class_count - 1 if is_by_pair else task.column_count
+    if dual.shape[:-1] != (due_rows,) or not places or unsigned:
         return None
     coef = dual.T
-    if class_count > 2:
+    if is_by_pair:
         if (counts := attribute(fitted, "n_support_")) is None:
             return None
         counts = as_table(as_array(counts, "n_support_"), "n_support_", class_count).ravel()

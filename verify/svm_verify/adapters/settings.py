@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from math import inf
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,9 @@ from svm_verify.adapters.svm_type import svm_type
 from svm_verify.core.arrays import Rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Stated
-from svm_verify.core.formulation import RANGES, Learns
+from svm_verify.core.formulation import RANGES, Formulation, Learns
 from svm_verify.formulations.catalogue import type_named, types_with
+from svm_verify.formulations.linear import FREE, LinearSvr, refuse_other_problems
 from svm_verify.formulations.tasks import make_kernel
 from svm_verify.kernels.kernel import Kernel
 
@@ -28,8 +31,13 @@ def check_is_one_svm(svm: Any) -> None:
         )
     if any(hasattr(svm, part) for part in ("estimator", "estimators_", "regressor")):
         raise InputError(f"{name} wraps other models: certify each on the data that it saw")
-    if hasattr(svm, "fit_intercept") and not hasattr(svm, "kernel"):
-        raise InputError(f"{name} minimises another objective than SVC(kernel='linear') does")
+    is_linear = hasattr(svm, "fit_intercept") and not hasattr(svm, "kernel")
+    if is_linear and (hasattr(svm, "nu") or not hasattr(svm, "loss")):
+        raise InputError(
+            f"{name} names no loss that is supported, and logistic regression, least squares and "
+            "linear one-class models are not. If it is a linear SVM, give certify the mapping "
+            '{"w": ..., "bias": ...} with its type, C and loss'
+        )
     if hasattr(svm, "__sklearn_tags__") and not any(map(_is_learned, vars(svm).items())):
         raise InputError(f"this {name} is not fitted yet")
 
@@ -55,6 +63,8 @@ def kernel_of(svm: Any, rows: Rows, given: Mapping[str, Any]) -> Kernel:
 
 def stated_by(svm: Any, *, weighted: bool = False) -> Stated:
     """The object's own account of its training. `weighted` says that it had sample weights."""
+    if hasattr(svm, "fit_intercept") and hasattr(svm, "loss") and not hasattr(svm, "kernel"):
+        return _stated_by_linear(svm, weighted)
     # scikit-learn sets a C or nu that a type does not use to 0.
     settings = {name: attribute(svm, name) for name in RANGES}
     settings |= {name: settings[name] or None for name in ("C", "nu")}
@@ -69,6 +79,36 @@ def stated_by(svm: Any, *, weighted: bool = False) -> Stated:
         row_count=getattr(svm, "shape_fit_", [None])[0],
         feature_count=attribute(svm, "n_features_in_"),
     )
+
+
+def _stated_by_linear(svm: Any, weighted: bool) -> Stated:
+    names = ("penalty", "multi_class", "alpha", *LinearSvr().settings)
+    given = {name: getattr(svm, name) for name in names if hasattr(svm, name)}
+    classifies = hasattr(svm, "classes_") or "hinge" in str(given["loss"])
+    kind = type_named(svm_type(type(svm), given, learns=None if classifies else Learns.NUMBERS))
+    formulation = linear_type(kind, given)
+    return Stated(
+        (formulation,),
+        _class_weight(svm, weighted) if classifies else None,
+        feature_count=attribute(svm, "n_features_in_"),
+        averages_loss=is_like_sgd(given),
+    )
+
+
+def is_like_sgd(parameters: Mapping[str, Any]) -> bool:
+    """Whether `alpha` weighs the penalty against the mean loss, beside a bias that is free."""
+    return isinstance(parameters.get("alpha"), Real) and "intercept_scaling" not in parameters
+
+
+def linear_type(kind: Formulation, parameters: Mapping[str, Any]) -> Formulation:
+    """The problem that scikit-learn's parameters state. For `is_like_sgd`, its C is 1/alpha."""
+    settings = {name: parameters.get(name) for name in kind.settings}
+    if is_like_sgd(parameters):
+        alpha = parameters["alpha"]
+        settings |= {"C": 1 / alpha if alpha else inf, "intercept_scaling": FREE}
+    formulation = kind.stating(**settings)
+    refuse_other_problems(parameters.get("penalty", "l2"), parameters.get("multi_class"))
+    return formulation
 
 
 def _learns(svm: Any, named: list[str]) -> Learns | None:
@@ -87,6 +127,7 @@ def _class_weight(svm: Any, weighted: bool) -> Mapping[Any, float] | str | None:
     given, used, classes = (
         attribute(svm, n) for n in ("class_weight", "class_weight_", "classes_")
     )
+    used = attribute(svm, "_expanded_class_weight") if used is None else used
     if classes is None:
         return given
     if given == "balanced" and weighted and used is not None:

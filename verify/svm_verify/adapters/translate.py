@@ -14,6 +14,7 @@ from svm_verify.adapters.probabilities import with_probabilities
 from svm_verify.adapters.shapes import OutputError, as_numbers
 from svm_verify.core.arrays import Rows
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
+from svm_verify.core.schemes import OneVsRest
 from svm_verify.core.task import Task
 
 # Other keys are the trainer's own business, but these would leave part of its model unjudged.
@@ -52,11 +53,12 @@ def outputs_of_estimator(fitted: Any, task: Task, probes: Rows, single_rows: int
     predict = getattr(fitted, "predict", None)
     if not len(task.classes):
         return _outputs(predict, None, task, probes, single_rows)
-    decision = _pair_scores(fitted, task)
+    decision = _column_scores(fitted, task)
     outputs = _outputs(decision, predict, task, probes, single_rows)
     count = len(task.classes)
     outputs = with_probabilities(outputs, fitted, count, probes)
-    if decision is None or count == 2 or fitted.decision_function_shape != "ovr":
+    is_by_pair = decision is not None and not _has_plain_scores(task)
+    if not is_by_pair or fitted.decision_function_shape != "ovr":
         return outputs
     by_class = question(fitted.decision_function, "decision_function", count).ask(probes, 0).batch
     scores = as_numbers(by_class, "the output of decision_function")
@@ -124,15 +126,20 @@ def _outputs(decision: Any, predict: Any, task: Task, probes: Rows, single_rows:
     return read_outputs(scores, predictions, task)
 
 
-def _pair_scores(fitted: Any, task: Task) -> Callable[[Any], Any] | None:
-    """`decision_function`, where it is known to give each pair's score.
+def _has_plain_scores(task: Task) -> bool:
+    """Whether `decision_function` can mean only one thing: one score, or one for each class."""
+    return len(task.classes) == 2 or isinstance(task.scheme, OneVsRest)
+
+
+def _column_scores(fitted: Any, task: Task) -> Callable[[Any], Any] | None:
+    """`decision_function`, where it is known to give each column's score.
 
     Three classes have three one-against-rest scores too, so the shape alone cannot tell.
     """
     decision = getattr(fitted, "decision_function", None)
     if decision is None or not _takes_rows_alone(decision):
         return None
-    if len(task.classes) == 2:
+    if _has_plain_scores(task):
         return decision
     if not hasattr(fitted, "decision_function_shape"):
         return None

@@ -7,6 +7,7 @@ from typing import Any
 from svm_verify.certifying.files import certify_file
 from svm_verify.certifying.training import Training
 from svm_verify.core.findings import Result
+from svm_verify.core.schemes import Multiclass
 from svm_verify.formats.models.foreign import refuse_foreign_object
 from svm_verify.formats.models.model_file import read_model
 from svm_verify.tolerances.bar import Bar
@@ -22,6 +23,10 @@ def certify(
     C: float | None = None,
     nu: float | None = None,
     epsilon: float | None = None,
+    loss: str | None = None,
+    fit_intercept: bool | None = None,
+    intercept_scaling: float | None = None,
+    multiclass: Multiclass | None = None,
     class_weight: Mapping[Any, float] | str | None = None,
     sample_weight: Any = None,
     kernel: str | Callable[[Any, Any], Any] | None = None,
@@ -34,14 +39,22 @@ def certify(
     """Is `model` the optimum of its training problem, to within `tol`?
 
     `model` is a fitted estimator, Pipeline or search, a trainer's mapping, or the path of a
-    LIBSVM, ONNX or JSON file. X, y and `sample_weight` are what it was fitted with.
+    LIBSVM, LIBLINEAR, ONNX or JSON file. X, y and `sample_weight` are what it was fitted with.
     A setting left out is read from the model; failing that C, nu and epsilon are inferred, and
     the result's notes say so.
     """
     named = {"kernel": kernel, "gamma": gamma, "degree": degree, "coef0": coef0}
     kernel_settings = {name: value for name, value in named.items() if value is not None}
-    settings, bar = {"C": C, "nu": nu, "epsilon": epsilon}, Bar.of(tol, precision)
-    training = Training(X, y, bar, sample_weight, class_weight, type, settings, kernel_settings)
+    bar = Bar.of(tol, precision)
+    settings: dict[str, Any] = {"C": C, "nu": nu, "epsilon": epsilon}
+    settings |= {
+        "loss": loss,
+        "fit_intercept": fit_intercept,
+        "intercept_scaling": intercept_scaling,
+    }
+    training = Training(
+        X, y, bar, sample_weight, class_weight, type, settings, kernel_settings, multiclass
+    )
     if not isinstance(model, str | os.PathLike):
         from svm_verify.certifying.in_memory import certify_in_memory
 

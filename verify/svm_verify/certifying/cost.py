@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from svm_verify.checks.judge import Judgement, Optimum
+from svm_verify.checks.objective import nearest_optimal, primal_objective
 from svm_verify.core.arrays import Floats, column_ranges
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.errors import InputError
@@ -27,7 +28,7 @@ from svm_verify.tolerances.stored import harmless_change
 # The checks on which the distance from the optimum has the last word.
 MEASURABLE = {
     *("dual.box", "dual.equality", "dual.kkt", "dual.nu", "dual.size", "model.vectors"),
-    *("scores.optimum", "labels.optimum"),
+    *("scores.optimum", "labels.optimum", "w.objective", "w.scores"),
 }
 
 
@@ -90,27 +91,26 @@ def _optimum(judgement: Judgement) -> Optimum:
 
 
 def _cost(judgement: Judgement, optimum: Optimum) -> Cost:
-    """On the training rows if the model has coefficients, and else on its probes."""
+    """On the training rows if the model has coefficients or a w, and else on its probes."""
     task, evidence, fit = judgement.task, judgement.evidence, judgement.fit
-    rows = task.X if fit else judgement.probes
-    own = judgement.model.scores(rows) if fit else evidence.scores
+    rows = task.X if fit or judgement.w else judgement.probes
+    own = judgement.model.scores(rows) if fit or judgement.w else evidence.scores
     if own is None and evidence.w is not None and evidence.bias is not None:
         own = rows @ evidence.w + evidence.bias
     best = Model.from_fits(task, optimum).scores(rows)
-    # Where the bias is an interval, the optimum nearest to the model counts.
-    shifts = np.array([np.sort(one.bias_range(one.residue)) - one.fit.bias for one in optimum])
     if own is None:
         assert evidence.labels is not None
+        shifts = np.array([np.sort(one.bias_range(one.residue)) - one.fit.bias for one in optimum])
+        shifts[[not one.problem.sums for one in optimum]] = 0.0
         change = _least_change(judgement, best + shifts.mean(axis=1), np.ptp(shifts, axis=1) / 2)
     else:
-        middle = ((own - best).max(axis=0) + (own - best).min(axis=0)) / 2
-        best += np.where([one.free.any() for one in optimum], 0.0, middle.clip(*shifts.T))
+        best = np.column_stack(list(map(nearest_optimal, own.T, best.T, optimum)))
         change = float(np.abs(own - best).max())
     changed = None
     if len(task.classes):
         labels = evidence.labels if own is None else task.scheme.predict(own)
         changed = int(np.count_nonzero(labels != task.scheme.predict(best)))
-    excess = None
+    excess = judgement.w.excess if judgement.w else None
     if fit:
         primal = sum(map(_primal, (dual.certificate for dual in fit.placed.posed.duals), optimum))
         least = sum(one.objective for one in optimum)
@@ -130,10 +130,12 @@ def _least_change(judgement: Judgement, best: Floats, leeway: Floats) -> float:
 def _primal(fit: Certificate, optimum: Certificate) -> float:
     """½‖w‖² plus the loss, of the model's scores on the optimum's problem."""
     problem, sums = optimum.problem, fit.problem.y - fit.r
+    if fit.problem.ridge is not None:
+        sums -= fit.problem.ridge * fit.fit.beta
     e = optimum.e + (problem.y - optimum.r + optimum.fit.bias) - (sums + fit.fit.bias)
-    loss = e[e > 0] @ problem.hi[e > 0] + e[e < 0] @ problem.lo[e < 0]
+    objective = primal_objective(problem, e, float(fit.fit.beta @ sums), fit.fit.bias)
     multipliers = (fit.fit.bias, optimum.fit.tube)[: len(problem.sums)]
-    return float(fit.fit.beta @ sums / 2 + loss + np.dot(multipliers, problem.sums))
+    return float(objective + np.dot(multipliers, problem.sums))
 
 
 def _remedy(judgement: Judgement) -> str:

@@ -14,7 +14,12 @@ def notes_on(judgement: Judgement) -> Iterator[str]:
             f"Inferred from the model: {values}. "
             f"Give {' and '.join(inferred)} to hold it to what you asked for."
         )
-    if fit is None or judgement.evidence.bias is None:
+    if judgement.w:
+        settings = ", ".join(
+            f"{name} = {value}" for name, value in task.formulation.settings.items()
+        )
+        yield f"Its w and bias were held to the optimum for {settings}."
+    elif fit is None or judgement.evidence.bias is None:
         missing = "bias" if fit else "coefficients"
         yield f"It shows no {missing}, so the evidence is weaker: only what it shows was judged."
     if not task.kernel.known_psd:
@@ -28,6 +33,8 @@ def notes_on(judgement: Judgement) -> Iterator[str]:
 def facts_of(judgement: Judgement) -> dict[str, Any]:
     task, fit = judgement.task, judgement.fit
     facts = {"type": str(task.formulation), "kernel": str(task.kernel), "rows": len(task.y)}
+    if judgement.w:
+        facts |= {"objective": float(judgement.w.objective.sum()), "excess": judgement.w.excess}
     if fit is None:
         return facts | task.formulation.settings
     posed = fit.placed.posed

@@ -20,7 +20,7 @@ from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding, Result, Status, any_failed, because
 from svm_verify.core.formulation import Learns
 from svm_verify.core.mistakes import Cause, Mistake
-from svm_verify.core.model import Model
+from svm_verify.core.model import LinearModel, Model
 from svm_verify.formats.models.libsvm_layout import slots_of
 from svm_verify.formats.models.trained import Trained
 from svm_verify.formulations.tasks import encode_targets
@@ -49,6 +49,8 @@ def certify_file(subject: str, trained: Trained, training: Training) -> Result:
 
 def _certify(subject: str, trained: Trained, training: Training) -> Result:
     X, model = lined_up(trained, rows_for(trained, training.X))
+    if isinstance(model, LinearModel) and abs(X[:, trained.model.vectors.shape[1] :]).sum():
+        check_width(replace(trained.stated, feature_count=trained.model.vectors.shape[1]), X)
     by_index = model.kernel.name == "precomputed"
     evidence = replace(Evidence.of(model, by_index=by_index), storage=trained.storage)
 
@@ -60,16 +62,15 @@ def _certify(subject: str, trained: Trained, training: Training) -> Result:
     judgement = judged(model.classes if guessed is None else guessed)
     if guessed is not None:
         notes = [f"Its labels are matched with the data's in sort order: {_pairs(model, guessed)}."]
-        shown = (
-            _labels_by_vectors(judgement, trained) if any_failed(judgement.findings) else guessed
-        )
+        may_differ = any_failed(judgement.findings) and evidence.coef is not None
+        shown = _labels_by_vectors(judgement, trained) if may_differ else guessed
         if not np.array_equal(shown, guessed):
             judgement, notes, extra = judged(shown), [], [_unknown_order(model, shown)]
     if reason := other_data_in(judgement):
         raise reason
     if trained.graph and judgement.fit and judgement.fit.can_score:
         extra += judge_graph(trained.graph, training.X, judgement.task, model, training.bar)
-    hint = "The file holds it as rho, up to sign" if trained.from_libsvm else None
+    hint = "The file holds it as rho, up to sign" if trained.from_libsvm and judgement.fit else None
     return conclude(subject, judgement, trained.stated, extra, notes, bias_hint=hint)
 
 
@@ -96,6 +97,8 @@ def lined_up(trained: Trained, X: Rows) -> tuple[Rows, Model]:
             raise InputError(f"a precomputed kernel needs the square Gram matrix, not {X.shape}")
         return X, model
     usual = same_width(X, model, 0)
+    if isinstance(model, LinearModel):
+        return usual
     if trained.from_libsvm and trained.first_index and _lacks_vectors(*usual, trained):
         shifted = same_width(X, model, 1)
         return usual if _lacks_vectors(*shifted, trained) else shifted
@@ -113,7 +116,8 @@ def same_width(rows: Rows, model: Model, shift: int) -> tuple[Rows, Model]:
     row_start, vector_start = max(-shift, 0), max(shift, 0)
     width = max(row_start + rows.shape[1], vector_start + model.vectors.shape[1])
     vectors = _padded(model.vectors, vector_start, width)
-    vectors = sparse.csr_array(vectors) if sparse.issparse(rows) else dense(vectors)
+    is_sparse = sparse.issparse(rows) and not isinstance(model, LinearModel)
+    vectors = sparse.csr_array(vectors) if is_sparse else dense(vectors)
     return _padded(rows, row_start, width), replace(model, vectors=vectors)
 
 

@@ -16,10 +16,10 @@ from svm_verify.certifying.training import Training, check_width
 from svm_verify.certifying.unwrapping import Unwrapped, unwrap
 from svm_verify.certifying.verdict import Certified, best_of, conclude, undecided
 from svm_verify.certifying.wrappers import with_wrapper_judged
-from svm_verify.checks.judge import judge
+from svm_verify.checks.judge import judge, optimum_to_judge_by
+from svm_verify.checks.objective import shown_w
 from svm_verify.checks.probes import choose_probes, thinning
 from svm_verify.core.arrays import Rows, as_rows, dense
-from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence, Stated, Storage
 from svm_verify.core.findings import Finding, Result, Status, because
 from svm_verify.core.formulation import Learns
@@ -115,7 +115,12 @@ def _asked(
         evidence = _ask(svm, task, probes)
         if evidence.coef is not None:
             return probes, evidence, None
-    optimum = _optimum(tasks)
+    elif task.formulation.judged_by_objective and evidence.w is not None:
+        linear = shown_w(task, probes, evidence)
+        assert linear is not None
+        probes = choose_probes(task, linear, bar, rng, share=thinning(task.X, linear))
+        return probes, _ask(svm, task, probes), None
+    optimum = optimum_to_judge_by(task)
     probes = choose_probes(task, optimum.model, bar, rng, optimum.certificates)
     return probes, _ask(svm, task, probes), optimum
 
@@ -128,17 +133,6 @@ def _ask(svm: Any, task: Task, probes: Rows, single_rows: int = SINGLE_ROWS) -> 
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         read = evidence_from_mapping if isinstance(svm, Mapping) else evidence_from_estimator
         return read(svm, task, probes, single_rows)
-
-
-def _optimum(tasks: list[Task]) -> Solution:
-    from svm_verify.optimum.api import solve_task
-
-    if missing := tasks[0].formulation.inferred:
-        raise InputError(
-            "without coefficients and a bias, a model is judged against the optimum, so its "
-            f"settings must be known: give its {' and '.join(missing)}"
-        )
-    return solve_task(tasks[0])
 
 
 def _unless_a_step_is_why(reason: OtherData, inner: Unwrapped, X: Any, y: Any) -> Finding:

@@ -13,9 +13,15 @@ from svm_verify.core.arrays import Indices, Rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Stated
 from svm_verify.core.formulation import Formulation, Learns
+from svm_verify.core.schemes import Multiclass
 from svm_verify.core.task import Task
 from svm_verify.formulations.catalogue import type_named
-from svm_verify.formulations.tasks import checked_weights, encode_targets, with_class_weights
+from svm_verify.formulations.tasks import (
+    checked_multiclass,
+    checked_weights,
+    encode_targets,
+    with_class_weights,
+)
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import Bar
 
@@ -33,6 +39,7 @@ class Training:
     # The type's own, such as C and nu, and those of the kernel. None is not given.
     settings: Mapping[str, Any] = field(default_factory=dict)
     kernel_settings: Mapping[str, Any] = field(default_factory=dict)
+    multiclass: Multiclass | None = None
 
     def types(self, stated: Stated) -> list[Formulation]:
         """The types that the model may be, likeliest first, with every setting that is known."""
@@ -42,7 +49,7 @@ class Training:
             named = type_named(self.type)
             types = [own for own in types if own.name == named.name] or [named]
         suited = [own for own in types if given.keys() <= own.settings.keys()] or types
-        return [own.stating(**given) for own in suited]
+        return [own.stating(**given).with_default_choices() for own in suited]
 
     def tasks(
         self, stated: Stated, X: Rows, kernel: Kernel, order: NDArray[Any] | None = None
@@ -59,7 +66,14 @@ class Training:
                 f"the model was trained on {stated.row_count:,} rows, and the data has {count:,}",
                 "a subset, a superset or another split",
             )
-        task = Task(X, y, classes, kernel, types[0], weight, None, stated.multiclass)
+        if stated.averages_loss and self.settings.get("C") is None and types[0].settings.get("C"):
+            types = [own.stating(C=own.settings["C"] / count) for own in types]
+        if only := types[0].only_kernel:
+            if self.kernel_settings.get("kernel", only) != only:
+                raise InputError(f"a model of type {types[0]} has the {only} kernel")
+            kernel = Kernel(only)
+        multiclass = checked_multiclass(self.multiclass or stated.multiclass, types[0])
+        task = Task(X, y, classes, kernel, types[0], weight, None, multiclass)
         by_label = stated.class_weight if self.class_weight is None else self.class_weight
         if isinstance(by_label, Mapping) and len(classes):
             by_label = {_label_among(label, classes.tolist()): w for label, w in by_label.items()}

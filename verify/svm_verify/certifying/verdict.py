@@ -91,6 +91,8 @@ def _or_else(judgement: Judgement) -> str | None:
 
     Other data can make a right model look unfinished, where its vectors cannot show that.
     """
+    if judgement.w:
+        return "Or this is not the data, or these are not the settings, that it was trained with"
     if judgement.evidence.support is not None:
         return "Or the rows are not those that it was trained on, in that order"
     if judgement.task.formulation.learns is Learns.NUMBERS:

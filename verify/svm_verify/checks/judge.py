@@ -9,16 +9,19 @@ import numpy as np
 from svm_verify.checks.against_optimum import NearOptimum, judge_lone_bias, judge_outputs
 from svm_verify.checks.calibrator import TrainingRows, judge_calibration
 from svm_verify.checks.coefficients import JudgedFit, judge_fit
+from svm_verify.checks.objective import JudgedW, judge_w, shown_w
 from svm_verify.checks.outputs import Expected, HeldOutputs, scores_of_w
 from svm_verify.checks.placement import Misplaced, Placed, place
 from svm_verify.checks.probabilities import judge_probabilities
 from svm_verify.core.arrays import Floats, Rows
 from svm_verify.core.certificate import Certificate
+from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding, Status, any_failed, blame
 from svm_verify.core.mistakes import Cause, Mistake
-from svm_verify.core.model import Model
+from svm_verify.core.model import LinearModel, Model
 from svm_verify.core.task import Task
+from svm_verify.optimum.api import Solution, solve_task
 from svm_verify.tolerances.bar import Bar
 
 CHANGED_INPUT = Cause(Mistake.INPUT, "X, y or the weights are modified in place: copy them")
@@ -43,12 +46,16 @@ class Judgement:
     near_optimum: Sequence[NearOptimum] = ()
     outputs: HeldOutputs | None = None
     plain: Sequence[Finding] = ()
+    # Rule 5, in place of rules 1 and 3.
+    w: JudgedW | None = None
 
     @property
     def model(self) -> Model:
         """The model that was judged or, if it showed no coefficients, the optimum."""
         if self.fit:
             return self.fit.placed.model
+        if self.w:
+            return self.w.model
         assert self.optimum is not None
         return Model.from_fits(self.task, self.optimum)
 
@@ -71,7 +78,7 @@ class Judgement:
 
     @property
     def findings(self) -> list[Finding]:
-        sections = [self.fit, *self.near_optimum, self.outputs]
+        sections = [self.fit, self.w, *self.near_optimum, self.outputs]
         judged = [finding for own in sections if own for finding in own.findings]
         findings = [*judged, *self.plain]
         if self.misplaced:
@@ -95,6 +102,9 @@ def judge(
     storage = evidence.storage
     bar = replace(bar, u=storage.u or bar.u, coef_u=storage.coef_u)
     judgement = Judgement(task, probes, evidence, bar.or_single(evidence.single_precision), optimum)
+    is_by_objective = task.formulation.judged_by_objective and not bar.to_envelope
+    if is_by_objective and evidence.coef is None and (model := shown_w(task, probes, evidence)):
+        return _with_probabilities(_by_objective(judgement, model))
     if evidence.coef is None and optimum is None:
         return judgement
     try:
@@ -102,6 +112,16 @@ def judge(
         return _with_probabilities(by_rule(judgement))
     except Misplaced as error:
         return replace(judgement, misplaced=error)
+
+
+def optimum_to_judge_by(task: Task) -> Solution:
+    """Solve a task for a model without coefficients, from which no setting can be inferred."""
+    if missing := task.formulation.inferred:
+        raise InputError(
+            "without coefficients and a bias, a model is judged against the optimum, so its "
+            f"settings must be known: give its {' and '.join(missing)}"
+        )
+    return solve_task(task)
 
 
 def judge_export(task: Task, model: Model, probes: Rows, evidence: Evidence, bar: Bar) -> Judgement:
@@ -127,6 +147,19 @@ def _with_probabilities(judgement: Judgement) -> Judgement:
     rows = TrainingRows.of(judgement.task, model)
     findings = judge_calibration(rows, judgement.probes, evidence, judgement.bar)
     return replace(judgement, plain=[*judgement.plain, *findings])
+
+
+def _by_objective(judgement: Judgement, model: LinearModel) -> Judgement:
+    """Rule 5, and the outputs against w."""
+    task, probes, bar = judgement.task, judgement.probes, judgement.bar
+    optimum = judgement.optimum or optimum_to_judge_by(task).certificates
+    judgement = replace(judgement, optimum=optimum, w=judge_w(task, model, bar, optimum))
+    if not probes.shape[0] or any(finding.check == "w.finite" for finding in judgement.findings):
+        return judgement
+    expected = Expected.of(model, probes, np.zeros(task.column_count), bar)
+    expected = replace(expected, cap=judgement.own_bar.cap, source="its own w and bias")
+    outputs = expected.hold(probes, replace(judgement.evidence, w=None), model)
+    return replace(judgement, outputs=outputs)
 
 
 def _with_coefficients(judgement: Judgement) -> Judgement:

@@ -10,7 +10,7 @@ from scipy import sparse
 from svm_verify.checks.envelope import Envelope, stable_envelope_of
 from svm_verify.core.arrays import Floats, Indices, Rows, column_ranges, stacked
 from svm_verify.core.certificate import Certificate
-from svm_verify.core.model import Model
+from svm_verify.core.model import LinearModel, Model
 from svm_verify.core.schemes import OneVsOne, wins
 from svm_verify.core.task import Task
 from svm_verify.kernels.kernel import Kernel
@@ -187,6 +187,8 @@ def _last_vectors(X: Rows, model: Model) -> Rows:
 
     A model's own vectors may be placeholders, or may not be laid out as X is.
     """
+    if isinstance(model, LinearModel):
+        return X[:0]
     if model.support is not None:
         return X[model.support[-LAST_VECTORS:]]
     return model.vectors[-LAST_VECTORS:]

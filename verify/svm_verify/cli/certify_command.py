@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from svm_verify.cli.data_options import data_options
+from svm_verify.cli.linear_options import linear_options
 from svm_verify.cli.options import (
     OUTPUT_FILE,
     nu_and_epsilon_options,
@@ -23,6 +24,7 @@ from svm_verify.cli.weight_options import weight_options
 @type_option("what MODEL says")
 @click.option("-C", "C", type=float, help="The penalty; inf is a hard margin.  [default: inferred]")
 @nu_and_epsilon_options("inferred", "inferred")
+@linear_options
 @weight_options
 @click.option(
     "--predictions",
@@ -40,6 +42,7 @@ def certify(
     type: str | None,
     weights: str | None,
     class_weight: Any,
+    multiclass: Any,
     predictions: Path | None,
     predict_on: str | None,
     tol: float,
@@ -52,7 +55,7 @@ def certify(
 ) -> None:
     """Judge a trained model file against its training data.
 
-    MODEL is a LIBSVM model of any type, ONNX, or the JSON that `solve` writes. DATA is the rows
+    MODEL is a LIBSVM or LIBLINEAR model, ONNX, or the JSON that `solve` writes. DATA is the rows
     that it was trained on, in any order, after any scaling that MODEL does not hold.
     """
     from svm_verify.certifying.files import certify_file
@@ -73,7 +76,9 @@ def certify(
     asked = read_like(table, predict_on, **reading) if predict_on else table
     sample_weight = read_weights(weights) if weights else None
     bar = Bar.of(tol, precision)
-    training = Training(table.X, table.y, bar, sample_weight, class_weight, type, settings)
+    training = Training(
+        table.X, table.y, bar, sample_weight, class_weight, type, settings, multiclass=multiclass
+    )
     result = certify_file(model, trained.for_serials(table.serials), training)
     if predictions:
         with about(predict_on or data):

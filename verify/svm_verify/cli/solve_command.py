@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     "-o",
     "--output",
     type=OUTPUT_FILE,
-    help="Write the model: as JSON if the name ends in .json, else as a LIBSVM model file.",
+    help="Write the model: as JSON if the name ends in .json, else for LIBSVM or LIBLINEAR.",
 )
 @data_options
 @json_option
@@ -75,13 +75,19 @@ def solve(
 def _write(solution: "Solution", path: Path, first_index: int) -> tuple[str, ...]:
     """Write a certified model, and return notes that say what was written."""
     from svm_verify.formats.models.json_model import write_model
+    from svm_verify.formats.models.liblinear_model import write_liblinear
     from svm_verify.formats.models.libsvm_model import write_libsvm
+    from svm_verify.formulations.linear import Linear
 
     if not solution.certified:
         return (f"{path} was not written, since the model is not certified",)
     if path.suffix.lower() == ".json":
         write_model(solution.model, path, solution.task)
         return (f"wrote {path}",)
-    numbering = write_libsvm(solution.model, path, solution.task.formulation, first_index)
+    model, formulation = solution.model, solution.task.formulation
+    if isinstance(formulation, Linear):
+        library, numbering = "LIBLINEAR", write_liblinear(model, path, formulation)
+    else:
+        library, numbering = "LIBSVM", write_libsvm(model, path, formulation, first_index)
     renamed = ", ".join(f"{label!r} is {number}" for label, number in numbering.items())
-    return (f"wrote {path} in LIBSVM's format" + (f", where {renamed}" if renamed else ""),)
+    return (f"wrote {path} in {library}'s format" + (f", where {renamed}" if renamed else ""),)

@@ -7,7 +7,7 @@ from typing import Any, Self
 from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.formulation import Formulation
 from svm_verify.core.link import Link
-from svm_verify.core.model import Model
+from svm_verify.core.model import LinearModel, Model
 from svm_verify.core.schemes import Multiclass
 from svm_verify.core.task import Task
 from svm_verify.tolerances.stopping import DEFAULT_TOL
@@ -57,9 +57,12 @@ class Stated:
     # The types that it may be, likeliest first, each with the settings that it states.
     types: tuple[Formulation, ...]
     class_weight: Mapping[Any, float] | str | None = None
-    multiclass: Multiclass = "ovo"
+    # None is the usual way of its type.
+    multiclass: Multiclass | None = None
     row_count: int | None = None
     feature_count: int | None = None
+    # Whether its C multiplies the mean loss, as a gradient solver's 1/alpha does, and not the sum.
+    averages_loss: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +100,8 @@ class Evidence:
     @classmethod
     def of(cls, model: Model, *, by_index: bool) -> Self:
         """A model's coefficients, tied to rows by their indices or by their vectors."""
+        if isinstance(model, LinearModel):
+            return cls(w=model.w, bias=model.bias)
         places: dict[str, Any] = (
             {"support": model.support} if by_index else {"vectors": model.vectors}
         )

@@ -122,6 +122,8 @@ class Formulation(ABC):
     # The kernel of a type that has no choice of one, and its usual way with more than two classes.
     only_kernel: ClassVar[str | None] = None
     multiclass: ClassVar[Multiclass] = "ovo"
+    # Whether its solvers show only w, and stop by rules that bound nothing about their answer.
+    judged_by_objective: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for name, (wording, holds) in RANGES.items():
@@ -161,6 +163,10 @@ class Formulation(ABC):
 
     def with_defaults(self) -> Self:
         return replace(self, **{name: self.defaults[name] for name in self.inferred})
+
+    def with_default_choices(self) -> Self:
+        """The same, for the settings that no model's numbers are asked to show, such as `loss`."""
+        return replace(self, **{n: self.defaults[n] for n in self.inferred if n not in RANGES})
 
     @abstractmethod
     def problem(self, part: Part) -> Problem:

@@ -17,6 +17,7 @@ from svm_verify.kernels.kernel import Kernel, Sums
 
 # Many classes have many columns, so rows are labelled about this many scores at a time.
 SCORES_AT_ONCE = 4_000_000
+LINEAR = Kernel("linear")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,3 +90,29 @@ class Model:
         if not len(self.classes):
             return self.scores(Z)[:, 0]
         return self.classes[np.hstack(list(map(self.scheme.predict, self.scores_in_blocks(Z))))]
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel(Model):
+    """A linear model that is known only by its w. Each column's w stands as its one vector."""
+
+    @classmethod
+    def from_w(cls, w: Floats, bias: Floats, classes: NDArray[Any], multiclass: Multiclass) -> Self:
+        """`w` has a row for each feature."""
+        return cls(LINEAR, classes, w.T, np.eye(w.shape[1]), bias, multiclass=multiclass)
+
+    @classmethod
+    def of(cls, model: Model) -> Self:
+        """Add up the vectors of a model with the linear kernel."""
+        return cls.from_w(model.weights(), model.bias, model.classes, model.multiclass)
+
+    @cached_property
+    def w(self) -> Floats:
+        return self.weights()
+
+    def sums(self, Z: Rows, *, single: bool = False) -> Sums:
+        size = np.asarray(abs(Z) @ np.abs(self.w))
+        return Sums(np.asarray(Z @ self.w), size, size)
+
+    def scores(self, Z: Rows) -> Floats:
+        return np.asarray(Z @ self.w + self.bias)

@@ -8,6 +8,7 @@ from svm_verify.core.arrays import dense
 from svm_verify.core.evidence import Stated
 from svm_verify.core.findings import Finding, blame
 from svm_verify.core.mistakes import Cause, Mistake
+from svm_verify.diagnosis.linear import explain_w
 from svm_verify.diagnosis.outputs import explain_outputs
 from svm_verify.diagnosis.refits import explain_near_optimum
 from svm_verify.diagnosis.training import explain_fit
@@ -34,13 +35,15 @@ def diagnose(judgement: Judgement, unverified: Stated | None = None) -> list[Fin
         if cause and has_scores and cause.mistake in KERNEL_MISTAKES:
             own_cause = own_cause if own_cause.mistake is cause.mistake else cause
         fit = replace(fit, findings=blame(fit.findings, own_cause))
+    if (w := judgement.w) and _unexplained(w.findings):
+        w = replace(w, findings=blame(w.findings, explain_w(judgement)))
     near = [
         replace(own, findings=blame(own.findings, explain_near_optimum(judgement, own)))
         if _unexplained(own.findings)
         else own
         for own in judgement.near_optimum
     ]
-    return replace(judgement, fit=fit, near_optimum=near, outputs=outputs).findings
+    return replace(judgement, fit=fit, w=w, near_optimum=near, outputs=outputs).findings
 
 
 def _unexplained(findings: list[Finding]) -> bool:

@@ -13,7 +13,7 @@ from svm_verify.core.errors import KernelOverflow
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.findings import Finding
 from svm_verify.core.mistakes import BATCHING, NOT_FINITE, STRANGER, SWAPPED, Cause, Mistake
-from svm_verify.core.model import Model
+from svm_verify.core.model import LinearModel, Model
 from svm_verify.diagnosis.kernels import DENSE_CELLS, kernel_mistakes, shifted_columns
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.causes import ROUGH_SHARE
@@ -136,7 +136,8 @@ def _fitted_variants(own: Floats, scores: Floats) -> Variants:
 
 
 def _vector_variants(model: Model, probes: Rows) -> Variants:
-    for end, row in (("last", -1), ("first", 0)) if len(model.coef) else ():
+    has_vectors = len(model.coef) and not isinstance(model, LinearModel)
+    for end, row in (("last", -1), ("first", 0)) if has_vectors else ():
         coef = model.coef.copy()
         coef[row] = 0
         cause = Cause(Mistake.VECTORS, f"the {end} support vector is left out when scoring")

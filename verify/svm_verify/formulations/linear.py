@@ -31,6 +31,7 @@ FREE = math.inf
 class Linear(Formulation):
     only_kernel = "linear"
     multiclass = "ovr"
+    judged_by_objective = True
     # The names of the plain loss and of its square.
     losses: ClassVar[tuple[str, str]]
 
@@ -44,7 +45,7 @@ class Linear(Formulation):
         if self.loss not in (None, *self.losses):
             raise InputError(
                 f"the loss of a {self} is {' or '.join(self.losses)}, not {self.loss!r}"
-                + ": logistic regression is no SVM" * str(self.loss).startswith("log")
+                + ": a logistic loss is not supported" * str(self.loss).startswith("log")
             )
         if self.fit_intercept not in (None, True, False):
             raise InputError(f"fit_intercept must be True or False, not {self.fit_intercept!r}")

@@ -48,11 +48,7 @@ def make_task(
         raise InputError(f"a model of type {formulation} has the {only} kernel, not {kernel!r}")
     kernel = (only or "rbf") if kernel is None else kernel
     resolved = make_kernel(rows, kernel, gamma, degree, coef0, weight)
-    multiclass = multiclass or formulation.multiclass
-    refuse_other_problems(multi_class=multiclass)
-    if multiclass not in get_args(Multiclass):
-        choices = ", ".join(get_args(Multiclass))
-        raise InputError(f"multiclass must be one of {choices}, not {multiclass!r}")
+    multiclass = checked_multiclass(multiclass, formulation)
     task = Task(rows, targets, classes, resolved, formulation, weight, None, multiclass)
     return with_class_weights(task, class_weight)
 
@@ -66,6 +62,14 @@ def refuse_constant_target(task: Task) -> Task:
             "is nothing to learn. In a table it is the last column, unless --label names another"
         )
     return task
+
+
+def checked_multiclass(given: Multiclass | None, formulation: Formulation) -> Multiclass:
+    refuse_other_problems(multi_class=given)
+    if given not in (None, *get_args(Multiclass)):
+        choices = ", ".join(get_args(Multiclass))
+        raise InputError(f"multiclass must be one of {choices}, not {given!r}")
+    return given or formulation.multiclass
 
 
 def encode_targets(formulation: Formulation, y: Any, count: int) -> tuple[NDArray[Any], Any]:

@@ -38,13 +38,15 @@ class Bar:
 
     `tol` is the KKT violation allowed, and `u` the relative precision of the target's kernel
     cache or storage. `single` says that all its arithmetic is float32. `coef_u` is the precision
-    of a file's coefficients; a model in memory has none.
+    of a file's coefficients; a model in memory has none. With `to_envelope`, even a type that is
+    judged by its objective is held to `tol` as a KKT violation.
     """
 
     tol: float = DEFAULT_TOL
     u: float = FLOAT32_UNIT
     single: bool = False
     coef_u: float | None = None
+    to_envelope: bool = False
 
     def __post_init__(self) -> None:
         if not 0 < self.tol <= LOOSEST_TOL:

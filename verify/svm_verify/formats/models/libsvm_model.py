@@ -41,14 +41,18 @@ FIELDS = (
 )
 
 
-class _Header:
-    def __init__(self, lines: Sequence[str]) -> None:
+class Header:
+    """Lines that each hold one of the `fields` of a `library`'s model, and its values."""
+
+    def __init__(self, lines: Sequence[str], fields: Sequence[str], library: str) -> None:
         self.words: dict[str, list[str]] = {}
         for number, line in enumerate(lines, 1):
             if not (words := line.partition("#")[0].split()):
                 continue
-            if words[0] not in FIELDS:
-                raise InputError(f"line {number}: {words[0][:40]!r} is no field of a LIBSVM model")
+            if words[0] not in fields:
+                raise InputError(
+                    f"line {number}: {words[0][:40]!r} is no field of a {library} model"
+                )
             if words[0] in self.words:
                 raise InputError(f"line {number}: {words[0]} stands twice")
             self.words[words[0]] = words[1:]
@@ -72,7 +76,7 @@ def read_libsvm(text: str) -> Trained:
     """Read the text of a LIBSVM model. The caller adds the file's name to any error."""
     lines = text.splitlines()
     end = next((n for n, line in enumerate(lines) if line.split() == ["SV"]), len(lines))
-    header = _Header(lines[:end])
+    header = Header(lines[:end], FIELDS, "LIBSVM")
     if end == len(lines):
         raise InputError("it ends before the line SV: the file is cut short")
     svm_type = TYPES[header.one("svm_type", SVM_TYPES.__getitem__)]
@@ -112,14 +116,14 @@ def read_libsvm(text: str) -> Trained:
     return Trained(model, Stated((svm_type,)), storage, from_libsvm=True, first_index=first_index)
 
 
-def _kernel(header: _Header) -> Kernel:
+def _kernel(header: Header) -> Kernel:
     names = {written: name for name, written in KERNEL_TYPES.items()}
     name = header.one("kernel_type", names.__getitem__)
     read = {"gamma": float, "coef0": float, "degree": np.int32}
     return Kernel(name, **{key: header.one(key, read[key]) for key in Kernel(name).parameters})
 
 
-def _link(header: _Header, labels: NDArray[Any]) -> Link | None:
+def _link(header: Header, labels: NDArray[Any]) -> Link | None:
     """The calibrator that `svm-train -b 1` stores. Only a classifier's file lists labels."""
     if "prob_density_marks" in header.words:
         return DensityMarks(header.many("prob_density_marks", float))
@@ -154,20 +158,18 @@ def write_libsvm(
             "a LIBSVM model file holds neither a linear type nor one-against-rest: "
             "end the file's name in .json"
         )
-    classes = model.classes.tolist()
-    numbering = {} if all(map(_fits, classes)) else {c: i for i, c in enumerate(classes)}
+    labels, numbering = integer_labels(model.classes)
     owner, slots, rho = np.zeros(len(model.coef), np.intp), model.coef, -model.bias
     by_class = []
     if formulation.learns is Learns.CLASSES:
-        labels = [numbering[c] if numbering else int(c) for c in classes]
         owner, slots = slots_of(model)
-        if len(classes) == 2:
+        if len(labels) == 2:
             # With the later class first, a score of exactly 0 gets the label that we give it.
             labels, owner, slots = labels[::-1], 1 - owner, -slots
         else:
             rho = model.bias
-        counts = np.bincount(owner, minlength=len(classes))
-        by_class = [f"label {_spaced(labels)}", f"nr_sv {_spaced(counts)}"]
+        counts = np.bincount(owner, minlength=len(labels))
+        by_class = [f"label {spaced(labels)}", f"nr_sv {spaced(counts)}"]
     features = _features(model, first_index)
     lines = [
         f"svm_type {svm_type}",
@@ -176,22 +178,29 @@ def write_libsvm(
             f"{name} {int(value) if name == 'degree' else float(value)}"
             for name, value in model.kernel.parameters.items()
         ),
-        f"nr_class {max(len(classes), 2)}",
+        f"nr_class {max(len(labels), 2)}",
         f"total_sv {len(owner)}",
-        f"rho {_spaced(rho + 0.0)}",
+        f"rho {spaced(rho + 0.0)}",
         *by_class,
         "SV",
-        *(f"{_spaced(slots[s] + 0.0)} {features[s]}" for s in np.argsort(owner, kind="stable")),
+        *(f"{spaced(slots[s] + 0.0)} {features[s]}" for s in np.argsort(owner, kind="stable")),
     ]
     write_atomically(path, "\n".join(lines) + "\n")
     return numbering
+
+
+def integer_labels(classes: NDArray[Any]) -> tuple[list[int], dict[Any, int]]:
+    """The labels as 32-bit integers and, if they had to be numbered for that, the numbering."""
+    own = classes.tolist()
+    numbering = {} if all(map(_fits, own)) else {label: i for i, label in enumerate(own)}
+    return [numbering[label] if numbering else int(label) for label in own], numbering
 
 
 def _fits(label: Any) -> bool:
     return isinstance(label, int | float) and abs(label) < 2**31 and label == int(label)
 
 
-def _spaced(values: Any) -> str:
+def spaced(values: Any) -> str:
     return " ".join(map(str, np.asarray(values).tolist()))
 
 

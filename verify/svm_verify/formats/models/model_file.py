@@ -7,6 +7,7 @@ from svm_verify.core.errors import InputError, about
 from svm_verify.formats.limits import check_bytes
 from svm_verify.formats.models.foreign import refuse_foreign_file
 from svm_verify.formats.models.json_model import read_json_model
+from svm_verify.formats.models.liblinear_model import read_liblinear
 from svm_verify.formats.models.libsvm_model import FIELDS, read_libsvm
 from svm_verify.formats.models.onnx_graph import Graph
 from svm_verify.formats.models.onnx_model import read_onnx
@@ -16,6 +17,10 @@ PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".sav")
 PICKLE_STARTS = (b"\x80", b"ccopy_reg")
 # A protobuf that opens with its first field, the version of the format.
 ONNX_START = b"\x08"
+NO_MODEL = (
+    "it is not a LIBSVM model (UTF-8 text that starts with svm_type), a LIBLINEAR model, ONNX, or "
+    "the JSON that `svm-verify solve` writes. MODEL comes before DATA"
+)
 
 
 def read_model(path: str | os.PathLike[str]) -> Trained:
@@ -43,6 +48,8 @@ def read_graph_or_model(path: str | os.PathLike[str]) -> Graph | Trained:
         return read_json_model(file)
     with about(path):
         first_word = next(iter(text[:1000].split()), "")
+        if first_word == "solver_type":
+            return read_liblinear(text)
         if first_word in FIELDS:
             return read_libsvm(text)
         if content.startswith(PICKLE_STARTS) or file.suffix.lower() in PICKLE_SUFFIXES:
@@ -50,13 +57,4 @@ def read_graph_or_model(path: str | os.PathLike[str]) -> Graph | Trained:
                 "it is a pickle, which can run any code and is never opened here. If you trust it, "
                 "load it yourself and call svm_verify.certify(model, X, y), or export it to ONNX"
             )
-        raise InputError(_why_no_model(first_word) if text.strip() else "it is empty")
-
-
-def _why_no_model(first_word: str) -> str:
-    if first_word == "solver_type":
-        return "it is a LIBLINEAR model, with another objective and no support vectors"
-    return (
-        "it is not a LIBSVM model (UTF-8 text that starts with svm_type), ONNX, or the JSON "
-        "that `svm-verify solve` writes. MODEL comes before DATA"
-    )
+        raise InputError(NO_MODEL if text.strip() else "it is empty")
