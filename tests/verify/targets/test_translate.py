@@ -8,8 +8,8 @@ from svm_verify.adapters.shapes import OutputError
 from svm_verify.adapters.translate import evidence_from_estimator, evidence_from_mapping
 from svm_verify.core.evidence import NOT_A_CLASS
 from svm_verify.core.model import Model
+from svm_verify.formats.models.sklearn_layout import as_estimator
 from svm_verify.formulations.tasks import make_task
-from svm_verify.targets.sklearn_model import as_estimator
 
 ALPHA = np.array([0, 1, 2, 0, 0, 3, 0, 0, 2, 0, 0, 0.0])
 SUPPORT = np.flatnonzero(ALPHA)

@@ -22,7 +22,7 @@ def read_coefficients(given: Mapping[str, Any], task: Task) -> Evidence:
         given = {key: given[key] for key in given.keys() - empty}
         given |= {"coef": np.zeros((len(task.y), pairs))}
     rows = {"alpha": None, "coef": None, "w": features, "bias": 1}
-    tables = {key: number_table(given[key], key, rows[key], pairs) for key in rows if key in given}
+    tables = {key: _table(given[key], key, rows[key], pairs) for key in rows if key in given}
     if "vectors" in given:
         tables["vectors"] = _vectors(given["vectors"], features)
     single = any(table.dtype == np.float32 for table in tables.values())
@@ -33,6 +33,13 @@ def read_coefficients(given: Mapping[str, Any], task: Task) -> Evidence:
     coef, support, vectors = _placed(tables, support, task)
     bias = tables["bias"][0] if "bias" in tables else None
     return Evidence(coef, support, vectors, tables.get("w"), bias, single_precision=single)
+
+
+def _table(value: Any, key: str, rows: int | None, columns: int) -> Any:
+    """Signed coefficients that come sparse stay so: with many class pairs, most of them are 0."""
+    if key == "coef" and sparse.issparse(value) and columns > 1 and value.shape[1:] == (columns,):
+        return sparse.csc_array(value)
+    return number_table(value, key, rows, columns)
 
 
 def _vectors(value: Any, features: int) -> Any:
@@ -59,18 +66,16 @@ def _placed(
     if name is None:
         return None, None, None
     values, vectors = tables[name], tables.get("vectors")
-    places = {"support": support, "vectors": vectors}
-    mismatched = [
-        key for key, at in places.items() if at is not None and at.shape[0] != len(values)
-    ]
+    count, places = values.shape[0], {"support": support, "vectors": vectors}
+    mismatched = [key for key, at in places.items() if at is not None and at.shape[0] != count]
     unplaced = support is None and (vectors is None or name == "alpha")
-    if len(values) == len(task.y) and (unplaced or (name == "alpha" and mismatched)):
-        support, vectors = np.arange(len(values)), None
+    if count == len(task.y) and (unplaced or (name == "alpha" and mismatched)):
+        support, vectors = np.arange(count), None
     elif mismatched:
-        raise OutputError(f"{name} has {len(values)} entries, but {mismatched[0]} does not")
+        raise OutputError(f"{name} has {count} entries, but {mismatched[0]} does not")
     elif unplaced:
         raise OutputError(
-            f"{name} has {len(values)} entries for {len(task.y)} training rows: "
+            f"{name} has {count} entries for {len(task.y)} training rows: "
             'give one for each row, or their row numbers as "support"'
         )
     if name == "alpha" and task.has_labels:

@@ -4,15 +4,15 @@ Rounding may excuse a solver, but nothing excuses a model whose scores are far f
 Measuring never turns a fail into a pass.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from svm_verify.checks.judge import Judgement, Optimum
 from svm_verify.checks.objective import nearest_optimal, primal_objective
-from svm_verify.core.arrays import Floats, column_ranges
+from svm_verify.core.arrays import Floats, Rows, column_ranges
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, Status, any_failed, because
@@ -94,28 +94,46 @@ def _cost(judgement: Judgement, optimum: Optimum) -> Cost:
     """On the training rows if the model has coefficients or a w, and else on its probes."""
     task, evidence, fit = judgement.task, judgement.evidence, judgement.fit
     rows = task.X if fit or judgement.w else judgement.probes
-    own = judgement.model.scores(rows) if fit or judgement.w else evidence.scores
+    best, own = Model.from_fits(task, optimum), evidence.scores
     if own is None and evidence.w is not None and evidence.bias is not None:
         own = rows @ evidence.w + evidence.bias
-    best = Model.from_fits(task, optimum).scores(rows)
-    if own is None:
-        assert evidence.labels is not None
+    if fit or judgement.w:
+        blocks = map(judgement.model.scores, best.blocks(rows))
+        change, changed = _distance(blocks, best, rows, optimum)
+    elif own is not None:
+        change, changed = _distance(best.blocks(own), best, rows, optimum)
+    else:
+        scores = best.scores(rows)
         shifts = np.array([np.sort(one.bias_range(one.residue)) - one.fit.bias for one in optimum])
         shifts[[not one.problem.sums for one in optimum]] = 0.0
-        change = _least_change(judgement, best + shifts.mean(axis=1), np.ptp(shifts, axis=1) / 2)
-    else:
-        best = np.column_stack(list(map(nearest_optimal, own.T, best.T, optimum)))
-        change = float(np.abs(own - best).max())
-    changed = None
-    if len(task.classes):
-        labels = evidence.labels if own is None else task.scheme.predict(own)
-        changed = int(np.count_nonzero(labels != task.scheme.predict(best)))
+        change = _least_change(judgement, scores + shifts.mean(axis=1), np.ptp(shifts, axis=1) / 2)
+        changed = int(np.count_nonzero(evidence.labels != task.scheme.predict(scores)))
     excess = judgement.w.excess if judgement.w else None
     if fit:
         primal = sum(map(_primal, (dual.certificate for dual in fit.placed.posed.duals), optimum))
         least = sum(one.objective for one in optimum)
         excess = max(primal - least, 0.0) / abs(least) if least else np.inf
     return Cost(excess, change, changed, rows.shape[0], _remedy(judgement))
+
+
+def _distance(
+    blocks: Iterable[Floats], best: Model, rows: Rows, optimum: Optimum
+) -> tuple[float, int | None]:
+    """The largest change in a score, and how many labels differ, from scores in `best.blocks`."""
+    ends, labels = [], []
+    for own, due in zip(blocks, map(best.scores, best.blocks(rows)), strict=True):
+        ends += [(own - due).min(axis=0), (own - due).max(axis=0)]
+        if len(best.classes):
+            labels.append(best.classes[[best.scheme.predict(own), best.scheme.predict(due)]])
+    errors = np.transpose(ends)
+    shifts = np.array(list(map(nearest_optimal, errors, np.zeros_like(errors), optimum)))
+    change = float(np.abs(errors - shifts).max())
+    if not labels:
+        return change, None
+    own, due = np.hstack(labels)
+    if shifts.any():
+        due = replace(best, bias=best.bias + shifts[:, 0]).predict(rows)
+    return change, int(np.count_nonzero(own != due))
 
 
 def _least_change(judgement: Judgement, best: Floats, leeway: Floats) -> float:

@@ -38,7 +38,10 @@ def facts_of(judgement: Judgement) -> dict[str, Any]:
     if fit is None:
         return facts | task.formulation.settings
     posed = fit.placed.posed
-    facts |= {"support_vectors": len(fit.placed.model.coef), "inferred": task.formulation.inferred}
+    facts |= {
+        "support_vectors": fit.placed.model.vector_count,
+        "inferred": task.formulation.inferred,
+    }
     for shown in posed.shown.values():
         facts |= shown.facts
     facts["violation"] = fit.violation

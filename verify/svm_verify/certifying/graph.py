@@ -55,7 +55,7 @@ def judge_graph(graph: Graph, X: Any, task: Task, model: Model, bar: Bar) -> lis
     probes = rows_reaching(graph, node.input[0], raw)
     model = replace(model, vectors=dense(model.vectors))
     bar = bar.or_single(True)
-    S = model.sums(model.vectors[:ASKED_ROWS], single=True).size.max(axis=0)
+    S = model.largest_sums(model.vectors[:ASKED_ROWS], single=True)
     expected = Expected.of(model, probes, S, bar)
     judge = _Judge(graph, node, TrainingRows.of(task, model), probes, expected, bar)
     try:

@@ -73,13 +73,8 @@ class TrainingRows:
         Its own are cheap, and clear nearly every sound calibrator. They cannot condemn one, since
         a narrow kernel separates even noise. Nothing is refitted until it is asked for.
         """
-        model = self.model
         rows = np.random.default_rng(0).permutation(self._rows(column))[:MOST_REFITTED]
-        used = np.flatnonzero(model.coef[:, column])
-        support = None if model.support is None else model.support[used]
-        Z = model.kernel.against(self.X[rows], support)
-        sums = model.kernel.times(Z, model.vectors[used], model.coef[:, [column]][used])
-        yield sums[:, 0] + model.bias[column], self._signs(column, rows)
+        yield self.model.column(column).scores(self.X[rows])[:, 0], self._signs(column, rows)
         yield from self._held_out(column)
 
     def _held_out(self, column: int) -> Iterator[tuple[Floats, Floats]]:
@@ -111,7 +106,7 @@ class TrainingRows:
 
     def _bounds(self, column: int, rows: Indices, signs: Floats) -> Floats:
         """Each row's C, as far as the coefficients show it. It need only be roughly right."""
-        coef = self.model.coef[:, column]
+        coef = self.model.column_coef(column)
         C = np.where(signs > 0, coef.max(initial=0.0), -coef.min(initial=0.0))
         return C if self.weight is None else C * self.weight[rows] / self.weight[rows].max()
 

@@ -127,7 +127,7 @@ def optimum_to_judge_by(task: Task) -> Solution:
 def judge_export(task: Task, model: Model, probes: Rows, evidence: Evidence, bar: Bar) -> Judgement:
     """Hold an exporter or a runtime to the model that it was given, tied votes included."""
     bar = bar.or_single(evidence.single_precision)
-    S = model.sums(model.vectors, single=bar.single).size.max(axis=0, initial=0.0)
+    S = model.largest_sums(model.vectors, single=bar.single)
     outputs = Expected.of(model, probes, S, bar).hold(probes, evidence, model)
     ties = []
     if evidence.labels is not None and len(model.classes) > 2 and not any_failed(outputs.findings):

@@ -53,7 +53,7 @@ class Placed:
         return [self._column(index) for index in self.chosen or range(self.task.column_count)]
 
     def _column(self, index: int) -> Column:
-        part, coef = self.task.parts[index], self.model.coef[:, index]
+        part, coef = self.task.parts[index], self.model.column_coef(index)
         used = np.flatnonzero(coef)
         points = Points(self.points.of_vector[used], self.points.of_row[part.rows])
         return Column(part, points, coef[used], float(self.model.bias[index]))
@@ -78,7 +78,7 @@ def place(task: Task, evidence: Evidence, bar: Bar) -> Placed:
     for column in placed.columns:
         own = column.points.of_vector
         if evidence.support is None and Points(own, points.of_row).unmatched():
-            missing, total = points.unmatched(), len(model.coef)
+            missing, total = points.unmatched(), model.vector_count
             message = f"{missing:,} of its {total:,} support vectors are not among the rows"
             raise Misplaced(Mismatch.VECTORS_NOT_IN_DATA, message, points)
         if not np.isin(own, column.points.of_row, kind="table").all():

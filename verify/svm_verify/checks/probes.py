@@ -21,6 +21,11 @@ from svm_verify.tolerances.envelopes import failing_radius, passing_radius
 # takes longer than the training, so a sample has to do.
 MOST_TRAINING_ROWS = 10_000
 SAMPLED_ROWS = 600
+# Each probe has a score in every column, so the training rows and the points near boundaries are
+# each kept to about this many scores. That thins them from some 35 classes on.
+MOST_SCORES = 2_500_000
+# Each pair of points that a boundary is sought between gives this many probes.
+PROBES_A_CROSSING = 6
 # Scoring in blocks tends to lose the last vectors, which a narrow kernel shows only nearby.
 LAST_VECTORS = 4
 PROBE_WORK, SHARES = 5e4, (1 / 24, 1 / 2)
@@ -60,8 +65,10 @@ def choose_probes(
     Points that we make up are exact in float32.
     """
     X, thinned = task.X, lambda number: max(2, round(share * number))
-    is_whole = share == 1 and len(task.y) <= MOST_TRAINING_ROWS
-    rows = X[rng.permutation(len(task.y))[: None if is_whole else thinned(SAMPLED_ROWS)]]
+    affordable = MOST_SCORES // task.column_count
+    is_whole = share == 1 and len(task.y) <= min(MOST_TRAINING_ROWS, affordable)
+    sampled = None if is_whole else min(thinned(SAMPLED_ROWS), affordable)
+    rows = X[rng.permutation(len(task.y))[:sampled]]
     pool = [rows, _scattered(X, thinned(SCATTERED), rng)]
     # A row of kernel values, or the input of an unknown function, cannot be moved at will.
     if task.kernel.has_formula:
@@ -84,7 +91,7 @@ def thinning(X: Rows, model: Model) -> float:
     scikit-learn scores a hundred times slower than we do, so large models get fewer.
     """
     width = X.size / X.shape[0]  # Of a sparse table, only the entries stored.
-    return float(np.clip(PROBE_WORK / (1 + len(model.coef) * width), *SHARES))
+    return float(np.clip(PROBE_WORK / (1 + model.vector_count * width), *SHARES))
 
 
 def _near_boundaries(
@@ -98,11 +105,14 @@ def _near_boundaries(
 ) -> list[Rows]:
     """Points on both sides of each column's boundary, and points where votes are tied.
 
-    Labels alone must show every column's boundary. Beside coefficients, a few columns do.
+    Labels alone must show every column's boundary, or as many as `MOST_SCORES` allows. Beside
+    coefficients, a few columns do.
     """
     wanted, parts = max(2, round(share * CROSSINGS)), []
     columns = np.arange(task.column_count)
-    for index in map(int, columns if share == 1 else rng.permutation(columns)[: wanted // 2]):
+    probed = MOST_SCORES // (2 * PROBES_A_CROSSING * len(columns)) if share == 1 else wanted // 2
+    is_whole = share == 1 and probed >= len(columns)
+    for index in map(int, columns if is_whole else rng.permutation(columns)[:probed]):
         part, column = task.parts[index], model.column(index)
         own = task.X[part.rows[:SAMPLED_ROWS]] if len(columns) > 1 else pool[-SAMPLED_ROWS:]
         boundary = _Boundary(column, float(column.sums(own).size.max()), bar)
@@ -120,7 +130,7 @@ def _near_boundaries(
 
 def tied_votes(model: Model, Z: Rows) -> Rows:
     """The rows of Z where several classes share the most votes, the first class's ties last."""
-    votes = wins(model.scores(Z), len(model.classes))
+    votes = np.vstack([wins(model.scores(rows), len(model.classes)) for rows in model.blocks(Z)])
     top = votes == votes.max(axis=1, keepdims=True)
     tied = np.flatnonzero(top.sum(axis=1) > 1)
     return Z[tied[np.argsort(top[tied, 0], kind="stable")]]

@@ -51,6 +51,14 @@ def dense(rows: Rows) -> Floats:
     return rows if isinstance(rows, np.ndarray) else rows.toarray()
 
 
+def rounded_to(rows: Rows, places: int) -> Rows:
+    if isinstance(rows, np.ndarray):
+        return rows.round(places)
+    rounded = rows.copy()
+    rounded.data = rounded.data.round(places)
+    return rounded
+
+
 def squared_norms(rows: Rows) -> Floats:
     if isinstance(rows, np.ndarray):
         return np.asarray(np.einsum("ij,ij->i", rows, rows))

@@ -74,7 +74,7 @@ class Evidence:
     """
 
     # Row s of `coef` (signed) belongs to training row `support[s]`, or to the point `vectors[s]`.
-    coef: Floats | None = None
+    coef: Rows | None = None
     support: Indices | None = None
     vectors: Rows | None = None
     # A row for each feature.

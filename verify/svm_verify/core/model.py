@@ -7,17 +7,27 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from svm_verify.core.arrays import Floats, Indices, Rows, dense
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.link import Link
-from svm_verify.core.schemes import Multiclass, Scheme, scheme_of
+from svm_verify.core.schemes import Multiclass, OneVsOne, Scheme, scheme_of
 from svm_verify.core.task import Task
 from svm_verify.kernels.kernel import Kernel, Sums
 
 # Many classes have many columns, so rows are labelled about this many scores at a time.
 SCORES_AT_ONCE = 4_000_000
+# A vector takes part in k − 1 of the k(k − 1)/2 pairs. Past this many classes, the zeros of the
+# other pairs are neither held nor written.
+MOST_CLASSES_IN_FULL = 10
 LINEAR = Kernel("linear")
+
+
+def coefficient_table(table: sparse.sparray, scheme: Scheme) -> Rows:
+    """A model's coefficients in the form that it keeps: sparse by column, if pairs are many."""
+    is_thin = isinstance(scheme, OneVsOne) and scheme.class_count > MOST_CLASSES_IN_FULL
+    return sparse.csc_array(table) if is_thin else table.toarray()
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +38,9 @@ class Model:
     # Empty for a regression.
     classes: NDArray[Any]
     vectors: Rows
-    # A row for each vector and, like `bias`, an entry for each column.
-    coef: Floats
+    # A row for each vector and, like `bias`, an entry for each column. It may be sparse: see
+    # `coefficient_table`.
+    coef: Rows
     bias: Floats
     # Each vector's training row, where that is known.
     support: Indices | None = None
@@ -40,13 +51,16 @@ class Model:
     @classmethod
     def from_fits(cls, task: Task, fits: Sequence[Certificate]) -> Self:
         """Join a fit for each of the task's problems."""
-        used = [(fit.problem.data_rows, fit.fit.beta) for fit in fits]
-        support = np.unique(np.concatenate([rows[beta != 0] for rows, beta in used]))
-        coef = np.zeros((len(support), len(fits)))
-        for column, (rows, beta) in enumerate(used):
-            np.add.at(coef[:, column], np.searchsorted(support, rows[beta != 0]), beta[beta != 0])
-        if not (counts := coef.any(axis=1)).all():  # A row's two β may cancel.
-            support, coef = support[counts], coef[counts]
+        rows = np.concatenate([fit.problem.data_rows for fit in fits])
+        beta = np.concatenate([fit.fit.beta for fit in fits])
+        columns = np.repeat(np.arange(len(fits)), [len(fit.fit.beta) for fit in fits])
+        used = np.flatnonzero(beta)
+        table = sparse.csr_array(
+            (beta[used], (rows[used], columns[used])), (len(task.y), len(fits))
+        )
+        table.eliminate_zeros()  # A row's two β may cancel.
+        support = np.flatnonzero(np.diff(table.indptr))
+        coef = coefficient_table(table[support], task.scheme)
         bias = np.array([fit.fit.bias for fit in fits])
         return cls(
             task.kernel, task.classes, task.X[support], coef, bias, support, None, task.multiclass
@@ -56,11 +70,24 @@ class Model:
     def scheme(self) -> Scheme:
         return scheme_of(len(self.classes), self.multiclass)
 
+    @property
+    def vector_count(self) -> int:
+        return int(self.coef.shape[0])
+
+    def column_coef(self, index: int) -> Floats:
+        """Each vector's coefficient in that column."""
+        if isinstance(self.coef, np.ndarray):
+            return self.coef[:, index]
+        table, coef = self.coef.tocsc(), np.zeros(self.vector_count)
+        stored = slice(*table.indptr[index : index + 2])
+        coef[table.indices[stored]] = table.data[stored]
+        return coef
+
     def column(self, index: int) -> Self:
         """A model that gives that column's scores alone, from its own vectors."""
-        used = np.flatnonzero(self.coef[:, index])
+        used = np.flatnonzero(own := self.column_coef(index))
         support = None if self.support is None else self.support[used]
-        coef, bias = self.coef[used, index, None], self.bias[[index]]
+        coef, bias = own[used, None], self.bias[[index]]
         return replace(self, vectors=self.vectors[used], coef=coef, bias=bias, support=support)
 
     def sums(self, Z: Rows, *, single: bool = False) -> Sums:
@@ -76,10 +103,15 @@ class Model:
             + self.bias
         )
 
-    def scores_in_blocks(self, Z: Rows) -> Iterator[Floats]:
-        """`scores`, for as many rows at a time as are cheap to hold."""
+    def largest_sums(self, Z: Rows, *, single: bool = False) -> Floats:
+        """For each column, the largest size of a sum at these rows."""
+        sizes = (self.sums(rows, single=single).size for rows in self.blocks(Z))
+        return np.max([size.max(axis=0, initial=0.0) for size in sizes], axis=0)
+
+    def blocks(self, Z: Rows) -> Iterator[Rows]:
+        """Z, as many rows at a time as have scores that are cheap to hold."""
         step = max(SCORES_AT_ONCE // len(self.bias), 1)
-        return (self.scores(Z[start : start + step]) for start in range(0, Z.shape[0] or 1, step))
+        return (Z[start : start + step] for start in range(0, Z.shape[0] or 1, step))
 
     def weights(self) -> Floats:
         """w = Σ coef · vector under the linear kernel, with a row for each feature."""
@@ -89,7 +121,8 @@ class Model:
         """Each row's label or, of a regression, its estimate."""
         if not len(self.classes):
             return self.scores(Z)[:, 0]
-        return self.classes[np.hstack(list(map(self.scheme.predict, self.scores_in_blocks(Z))))]
+        winners = [self.scheme.predict(self.scores(rows)) for rows in self.blocks(Z)]
+        return self.classes[np.hstack(winners)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.certificate import measure
@@ -61,7 +62,7 @@ def _back_to_one(suspect: Suspect) -> Changes:
 
 def _back_to_a_common_value(suspect: Suspect, missing: float) -> Indices:
     """Coefficients that the missing amount takes to a value that several others have."""
-    everywhere, coef = suspect.placed.model.coef, suspect.coef
+    everywhere, coef = sparse.coo_array(suspect.placed.model.coef).data, suspect.coef
     sizes, counts = np.unique(np.abs(everywhere[everywhere != 0]), return_counts=True)
     common = sizes[np.argsort(-counts)[: len(suspect.task.classes) + 1]]
     miss = np.abs(np.abs(coef[coef != 0] + missing)[:, None] - common).min(axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.checks.outputs import HeldOutputs
-from svm_verify.core.arrays import Floats, Rows
+from svm_verify.core.arrays import Floats, Rows, rounded_to
 from svm_verify.core.errors import KernelOverflow
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.findings import Finding
@@ -19,6 +19,8 @@ from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.causes import ROUGH_SHARE
 
 SMALLEST_BLOCK = 16
+# Enough to tell one column of scores from another.
+FEW_PROBES = 16
 # How many of the variants, the first, concern only the sign and the bias.
 SIGN_AND_BIAS = 3
 SCORING = Cause(Mistake.SCORES, "scoring does not use the coefficients, kernel or rows of the fit")
@@ -130,21 +132,22 @@ def _fitted_variants(own: Floats, scores: Floats) -> Variants:
     yield from rescaled(own, scores)
     if own.shape[1] > 1:
         columns = np.hstack([own, -own])
-        nearest = [np.abs(columns.T - column).max(axis=1).argmin() for column in scores.T]
+        few = columns[:FEW_PROBES].T
+        nearest = [np.abs(few - column).max(axis=1).argmin() for column in scores[:FEW_PROBES].T]
         text = "the one-against-one scores are in another order, or have another sign"
         yield Cause(Mistake.LAYOUT, text), columns[:, nearest]
 
 
 def _vector_variants(model: Model, probes: Rows) -> Variants:
-    has_vectors = len(model.coef) and not isinstance(model, LinearModel)
+    has_vectors = model.vector_count and not isinstance(model, LinearModel)
     for end, row in (("last", -1), ("first", 0)) if has_vectors else ():
-        coef = model.coef.copy()
-        coef[row] = 0
+        kept = np.ones((model.vector_count, 1))
+        kept[row] = 0
         cause = Cause(Mistake.VECTORS, f"the {end} support vector is left out when scoring")
-        yield cause, replace(model, coef=coef).scores(probes)
+        yield cause, replace(model, coef=model.coef * kept).scores(probes)
     for places in range(1, 7):
-        rounded = replace(model, coef=model.coef.round(places), bias=model.bias.round(places))
+        rounded = replace(model, coef=rounded_to(model.coef, places), bias=model.bias.round(places))
         cause = Cause(Mistake.DIGITS, f"too few digits: the model is rounded to {places} decimals")
         yield cause, rounded.scores(probes)
         if isinstance(model.vectors, np.ndarray):
-            yield cause, replace(rounded, vectors=model.vectors.round(places)).scores(probes)
+            yield cause, replace(rounded, vectors=rounded_to(model.vectors, places)).scores(probes)

@@ -1,11 +1,13 @@
 """A fit that fails rule 1, narrowed to its worst column, and the test of a hypothesis about it."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.sparse import SparseEfficiencyWarning
 
 from svm_verify.checks.placement import Placed
 from svm_verify.core.arrays import Floats, Indices, Rows
@@ -60,13 +62,15 @@ class Suspect:
         """The model with other coefficients, and perhaps another bias, in the worst column."""
         model = self.placed.model
         changes: dict[str, Any] = {"coef": model.coef.copy(), "bias": model.bias.copy()}
-        changes["coef"][:, self.index] = coef
+        changed = np.flatnonzero(coef != self.coef)
+        with warnings.catch_warnings(action="ignore", category=SparseEfficiencyWarning):
+            changes["coef"][changed, self.index] = coef[changed]
         changes["bias"][self.index] = self.certificate.fit.bias if bias is None else bias
         return self.under(self.task, replace(model, **changes))
 
     @property
     def coef(self) -> Floats:
-        return self.placed.model.coef[:, self.index]
+        return self.placed.model.column_coef(self.index)
 
     @cached_property
     def screened(self) -> Indices:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svm_verify.core.arrays import Floats, Indices, Rows, as_floats
+from svm_verify.core.arrays import Floats, Indices, Rows, as_floats, dense
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.formulation import Learns
@@ -154,7 +154,7 @@ class AnswerRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=Tru
         return cls(
             support=_listed(evidence.support),
             vectors=None if evidence.vectors is None else rows_record(evidence.vectors),
-            coef=_columns_record(evidence.coef),
+            coef=_columns_record(None if evidence.coef is None else dense(evidence.coef)),
             w=_columns_record(evidence.w),
             bias=_columns_record(evidence.bias),
             scores=_columns_record(evidence.scores),

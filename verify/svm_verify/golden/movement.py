@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.core.arrays import Floats
+from svm_verify.core.arrays import Floats, dense
 from svm_verify.core.evidence import Evidence
 from svm_verify.tolerances.golden import UNCHANGED_SHARE
 
@@ -31,7 +31,7 @@ def parts_of(evidence: Evidence) -> Parts:
         "scores": evidence.scores,
         "bias": evidence.bias,
         "w": evidence.w,
-        "coefficients": evidence.coef,
+        "coefficients": None if evidence.coef is None else dense(evidence.coef),
         "labels": evidence.labels,
     }
     return {name: part for name, part in parts.items() if part is not None}

@@ -139,7 +139,7 @@ class Kernel:
                 return float(np.abs(self._of_products(np.array([-longest, longest]))).max())
         return float(np.abs(self.diagonal(X)).max())
 
-    def sums(self, Z: Rows, X: Rows, beta: Floats, *, single: bool = False) -> Sums:
+    def sums(self, Z: Rows, X: Rows, beta: Rows, *, single: bool = False) -> Sums:
         """K(Z, X)β and its size, for β of shape (n,) or (n, k), never holding the whole of K.
 
         With `single`, each RBF term of the size is weighted by 1 + γ(‖z‖² + ‖x‖²): that is
@@ -147,10 +147,11 @@ class Kernel:
         """
         if beta.ndim == 1:
             return Sums(*(table[:, 0] for table in self.sums(Z, X, beta[:, None], single=single)))
-        support = np.flatnonzero(beta.any(axis=1))
+        is_dense = isinstance(beta, np.ndarray)
+        support = np.flatnonzero(beta.any(axis=1)) if is_dense else np.arange(beta.shape[0])
         if support.size == 0 or Z.shape[0] == 0:
             return Sums(*np.zeros((3, Z.shape[0], beta.shape[1])))
-        if self.name == "linear" and Z.shape[0] * len(support) > EXACT_SIZES:
+        if self.name == "linear" and is_dense and Z.shape[0] * len(support) > EXACT_SIZES:
             if len(support) < len(beta) / 4:  # Otherwise copying them costs more than it saves.
                 X, beta = X[support], beta[support]
             whole = self.tiles(Z, X)
@@ -162,10 +163,10 @@ class Kernel:
             value, size = _signed_sums(K, beta)
         elif single:
             reach = self.gamma * squared_norms(X[support])[:, None]
-            value, size, extra = _products(K, beta, np.abs(beta), np.abs(beta) * reach)
+            value, size, extra = _products(K, beta, abs(beta), abs(beta) * reach)
             size = size * (1 + self.gamma * squared_norms(Z)[:, None]) + extra
         else:
-            value, size = _products(K, beta, np.abs(beta))
+            value, size = _products(K, beta, abs(beta))
         return Sums(value, size, size)
 
     def sums_over(self, K: Tiles | Floats, beta: Floats) -> Sums:
@@ -179,9 +180,9 @@ class Kernel:
         value, size = _products(K, own, np.abs(own))
         return Sums(value[:, 0], size[:, 0], size[:, 0])
 
-    def times(self, Z: Rows, X: Rows, beta: Floats) -> Floats:
+    def times(self, Z: Rows, X: Rows, beta: Rows) -> Floats:
         """K(Z, X)β for β of shape (n, k), where its size is not wanted."""
-        if 0 in (Z.shape[0], len(beta)):
+        if 0 in (Z.shape[0], beta.shape[0]):
             return np.zeros((Z.shape[0], beta.shape[1]))
         K = self.tiles(Z, X)
         return K.times(beta if isinstance(K, Linear) else _thinned(beta))
@@ -197,13 +198,14 @@ class Kernel:
         return Z[:, chosen] if self.name == "precomputed" else Z
 
 
-def _products(K: Tiles, *tables: Floats) -> list[Floats]:
+def _products(K: Tiles, *tables: Rows) -> list[Floats]:
     """K times each table, in one pass over the tiles."""
-    products, width = K.times(_thinned(np.concatenate(tables, axis=1))), tables[0].shape[1]
+    joined = np.hstack(tables) if isinstance(tables[0], np.ndarray) else sparse.hstack(tables)
+    products, width = K.times(_thinned(joined)), tables[0].shape[1]
     return [products[:, start : start + width] for start in range(0, products.shape[1], width)]
 
 
-def _signed_sums(K: Tiles, beta: Floats) -> list[Floats]:
+def _signed_sums(K: Tiles, beta: Rows) -> list[Floats]:
     """Kβ and |K||β|."""
 
     def size(tile: Floats, weights: Rows) -> Floats:
@@ -217,12 +219,12 @@ def _signed_sums(K: Tiles, beta: Floats) -> list[Floats]:
     return list(K.sum_tiles(both, _thinned(beta), (2, beta.shape[1])).swapaxes(0, 1))
 
 
-def _thinned(weights: Floats) -> Rows:
+def _thinned(weights: Rows) -> Rows:
     """The weights as a sparse table, if most of them are 0.
 
     With many classes, a vector takes part in few of the pairs.
     """
-    is_thin = np.count_nonzero(weights) < DENSE_SHARE * weights.size
+    is_thin = sparse.issparse(weights) or np.count_nonzero(weights) < DENSE_SHARE * weights.size
     return sparse.csr_array(weights) if is_thin else weights
 
 

@@ -22,8 +22,12 @@ class Linear(Paired):
     def fill(self, out: Floats) -> None:
         self._multiply(out)
 
-    def times(self, beta: Floats) -> Floats:
+    def times(self, beta: Rows) -> Floats:
         X, Z = self.right, self.left
+        if not isinstance(beta, np.ndarray):
+            step = 1 + EXACT_SIZES // beta.shape[0]
+            starts = range(0, beta.shape[1], step)
+            return np.hstack([self.times(dense(beta[:, at : at + step])) for at in starts])
         if not isinstance(X, np.ndarray):
             return np.asarray(Z @ (X.T @ beta))
         # Around a centre of the weights, so that a large offset cancels before it is rounded.

@@ -202,8 +202,8 @@ class _KernelClassifier(ClassifierMixin, _KernelSvm):
 
     def _class_scores(self, rows: Rows) -> Iterator[Floats]:
         """Votes, plus the summed scores squeezed into (−⅓, ⅓) so that they only break ties."""
-        count = len(self.classes_)
-        for scores in self._model().scores_in_blocks(rows):
+        count, model = len(self.classes_), self._model()
+        for scores in map(model.scores, model.blocks(rows)):
             confidence = votes(scores, -scores, count)
             yield wins(scores, count) + confidence / (3 * (np.abs(confidence) + 1))
 

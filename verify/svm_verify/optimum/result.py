@@ -7,6 +7,7 @@ import numpy as np
 
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.findings import Finding, Result, Status, verdict_of
+from svm_verify.formats.models.json_model import written_coefficients
 from svm_verify.optimum.solution import Solution, is_certified
 from svm_verify.tolerances.optimum import CERTIFIED_VIOLATION, HIGHEST_FLOOR, certified_limit
 
@@ -91,7 +92,7 @@ def _facts(solution: Solution) -> dict[str, Any]:
         "limit": solution.limit,
         "support_vectors": len(solution.support),
         "support": solution.support,
-        "coef": solution.coef,
+        **written_coefficients(solution.model),
     }
 
 

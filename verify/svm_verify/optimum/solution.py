@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.core.arrays import Floats, Indices, Rows, as_rows
+from svm_verify.core.arrays import Floats, Indices, Rows, as_rows, dense
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.errors import InputError
 from svm_verify.core.model import Model
@@ -88,7 +88,7 @@ class Solution:
     @property
     def coef(self) -> Floats:
         """β for each row of `support`: α·y of a classifier, and α − α* of a regression."""
-        return self._by_column(self.model.coef)
+        return self._by_column(dense(self.model.coef))
 
     def decision_function(self, Z: Any) -> Floats:
         """f(z): positive for the later class of a pair or for an inlier, or else an estimate."""

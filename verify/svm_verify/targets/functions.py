@@ -137,11 +137,11 @@ class Exporter:
 
     def __init__(self, load: Callable[[Any], Any]) -> None:
         # Imported now, so that scikit-learn's start-up does not count against the first case.
-        from svm_verify.targets.sklearn_model import ESTIMATORS, as_estimator
+        from svm_verify.formats.models.sklearn_layout import KERNEL_ESTIMATORS, as_estimator
 
         self._load, self._as_estimator = load, as_estimator
         self.capabilities = Capabilities(
-            types=tuple(ESTIMATORS),
+            types=tuple(KERNEL_ESTIMATORS),
             kernels=tuple(KERNEL_PARAMETERS),
             multiclass=True,
             exporter=True,

@@ -174,8 +174,8 @@ class Stages:
                 if theirs == np.float16(value):
                     return Stage(core.name, Mistake.DIGITS, f"{how}: it is rounded to float16")
                 return Stage(core.name, Mistake.GAMMA if name == "gamma" else Mistake.KERNEL, how)
-        if (count := len(other.coef)) != len(model.coef):
-            how = f"the export has {count:,} vectors, not {len(model.coef):,}: is it another fit?"
+        if (count := other.vector_count) != model.vector_count:
+            how = f"the export has {count:,} vectors, not {model.vector_count:,}: another fit?"
             return Stage(core.name, Mistake.VECTORS, how)
         numbers = _numbers_of(other, twin.is_linear)
         for (name, mistake), values in _numbers_of(model, core.is_linear).items():

@@ -16,6 +16,7 @@ from svm_verify.core.formulation import Formulation, Learns
 from svm_verify.core.model import Model
 from svm_verify.core.schemes import Multiclass, scheme_of
 from svm_verify.core.task import NO_CLASSES, SIGNS, Task
+from svm_verify.formats.models.libsvm_layout import columns_of_owned, slots_of
 from svm_verify.formats.models.trained import Trained
 from svm_verify.formats.records import (
     Label,
@@ -55,7 +56,9 @@ class ModelRecord(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
     class_weight: list[float] | None = None
     training_rows: int | None = None
     bias: float | list[float]
-    coef: list[float | list[float]]
+    coef: list[int | float | list[int | float]]
+    # If present, a vector has a `coef` for each other class, and none for the pairs without it.
+    vector_classes: list[int] | None = None
     support: list[int] | None = None
     vectors: RowsRecord | None = None
 
@@ -78,11 +81,26 @@ def write_model(model: Model, path: str | Path, task: Task) -> None:
         "class_weight": None if task.class_weight is None else task.class_weight.tolist(),
         "training_rows": len(task.y),
         "bias": (model.bias[0] if binary else model.bias).tolist(),
-        "coef": (model.coef[:, 0] if binary else model.coef).tolist(),
+        **{name: _listed(table) for name, table in written_coefficients(model).items()},
         "support": None if model.support is None else model.support.tolist(),
         "vectors": None if kernel.name == "precomputed" else rows_record(model.vectors),
     }
     write_versioned(path, ModelRecord(**fields), FORMAT, VERSION)
+
+
+def written_coefficients(model: Model) -> dict[str, NDArray[Any]]:
+    """The key "coef" and, if the pairs are too many to give each a number, "vector_classes"."""
+    if isinstance(model.coef, np.ndarray):
+        return {"coef": model.coef[:, 0] if len(model.bias) == 1 else model.coef}
+    owner, slots = slots_of(model)
+    return {"coef": 0.0 - slots, "vector_classes": owner}
+
+
+def _listed(table: NDArray[Any]) -> Any:
+    """Most coefficients are 0 or at their bound, so whole numbers are written without ".0"."""
+    cells, is_whole = table.astype(object), (table == table.round()) & (np.abs(table) < 2**53)
+    cells[is_whole] = table[is_whole].astype(np.int64)
+    return cells.tolist()
 
 
 def read_json_model(path: str | Path) -> Trained:
@@ -131,24 +149,29 @@ def _model(record: ModelRecord, classes: NDArray[Any]) -> Model:
         support, vectors = None, rows_of(_needed(record, "vectors"))
         # A regression whose tube holds every row has no vectors.
         vectors = as_rows(vectors, '"vectors"') if vectors.shape[0] else sparse.csr_array((0, 1))
-    coef, bias = as_floats(record.coef, '"coef"'), as_floats(record.bias, '"bias"')
-    count, pairs = vectors.shape[0], len(scheme_of(len(classes), record.multiclass).columns)
-    if (len(coef), coef.size, bias.size) != (count, count * pairs, pairs):
+    columns = len(scheme_of(len(classes), record.multiclass).columns)
+    if (bias := as_floats(record.bias, '"bias"').ravel()).size != columns:
+        raise InputError(f'"bias" must have a number for each of the {columns} columns of scores')
+    kernel, coef = Kernel(record.kernel, **parameters), _coef(record, vectors.shape[0], columns)
+    return Model(kernel, classes, vectors, coef, bias, support, multiclass=record.multiclass)
+
+
+def _coef(record: ModelRecord, count: int, columns: int) -> Rows:
+    coef, owner, labels = as_floats(record.coef, '"coef"'), record.vector_classes, record.classes
+    width = columns if owner is None else len(labels or ()) - 1
+    if owner is not None and (
+        columns != math.comb(width + 1, 2)
+        or len(owner) != count
+        or not set(owner) <= set(range(width + 1))
+    ):
         raise InputError(
-            f'"bias", and "coef" for each of the {count:,} vectors, must have a number for each '
-            f"of the {pairs} columns of scores"
+            '"vector_classes" must give the place in "classes" of each vector of a '
+            "one-against-one model"
         )
-    kernel = Kernel(record.kernel, **parameters)
-    return Model(
-        kernel,
-        classes,
-        vectors,
-        coef.reshape(count, pairs),
-        bias.reshape(pairs),
-        support,
-        None,
-        record.multiclass,
-    )
+    if (len(coef), coef.size) != (count, count * width):
+        raise InputError(f'"coef" must have {width} numbers for each of the {count:,} vectors')
+    coef = coef.reshape(count, width)
+    return coef if owner is None else columns_of_owned(-coef, np.array(owner, np.intp))
 
 
 def _needed(record: ModelRecord, name: str) -> Any:

@@ -8,15 +8,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.errors import InputError
-from svm_verify.core.model import Model
-from svm_verify.core.schemes import class_pairs
+from svm_verify.core.model import Model, coefficient_table
+from svm_verify.core.schemes import OneVsOne, class_pairs
 from svm_verify.kernels.kernel import Kernel
-
-# Vectors times class pairs: 2 GB of coefficients.
-MOST_COEFFICIENTS = 250_000_000
 
 
 def model_of_slots(
@@ -38,31 +36,34 @@ def model_of_slots(
         raise InputError(f"the counts by class do not add up to its {len(slots):,} vectors")
     if len(rho) != count * (count - 1) // 2:
         raise InputError(f"{count} classes need {count * (count - 1) // 2} values of rho")
-    if len(slots) * len(rho) > MOST_COEFFICIENTS:
-        raise InputError(f"vectors × class pairs is beyond the limit of {MOST_COEFFICIENTS:,}")
     coef = columns_of_slots(slots, counts)
     if count == 2 and classes[0] > classes[1]:
         return Model(kernel, classes[::-1], vectors, -coef, -rho)
     return Model(kernel, classes, vectors, coef, rho)
 
 
-def columns_of_slots(slots: NDArray[Any], counts: Indices) -> NDArray[Any]:
+def columns_of_slots(slots: NDArray[Any], counts: Indices) -> Rows:
     """A column for each class pair, positive for the later class."""
-    pairs = class_pairs(len(counts))
-    coef = np.zeros((len(slots), len(pairs)), dtype=slots.dtype, order="F")
-    own = np.split(np.arange(len(slots)), np.cumsum(counts))
-    for column, (i, j) in enumerate(pairs):
-        coef[own[i], column], coef[own[j], column] = -slots[own[i], j - 1], -slots[own[j], i]
-    return coef
+    return columns_of_owned(slots, np.repeat(np.arange(len(counts)), counts))
+
+
+def columns_of_owned(slots: NDArray[Any], owner: Indices) -> Rows:
+    """The same for vectors in any order, given each one's class."""
+    count, (vectors, slot) = slots.shape[1] + 1, np.nonzero(slots)
+    own = owner[vectors]
+    first, second = np.minimum(own, slot), np.where(slot < own, own, slot + 1)
+    column = first * (2 * count - first - 3) // 2 + second - 1
+    shape = len(slots), count * (count - 1) // 2
+    table = sparse.coo_array((-slots[vectors, slot], (vectors, column)), shape)
+    return coefficient_table(table, OneVsOne(count))
 
 
 def slots_of(model: Model) -> tuple[Indices, Floats]:
     """Each vector's class, which the sign of a coefficient shows, and its slots."""
     pairs = np.array(class_pairs(len(model.classes)))
-    vectors, columns = np.nonzero(model.coef)
-    coef = model.coef[vectors, columns]
+    vectors, columns, coef = sparse.find(model.coef)
     own, other = pairs[columns, (coef > 0) * 1], pairs[columns, (coef < 0) * 1]
-    owner = np.zeros(len(model.coef), dtype=np.intp)
+    owner = np.zeros(model.vector_count, dtype=np.intp)
     owner[vectors] = own
     slots = np.zeros((len(owner), len(model.classes) - 1))
     slots[vectors, other - (other > own)] = -coef

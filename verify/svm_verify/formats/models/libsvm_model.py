@@ -159,7 +159,7 @@ def write_libsvm(
             "end the file's name in .json"
         )
     labels, numbering = integer_labels(model.classes)
-    owner, slots, rho = np.zeros(len(model.coef), np.intp), model.coef, -model.bias
+    owner, slots, rho = np.zeros(model.vector_count, np.intp), model.coef, -model.bias
     by_class = []
     if formulation.learns is Learns.CLASSES:
         owner, slots = slots_of(model)

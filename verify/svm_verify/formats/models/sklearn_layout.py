@@ -7,19 +7,19 @@ import numpy as np
 from scipy import sparse
 from sklearn import svm
 
+from svm_verify.core.arrays import dense
 from svm_verify.core.model import Model
 from svm_verify.core.task import Task
 from svm_verify.formats.models.libsvm_layout import slots_of
 
-ESTIMATORS = {
+KERNEL_ESTIMATORS = {
     "c-svc": svm.SVC,
     "nu-svc": svm.NuSVC,
     "epsilon-svr": svm.SVR,
     "nu-svr": svm.NuSVR,
     "one-class": svm.OneClassSVM,
-    "linear-svc": svm.LinearSVC,
-    "linear-svr": svm.LinearSVR,
 }
+ESTIMATORS = KERNEL_ESTIMATORS | {"linear-svc": svm.LinearSVC, "linear-svr": svm.LinearSVR}
 
 
 def kernel_attributes(model: Model, task: Task) -> dict[str, Any]:
@@ -65,6 +65,21 @@ def kernel_twin(type_name: str, parameters: Mapping[str, Any], fitted: Mapping[s
         twin.offset_ = -bias
     vars(twin).update(fitted)
     return twin
+
+
+def as_estimator(model: Model, task: Task) -> Any:
+    """A twin for exporters: dense vectors, the classes 0 to k − 1 and one-against-one scores."""
+    kernel, fitted = model.kernel, kernel_attributes(model, task)
+    fitted["support_vectors_"] = dense(fitted["support_vectors_"])
+    parameters: dict[str, Any] = {
+        "gamma": kernel.gamma,
+        "degree": int(kernel.degree),
+        "coef0": kernel.coef0,
+    }
+    parameters |= {"kernel": kernel.name, **task.formulation.settings}
+    if task.has_labels:
+        parameters["decision_function_shape"] = "ovo"
+    return kernel_twin(task.formulation.key, parameters, fitted)
 
 
 def _with_int32_indices(rows: sparse.csr_array) -> sparse.csr_array:
