@@ -63,6 +63,8 @@ def _texts(value: Any) -> list[str]:
 
 def _written(path: Path, kind: click.Path) -> list[Path]:
     """The path and, if it is a folder, the files in it that the run may replace."""
+    # Writing goes to the resolved path, and "missing/../data" resolves to a file that exists.
+    path = path if os.path.exists(path) or not os.path.exists(_real(path)) else _real(path)  # noqa: PTH110
     pattern = kind.replaces if isinstance(kind, OutputFolder) else None
     return [path, *(path.glob(pattern) if pattern else [])]
 
