@@ -9,6 +9,7 @@ from sklearn import svm
 
 from support import tutorials as t
 from svm_verify import InputError, audit
+from svm_verify.golden.recording import record_baseline
 from svm_verify.report.json_text import json_of
 from svm_verify.report.terminal import text_of
 from svm_verify.testing import parametrize_with_cases
@@ -124,6 +125,16 @@ def test_a_skipped_kernel_stops_the_pytest_helper_too():
     target, check = last.values
     with pytest.raises(InputError, match="rbf kernel"):
         check(target)
+
+
+def test_a_skipped_kernel_stops_golden_record_too(tmp_path):
+    record = partial(record_baseline, t.FixedWidth, tmp_path / "b.json", only=CASES, jobs=0)
+    with pytest.raises(InputError, match="rbf kernel"):
+        record()
+    assert not (tmp_path / "b.json").exists()
+    result = record(skip="rbf")
+    assert result.facts["recorded"]
+    assert "not judged: its rbf kernel" in text_of(result)
 
 
 def test_the_report_says_how_a_class_was_driven():

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from svm_verify.auditing.driving import account_notes, account_of, refuse_skipped_kernels
 from svm_verify.auditing.expected import excused
 from svm_verify.auditing.rerun import Rerun
 from svm_verify.auditing.run import bar_of
@@ -47,9 +48,17 @@ def record_baseline(
     with open_target(target, command=command, type=type, jobs=jobs, timeout=timeout) as session:
         cases = [_settled(case, seed, tol) for case in choose_cases(session.types, **choice)]
         trials = run_cases(session, cases, bar, seed=seed, progress=progress)
+        capabilities = session.capabilities
     if allow_failing:
         trials = [excused(trial, {"*": KNOWN_FAILURE}) for trial in trials]
     verdict, notes = conclude(trials)
+    rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, choice)
+    if verdict is not Verdict.FAIL:
+        refuse_skipped_kernels(session.name, capabilities, trials, own_data=bool(rerun.source))
+    facts: dict[str, Any] = {"types": list(session.types), "tol": tol}
+    if driving := capabilities.driving:
+        facts["driven"] = account_of(driving, trials)
+        notes += account_notes(facts["driven"])
     entries = [entry for trial in trials if (entry := _entry(trial, seed))]
     recorded = bool(entries) and (verdict is Verdict.PASS or allow_failing)
     if recorded:
@@ -63,10 +72,8 @@ def record_baseline(
         if verdict is Verdict.PASS or allow_failing:
             verdict, reason = Verdict.INCONCLUSIVE, "no case gave an answer that can be stored"
         notes.insert(0, f"{path} was not written: {reason}")
-    rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, choice)
     findings = tuple(finding for trial in trials for finding in rerun.findings_of(trial))
-    facts = {"recorded": recorded, "types": list(session.types), "tol": tol}
-    return Result(session.name, verdict, findings, tuple(notes), facts)
+    return Result(session.name, verdict, findings, tuple(notes), {"recorded": recorded, **facts})
 
 
 def _check_free(path: Path, overwrite: bool) -> None:
