@@ -12,7 +12,7 @@ from support.zoo.hiding import labels_only, scores_only
 __all__ = ["FAULTY", "HANGING", "SOUND", "Svm", "labels_only", "scores_only"]
 
 
-def _classes(*modules):
+def classes_in(*modules):
     return {
         name: value
         for module in modules
@@ -21,7 +21,7 @@ def _classes(*modules):
     }
 
 
-FAULTY = _classes(faulty_fitting, faulty_smo, faulty_outputs, faulty_corners)
+FAULTY = classes_in(faulty_fitting, faulty_smo, faulty_outputs, faulty_corners)
 # It gives no answer to judge, so it must time out rather than fail.
 HANGING = FAULTY.pop("HangsOnFlatPair")
-SOUND = {"Svm": Svm, **_classes(sound)}
+SOUND = {"Svm": Svm, **classes_in(sound)}

@@ -3,12 +3,11 @@
 `pytest -m slow -s` on this file prints the figures in docs/auditing.md.
 """
 
-from dataclasses import replace
 from functools import cache
 
 import pytest
 
-from support.judging import judge_evidence
+from support.judging import LEVELS, showing_only
 from support.zoo import FAULTY, SOUND
 from svm_verify.auditing import trials
 from svm_verify.auditing.root_causes import attributed, root_causes
@@ -21,7 +20,6 @@ from svm_verify.targets.session import open_target
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-LEVELS = ("coefficients", "scores", "labels")
 # scikit-learn has the zero-weight fault, so its cases are not in the core.
 CASES = [*CORE, *choose_cases(suite="stress", only="zero-weights")]
 # As docs/auditing.md publishes it.
@@ -33,18 +31,6 @@ QUICK = choose_cases(skip="real *-513 *-1025")
 def _draw_each_case_once(monkeypatch):
     for name in ("draw_task", "requests_for"):
         monkeypatch.setattr(trials, name, cache(getattr(trials, name)))
-
-
-def showing_only(level, trial, bar):
-    """The trial as it would have been judged with less evidence."""
-    if trial.evidence is None or level == "coefficients":
-        return trial
-    hidden = ["coef", "support", "vectors", "w", "bias"]
-    hidden += ["scores", "row_scores"] if level == "labels" else []
-    evidence = replace(trial.evidence, **dict.fromkeys(hidden))
-    task, probes = trial.request.task, trial.request.probes
-    findings = judge_evidence(task, probes, evidence, bar, trial.optimum.certificates)
-    return replace(trial, findings=tuple(findings))
 
 
 def reaches(solver):

@@ -11,20 +11,20 @@ import numpy as np
 
 from svm_verify.cases import shapes
 from svm_verify.cases.c_svc import LINEAR, OVERLAPPING, RBF, SEPARATE
-from svm_verify.cases.case import Case, case
+from svm_verify.cases.case import Case, case, qualified
 from svm_verify.cases.needs import C_active, C_inactive, any_optimum
 from svm_verify.cases.shapes import Shape, blobs, given, moved
 
 Rung = Callable[[float], tuple[Shape, dict[str, Any]]]
 
 
-def _ladder(name: str, exposes: str, powers: Sequence[int], rung: Rung) -> list[Case]:
+def ladder(name: str, exposes: str, powers: Sequence[int], rung: Rung) -> list[Case]:
     """A case for each value 2**power, so that it is exact in float32."""
     cases = []
     for power in powers:
         shape, settings = rung(2.0**power)
         named = case(f"{name}-2^{power}", exposes, shape, None, "stress", **settings)
-        cases.append(replace(named, ladder=name))
+        cases.append(replace(named, ladder=qualified(name, named.type)))
     return cases
 
 
@@ -54,27 +54,27 @@ STRESS = [
          OVERLAPPING, None, "stress", C=4, kernel="rbf", gamma=2**14),
     case("poly-degree-7", "large kernel values kept in low precision",
          OVERLAPPING, None, "stress", C=1, kernel="poly", gamma=0.5, degree=7, coef0=1),
-    *_ladder("linear-offset", "large products kept in low precision", (4, 7, 10, 13),
-             lambda offset: (moved(FOUR_IN_A_ROW, offset=offset - 1), {**LINEAR, "C": 10})),
-    *_ladder("rbf-offset", "a distance expanded into squares that cancel", (6, 13, 20, 27),
-             lambda offset: (shapes.with_constant(FOUR_IN_A_ROW, offset), {**RBF, "C": 10})),
-    *_ladder("rbf-close-rows", "rows stored with too few digits", (8, 12, 16, 20),
-             lambda offset: (moved(FOUR_IN_A_ROW, scale=1 / 16, offset=offset - 1),
-                             {"kernel": "rbf", "gamma": 96, "C": 10})),
-    *_ladder("linear-huge-scale", "alphas under a fixed threshold dropped", (10, 15, 20),
-             lambda scale: (moved(FIVE_IN_A_PLANE, scale=scale), {**LINEAR, "C": 1})),
-    *_ladder("linear-tiny-scale", "a fixed threshold on η; too few decimals saved", (-7, -14, -21),
-             lambda scale: (moved(FIVE_IN_A_PLANE, scale=scale), {**LINEAR, "C": 8 / scale**2})),
-    *_ladder("linear-tiny-C", "steps under a fixed threshold refused", (-20, -30, -40),
-             lambda C: (moved(FOUR_INTERLEAVED, scale=C**-0.5), {**LINEAR, "C": C})),
-    *_ladder("rbf-tiny-gamma", "gamma saved to few places", (-12, -20, -28),
-             lambda gamma: (moved(FIVE_IN_A_PLANE, scale=gamma**-0.5),
-                            {"kernel": "rbf", "gamma": 0.375 * gamma, "C": 8})),
-    *_ladder("conflict-huge-C", "large alphas that cancel, and hide the small ones", (10, 20, 30),
-             lambda C: (CONFLICT_AT_0, {**RBF, "C": C})),
-    *_ladder("rbf-huge-C", "a silent cap on steps; a kernel cache in low precision", (7, 13, 20),
-             lambda C: (shapes.alternating(8), {"kernel": "rbf", "gamma": 1 / 8, "C": C})),
-    *_ladder("linear-huge-C", "a silent cap on steps", (7, 11, 15),
-             lambda C: (shapes.alternating(6), {**LINEAR, "C": C})),
+    *ladder("linear-offset", "large products kept in low precision", (4, 7, 10, 13),
+            lambda offset: (moved(FOUR_IN_A_ROW, offset=offset - 1), {**LINEAR, "C": 10})),
+    *ladder("rbf-offset", "a distance expanded into squares that cancel", (6, 13, 20, 27),
+            lambda offset: (shapes.with_constant(FOUR_IN_A_ROW, offset), {**RBF, "C": 10})),
+    *ladder("rbf-close-rows", "rows stored with too few digits", (8, 12, 16, 20),
+            lambda offset: (moved(FOUR_IN_A_ROW, scale=1 / 16, offset=offset - 1),
+                            {"kernel": "rbf", "gamma": 96, "C": 10})),
+    *ladder("linear-huge-scale", "alphas under a fixed threshold dropped", (10, 15, 20),
+            lambda scale: (moved(FIVE_IN_A_PLANE, scale=scale), {**LINEAR, "C": 1})),
+    *ladder("linear-tiny-scale", "a fixed threshold on η; too few decimals saved", (-7, -14, -21),
+            lambda scale: (moved(FIVE_IN_A_PLANE, scale=scale), {**LINEAR, "C": 8 / scale**2})),
+    *ladder("linear-tiny-C", "steps under a fixed threshold refused", (-20, -30, -40),
+            lambda C: (moved(FOUR_INTERLEAVED, scale=C**-0.5), {**LINEAR, "C": C})),
+    *ladder("rbf-tiny-gamma", "gamma saved to few places", (-12, -20, -28),
+            lambda gamma: (moved(FIVE_IN_A_PLANE, scale=gamma**-0.5),
+                           {"kernel": "rbf", "gamma": 0.375 * gamma, "C": 8})),
+    *ladder("conflict-huge-C", "large alphas that cancel, and hide the small ones", (10, 20, 30),
+            lambda C: (CONFLICT_AT_0, {**RBF, "C": C})),
+    *ladder("rbf-huge-C", "a silent cap on steps; a kernel cache in low precision", (7, 13, 20),
+            lambda C: (shapes.alternating(8), {"kernel": "rbf", "gamma": 1 / 8, "C": C})),
+    *ladder("linear-huge-C", "a silent cap on steps", (7, 11, 15),
+            lambda C: (shapes.alternating(6), {**LINEAR, "C": C})),
 ]
 # fmt: on

@@ -12,6 +12,7 @@ from svm_verify.cases.shapes import Shape
 from svm_verify.checks.envelope import envelope_of
 from svm_verify.core.arrays import Rows
 from svm_verify.core.certificate import Certificate, measure
+from svm_verify.core.errors import InputError
 from svm_verify.core.task import Task
 from svm_verify.formulations.catalogue import DEFAULT_TYPE
 from svm_verify.formulations.tasks import make_task
@@ -67,6 +68,18 @@ class Case:
         return replace(bar, u=FLOAT64_UNIT) if "stress" in self.tags and not bar.single else bar
 
 
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """Draws a task with these keywords of `make_task`, on the data of `shape`."""
+
+    shape: Shape
+    settings: dict[str, Any]
+
+    def __call__(self, rng: Generator) -> Task:
+        X, y, weight = self.shape(rng)
+        return make_task(X, y, sample_weight=weight, **self.settings)
+
+
 def case(
     name: str, exposes: str, shape: Shape, needs: Need | None, *tags: str, **settings: Any
 ) -> Case:
@@ -74,11 +87,7 @@ def case(
 
     The name of any type but the default goes before the case's, as in "nu-svr/rbf-sparse".
     """
-
-    def draw(rng: Generator) -> Task:
-        X, y, weight = shape(rng)
-        return make_task(X, y, sample_weight=weight, **settings)
-
+    draw = Draw(shape, settings)
     kernel = "callable" if callable(settings["kernel"]) else settings["kernel"]
     own = settings.get("type", DEFAULT_TYPE)
     return Case(qualified(name, own), exposes, draw, frozenset([kernel, *tags]), needs, type=own)
@@ -96,11 +105,20 @@ def draw_task(case: Case, seed: int, tol: float) -> tuple[Task, Solution]:
     candidates: list[tuple[float, Task, Solution]] = []
     while len(candidates) < CANDIDATES:
         task = case.draw(rng)
-        optimum = solve_task(task)
+        try:
+            optimum = solve_task(task)
+        except InputError:
+            if case.needs is None:
+                raise
+            continue  # This draw has no optimum, as when its weights leave nu infeasible.
         if case.needs is None:
             return task, optimum
         if case.needs(optimum):
-            looseness = max(_looseness(best, bar, stable_at) for best in optimum.certificates)
+            in_units = task.formulation.tolerance
+            looseness = max(
+                _looseness(best, in_units(bar, part, best), in_units(stable_at, part, best))
+                for part, best in zip(task.parts, optimum.certificates, strict=True)
+            )
             if looseness <= 1:
                 return task, optimum
             candidates.append((looseness, task, optimum))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from svm_verify.cases import c_svc, c_svc_stress
+from svm_verify.cases import c_svc, c_svc_stress, epsilon_svr, nu_svc, nu_svr, one_class
 from svm_verify.cases.case import Case
 from svm_verify.core.errors import InputError
 
@@ -10,6 +10,10 @@ SUITES = ("core", "stress", "all")
 # Each type's core suite, and its stress suite.
 BATTERIES = {
     "c-svc": (c_svc.CORE, c_svc_stress.STRESS),
+    "nu-svc": (nu_svc.CORE, nu_svc.STRESS),
+    "epsilon-svr": (epsilon_svr.CORE, epsilon_svr.STRESS),
+    "nu-svr": (nu_svr.CORE, nu_svr.STRESS),
+    "one-class": (one_class.CORE, one_class.STRESS),
 }
 
 

@@ -89,7 +89,8 @@ def a_definite_kernel(optimum: Solution) -> bool:
     So that the optimum is the only stationary point, and a general QP solver finds it too.
     """
     problem = optimum.certificates[0].problem
-    K = problem.kernel.matrix(problem.X, problem.X)
+    _, once = np.unique(problem.data_rows, return_index=True)  # A regression has each row twice.
+    K = problem.kernel.matrix(problem.X[once], problem.X[once])
     return free_vectors(optimum) and bool(np.linalg.eigvalsh(K)[0] > 0)
 
 
@@ -116,3 +117,36 @@ def ties(optimum: Solution) -> bool:
 def any_optimum(optimum: Solution) -> bool:
     """Nothing beyond the tight bound that every drawn case gets."""
     return True
+
+
+def fixed_levels(optimum: Solution) -> bool:
+    """Free vectors fix the bias, and the tube or the margin where the type solves for one."""
+    return all(
+        own[free_rows(best)].any() for best in optimum.certificates for own in best.problem.groups
+    )
+
+
+def _spread(optimum: Certificate) -> float:
+    return float(np.ptp(optimum.problem.y - optimum.e))
+
+
+def every_kind_of_row(optimum: Solution) -> bool:
+    """Some rows are at their bound, some free and some no vectors, so every setting counts."""
+
+    def holds(best: Certificate) -> bool:
+        problem = best.problem
+        # With more free vectors than features, they alone may fix a linear model.
+        most = problem.X.shape[1] if problem.kernel.name == "linear" else np.inf
+        most += len(problem.sums) > 1 and not problem.per_margin  # The tube is one more unknown.
+        has_spare_rows = np.count_nonzero(best.fit.beta) < len(np.unique(problem.data_rows))
+        varies = _has_a_boundary(best) if len(optimum.model.classes) else _spread(best) > CLEARLY
+        return _at_C(best) > 0 and has_spare_rows and varies and len(free_rows(best)) <= most
+
+    return fixed_levels(optimum) and all(map(holds, optimum.certificates))
+
+
+def no_free_vector(optimum: Solution) -> bool:
+    """The bias is an interval, and 0 is clearly outside it."""
+    (best,) = optimum.certificates
+    low, high = best.bias_interval
+    return not free_rows(best).size and _spread(best) > CLEARLY and max(low, -high) > CLEARLY

@@ -198,3 +198,34 @@ def weighted(shape: Shape, *, leading_zeros: int = 0) -> Shape:
         return Sample(X, y, weight)
 
     return draw
+
+
+def with_targets(shape: Shape) -> Shape:
+    """Numbers in place of two classes: noisy, off 0 and not of spread 1, so that scaling shows."""
+
+    def draw(rng: Generator) -> Sample:
+        sample = shape(rng)
+        return sample._replace(y=_on_grid(1.25 * sample.y + rng.normal(0.75, 0.75, len(sample.y))))
+
+    return draw
+
+
+def retargeted(shape: Shape, change: Callable[[Floats], Floats]) -> Shape:
+    def draw(rng: Generator) -> Sample:
+        sample = shape(rng)
+        return sample._replace(y=change(sample.y))
+
+    return draw
+
+
+def aside(shape: Shape) -> Shape:
+    """The same rows on one side of the origin, which a one-class SVM separates them from.
+
+    Zeros stay zeros, and a Gram matrix stays one.
+    """
+
+    def change(X: Floats) -> Floats:
+        is_gram = np.array_equal(X, X.T)
+        return X + 1 if is_gram else np.abs(X)
+
+    return changed(shape, change)
