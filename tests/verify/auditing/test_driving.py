@@ -186,7 +186,7 @@ class Renamed(svm.SVR):
 def test_a_drop_in_is_audited_as_its_own_type(target, found):
     X = np.linspace(-1, 1, 8)[:, None] ** 3
     result = audit(target, data=(X, np.sign(X[:, 0])), gamma=2.0, jobs=0)
-    assert (result.verdict, result.facts["types"]) == ("pass", [found])
+    assert (result.verdict, result.facts["type"]) == ("pass", found)
 
 
 @pytest.mark.parametrize(

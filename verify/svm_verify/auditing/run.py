@@ -76,7 +76,7 @@ def audit(
         capabilities = session.capabilities
     verdict, notes = conclude(trials)
     notes += capabilities.notes
-    facts: dict[str, Any] = {"types": list(by_type(trials)), "tol": tol, "seed": seed}
+    facts: dict[str, Any] = {"type": ", ".join(by_type(trials)), "tol": tol, "seed": seed}
     if verdict is not Verdict.FAIL:
         refuse_skipped_kernels(session.name, capabilities, trials, own_data=bool(rerun.source))
     if driving := capabilities.driving:

@@ -140,7 +140,7 @@ def every_kind_of_row(optimum: Solution) -> bool:
         most += len(problem.sums) > 1 and not problem.per_margin  # The tube is one more unknown.
         has_spare_rows = np.count_nonzero(best.fit.beta) < len(np.unique(problem.data_rows))
         varies = _has_a_boundary(best) if len(optimum.model.classes) else _spread(best) > CLEARLY
-        return _at_C(best) > 0 and has_spare_rows and varies and len(free_rows(best)) <= most
+        return all([_at_C(best), has_spare_rows, varies, len(free_rows(best)) <= most])
 
     return fixed_levels(optimum) and all(map(holds, optimum.certificates))
 

@@ -81,7 +81,7 @@ def check_baseline(
     ]
     notes = tuple(_notes(changes, baseline))
     facts = {
-        "types": types,
+        "type": ", ".join(types),
         "tol": baseline.tol,
         "precision": baseline.precision,
         **_facts(changes),

@@ -55,7 +55,7 @@ def record_baseline(
     rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, choice)
     if verdict is not Verdict.FAIL:
         refuse_skipped_kernels(session.name, capabilities, trials, own_data=bool(rerun.source))
-    facts: dict[str, Any] = {"types": list(session.types), "tol": tol}
+    facts: dict[str, Any] = {"type": ", ".join(session.types), "tol": tol}
     if driving := capabilities.driving:
         facts["driven"] = account_of(driving, trials)
         notes += account_notes(facts["driven"])

@@ -82,4 +82,7 @@ def answer_of(result: Result, command: str | None) -> str:
     }[result.verdict]
     if result and any(finding.status is Status.EXPECTED_FAILURE for finding in result.findings):
         sentence += ", known failures aside"
-    return f"{sentence} ({digest.summary(result, count_checks=wording.one_model)})."
+    # One model's type is described above it. A target may have types that were not judged.
+    covered = None if wording.one_model else result.facts.get("type")
+    scope = f"as {covered}: " if covered else ""
+    return f"{sentence} ({scope}{digest.summary(result, count_checks=wording.one_model)})."
