@@ -3,12 +3,14 @@
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 from zlib import crc32
 
 from llvmlite import ir
 from numba import njit, types
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.dispatcher import Dispatcher
 from numba.core.serialize import dumps
 from numba.extending import intrinsic
 
@@ -42,6 +44,10 @@ class _OptionalCache(FunctionCache):
 
     _impl_class = _ChecksummedCode
 
+    def _index_key(self, sig: Any, codegen: Any) -> Any:
+        """numba notices changes to the loop's own file only, so add those of the loops it calls."""
+        return *super()._index_key(sig, codegen), *sorted(_checksums(self._py_func))
+
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
             return super().load_overload(sig, target_context)
@@ -55,11 +61,20 @@ class _OptionalCache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def compiled(loop: Loop) -> Loop:
-    """Compile a loop that Python calls, and cache it on disk where that is possible.
+def _checksums(loop: Any) -> set[int]:
+    """Of the other files whose compiled loops this one's file imports, directly or not."""
+    others = {
+        value.py_func.__module__: value.py_func
+        for value in loop.__globals__.values()
+        if isinstance(value, Dispatcher) and value.py_func.__module__ != loop.__module__
+    }.values()
+    return {crc32(Path(other.__code__.co_filename).read_bytes()) for other in others}.union(
+        *map(_checksums, others)
+    )
 
-    The loops that it calls must be in the same file: numba notices changes to that file only.
-    """
+
+def compiled(loop: Loop) -> Loop:
+    """Compile a loop that Python calls, and cache it on disk where that is possible."""
     dispatcher: Any = njit(**OPTIONS)(loop)
     with suppress(RuntimeError, OSError):  # No folder can be written to.
         dispatcher._cache = _OptionalCache(loop)

@@ -2,7 +2,6 @@
 
 The columns are cut into panels. For each row and panel, the exponents are held in `Lanes`: eight of
 the processor's vector registers, which numba has no type for. The first half of this file adds one.
-It must stay here, because numba's cache notices changes to the loop's own file only.
 """
 
 import math
@@ -132,7 +131,7 @@ _scaled = _on_lanes(_emit_scaling)
 
 
 @lru_cache(16)
-def _constants(dtype: Any, gamma: float | None) -> Floats:
+def constants_for(dtype: Any, gamma: float | None) -> Floats:
     """What `_exp` needs, in the order in which it uses them."""
     # Adding this rounds to a whole number, and leaves that number in the lowest bits.
     rounder, ln2 = 1.5 * 2.0 ** np.finfo(dtype).nmant, math.log(2)
@@ -160,9 +159,8 @@ def exponentials(
     `out` gains those values times `weights`, or receives the values if that has no columns.
     """
     dtype, features = left.dtype, left.shape[1]
-    lanes = LANE_BYTES // dtype.itemsize
-    panels = _aligned((-(-len(columns) // lanes), features + weights.shape[1], lanes), dtype)
-    fixed = right, weights, panels, gamma is not None, _constants(dtype, gamma)
+    panels = empty_panels(len(columns), features + weights.shape[1], dtype)
+    fixed = right, weights, panels, gamma is not None, constants_for(dtype, gamma)
     step = BAND * (1 + JOB // (BAND * (len(columns) + 1) * (features + 16)))
     if len(rows) <= step:
         _exponentials(left, rows, out, columns, *fixed)
@@ -173,12 +171,12 @@ def exponentials(
     )
 
 
-def _aligned(shape: tuple[int, ...], dtype: Any) -> Floats:
-    """An empty array that starts on a cache line. A load that straddles two costs double."""
-    size = math.prod(shape) * dtype.itemsize
-    space = np.empty(size + 64, np.uint8)
-    start = -space.ctypes.data % 64
-    return space[start : start + size].view(dtype).reshape(shape)
+def empty_panels(columns: int, lines: int, dtype: Any) -> Floats:
+    """They start on a cache line, since a load that straddles two costs double."""
+    lanes = LANE_BYTES // dtype.itemsize
+    count = -(-columns // lanes)
+    space = np.empty(count * lines * LANE_BYTES + 64, np.uint8)
+    return np.ndarray((count, lines, lanes), dtype, space, -space.ctypes.data % 64)
 
 
 @compiled
@@ -188,7 +186,7 @@ def _exponentials(
 ) -> None:  # fmt: skip
     """A panel has a line for each feature, then one for each column of weights."""
     features, (_, lines, lanes) = left.shape[1], panels.shape
-    _fill_panels(right, columns, weights, panels)
+    fill_panels(right, columns, weights, panels)
     values, edge = np.empty((BAND, features), left.dtype), np.empty((1, lanes), left.dtype)
     places = np.empty((BAND, features + 1), np.intp)
     for top in range(0, len(rows), BAND):
@@ -213,7 +211,19 @@ def _exponentials(
 
 
 @compiled_part
-def _fill_panels(right: Floats, columns: Indices, weights: Floats, panels: Floats) -> None:
+def fill_row(
+    left: Floats, row: int, panels: Floats, takes_differences: bool, constants: Floats,
+    values: Floats, places: Indices, out: Floats,
+) -> None:  # fmt: skip
+    """One row's values against every panel, for another compiled loop. `out` is as wide as they."""
+    _list_features(left, row, takes_differences, values, places, 0)
+    for panel in range(len(panels)):
+        x = _exponents(panels, panel * panels[0].size, values, places, 0, takes_differences)
+        _store(out, panel * panels.shape[2], _exp(x, constants))
+
+
+@compiled_part
+def fill_panels(right: Floats, columns: Indices, weights: Floats, panels: Floats) -> None:
     """The last panel is made up with copies of the last column, at a weight of 0."""
     features, lanes = right.shape[1], panels.shape[2]
     for panel in range(len(panels) if len(columns) else 0):

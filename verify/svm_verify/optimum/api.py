@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,9 @@ from svm_verify.formulations.linear import refuse_other_problems
 from svm_verify.formulations.tasks import make_task, refuse_constant_target
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.kernels.threads import borrowed_cores
-from svm_verify.optimum.binary import shared_tiles, solve_problem
+from svm_verify.optimum.binary import solve_problem
 from svm_verify.optimum.gram import NotSeparable
+from svm_verify.optimum.many import solve_problems
 from svm_verify.optimum.solution import Solution
 from svm_verify.optimum.working_set import Survey
 from svm_verify.tolerances.optimum import CERTIFIED_VIOLATION, GRAM_ASYMMETRY
@@ -85,12 +85,10 @@ def solve_task(task: Task, progress: Progress | None = None) -> Solution:
 
 
 def _solve_columns(task: Task, meter: "_Meter") -> Iterator[Certificate]:
-    shared = shared_tiles(task.kernel, task.X) if task.column_count > 1 else None
+    found = solve_problems(list(task.problems()), meter.estimate)
     for index, part in enumerate(task.parts):
         try:
-            yield solve_problem(
-                task.formulation.problem(part), None, partial(meter.estimate, index), shared
-            )
+            yield next(found)
         except NotSeparable as error:
             raise NotSeparable(f"{part.name(repr)}: {error}") from None
         meter.show(index + 1)

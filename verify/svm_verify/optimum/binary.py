@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svm_verify.core.arrays import Floats, Indices, Rows, summed
+from svm_verify.core.arrays import Floats, Indices, summed
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.problem import Problem
-from svm_verify.kernels.compiled_gaussians import CompiledGaussians, expect_long_work
-from svm_verify.kernels.kernel import Kernel
+from svm_verify.kernels.compiled_gaussians import expect_long_work
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.kernels.tiles import ALL, Tiles
 from svm_verify.optimum.ascent import Ascent
@@ -40,7 +39,7 @@ def solve_problem(
     `start` is a guess at β, which need not be feasible. `observe` is called before each round.
     Under `per_margin` the certificate is of the problem with its box and sums rescaled, so that
     the margin is 1 and the tube 0. Sums that cannot be met, or that leave no margin, raise
-    `InputError`. `shared` is from `shared_tiles`.
+    `InputError`. `shared` is the kernel on all of `problem.data`, if that exists already.
     """
     if joined := problem.halves_joined():
         return _solve_joined(problem, *joined, start, observe)
@@ -51,13 +50,6 @@ def solve_problem(
         solver.first_pass(beta)
         best = solver.refine(form.certify(beta))
     return in_model_units(problem, best) if problem.per_margin else best
-
-
-def shared_tiles(kernel: Kernel, data: Rows) -> Tiles | None:
-    """The kernel on a table that many problems draw their rows from, where that saves time."""
-    expect_long_work()
-    tiles = kernel.tiles(data, data) if kernel.name == "rbf" else None
-    return tiles if isinstance(tiles, CompiledGaussians) else None
 
 
 def _solve_joined(

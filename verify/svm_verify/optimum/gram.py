@@ -59,7 +59,7 @@ def improve(K: Floats, r: Floats, beta: Floats, box: Box, tol: float) -> float:
     spent, since_newton, solved = 0, 0, False
     while not solved and spent < PATIENCE * n:
         steps = min(max(FIRST_TURN * n, spent // 2), LONGEST_TURN // n)
-        before, after = smo(K, r, beta, lo, hi, box.group, box.groups, tol, steps)
+        before, after = smo(K, r, beta, lo, hi, box.group, box.groups, tol, steps, None)
         spent, since_newton = spent + steps, since_newton + steps
         tol = max(tol, noise(np.abs(beta) * lengths))
         if not (solved := not after > tol):

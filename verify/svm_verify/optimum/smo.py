@@ -8,11 +8,14 @@ A search for the best row does not vectorise, but a maximum of integers does. Po
 like their bits, so each search takes the maximum of the bits with the row number in the lowest.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.core.arrays import Floats
+from svm_verify.core.arrays import Floats, Indices
 from svm_verify.kernels.compiling import compiled, compiled_part
+from svm_verify.kernels.fused import fill_row
 
 # Stands in for η ≤ 0, where W rises all the way to the edge of the box.
 FLAT = 1e-100
@@ -24,6 +27,32 @@ LEAST = -(2**63)
 OVERSHOOT, FEW_ROWS = 1.4, 100
 
 
+class LazyRows(NamedTuple):
+    """An RBF matrix whose rows are computed when first used. Most of this is for `fill_row`."""
+
+    # Where each row is kept, or −1; and last, how many are kept.
+    slots: Indices
+    rows: Indices
+    left: Floats
+    panels: Floats
+    takes_differences: bool
+    constants: Floats
+    values: Floats
+    places: Indices
+
+
+@compiled_part
+def slot_of(i: int, K: Floats, lazy: LazyRows | None) -> int:
+    """The row of K that holds row i."""
+    if lazy is None:
+        return i
+    slots, rows, left, panels, takes_differences, constants, values, places = lazy
+    if slots[i] < 0:
+        fill_row(left, rows[i], panels, takes_differences, constants, values, places, K[slots[-1]])
+        slots[i], slots[-1] = slots[-1], slots[-1] + 1
+    return int(slots[i])
+
+
 @compiled_part
 def _bits(value: float) -> int:
     return int(np.float64(value).view(np.int64))
@@ -31,13 +60,12 @@ def _bits(value: float) -> int:
 
 @compiled_part
 def _prepare(
-    K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, group: NDArray[np.uint8],
-    diagonal: Floats, rising: NDArray[np.bool_], falling: NDArray[np.bool_], levels: Floats,
+    r: Floats, beta: Floats, lo: Floats, hi: Floats, group: NDArray[np.uint8],
+    rising: NDArray[np.bool_], falling: NDArray[np.bool_], levels: Floats,
 ) -> None:  # fmt: skip
     for g in range(2):
         levels[g] = np.inf
         for k in range(len(r)):
-            diagonal[k] = K[k, k]
             rising[g, k] = group[k] == g and beta[k] < hi[k]
             falling[g, k] = group[k] == g and beta[k] > lo[k]
             if falling[g, k] and r[k] < levels[g]:
@@ -47,14 +75,16 @@ def _prepare(
 @compiled
 def smo(
     K: Floats, r: Floats, beta: Floats, lo: Floats, hi: Floats, group: NDArray[np.uint8],
-    groups: int, tol: float, steps: int,
+    groups: int, tol: float, steps: int, lazy: LazyRows | None,
 ) -> tuple[float, float]:  # fmt: skip
     """Update β and r in place. Return the violation before and after, stopping at `tol`."""
     n = len(r)
     diagonal, rising, falling = np.empty(n), np.empty((2, n), np.bool_), np.empty((2, n), np.bool_)
     # A level is near its group's best rᵢ, so that the bits given to the row number are not missed.
     levels, violations = np.empty(2), np.empty(2)
-    _prepare(K, r, beta, lo, hi, group, diagonal, rising, falling, levels)
+    _prepare(r, beta, lo, hi, group, rising, falling, levels)
+    for k in range(n):
+        diagonal[k] = K[k, k] if lazy is None else 1.0
     violations[0] = violations[1] = 0.0
     stride = OVERSHOOT if n > FEW_ROWS else 1.0
     i = j = content = 0
@@ -63,7 +93,7 @@ def smo(
         g = taken & (groups - 1)
         can_rise, can_fall, level = rising[g], falling[g], levels[g]
         first, second, widest = LEAST, 0, 0
-        Ki, Kj = K[i], K[j]
+        Ki, Kj = K[slot_of(i, K, lazy)], K[slot_of(j, K, lazy)]
         for k in range(n):
             r[k] -= step * (Ki[k] - Kj[k])
             lead = _bits(r[k] - level)
@@ -72,7 +102,7 @@ def smo(
         if taken == steps:
             break
         i = first & ROW_BITS
-        Ki, top, own = K[i], r[i], diagonal[i]
+        Ki, top, own = K[slot_of(i, K, lazy)], r[i], diagonal[i]
         for k in range(n):
             lead = _bits(top - r[k]) if can_fall[k] else 0
             eta = own + diagonal[k] - 2 * Ki[k]
@@ -84,7 +114,7 @@ def smo(
         after = max(violations[0], violations[1])
         before = before if taken >= groups else after
         if not violations[g] > tol:
-            step, content = 0.0, content + 1
+            j, step, content = i, 0.0, content + 1
             if content == groups:
                 break
             continue
