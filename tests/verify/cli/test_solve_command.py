@@ -11,7 +11,7 @@ from support.commands import invoke
 from svm_verify import solve
 from svm_verify.cli.options import TYPE_NAMES
 from svm_verify.formulations.catalogue import TYPES
-from svm_verify.optimum import gram
+from svm_verify.optimum import smo
 
 
 @pytest.fixture(autouse=True)
@@ -174,6 +174,6 @@ def test_ctrl_c_leaves_no_model(monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(gram, "smo", interrupt)
+    monkeypatch.setattr(smo, "smo", interrupt)
     run("solve pets.csv -o model", 130)
     assert not Path("model").exists()

@@ -10,7 +10,7 @@ from scipy import sparse
 from svm_verify.core.arrays import Floats, Indices, Rows, dense, squared_norms
 from svm_verify.core.errors import InputError, KernelOverflow
 from svm_verify.kernels.compiled_gaussians import fastest_gaussians
-from svm_verify.kernels.linear import EXACT_SIZES, Linear
+from svm_verify.kernels.linear import EXACT_OWN_SIZES, EXACT_SIZES, Linear
 from svm_verify.kernels.tiles import ALL, LARGEST_VALUE, Called, Products, Stored, Tiles
 
 KERNEL_NAMES = ("linear", "rbf", "poly", "sigmoid", "precomputed", "callable")
@@ -151,7 +151,8 @@ class Kernel:
         support = np.flatnonzero(beta.any(axis=1)) if is_dense else np.arange(beta.shape[0])
         if support.size == 0 or Z.shape[0] == 0:
             return Sums(*np.zeros((3, Z.shape[0], beta.shape[1])))
-        if self.name == "linear" and is_dense and Z.shape[0] * len(support) > EXACT_SIZES:
+        most = min(EXACT_OWN_SIZES, EXACT_SIZES) if Z is X else EXACT_SIZES
+        if self.name == "linear" and is_dense and Z.shape[0] * len(support) > most:
             if len(support) < len(beta) / 4:  # Otherwise copying them costs more than it saves.
                 X, beta = X[support], beta[support]
             whole = self.tiles(Z, X)

@@ -9,8 +9,9 @@ from svm_verify.core.arrays import Floats, Rows, dense
 from svm_verify.kernels.threads import spread
 from svm_verify.kernels.tiles import ALL, TILE_ENTRIES, Paired, cut, rows_of
 
-# Up to this many kernel values, the size of every row's sum is computed exactly.
-EXACT_SIZES = 2**22
+# Up to this many kernel values, the size of every row's sum is computed exactly. Of a table's
+# sums against itself only the largest size is used, which the bounds find well: they start sooner.
+EXACT_SIZES, EXACT_OWN_SIZES = 2**22, 2**19
 # Past that, it is for so many of the rows whose sums look largest.
 LARGEST_FEW = 4
 CENTRE_ROWS = 64
@@ -61,6 +62,8 @@ class Linear(Paired):
 
 def times(X: Rows, w: Floats) -> Floats:
     """Xw, on all cores."""
+    if X.size <= 8 * TILE_ENTRIES:
+        return np.asarray(X @ w)
     return np.concatenate(by_bands(X, lambda band: rows_of(X, band) @ w, 8))
 
 

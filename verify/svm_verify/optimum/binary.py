@@ -10,7 +10,7 @@ from svm_verify.core.certificate import Certificate
 from svm_verify.core.problem import Problem
 from svm_verify.kernels.compiled_gaussians import expect_long_work
 from svm_verify.kernels.threads import borrowed_cores
-from svm_verify.kernels.tiles import ALL, Tiles
+from svm_verify.kernels.tiles import ALL, LARGEST_VALUE, Tiles
 from svm_verify.optimum.ascent import Ascent
 from svm_verify.optimum.gram import improve
 from svm_verify.optimum.linear import LinearProblem
@@ -76,7 +76,8 @@ class _Solver:
 
     def first_pass(self, beta: Floats) -> None:
         """Improve β in place, aiming to need one certificate only: it costs as much as the rest."""
-        form, gram, S = self.form, self.form.whole_H, self.form.largest_sum()
+        form = self.form
+        S = form.largest_sum()
         loose = ROUGH_VIOLATION * min(S, form.spread)
         if self._linear_solver():
             if form.problem.per_margin:
@@ -84,7 +85,7 @@ class _Solver:
             r = self._residual(ALL, beta)
             self._improve_linear(r, beta, self._first_aim(S, r, beta))
             return
-        if gram is not None:
+        if (gram := form.whole_H) is not None:
             r = form.y - gram @ beta
             if form.problem.per_margin:  # The aim depends on the margin, so find that first.
                 improve(gram, r, beta, form.box, loose)
@@ -121,9 +122,9 @@ class _Solver:
     def _linear_solver(self) -> LinearSolver | None:
         """A solver that never forms K, where there is one and it is the faster."""
         form = self.form
-        if form.problem.kernel.name != "linear" or form.whole_H is not None or form.box.is_hard:
+        if form.problem.kernel.name != "linear" or form.is_small or form.box.is_hard:
             return None
-        if not form.lengths.any():
+        if not 0 < form.lengths.max() < LARGEST_VALUE:
             return None
         from svm_verify.optimum.coordinates import descend_coordinates
         from svm_verify.optimum.primal import newton_in_primal

@@ -4,8 +4,9 @@ A sweep moves each β in turn to its best value, and keeps w = Xᵀβ up to date
 2008). That finds the free rows quickly, and on most text converges quickly too. Where it slows,
 conjugate gradients on the free rows take turns with it (Moré and Toraldo, 1991).
 
-An equality becomes a penalty on what the group's sum lacks, just like a penalised bias. Adding
-that penalty's pull to the level after each sweep drives the lack to 0.
+An equality becomes a mild penalty on what the group's sum lacks. Adding that penalty's pull to the
+level after each sweep drives the lack to 0. A penalised bias is found in the same way, since its
+full penalty would shorten every move.
 """
 
 import math
@@ -22,12 +23,14 @@ from svm_verify.optimum.linear import LinearProblem
 
 # An equality's penalty, as a share of the mean ‖x‖².
 STIFFNESS = 0.1
+# Overshooting each move saves a tenth of the sweeps. Any factor below 2 raises W.
+OVERSHOOT = 1.2
 # Rows that were set aside are looked at again when the violation has fallen to this share.
 RECHECK = 1e-3
 # So many sweeps make a turn. If a turn leaves more than this share of the violation, they are slow.
-TURN, SLOW = 10, 0.25
+TURN, SLOW = 10, 0.4
 # Conjugate gradients stop at this share of their first residual, or after so many steps.
-CG_SHARE, MOST_CG_STEPS = 1e-2, 200
+CG_SHARE, MOST_CG_STEPS = 0.05, 200
 # A step along a flat direction may cross the box 1/DAMPING times, and is repaired so many times.
 DAMPING, REPAIRS = 0.5, 3
 # Turns in a row that may fail to halve the violation.
@@ -41,7 +44,9 @@ def descend_coordinates(
 ) -> None:
     """Improve β in place, given its slacks and what each group's sum lacks. It may stop short."""
     scale = problem.bias_scale
-    stiffness = STIFFNESS * float(problem.lengths.mean()) or 1.0 if scale is None else scale
+    stiffness = STIFFNESS * float(problem.lengths.mean())
+    if scale is not None:
+        stiffness *= scale / (scale + stiffness)
     w, levels = np.zeros(problem.X.shape[1]), np.zeros(len(missing))
     _Descent(problem, e + problem.ridge * beta, beta, w, levels, missing, stiffness).run(tol)
 
@@ -72,7 +77,7 @@ class _Descent:
                 box.lo,
                 box.hi,
                 problem.ridge,
-                problem.lengths + problem.ridge + self.stiffness,
+                (problem.lengths + problem.ridge + self.stiffness) / OVERSHOOT,
             ]
         )
         spans = np.column_stack([X.indptr[source], X.indptr[source + 1], box.group]).astype(np.intp)
@@ -97,10 +102,11 @@ class _Descent:
 
     def _restore_sums(self) -> float:
         """Update the multipliers. Return how far making up the sums could move a score."""
-        if self.problem.bias_scale is not None:
+        if (scale := self.problem.bias_scale) == 0:
             return 0.0
-        self.levels -= self.stiffness * self.missing
-        return self.problem.longest * float(np.abs(self.missing).sum())
+        lack = self.missing + (0.0 if scale is None else self.levels / scale)
+        self.levels -= self.stiffness * lack
+        return (scale or self.problem.longest) * float(np.abs(lack).sum())
 
     def _climb_face(self, tol: float) -> None:
         """Move the free β towards their joint optimum, if that gains once they are clipped."""

@@ -125,7 +125,7 @@ class _Descent:
         self.beta[:] = beta
 
     def _scores(self, step: Floats) -> Floats:
-        return self.problem.scores(*np.split(step, [self.problem.X.shape[1]]))
+        return self.problem.scores(step[: self.problem.X.shape[1]], step[self.problem.X.shape[1] :])
 
     def _direction(self, weight: Floats) -> Floats:
         """The Newton step, if the rows with this weight are the free ones."""
@@ -139,7 +139,9 @@ class _Descent:
         diagonal = np.where(hessian.diagonal() > 0, hessian.diagonal(), 1 / self.problem.longest)
         for damping in (0.0, 1e-14, 1e-10, 1e-6, 1.0):
             np.fill_diagonal(hessian, diagonal * (1 + damping))
-            _, direction[known], failed = dposv(hessian[known, known], -self.gradient[known])
+            _, direction[known], failed = dposv(
+                hessian[known, known], -self.gradient[known], lower=1
+            )
             if not failed:
                 break
         return direction
@@ -161,7 +163,7 @@ class _Descent:
 
 
 def _curvature(problem: LinearProblem, weight: Floats) -> Floats:
-    """Σ weightᵢ x̃ᵢx̃ᵢᵀ."""
+    """Σ weightᵢ x̃ᵢx̃ᵢᵀ. Only its lower triangle is complete."""
     X, groups, features = problem.X, problem.box.groups, problem.X.shape[1]
     total = problem.on_rows(weight)
     second = problem.on_rows(weight * problem.box.group) if groups == 2 else None
@@ -178,16 +180,15 @@ def _curvature(problem: LinearProblem, weight: Floats) -> Floats:
         found[features:, :features] = by_group @ part
         found[features:, features:] = np.diag(by_group.sum(axis=1))
         part *= np.sqrt(np.abs(own))[:, None]
-        for sign in (1.0, -1.0):  # A matrix times itself takes half the work.
-            same = part if (sign * own > 0).all() else part[sign * own > 0]
-            found[:features, :features] += sign * (same.T @ same)
+        # A matrix times itself takes half the work.
+        signed = part if own.min(initial=0.0) >= 0 else part * np.sign(own)[:, None]
+        found[:features, :features] = signed.T @ part
         return found
 
     touched = total if second is None else (total != 0) | (second != 0)
     share = max(np.count_nonzero(touched) / len(total), 1 / len(total))
     tiles = int(max(2, features**2 / 2**13) / share)
-    lower = np.tril(sum(by_bands(X, of_band, tiles)))
-    return lower + np.tril(lower, -1).T
+    return np.asarray(sum(by_bands(X, of_band, tiles)))
 
 
 @compiled

@@ -71,6 +71,11 @@ class StandardForm:
             return self.problem.kernel.tiles(self.X, self.X)
         return self.shared if self.rows is None else self.shared.select(self.rows, self.rows)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether a linear problem is best solved on its Gram matrix. A ridge frees many rows."""
+        return len(self.y) <= (WHOLE if self.problem.ridge is None else WHOLE // 3)
+
     @cached_property
     def gram(self) -> Floats | None:
         """K as a matrix, if it is small or exists already."""
@@ -114,7 +119,8 @@ class StandardForm:
         """|K(x, x)| for each of the problem's β."""
         if self.problem.kernel.name == "rbf":
             return np.ones(len(self.problem.y))
-        lengths = np.abs(self.problem.kernel.diagonal(self.X))
+        with np.errstate(over="ignore"):  # The tiles refuse such a kernel, with a message.
+            lengths = np.abs(self.problem.kernel.diagonal(self.X))
         return lengths if self.source is None else lengths[self.source]
 
     @cached_property
@@ -197,4 +203,11 @@ def _centred(problem: Problem, X: Rows) -> Rows:
     if problem.kernel.name != "linear":
         return X
     X, _ = compacted(X, X)
-    return X - X.mean(axis=0) if isinstance(X, np.ndarray) and problem.sums[:1] == (0,) else X
+    if not isinstance(X, np.ndarray) or problem.sums[:1] != (0,):
+        return X
+    # A large table is not copied for an offset that is smaller than its spread.
+    sample = X[:: 1 + len(X) // 2048]
+    centre = sample.mean(axis=0)
+    return (
+        X if len(sample) < len(X) and (np.abs(centre) <= sample.std(axis=0)).all() else X - centre
+    )
