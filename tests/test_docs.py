@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.examples import BLOCK, blocks, run_examples
+from support.examples import BLOCK, blocks, run_examples, shows
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -17,7 +17,23 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
     ids=lambda page: page.name,
 )
 def test_examples_run(page, tmp_path, monkeypatch):
-    run_examples(page, tmp_path, monkeypatch)
+    run_examples(page, tmp_path, monkeypatch, check_output=True)
+
+
+@pytest.mark.parametrize(
+    ("shown", "is_true"),
+    [
+        ("", True),
+        ("rows   6\nbias -0.…", True),
+        ("rows 6\n…\nPASS …", True),
+        ("rows 7", False),
+        ("bias -0.6", False),
+        ("rows 6\nPASS it is right", False),
+        ("PASS …\n…\nrows 6", False),
+    ],
+)
+def test_only_a_true_excerpt_counts_as_shown(shown, is_true):
+    assert shows(shown, "rows 6\n\n  bias -0.625\nPASS  it is right\n") == is_true
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,6 +2,9 @@
 
 Python blocks run in one namespace. In console blocks, each `$ svm-verify` line must exit with 0,
 or with the status that its `# exit N` comment states. A block that starts `# file: name` is saved.
+
+With `check_output`, a command must also print the lines shown below it. Those may be an excerpt:
+`…` stands for any text within a line or, alone, for any lines. Spacing does not count.
 """
 
 import re
@@ -12,20 +15,36 @@ from pathlib import Path
 from support.commands import invoke
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^\$ svm-verify (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 
 def blocks(page):
     return BLOCK.findall(page.read_text(encoding="utf-8"))
 
 
-def run_commands(console):
-    for line in re.findall(r"^\$ svm-verify (.*)$", console, re.MULTILINE):
+def tidy(text):
+    return [" ".join(line.split()) for line in text.splitlines() if line.strip()]
+
+
+def shows(shown, printed):
+    """Whether the lines `shown` in the manual are among those `printed`, in the same order."""
+    lines = (
+        r"(?:.*\n)*?" if line == "…" else ".*".join(map(re.escape, line.split("…"))) + r"\n"
+        for line in tidy(shown)
+    )
+    return bool(re.search("^" + "".join(lines), "\n".join(tidy(printed)) + "\n", re.MULTILINE))
+
+
+def run_commands(console, check_output):
+    for line, shown in COMMAND.findall(console):
         stated = re.search(r"# exit (\d)$", line)
         result = invoke(*shlex.split(line, comments=True))
         assert result.exit_code == (int(stated[1]) if stated else 0), f"{line}\n{result.output}"
+        if check_output and not shows(shown, result.output):
+            raise AssertionError(f"{line}\nThe page shows:\n{shown}\nIt prints:\n{result.output}")
 
 
-def run_examples(page, tmp_path, monkeypatch):
+def run_examples(page, tmp_path, monkeypatch, check_output=False):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     namespace = {"__name__": "__main__"}
@@ -35,4 +54,4 @@ def run_examples(page, tmp_path, monkeypatch):
         elif language == "python":
             exec(compile(text, str(page), "exec"), namespace)
         elif language == "console":
-            run_commands(text)
+            run_commands(text, check_output)
