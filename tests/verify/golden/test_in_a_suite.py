@@ -20,6 +20,7 @@ from sklearn.svm import SVC, SVR
 from released.samples import ESTIMATORS, FILES
 from svm_verify import InputError, check_golden
 from svm_verify.golden import current_model
+from svm_verify.golden.fingerprint import Table
 from svm_verify.golden.fitting import Fitted, certified, fit_a_copy
 from svm_verify.golden.snapshot import read_snapshot, write_snapshot
 from svm_verify.tolerances.bar import Bar
@@ -70,6 +71,17 @@ def test_a_version_1_file_says_that_it_holds_the_rows_until_it_is_recorded_again
     check_golden(*ESTIMATORS["pipeline"], path, record=True)
     assert "training rows" not in str(check_golden(*ESTIMATORS["pipeline"], path).notes)
     assert json.loads(path.read_text())["version"] == 2
+
+
+def test_a_version_1_file_is_compared_cell_by_cell():
+    model, rows, labels = ESTIMATORS["c-svc"]
+    path, allowance = FILES / "estimators/c-svc.json", Table(rows).allowances(False)[0]
+    noise = np.random.default_rng(0).uniform(-0.9, 0.9, rows.shape)
+    assert check_golden(model, rows + noise * allowance, labels, path)
+    noise /= 20
+    noise[5, 1] = 1.1
+    with pytest.raises(AssertionError, match=r"the cell \[5, 1\]"):
+        check_golden(model, rows + noise * allowance, labels, path)
 
 
 def test_an_edited_slack_cannot_widen_the_bound(path):

@@ -53,6 +53,16 @@ class Table:
         sizes = dense(abs(self.rows).max(axis=0)).ravel()
         return limits.column_allowances(single, column_ranges(self.rows), sizes)
 
+    def difference(self, table: "Table") -> str | None:
+        """The cell of `table`, of the same shape, that differs most by more than rounding."""
+        rows, columns, moves = sparse.find(table.rows - self.rows)
+        beyond = np.abs(moves) > self.allowances(self.single or table.single)[0][columns]
+        if not beyond.any():
+            return None
+        worst = (np.abs(moves) * beyond).argmax()
+        where = f"in the cell [{rows[worst]}, {columns[worst]}], by {moves[worst]:+.1e}"
+        return where + f", and in {beyond.sum() - 1:,} more" * bool(beyond.sum() > 1)
+
     def rounded_cells(self) -> Indices:
         """How many cells of each column rounding can move: those that are not 0.
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from svm_verify.core.arrays import Rows, as_floats, as_rows
 from svm_verify.core.findings import first_few
-from svm_verify.formats.records import Label, class_indices
+from svm_verify.formats.records import Label, RowsRecord, class_indices, rows_of
 from svm_verify.golden.baseline_file import spread_rows
 from svm_verify.golden.fingerprint import Fingerprint, Table
 from svm_verify.golden.fitting import InnerSvm
@@ -32,6 +32,7 @@ class ProblemRecord(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_o
 
     `served` is left out where it is X, and `sample_weight` where all are 1. `kernel_values` stand
     for a callable kernel. Where y is not numbers, it is taken as places among `classes`.
+    `whole` is never written: it has the tables of a version 1 file, to compare cell by cell.
     """
 
     settings: dict[str, float | str]
@@ -41,6 +42,7 @@ class ProblemRecord(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_o
     kernel_values: Fingerprint | None = None
     y: Fingerprint | None = None
     sample_weight: Fingerprint | None = None
+    whole: dict[str, RowsRecord] = {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,10 +122,15 @@ class CurrentProblem:
             recorded, table = getattr(old, name), self.tables.get(name)
             if recorded is None and table is None:
                 continue
+            whole = old.whole.get(name)
             if name == "served":
                 recorded, table = recorded or old.X, table or self.tables["X"]
+                whole = whole or old.whole.get("X")
             if recorded is None or table is None:
                 yield f"{differs}: {'the baseline' if recorded is None else 'this fit'} has none"
+            elif whole and table.rows.shape == recorded.shape:
+                if place := Table(rows_of(whole), recorded.single).difference(table):
+                    yield f"{differs} {place}"
             elif place := recorded.difference(table):
                 yield f"{differs} {place}"
 

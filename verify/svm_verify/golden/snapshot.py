@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from svm_verify.core.arrays import as_rows
 from svm_verify.core.errors import InputError
-from svm_verify.formats.records import Label, RowsRecord, rows_of
+from svm_verify.formats.records import Label, RowsRecord, rows_of, rows_record
 from svm_verify.formats.versioned import read_versioned, write_versioned
 from svm_verify.golden.allowed_drift import Slack
 from svm_verify.golden.answers import SCORED_ROWS, Answer
@@ -100,6 +100,7 @@ def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     current = CurrentProblem.of(problem.settings, tables, problem.y, None, single=problem.single)
     answer = Answer.of(old.answer.labels, scores and np.reshape(scores, (scored, -1)))
     svm = SvmRecord(problem=current.record(), answer=answer, slack=old.slack)
+    svm.problem.whole = {name: rows_record(table.rows) for name, table in current.tables.items()}
     new = Snapshot(svms=[svm], from_version_1=True)
     new.seal = seal_of(new.limits)
     return msgspec.json.decode(msgspec.json.encode(new))
