@@ -101,7 +101,7 @@ class CurrentProblem:
             return old if old and holds else Fingerprint.of(table)
 
         kept = {name: fingerprint(name) for name in self.tables}
-        return ProblemRecord(settings=self.settings, classes=self.classes, **kept)
+        return ProblemRecord(settings=self.settings, classes=self.classes, whole={}, **kept)
 
     def changes_from(self, old: ProblemRecord) -> Iterator[str]:
         """A sentence for each way in which this is not the recorded problem."""
