@@ -80,6 +80,40 @@ class TableOfLambdas(Machine):
         return (self.project(Z) > 0).astype(int)
 
 
+class Polynomial(Machine):
+    """(x·z + 1)^degree. Its gamma is the RBF kernel's alone."""
+
+    def __init__(self, C=1.0, kernel="linear", degree=2, gamma=1.0):
+        self.C, self.kernel, self.degree, self.gamma = C, kernel, degree, gamma
+
+    def K(self, A, B):
+        if self.kernel == "poly":
+            return self.polynomial(A @ B.T)
+        return np.exp(-self.gamma * distances(A, B)) if self.kernel == "rbf" else A @ B.T
+
+    def polynomial(self, dot):
+        return (dot + 1) ** self.degree
+
+
+class PolynomialWithGamma(Polynomial):
+    def polynomial(self, dot):
+        return (self.gamma * dot) ** self.degree
+
+
+class PolynomialIgnoresC(Polynomial):
+    def fit(self, X, y):
+        self.C = 1e4 if self.kernel == "poly" else self.C
+        super().fit(X, y)
+
+    def polynomial(self, dot):
+        return dot**self.degree
+
+
+class OddPolynomial(Polynomial):
+    def polynomial(self, dot):
+        return (dot + 0.5) ** self.degree
+
+
 class TableIgnoresC(TableOfLambdas):
     def __init__(self, kernel="linear", C=1e4, degree=3, gamma=1):
         super().__init__(kernel, 1.0, degree, gamma)

@@ -61,6 +61,26 @@ def test_a_wrong_class_fails(kind, case):
     assert here(kind).failures[0].case == case
 
 
+@pytest.mark.parametrize(
+    ("kind", "built_in", "case"),
+    [
+        (t.Polynomial, "gamma 1 and coef0 1", "poly-quadratic"),
+        (t.PolynomialWithGamma, "coef0 0", "poly-homogeneous"),
+        (t.TableOfLambdas, "gamma 1 and coef0 0", "poly-homogeneous"),
+    ],
+)
+def test_a_textbook_polynomial_is_judged_on_the_cases_with_its_coef0(kind, built_in, case):
+    result = here(kind, only=[*CASES, "linear-separable", "poly-homogeneous", "poly-cubic"])
+    assert result.verdict == "pass", text_of(result)
+    assert result.facts["driven"]["kernels"]["poly"].endswith(f"with {built_in} built in")
+    passed = [own["name"] for own in result.facts["cases"] if own["status"] == "pass"]
+    assert [name for name in passed if "poly" in name] == [case]
+
+
+def test_a_fault_under_a_textbook_polynomial_fails():
+    assert here(t.PolynomialIgnoresC, only="poly-homogeneous").verdict == "fail"
+
+
 def saved_wrapper(kind, reason, folder, filled_in=None):
     with pytest.raises(InputError, match=reason) as refusal:
         here(kind)
@@ -75,7 +95,7 @@ def saved_wrapper(kind, reason, folder, filled_in=None):
 @pytest.mark.parametrize(
     ("kind", "reason", "filled_in", "passed"),
     [
-        (t.TableOfLambdas, "poly kernel has no parameter .* coef0", None, 2),
+        (t.OddPolynomial, "poly kernel has no parameter .* coef0", None, 2),
         (t.FixedWidth, "rbf kernel has no parameter .* gamma", None, 1),
         (t.PrivateWord, "its word for the rbf kernel", None, 1),
         (t.StrictPrivateWord, "its word for the rbf kernel", None, 1),
@@ -115,7 +135,7 @@ def test_a_wrapper_that_is_not_filled_in_is_refused(tmp_path):
 
 
 def test_a_kernel_that_the_user_leaves_out_does_not_stop_a_pass():
-    result = here(t.TableOfLambdas, skip="poly")
+    result = here(t.OddPolynomial, skip="poly")
     assert result.verdict == "pass"
     assert "its poly kernel" in result.facts["driven"]["not_judged"][0]
 

@@ -67,7 +67,10 @@ class HandWritten:
         plan, count = self._plan, len(request.task.classes)
         if count > 2 and not self._is_one_against_one:
             raise NotImplementedError("it does not classify three classes one-against-one")
-        choice = plan.kernels[request.task.kernel.name]
+        kernel = request.task.kernel
+        if kernel.name == "poly" and "gamma" in plan.built_in and kernel.gamma != 1:
+            return self._answer_without_gamma(request, copies)
+        choice = plan.kernels[kernel.name]
         try:
             return fit_and_ask(
                 plan, self.capabilities, plan.classes(count), choice, request, copies
@@ -76,6 +79,14 @@ class HandWritten:
             if isinstance(choice, str) and choice == self._default and is_refusal(error, choice):
                 raise OutputError(f"for its own default kernel it {what_happened(error)}") from None
             raise
+
+    def _answer_without_gamma(self, request: Request, copies: InputCopies) -> Evidence:
+        """Rows times √gamma pose the same problem to a polynomial whose gamma is 1."""
+        task, factor = request.task, np.sqrt(request.task.kernel.gamma)
+        task = replace(task, X=task.X * factor, kernel=replace(task.kernel, gamma=1.0))
+        evidence = self.answer(replace(request, task=task, probes=request.probes * factor), copies)
+        vectors = None if evidence.vectors is None else evidence.vectors / factor
+        return replace(evidence, vectors=vectors)
 
     @cached_property
     def _is_one_against_one(self) -> bool:
@@ -208,7 +219,7 @@ class HandWritten:
             function = next(filter(callable, found), None)
             kernel_choice.choose_by_function(plan, run, function)
         else:
-            kernel_choice.choose_default(plan)
+            kernel_choice.choose_default(plan, run)
             self._confirm_its_only_kernel()
         if not plan.kernels:
             raise Unsettled("; ".join(plan.skipped.values()) or "it declines every kernel")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from traceback import walk_tb
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 
 from svm_verify.core.evidence import Evidence
 from svm_verify.kernels.kernel import KERNEL_PARAMETERS, Kernel
+from svm_verify.optimum.api import solve_task
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import DEFAULT_KERNEL
 from svm_verify.targets.handwritten.conventions import LOPSIDED, attempt, same_fit
@@ -23,14 +25,16 @@ from svm_verify.targets.handwritten.plan import Plan, Source, shown
 from svm_verify.targets.handwritten.signature import Unsettled
 from svm_verify.targets.running import is_refusal, what_happened
 
-# Fits the class on the lopsided example, with the kernel asked for in this way.
-Run = Callable[[str | Source], Evidence | BaseException]
+# Fits the class on the lopsided example, with the kernel asked for in this way, and any settings.
+Run = Callable[..., Evidence | BaseException]
 # The settings that show a class to have a kernel, whether or not its code names it.
 IMPLIED_BY = {"rbf": {"gamma", "sigma"}, "poly": {"degree"}}
 GRAM = "precomputed"
 NO_KERNEL = "no_such"
 MOST_WORDS = 50
 HIGHEST_DEGREE = 10
+# So small that a polynomial which reads it gives quite another fit.
+TINY_GAMMA = 1e-3
 # A kernel function may compute in float32.
 SAME_VALUES = 1e-5
 
@@ -65,7 +69,7 @@ def choose_by_name(plan: Plan, words: list[str], run: Run) -> None:
             same_fit(fit, run(rival)) for rival in rivals if rival != word
         )
         if own_fit or (kernel in spelt and not declined):
-            _offer(plan, kernel, word)
+            _offer(plan, kernel, word, run)
         elif kernel in implied and (others or not declined):
             plan.skipped[kernel] = f"we cannot tell its word for the {kernel} kernel"
     if plan.blueprint.names.keys() >= {"kernel", "kernel_fn"}:
@@ -136,7 +140,7 @@ def choose_by_function(plan: Plan, run: Run, function: Any) -> None:
         )
 
 
-def choose_default(plan: Plan) -> None:
+def choose_default(plan: Plan, run: Run) -> None:
     """Fill in the plan of a class whose kernel stays as it is: we only set its parameters."""
     names, function = plan.blueprint.names.keys(), plan.blueprint.default(plan.selector or "")
     implied = _implied(plan)
@@ -149,17 +153,41 @@ def choose_default(plan: Plan) -> None:
         kernel = implied[-1] if implied else "linear"
         if len(implied) > 1 and "coef0" not in names:
             raise Unsettled("it has a degree and a width, but no parameter that chooses a kernel")
-    _offer(plan, kernel, Source.DEFAULT)
+    _offer(plan, kernel, Source.DEFAULT, run)
     if callable(function):
         for other in set(implied) - {kernel}:
             plan.skipped[other] = f"we cannot tell which function is its {other} kernel"
 
 
-def _offer(plan: Plan, kernel: str, choice: str | Source) -> None:
-    if missing := missing_parameters(plan, kernel):
+def _offer(plan: Plan, kernel: str, choice: str | Source, run: Run) -> None:
+    missing = missing_parameters(plan, kernel)
+    if missing and kernel == "poly" and (constants := _built_in(plan, choice, run)):
+        plan.built_in, missing = constants, ""
+    if missing:
         plan.skipped[kernel] = f"its {kernel} kernel has no parameter that we know as {missing}"
     else:
         plan.kernels[kernel] = choice
+
+
+def _built_in(plan: Plan, choice: str | Source, run: Run) -> dict[str, float]:
+    """The constants of a textbook polynomial, such as (x·z + 1)^degree, if its fit shows them."""
+    names = plan.blueprint.names
+    if "degree" not in names:
+        return {}
+    task, fits = LOPSIDED.task, {degree: run(choice, degree=degree) for degree in (2, 3)}
+    # Its gamma may be the RBF kernel's alone.
+    has_gamma = "gamma" in names and not same_fit(fits[3], run(choice, degree=3, gamma=TINY_GAMMA))
+    constants = {} if has_gamma else {"gamma": 1.0}
+
+    def optimum(degree: int, coef0: float) -> Evidence:
+        kernel = Kernel("poly", constants.get("gamma", task.kernel.gamma), degree, coef0)
+        model = solve_task(replace(task, kernel=kernel)).model
+        return Evidence(scores=model.scores(LOPSIDED.probes))
+
+    for coef0 in [task.kernel.coef0] if "coef0" in names else [0.0, 1.0]:
+        if all(same_fit(fit, optimum(degree, coef0)) for degree, fit in fits.items()):
+            return constants | ({} if "coef0" in names else {"coef0": coef0})
+    return {}
 
 
 def missing_parameters(plan: Plan, kernel: str) -> str:
