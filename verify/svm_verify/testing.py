@@ -139,9 +139,6 @@ class _Run:
     def _trial(self, case: Case, target: object) -> Trial:
         if case.name not in self.trials:
             session, earlier = _WORKERS.session(self, target), list(self.trials.values())
-            if case.type not in session.capabilities.types:
-                own = session.capabilities.types[0]
-                raise InputError(f'the target turns out to be of type {own}: add type="{own}"')
             (trial,) = run_cases(session, [case], self.bar, seed=self.seed, earlier=earlier)
             self.trials[case.name], self.capabilities = trial, session.capabilities
         return excused(self.trials[case.name], self.reasons)

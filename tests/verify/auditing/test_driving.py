@@ -198,6 +198,7 @@ class Renamed(svm.SVR):
     [
         (svm.SVR, "epsilon-svr"),
         (Renamed(), "epsilon-svr"),
+        (t.Regresses, "epsilon-svr"),
         (svm.NuSVR(), "nu-svr"),
         (svm.NuSVC, "nu-svc"),
         (svm.OneClassSVM, "one-class"),
@@ -212,7 +213,6 @@ def test_a_drop_in_is_audited_as_its_own_type(target, found):
 @pytest.mark.parametrize(
     ("target", "found"),
     [
-        (t.Regresses, "epsilon-svr"),
         (svm.LinearSVC(loss="hinge"), "linear-svc"),
         (svm.LinearSVR, "linear-svr"),
     ],

@@ -48,7 +48,7 @@ def account_of(driving: Driving, trials: Sequence[Trial]) -> dict[str, Any]:
 def account_notes(account: dict[str, Any]) -> list[str]:
     """The same account, as lines to show beside the verdict."""
     given = [f"{name}={value}" for name, value in account["parameters"].items()]
-    given += [f"labels {account['labels']}"]
+    given += [f"labels {account['labels']}"] if account["labels"] else []
     by_source: dict[str, list[str]] = {}
     for kernel, whose in account["kernels"].items():
         by_source.setdefault(whose.removesuffix(f", as {kernel!r}"), []).append(kernel)

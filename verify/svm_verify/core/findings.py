@@ -60,7 +60,8 @@ class Exhibit:
     """A failing case in one or two dimensions, ready to draw.
 
     `axes` holds the grid's coordinates for each feature. `optimum` and `target` have one axis
-    for each of them, and hold scores (two classes) or class indices (more).
+    for each of them, and hold scores or, with more than two classes, class indices. `y` holds
+    class indices, or a regression's targets as floats.
     """
 
     case: str

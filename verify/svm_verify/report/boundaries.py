@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
+from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.figure import Figure
 
 from svm_verify.core.arrays import Floats
@@ -20,7 +20,8 @@ LARGEST = 1e150
 def panels_of(exhibit: Exhibit) -> dict[str, str]:
     """Each picture's caption and its SVG."""
     target = np.where(np.abs(exhibit.target) < LARGEST, exhibit.target, np.nan)
-    drawing = (_Line if len(exhibit.axes) == 1 else _Plane)(exhibit, target)
+    kinds = (_Curve, _Surface) if exhibit.y.dtype.kind == "f" else (_Line, _Plane)
+    drawing = kinds[len(exhibit.axes) - 1](exhibit, target)
     title = "The target" + ", filled in between the points that it was asked" * exhibit.filled_in
     painters = {"The optimum": drawing.optimum, title: drawing.target}
     if drawing.has_scores and np.isfinite(target).any():
@@ -131,4 +132,44 @@ class _Line(_Drawing):
         else:
             axes.set_yticks(range(self.class_count))
         axes.set_ylabel("score" if self.is_binary else "class")
+        axes.margins(x=0)
+
+
+class _Regression(_Drawing):
+    """A fit to numbers, which has no classes and no boundary."""
+
+    def __init__(self, exhibit: Exhibit, target: Floats) -> None:
+        self.exhibit, self.shown, self.has_scores = exhibit, target, True
+        # One scale for the optimum, the target and the rows.
+        self.scale: dict[str, Any] = {"cmap": "viridis", "norm": Normalize()}
+        self.scale["norm"].autoscale(np.append(exhibit.optimum, exhibit.y))
+
+    def points(self, axes: Axes, across: Floats, up: Floats) -> None:
+        axes.scatter(across, up, 30, self.exhibit.y, edgecolors="white", zorder=3, **self.scale)
+
+
+class _Surface(_Regression, _Plane):
+    def optimum(self, axes: Axes) -> None:
+        self._heights(axes, self.exhibit.optimum)
+
+    def target(self, axes: Axes) -> None:
+        self._heights(axes, self.shown)
+
+    def _heights(self, axes: Axes, values: Floats) -> None:
+        norm = self.scale["norm"]
+        levels = np.linspace(norm.vmin, norm.vmax + (norm.vmin == norm.vmax), 13)
+        filled = axes.contourf(*self.exhibit.axes, values.T, levels, extend="both", **self.scale)
+        axes.figure.colorbar(filled, format="%.3g")
+        self.points(axes, *self.exhibit.X.T)
+
+
+class _Curve(_Regression, _Line):
+    def target(self, axes: Axes) -> None:
+        self._curve(axes, self.shown)
+        axes.plot(self.exhibit.axes[0], self.exhibit.optimum, color=WRONG, linestyle="dashed")
+
+    def _curve(self, axes: Axes, values: Floats) -> None:
+        axes.plot(self.exhibit.axes[0], values, color=INK, linewidth=1.4)
+        self.points(axes, self.exhibit.X[:, 0], self.exhibit.y.astype(np.float64))
+        axes.set_ylabel("prediction")
         axes.margins(x=0)

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace as amended
 
 from svm_verify.adapters.shapes import OutputError
-from svm_verify.adapters.svm_type import tags_of
+from svm_verify.adapters.svm_type import role_of, tags_of
 from svm_verify.adapters.translate import evidence_from_estimator
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.task import Task
@@ -81,7 +81,9 @@ def fit_and_ask(
         fit_another(request.later)
     probes = copies.lend(restated_rows(request.probes, capabilities))
     evidence = evidence_from_estimator(model, task, probes, request.single_rows)
-    if evidence.recoded_labels:
+    if evidence.recoded_labels and not task.has_labels and role_of(plan.blueprint.kind):
+        raise OutputError("predict must return −1 for an outlier, as in scikit-learn, not 0")
+    if evidence.recoded_labels and task.has_labels:
         other = "−1 and +1" if 0 in classes else "0 and 1"
         raise OutputError(
             f"predict must return the labels given to fit, {classes.tolist()}, but it returns "

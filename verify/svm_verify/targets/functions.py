@@ -19,6 +19,13 @@ from svm_verify.formulations.catalogue import DEFAULT_TYPE, TYPE_SETTINGS, TYPES
 from svm_verify.kernels.kernel import KERNEL_PARAMETERS
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.handwritten.conventions import (
+    LEVELS,
+    TWO_CLASSES,
+    attempt,
+    fits_levels,
+    posed_as,
+)
 from svm_verify.targets.handwritten.signature import SYNONYMS
 from svm_verify.targets.inputs import InputCopies, plain_labels, restated, restated_rows
 
@@ -77,6 +84,25 @@ class Trainer:
         return task, self._train(*data, **given)
 
 
+def as_regression(train: Callable[..., Any]) -> Trainer | None:
+    """The function as a regressor, if its keywords allow that and a trial run shows one."""
+    parameters = keywords.parameters_of(train)
+    if _takes_a_type(parameters):
+        return None
+    own = type_named(svm_type(object, [p.name for p in parameters], learns=Learns.NUMBERS))
+
+    def fitted() -> Trainer | None:
+        trainer, example = Trainer(train, own.key), posed_as(own, TWO_CLASSES)
+        kernel = replace(example.task.kernel, name=trainer.capabilities.kernels[0])
+        task = replace(example.task, y=LEVELS[TWO_CLASSES.task.y], kernel=kernel)
+        shown = trainer.answer(Request(task, example.probes), InputCopies())
+        scores = shown.scores if shown.coef is None else shown.model(task).scores(example.probes)
+        return trainer if fits_levels(scores) else None
+
+    found = attempt(fitted)
+    return None if isinstance(found, BaseException) else found
+
+
 def data_names(parameters: list[Parameter]) -> list[str]:
     """The leading parameters that a function needs and that are no settings, such as X and y."""
     leading = [p for p in keywords.named(parameters) if p.kind is not p.KEYWORD_ONLY]
@@ -92,6 +118,7 @@ def type_of_function(parameters: list[Parameter]) -> str:
     """The type that a trainer's keywords settle, and otherwise the default.
 
     An `epsilon` with a default settles nothing: it is as often a classifier's tolerance.
+    See `as_regression`.
     """
     names, needed = {p.name for p in parameters}, set(keywords.required(parameters))
     if _takes_a_type(parameters):

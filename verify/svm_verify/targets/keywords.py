@@ -1,5 +1,6 @@
 """What a target's keywords declare, and the value that each gets for a task."""
 
+import re
 from collections.abc import Callable, Collection
 from inspect import Parameter, signature
 from typing import Any
@@ -52,6 +53,11 @@ def takes_any_keyword(parameters: list[Parameter]) -> bool:
 def word_of(request: Request) -> str:
     """The word that a request is there to try, such as "scale"; "" if there is none."""
     return request.gamma_word or ("balanced" if request.balanced else "")
+
+
+def may_regress(names: Collection[str]) -> bool:
+    """Whether a regressor's setting is among these. `epsilon` is also many a solver's tolerance."""
+    return any(re.match("eps|nu(_|$)", name) for name in names)
 
 
 def missing_settings(formulation: Formulation, taken: Collection[str]) -> list[str]:

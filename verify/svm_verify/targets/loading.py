@@ -7,11 +7,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from svm_verify.adapters.svm_type import role_of
+from svm_verify.adapters.svm_type import role_of, svm_type
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.formulation import Learns
-from svm_verify.formulations.catalogue import type_named
+from svm_verify.formulations.catalogue import DEFAULT_TYPE, type_named
 from svm_verify.targets import keywords
 from svm_verify.targets.builtin import DRIVERS, LIBRARIES
 from svm_verify.targets.capabilities import ALL_TYPES, lacking
@@ -19,11 +19,12 @@ from svm_verify.targets.estimators import DropIn
 from svm_verify.targets.functions import (
     Exporter,
     Trainer,
+    as_regression,
     data_names,
     takes_rows_alone,
     type_of_function,
 )
-from svm_verify.targets.handwritten.adapter import HandWritten
+from svm_verify.targets.handwritten.adapter import HandWritten, Regresses
 from svm_verify.targets.handwritten.plan import Plan
 from svm_verify.targets.handwritten.signature import Blueprint, Unsettled, fit_method
 from svm_verify.targets.handwritten.wrapper import wrapper_for
@@ -67,10 +68,16 @@ def load_adapter(target: Any, type: str | None = None) -> Adapter:
 
 
 def declared_type(target: Any) -> str | None:
-    """The type that the signature of a class or a function shows. It is not called to train."""
+    """The type that a class's or a function's signature shows; None if it takes a run to tell."""
     if fit_method(target):
-        return Blueprint(target).formulation.key
-    return type_of_function(keywords.parameters_of(target)) if callable(target) else None
+        blueprint = Blueprint(target)
+        own, names = blueprint.formulation.key, [*blueprint.parameters]
+    elif callable(target):
+        parameters = keywords.parameters_of(target)
+        own, names = type_of_function(parameters), [parameter.name for parameter in parameters]
+    else:
+        return None
+    return None if own == DEFAULT_TYPE and keywords.may_regress(names) else own
 
 
 def _adapter_for(subject: Any, asked: str | None, builtin: str = "") -> Adapter:
@@ -95,6 +102,8 @@ def _adapter_for(subject: Any, asked: str | None, builtin: str = "") -> Adapter:
         return Exporter(subject)
     if not data and not any(p.kind is p.VAR_POSITIONAL for p in parameters):
         raise InputError("a function target must be train(X, y, …) or load(model)")
+    if wanted is None and declared_type(subject) is None:
+        return as_regression(subject) or Trainer(subject)
     return Trainer(subject, wanted)
 
 
@@ -114,9 +123,14 @@ def _class_adapter(subject: Any, wanted: str | None, *, gets_tol: bool) -> Adapt
         blueprint.refuse_if_unclear()
         if blueprint.formulation.learns is Learns.CLASSES:
             is_drop_in = "decision_function_shape" in blueprint.constructor
-        if not is_drop_in and blueprint.formulation.key != "c-svc":
+        if not is_drop_in and blueprint.formulation.only_kernel:
             raise Unsettled(f"a hand-written class of type {blueprint.formulation} needs a wrapper")
         return DropIn(plan) if is_drop_in else HandWritten(plan)
+    except Regresses:
+        found = svm_type(blueprint.kind, blueprint.parameters, learns=Learns.NUMBERS)
+        if wanted:
+            raise lacking(title, wanted, [found]) from None
+        return _class_adapter(subject, found, gets_tol=gets_tol)
     except Unsettled as reason:
         raise InputError(f"cannot audit {title}: {reason}.\n\n{wrapper_for(plan)}") from None
 

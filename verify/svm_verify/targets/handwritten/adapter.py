@@ -10,15 +10,13 @@ import numpy as np
 from msgspec.structs import replace as amended
 
 from svm_verify.adapters.shapes import OutputError
-from svm_verify.adapters.svm_type import svm_type
 from svm_verify.adapters.translate import outputs_of_estimator
-from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence, Request
-from svm_verify.core.formulation import Learns
 from svm_verify.targets import keywords
 from svm_verify.targets.estimators import fit_and_ask, takes_sparse
 from svm_verify.targets.handwritten import kernel_choice
 from svm_verify.targets.handwritten.conventions import (
+    LEVELS,
     LOPSIDED,
     THREE_CLASSES,
     TWO_CLASSES,
@@ -26,6 +24,8 @@ from svm_verify.targets.handwritten.conventions import (
     Example,
     Mark,
     attempt,
+    fits_levels,
+    posed_as,
     same_fit,
 )
 from svm_verify.targets.handwritten.kernel_names import kernel_named, words_in
@@ -35,21 +35,26 @@ from svm_verify.targets.handwritten.wrapper import wrapper_for
 from svm_verify.targets.inputs import InputCopies
 from svm_verify.targets.running import is_refusal, what_happened
 
-# Far from ±1, so that only a regressor's outputs lie between them.
-LEVELS = np.array([10.0, 20.0])
+
+class Regresses(Exception):
+    """A class that was taken for a classifier has turned out to fit numbers."""
 
 
 class HandWritten:
-    """Any class that is no drop-in for SVC. It fills in the plan, or raises `Unsettled`."""
+    """Any class that is no drop-in. It fills in the plan, or raises `Unsettled`."""
 
     def __init__(self, plan: Plan) -> None:
         self._plan, self._blueprint = plan, plan.blueprint
+        self._simple, self._three, self._bent, self._lopsided = (
+            posed_as(plan.blueprint.formulation, example)
+            for example in (TWO_CLASSES, THREE_CLASSES, XOR, LOPSIDED)
+        )
         self._default = self._blueprint.default(plan.selector or "")
         self._words = words_in(self._blueprint.kind)
         self._refuse_unknown_kernel_parameters()
         # The way of asking for a kernel that the trial runs use.
         self._choice = self._settle_calling()
-        self._refuse_a_regressor()
+        self._confirm_it_classifies()
         self._settle_attributes()
         self._settle_kernels()
         self._settle_words()
@@ -90,7 +95,7 @@ class HandWritten:
 
     @cached_property
     def _is_one_against_one(self) -> bool:
-        return THREE_CLASSES.mark(self._run(THREE_CLASSES, self._choice)) is Mark.RIGHT
+        return self._three.mark(self._run(self._three, self._choice)) is Mark.RIGHT
 
     def _arguments(self, example: Example, choice: str | Source, classes: Any = None) -> Any:
         """X, y and the settings for an example, as the plan stands."""
@@ -108,7 +113,7 @@ class HandWritten:
 
         def outputs() -> Evidence:
             model = self._blueprint.fit(X, y, usual | settings)
-            task = replace(example.task, classes=given)
+            task = replace(example.task, classes=given) if example.task.has_labels else example.task
             evidence = outputs_of_estimator(model, task, example.probes.copy())
             if evidence.scores is None and evidence.labels is None:
                 raise OutputError("it has no predict(X) or decision_function(X)")
@@ -150,17 +155,18 @@ class HandWritten:
     def _settle_calling(self) -> str | Source:
         """Keep the labels, and the way to ask for a kernel, that do best on four points."""
         plan, runs = self._plan, {}
-        for way in product((False, True), (False, True), self._ways_to_ask()):
+        codings = (False, True) if self._simple.task.has_labels else (False,)
+        for way in product((False, True), codings, self._ways_to_ask()):
             plan.column, plan.zero_one, choice = way
-            outputs = self._run(TWO_CLASSES, choice)
+            outputs = self._run(self._simple, choice)
             # A column is the rarer convention, so only a right answer speaks for it.
-            if not plan.column or TWO_CLASSES.mark(outputs) is Mark.RIGHT:
+            if not plan.column or self._simple.mark(outputs) is Mark.RIGHT:
                 runs[way] = outputs
-            if TWO_CLASSES.mark(outputs) is Mark.RIGHT:
+            if self._simple.mark(outputs) is Mark.RIGHT:
                 break
             if sum(isinstance(run, TimeoutError) for run in runs.values()) > 1:
                 break
-        best = max(runs, key=lambda way: TWO_CLASSES.mark(runs[way]))
+        best = max(runs, key=lambda way: self._simple.mark(runs[way]))
         plan.column, plan.zero_one, choice = best
         if isinstance(error := runs[best], BaseException):
             event = error if isinstance(error, OutputError) else f"it {what_happened(error)}"
@@ -170,30 +176,27 @@ class HandWritten:
             )
         return choice
 
-    def _refuse_a_regressor(self) -> None:
-        """`epsilon` is a regressor's tube, but also many a classifier's tolerance."""
-        parameters = self._blueprint.parameters
-        if not any(name.startswith(("eps", "nu")) for name in parameters):
-            return
-        usual = self._run(TWO_CLASSES, self._choice)
-        if isinstance(usual, Evidence) and usual.labels is None:
-            fit = self._run(TWO_CLASSES, self._choice, LEVELS)
-            scores = fit.scores if isinstance(fit, Evidence) else None
-            if scores is not None and (np.abs(scores - LEVELS.mean()) <= np.ptp(LEVELS)).all():
-                own = svm_type(self._blueprint.kind, parameters, learns=Learns.NUMBERS)
-                raise InputError(f"it acts as an SVM of type {own}: add --type {own}")
+    def _confirm_it_classifies(self) -> None:
+        """Raise `Regresses` if its parameters allow a regressor, and a trial run shows one."""
+        if self._simple.task.has_labels and keywords.may_regress(self._blueprint.parameters):
+            usual = self._run(self._simple, self._choice)
+            if isinstance(usual, Evidence) and usual.labels is None:
+                fit = self._run(self._simple, self._choice, LEVELS)
+                if isinstance(fit, Evidence) and fits_levels(fit.scores):
+                    raise Regresses
 
     def _settle_attributes(self) -> None:
         """A class with no parameter for C or gamma may still have `self.C = 1`, which we set."""
         blueprint = self._blueprint
-        wanted = ["C"] if "sigma" in blueprint.names else ["C", "gamma"]
+        wanted = ["C"] if "C" in blueprint.formulation.settings else []
+        wanted += [] if "sigma" in blueprint.names else ["gamma"]
         built = self._object(blueprint.build)
         blueprint.attributes = [n for n in wanted if n not in blueprint.names and hasattr(built, n)]
         blueprint.names |= {name: name for name in blueprint.attributes}
         if "C" in blueprint.names and not blueprint.attributes and self._plan.selector:
             return
         fitted = self._object(blueprint.fit)
-        settings = self._arguments(TWO_CLASSES, self._choice)[2]
+        settings = self._arguments(self._simple, self._choice)[2]
         for name in wanted:
             unset = name in blueprint.attributes or (name == "C" and name not in blueprint.names)
             if unset and not np.array_equal(getattr(fitted, name, settings[name]), settings[name]):
@@ -204,11 +207,11 @@ class HandWritten:
 
     def _object(self, make: Any, choice: str | Source | None = None) -> Any:
         """The object that `build` or `fit` makes for four points; None if that raises."""
-        made = attempt(partial(make, *self._arguments(TWO_CLASSES, choice or self._choice)))
+        made = attempt(partial(make, *self._arguments(self._simple, choice or self._choice)))
         return None if isinstance(made, BaseException) else made
 
     def _settle_kernels(self) -> None:
-        plan, run = self._plan, partial(self._run, LOPSIDED)
+        plan, run = self._plan, partial(self._run, self._lopsided)
         if isinstance(self._choice, str):
             kernel_choice.choose_by_name(plan, self._words, run)
         elif self._choice is Source.OURS:
@@ -227,14 +230,14 @@ class HandWritten:
     def _confirm_its_only_kernel(self) -> None:
         """Having a gamma or not is only a sign of which kernel a class has, so put it to a test."""
         run = partial(self._run, choice=self._choice)
-        bends = XOR.mark(run(XOR)) >= Mark.RIGHT_IN_OTHER_LABELS
+        bends = self._bent.mark(run(self._bent)) >= Mark.RIGHT_IN_OTHER_LABELS
         if "linear" in self._plan.kernels and bends:
             raise Unsettled("it has a kernel that is not linear, and no gamma for us to set")
         if (
             "rbf" in self._plan.kernels
             and not bends
-            and TWO_CLASSES.mark(run(TWO_CLASSES)) is Mark.RIGHT
-            and same_fit(run(LOPSIDED), run(LOPSIDED, gamma=8.0, sigma=0.25))
+            and self._simple.mark(run(self._simple)) is Mark.RIGHT
+            and same_fit(run(self._lopsided), run(self._lopsided, gamma=8.0, sigma=0.25))
         ):
             raise Unsettled("it acts as a linear SVM, so its gamma is not an RBF kernel's")
 
@@ -247,7 +250,7 @@ class HandWritten:
                 blueprint.default(setting) == word
                 or (
                     word in self._words
-                    and isinstance(self._run(TWO_CLASSES, choice, **{setting: word}), Evidence)
+                    and isinstance(self._run(self._simple, choice, **{setting: word}), Evidence)
                 )
             ):
                 plan.words += (word,)

@@ -8,6 +8,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from enum import IntEnum
 from itertools import product
 from typing import Any, NamedTuple, TypeVar
@@ -16,8 +17,9 @@ import numpy as np
 
 from svm_verify.core.arrays import Floats
 from svm_verify.core.evidence import Evidence
+from svm_verify.core.formulation import Formulation, Learns
 from svm_verify.core.task import Task
-from svm_verify.formulations.tasks import make_task
+from svm_verify.formulations.tasks import encode_targets, make_task
 from svm_verify.targets.inputs import seeded
 from svm_verify.targets.running import is_our_memory_error
 
@@ -78,6 +80,33 @@ LOPSIDED = _example(
     list(product(np.linspace(-4, 4, 11), repeat=2)),
     gamma=0.5,
 )
+# Far from ±1, so that only a regressor's outputs lie between them.
+LEVELS = np.array([10.0, 20.0])
+_SQUARE = list(product((1, 2), (-0.5, 0.5)))
+# For one-class: every kernel takes in the square's middle, and shuts out a point beyond the
+# origin. A point far out on the other side is shut out only by a kernel that bends.
+_WITHOUT_LABELS = [
+    (TWO_CLASSES, _example(_SQUARE, [0, 0, 1, 1], [[1.5, 0], [-3, 0]], [1, 0])),
+    (XOR, _example(_SQUARE, [0, 0, 1, 1], [[1.5, 0], [-3, 0], [9, 0]], [1, 0, 0])),
+]
+
+
+def posed_as(formulation: Formulation, example: Example) -> Example:
+    """The example under another type. A regression fits the labels ±1, and its sign predicts."""
+    if formulation.learns is Learns.NOTHING:
+        example = next((own for usual, own in _WITHOUT_LABELS if usual is example), example)
+    task, own = example.task, formulation.with_defaults()
+    own = own.stating(C=task.C) if "C" in own.settings else own
+    classes, y = encode_targets(own, 2 * task.y - 1, len(task.y))
+    return example._replace(task=replace(task, formulation=own, classes=classes, y=y))
+
+
+def fits_levels(scores: Floats | None) -> bool:
+    """Whether scores at the probes of `TWO_CLASSES` climb from one of the `LEVELS` to the other."""
+    if scores is None:
+        return False
+    share = (scores.ravel() - LEVELS[0]) / np.ptp(LEVELS)
+    return bool(np.allclose(share, [0, 0.4, 0.6, 1], rtol=0, atol=0.35) and share[0] < share[-1])
 
 
 def same_fit(one: Evidence | BaseException, other: Evidence | BaseException) -> bool:

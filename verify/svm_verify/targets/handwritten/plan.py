@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from svm_verify.core.evidence import Request
+from svm_verify.core.formulation import Learns
 from svm_verify.core.task import Task
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Driving
@@ -92,6 +93,7 @@ class Plan:
             values = " and ".join(f"{name} {value:g}" for name, value in self.built_in.items())
             kernels["poly"] += f", with {values} built in"
         never_set = {name: shown(value) for name, value in blueprint.unset.items()}
+        labels = labels if blueprint.formulation.learns is Learns.CLASSES else ""
         return Driving(
             given,
             labels,

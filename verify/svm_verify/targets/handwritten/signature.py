@@ -27,6 +27,8 @@ SYNONYMS = {
 # Names that may stand for a setting, in a way that only the class's author knows.
 LOOKALIKES = {
     "C": re.compile(r"^_?(lam|lmbd|reg|penalty|alpha$|l2|slack|soft|box|upper|c_)", re.IGNORECASE),
+    "epsilon": re.compile(r"^eps|^p$|tube|insens", re.IGNORECASE),
+    "nu": re.compile(r"^(nu_|v$)|contamin|fraction", re.IGNORECASE),
     "kernel": re.compile(r"kern(?!.*cache)|rbf|gauss|poly|linear", re.IGNORECASE),
     "gamma": re.compile(
         r"gamma|sigma|^k_?tup$|width|length_?scale|kernel_?(par|arg|opt)", re.IGNORECASE
@@ -63,7 +65,10 @@ class Blueprint:
         self.parameters = self.constructor | self.fit_parameters
         # For each setting, the parameter or attribute that takes it.
         self.names = _names(list(self.parameters))
-        self.formulation = type_named(svm_type or type_of_class(self.kind, self.parameters))
+        needs_y = len(keywords.required([parameter for _, parameter in fit])) != 1
+        learns = Learns.NOTHING if "nu" in self.parameters and not needs_y else None
+        shown = type_of_class(self.kind, self.parameters, learns=learns)
+        self.formulation = type_named(svm_type or shown)
         self.names |= {s: s for s in self.formulation.settings if s in self.parameters}
         if "C" not in self.formulation.settings:
             self.names.pop("C", None)

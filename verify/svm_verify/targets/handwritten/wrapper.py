@@ -5,6 +5,8 @@ from enum import Enum
 from inspect import Parameter
 from typing import Any
 
+from svm_verify.core.formulation import Learns
+from svm_verify.formulations.catalogue import DEFAULT_TYPE, TYPE_SETTINGS
 from svm_verify.kernels.kernel import KERNEL_PARAMETERS
 from svm_verify.targets.handwritten.kernel_choice import missing_parameters, spelt_in
 from svm_verify.targets.handwritten.kernel_names import words_in
@@ -13,8 +15,16 @@ from svm_verify.targets.handwritten.plan import Plan, Source
 BLANK = "..."
 HINTS = {
     "C": "from C; if the loss is λ/2·‖w‖² + the mean hinge, λ is 1 / (C * len(y))",
+    "epsilon": "from epsilon, which is half the width of the tube",
+    "nu": "from nu, which bounds the share of rows that are errors",
     "gamma": "from gamma, so that the RBF kernel is exp(-gamma * ‖x - z‖²)",
     "kernel": 'from kernel, which is "linear" or "rbf"',
+}
+# The function's data, and what it is told about y.
+DATA = {
+    Learns.CLASSES: ("X, y", "  # y is ±1"),
+    Learns.NUMBERS: ("X, y", ""),
+    Learns.NOTHING: ("X", ""),
 }
 
 
@@ -33,11 +43,13 @@ def wrapper_for(plan: Plan) -> str:
         head += '\n\nraise NotImplementedError("fill in each ... below, then delete this line")'
     keywords = "".join(f", {keyword}" for keyword in ["*", *draft.keywords] if draft.keywords)
     lines = "".join(f"    {line}\n" for line in body)
+    own = plan.blueprint.formulation
+    (data, comment), flag = DATA[own.learns], f" --type {own.key}" * (own.key != DEFAULT_TYPE)
     return (
         f"Save this as wrapper.py beside the class, {'fill in each ..., ' * draft.has_blanks}"
-        "and run `svm-verify audit wrapper.py:train`. It judges what the function's keywords "
-        f"name, and no more.\n\n# wrapper.py\n{head}\n\n\ndef train(X, y{keywords}):  # y is ±1\n"
-        f"{lines}"
+        f"and run `svm-verify audit wrapper.py:train{flag}`. It judges what the function's "
+        f"keywords name, and no more.\n\n# wrapper.py\n{head}\n\n\n"
+        f"def train({data}{keywords}):{comment}\n{lines}"
     )
 
 
@@ -75,12 +87,12 @@ class _Draft:
         blueprint, plan = self._blueprint, self._plan
         y = ("(y > 0).astype(int)" if plan.zero_one else "y") + "[:, None]" * plan.column
         arguments = self._settings() | self._others()
-        data = ["X", y]
-        if len(blueprint.data_names) == 1:
+        data = ["X"] if blueprint.formulation.learns is Learns.NOTHING else ["X", y]
+        if len(blueprint.data_names) == 1 < len(data):
             arguments[blueprint.data_names[0]] = self.blank(), "from X and y"
         elif blueprint.data_names:
-            arguments |= {n: (v, "") for n, v in zip(blueprint.data_names, data, strict=True)}
-        elif blueprint.fit_arity == 1:
+            arguments |= {n: (v, "") for n, v in zip(blueprint.data_names, data, strict=False)}
+        elif blueprint.fit_arity == 1 < len(data):
             data = [self.blank()]
         later = {n: arguments.pop(n)[0] for n in blueprint.attributes if n in arguments}
         later |= {name: self._literal(value) for name, value in blueprint.adjustments.items()}
@@ -99,7 +111,7 @@ class _Draft:
         lines += _call(f"fitted = model.{blueprint.fit_name}", data, for_fit)
         if any(callable(getattr(kind, name, None)) for name in ("predict", "decision_function")):
             return [*lines, 'return fitted if hasattr(fitted, "predict") else model']
-        return [*lines, f'return {{"predict": {self.blank()}}}  # a function from rows to ±1']
+        return [*lines, f'return {{"predict": {self.blank()}}}  # a function from rows to y']
 
     def _settings(self) -> dict[str, tuple[str, str]]:
         """For each parameter that takes a setting, its value and a comment."""
@@ -147,6 +159,8 @@ class _Draft:
                 values[name] = self._literal(value), ""
         for setting, hint in HINTS.items():
             if setting == "gamma" and self._plan.kernels and "rbf" not in self._plan.skipped:
+                continue
+            if setting in TYPE_SETTINGS and setting not in blueprint.formulation.settings:
                 continue
             names = blueprint.lookalikes(setting)
             for name in [name for name in names if not values.get(name, ("", ""))[1]]:
