@@ -12,7 +12,7 @@ from support import problems
 from support.problems import KERNELS, TYPES, assert_optimal, random_problem
 from svm_verify import InputError
 from svm_verify.kernels.kernel import Kernel
-from svm_verify.optimum import standard_form, working_set
+from svm_verify.optimum import ascent, binary, standard_form, working_set
 from svm_verify.optimum.binary import solve_problem
 from svm_verify.optimum.margin import NoMargin
 
@@ -144,3 +144,12 @@ def test_a_hard_margin_through_the_origin():
     assert_optimal(solve_problem(TYPES["penalised"](X, t, C, KERNELS[0])))
     with pytest.raises(InputError, match="not separable"):
         solve_problem(TYPES["no-bias"](X, t, C, KERNELS[0]))
+
+
+@pytest.mark.parametrize("C", [1.0, 1e4])
+@pytest.mark.parametrize("kind", ["c-svc", "nu-svr", "squared-penalised"])
+def test_large_working_sets_are_held_in_float32(kind, C, monkeypatch):
+    for module in ascent, binary:
+        monkeypatch.setattr(module, "OUT_OF_CACHE", 100)
+    X, t = make_friedman1(650, 5, noise=3, random_state=0)
+    assert_optimal(solve_problem(TYPES[kind](X, (t - 14) / 5, np.full(650, C), Kernel("rbf", 4.0))))

@@ -17,9 +17,11 @@ from svm_verify.optimum.gram import improve
 from svm_verify.optimum.working_set import Survey
 
 # A part is solved until its violation is this share of the whole's: the rest will move again.
-PART_SHARE = 0.1
+PART_SHARE = 0.07
 # float32 tiles misplace r by about 2⁻²² of a move's length; longer moves take float64.
 LONGEST_ROUGH_MOVE = 2.0**10
+# From this many rows, SMO waits for memory, so a rough Gram matrix is also stored in float32.
+OUT_OF_CACHE = 1200
 # Rounds in a row that may gain nothing beyond rounding, before we give up.
 IDLE_ROUNDS = 12
 
@@ -72,6 +74,12 @@ class Ascent:
             box=self.box.part(rows),
         )
 
+    def gram(self, tol: float) -> Floats:
+        """The whole matrix. It is rough if no move in the box could make that matter at `tol`."""
+        tiles = self._tiles_for((self.box.hi - self.box.lo) / max(tol / 2**-11, 1.0))
+        is_halved = tiles is self.rough and len(self.r) >= OUT_OF_CACHE
+        return tiles.matrix(self.space.view(np.float32) if is_halved else self.space)
+
     def _round(self, survey: Survey, tol: float) -> tuple[float, float]:
         """Solve a part and take over its β. Return W's gain, and `tol` as `improve` left it."""
         if not survey.holds_unsettled and len(rows := survey.unsettled) < len(self.r) / 2:
@@ -81,7 +89,7 @@ class Ascent:
             fits, fastest = survey.fits, self.rough or self.K
             rows = survey.working_set(self.random) if fits else survey.neighbourhood(fastest)
             part = self.part(rows)
-            gram = part._tiles_for(part.box.hi - part.box.lo).matrix(self.space)
+            gram = part.gram(tol)
             tol = improve(gram, part.r, part.beta, part.box, tol)
         move = part.beta - self.beta[rows]
         gain = move @ (self.r[rows] + part.r - 2 * survey.levels[part.box.group]) / 2

@@ -8,11 +8,11 @@ import numpy as np
 from svm_verify.core.arrays import Floats, Indices, summed
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.problem import Problem
-from svm_verify.kernels.compiled_gaussians import expect_long_work
+from svm_verify.kernels.compiled_gaussians import CompiledGaussians, expect_long_work
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.kernels.tiles import ALL, LARGEST_VALUE, Tiles
-from svm_verify.optimum.ascent import Ascent
-from svm_verify.optimum.gram import improve
+from svm_verify.optimum.ascent import OUT_OF_CACHE, Ascent
+from svm_verify.optimum.gram import improve, improve_by_refinement
 from svm_verify.optimum.linear import LinearProblem
 from svm_verify.optimum.margin import in_model_units, without_margin
 from svm_verify.optimum.standard_form import StandardForm
@@ -164,11 +164,17 @@ class _Solver:
 
     def _finish(self, ascent: Ascent, rows: Indices, tol: float) -> None:
         """Solve the last working set, on a float64 residual that is computed for its rows alone."""
-        last, others = ascent.part(rows), ascent.beta.copy()
-        others[rows] = 0.0
-        gram = last.K.matrix(ascent.space)
-        r = self._residual(rows, others) - gram @ last.beta
-        improve(gram, r, last.beta, last.box, tol)
+        last = ascent.part(rows)
+        if len(rows) >= OUT_OF_CACHE and isinstance(self.form.K, CompiledGaussians):
+            r, rough = self._residual(rows, ascent.beta), last.K.rough()
+            assert rough is not None
+            gram = rough.matrix(ascent.space.view(np.float32))
+            if not improve_by_refinement(last.K, gram, r, last.beta, last.box, tol):
+                improve(last.K.matrix(ascent.space), r, last.beta, last.box, tol)
+        else:
+            gram, others = last.K.matrix(ascent.space), ascent.beta.copy()
+            others[rows] = 0.0
+            improve(gram, self._residual(rows, others) - gram @ last.beta, last.beta, last.box, tol)
         ascent.beta[rows] = last.beta
 
     def _residual(self, rows: Indices | slice, beta: Floats) -> Floats:

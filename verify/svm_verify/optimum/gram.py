@@ -11,7 +11,9 @@ import numpy as np
 from svm_verify.core.arrays import Floats
 from svm_verify.core.errors import InputError
 from svm_verify.core.problem import Fit
+from svm_verify.kernels.tiles import ALL, Tiles
 from svm_verify.optimum.box import Box, feasible
+from svm_verify.optimum.working_set import Survey
 from svm_verify.tolerances.optimum import LARGEST_TERM, largest_hard_margin_sum, noise
 
 # SMO steps for each row: in its first turn, and before we conclude that rounding blocks the way.
@@ -20,6 +22,8 @@ FIRST_TURN, PATIENCE = 4, 2**12
 LONGEST_TURN = 2**28
 # Newton's turn comes once SMO has spent this share of its cost, and may read this many times more.
 NEWTON_DUE, NEWTON_SHARE = 0.2, 8
+# The share of its violation that a turn on float32 values can leave at best, and should at most.
+FLOAT32_GAIN, FAIR_GAIN = 1e-5, 1e-2
 NO_MARGIN = (
     "the classes are not separable with this kernel, so there is no hard margin "
     "(or none wide enough for float64): give a finite C"
@@ -48,7 +52,7 @@ def improve(K: Floats, r: Floats, beta: Floats, box: Box, tol: float) -> float:
     from svm_verify.optimum.smo import smo
 
     lo, hi = box.lo, box.hi
-    n, lengths, widest = len(r), np.abs(K.diagonal()), (hi - lo).max()
+    n, lengths, widest = len(r), np.abs(K.diagonal(), dtype=np.float64), (hi - lo).max()
     is_hard = box.is_hard and widest == np.inf
     if is_hard:
         limit = largest_hard_margin_sum(max(K.max(), -K.min()))
@@ -67,10 +71,43 @@ def improve(K: Floats, r: Floats, beta: Floats, box: Box, tol: float) -> float:
             smo_is_slower = steps * math.log(after / tol) > cost * math.log(before / after or 1.0)
             if smo_is_slower and since_newton >= NEWTON_DUE * cost:
                 work = NEWTON_SHARE * min(max(since_newton, cost) * n, 4.0 * LONGEST_TURN)
+                K = K.astype(np.float64, copy=False)
                 solved, since_newton = newton(K, r, beta, lo, hi, box.group, tol, work), 0
         if is_hard and np.abs(beta).sum() >= limit:
             raise NotSeparable(NO_MARGIN)
     return tol
+
+
+def improve_by_refinement(
+    K: Tiles, rough: Floats, r: Floats, beta: Floats, box: Box, tol: float
+) -> bool:
+    """Try to reach `tol` by SMO on a float32 copy of K, correcting r from K itself between turns.
+
+    That halves the memory that SMO reads. Give up, with β and r still true, once SMO is slow.
+    """
+    from svm_verify.optimum.smo import smo
+
+    violation = Survey.of(r, beta, box).violation
+    while violation > 1.5 * tol:
+        start, asked = beta.copy(), max(tol, FLOAT32_GAIN * violation)
+        smo(
+            rough,
+            r.copy(),
+            beta,
+            box.lo,
+            box.hi,
+            box.group,
+            box.groups,
+            asked,
+            FIRST_TURN * len(r),
+            None,
+        )
+        moved = np.flatnonzero(beta != start)
+        r -= K.select(ALL, moved).times((beta - start)[moved])
+        before, violation = violation, Survey.of(r, beta, box).violation
+        if not violation <= max(1.5 * tol, FAIR_GAIN * before):
+            return False
+    return True
 
 
 def _newton_cost(n: int, free: int) -> float:

@@ -52,7 +52,9 @@ class Hessian(Tiles):
         down, across = self.source[self.rows], self.source[self.columns]
         (rows, row_place), (columns, column_place) = self._distinct(down), self._distinct(across)
         if len(rows) * len(columns) < FEW_DISTINCT**2 * len(down) * len(across):
-            values = self.K.select(rows, columns).matrix(np.empty(len(rows) * len(columns)))
+            values = self.K.select(rows, columns).matrix(
+                np.empty(len(rows) * len(columns), None if space is None else space.dtype)
+            )
             out = Stored(values, row_place, column_place).matrix(space)
         else:
             out = self.K.select(down, across).matrix(space)

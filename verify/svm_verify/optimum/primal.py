@@ -29,7 +29,7 @@ MOST_STEPS, IDLE_ROUNDS, MOST_TRIALS = 60, 6, 40
 # Steps end when one moves no score by more than this share of κ·|β − centre|.
 STEP_SHARE = 0.1
 # Fewer rows than this are not worth setting aside.
-FEW_ROWS = 1000
+FEW_ROWS = 200
 
 
 def newton_in_primal(
