@@ -17,7 +17,7 @@ import svm_fixtures
 from support.commands import invoke
 from svm_verify.core.problem import Problem
 from svm_verify.golden import regeneration, vectors
-from svm_verify.golden.recipes import recipes
+from svm_verify.golden.regeneration import recipes
 from svm_verify.golden.vectors import FOLDER, load_vectors, stored_files, vector_file
 from svm_verify.optimum.api import solve_problem
 
@@ -55,7 +55,7 @@ def failures(vector, *, gamma=1.0, C=1.0, bias=0.0, weights=True):
 def test_they_are_many_and_cover_every_kernel_and_source():
     tasks = [vector.task for vector in VECTORS.values()]
     assert len(VECTORS) >= 100
-    assert set(VECTORS) == {recipe.case.name for recipe in recipes()}
+    assert set(VECTORS) == {recipe.case.name for recipe in recipes() if recipe.edition == 1}
     assert {task.kernel for task in tasks} == {"linear", "rbf", "poly", "sigmoid", "precomputed"}
     assert {f"{name}-rbf-all" for name in svm_fixtures.DATASETS} <= set(VECTORS)
     assert sum(file.stat().st_size for file in FILES) < 1_000_000
@@ -70,7 +70,7 @@ def test_each_file_meets_the_schema():
         # Checking every cell of the real data would take seconds.
         content["task"]["X"] = content["task"]["X"][:3]
         validator.validate(content)
-    assert not validator.is_valid({**content, "version": 2})
+    assert not validator.is_valid({**content, "version": 3})
     assert not validator.is_valid({**content, "optimum": {**content["optimum"], "bias": 0.5}})
 
 
@@ -158,7 +158,7 @@ def sample(tmp_path, monkeypatch):
 
 def test_export_writes_every_vector_and_the_schema(tmp_path):
     report = json.loads(golden("export", tmp_path / "new", "--json").stdout)
-    assert report["vectors"] == len(VECTORS)
+    assert report["vectors"] == len(recipes())
     assert Path(report["schema"]).exists()
     assert stored_files(tmp_path / "new") == stored_files(FOLDER)
 

@@ -90,7 +90,7 @@ def export(folder: Path, regenerate: bool, as_json: bool) -> None:
     if as_json:
         click.echo(dumps({"folder": str(folder), "vectors": count, "schema": schema}))
     else:
-        click.echo(f"Wrote {count} vectors to {folder / vectors.vector_file('*')}, and {schema}")
+        click.echo(f"Wrote {count} vectors to {folder}, and their schema to {schema}")
 
 
 @golden.command()

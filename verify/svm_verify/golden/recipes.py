@@ -37,7 +37,7 @@ class Recipe(NamedTuple):
     edition: int = 1
 
 
-def recipes() -> list[Recipe]:
+def c_svc_recipes() -> list[Recipe]:
     return [*_closed_forms(), *_variations(), *_common_mistakes(), *_kernels(), *_real_data()]
 
 
@@ -116,21 +116,21 @@ def _common_mistakes() -> Iterator[Recipe]:
     ]
     for kernel, settings in KERNELS.items():
         for name, exposes, shape, need, own in kinds:
-            made = case(f"{kernel}-{name}", exposes, _coarse(shape), need, **settings, **own)
+            made = case(f"{kernel}-{name}", exposes, coarse(shape), need, **settings, **own)
             yield Recipe(made, DRAWN)
 
 
 def _kernels() -> Iterator[Recipe]:
     """Kernel parameters, and the kernels that only some data makes concave."""
-    mixed, few = _coarse(blobs(6, 6, gap=1.5)), _coarse(blobs(3, 3, gap=2, features=8))
+    mixed, few = coarse(blobs(6, 6, gap=1.5)), coarse(blobs(3, 3, gap=2, features=8))
     gram = {"kernel": "precomputed", "C": 1.5}
     for made in [
         case("rbf-ring", "A linear boundary where a closed one is due.",
-             _coarse(ring(4, 8)), C_inactive, kernel="rbf", gamma=0.75, C=64),
+             coarse(ring(4, 8)), C_inactive, kernel="rbf", gamma=0.75, C=64),
         case("rbf-small-gamma", "Kernel values near 1 that lose their differences.",
              mixed, C_active, kernel="rbf", gamma=3 / 256, C=32),
         case("rbf-large-gamma", "Kernel values near 0 cut off; a missing bias.",
-             _coarse(blobs(7, 4, gap=1.5)), any_optimum, kernel="rbf", gamma=6, C=4),
+             coarse(blobs(7, 4, gap=1.5)), any_optimum, kernel="rbf", gamma=6, C=4),
         case("linear-tiny-c", "Alphas or steps under a fixed threshold dropped.",
              moved(mixed, scale=128), C_active, kernel="linear", C=2**-14),
         case("linear-large-c", "A silent cap on steps.",
@@ -179,7 +179,7 @@ def _real_data() -> Iterator[Recipe]:
 # fmt: on
 
 
-def _coarse(shape: Shape) -> Shape:
+def coarse(shape: Shape) -> Shape:
     """The shape with its values rounded to eighths, which are exact and short to write."""
     return shapes.changed(shape, lambda X: _whole(8 * X) / 8)
 

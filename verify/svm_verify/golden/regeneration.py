@@ -1,5 +1,6 @@
 """Make each golden vector from its recipe and its proof, and compare it with the stored one."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN
 from fractions import Fraction
@@ -7,27 +8,35 @@ from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
-from flint import arb
+from flint import arb, ctx
 
 from svm_verify.cases.case import draw_task
 from svm_verify.checks.envelope import envelope_of
 from svm_verify.core.arrays import Floats, dense
-from svm_verify.core.certificate import measure
+from svm_verify.core.certificate import Certificate, measure
 from svm_verify.core.findings import Finding, Result, Status, verdict_of
 from svm_verify.core.problem import Fit, Problem
+from svm_verify.core.task import Task
 from svm_verify.formats.records import TaskRecord
 from svm_verify.formats.versioned import versioned_text
+from svm_verify.formulations.catalogue import DEFAULT_TYPE
 from svm_verify.golden import vectors
 from svm_verify.golden.baseline_file import kept_probes
-from svm_verify.golden.recipes import Recipe, recipes
+from svm_verify.golden.recipes import Recipe, c_svc_recipes
+from svm_verify.golden.recipes_by_type import recipes_by_type
 from svm_verify.golden.vectors import Allowance, Optimum, Vector
 from svm_verify.oracles.exact import decimal, ends, middle
 from svm_verify.oracles.proof import NotProved, Proof, prove, prove_from
 from svm_verify.tolerances import golden as limits
 from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.proof import BITS
 
 PROBE_ROWS = 4
 Progress = Callable[[int, int], None] | None
+
+
+def recipes() -> list[Recipe]:
+    return [*c_svc_recipes(), *recipes_by_type()]
 
 
 def reprove(folder: Path, progress: Progress = None) -> Result:
@@ -66,7 +75,8 @@ def regenerated_files(
     yield vectors.SCHEMA_FILE, (vectors.FOLDER / vectors.SCHEMA_FILE).read_text("utf-8")
     every = [recipe for recipe in recipes() if edition is None or recipe.edition <= edition]
     for done, recipe in enumerate(every, start=1):
-        text = versioned_text(vector_of(recipe), vectors.FORMAT, vectors.VERSION)
+        vector = vector_of(recipe)
+        text = versioned_text(vector, vectors.FORMAT, vectors.version_of(vector))
         yield vectors.vector_file(recipe.case.name), text
         if progress:
             progress(done, len(every))
@@ -77,12 +87,18 @@ def vector_of(recipe: Recipe) -> Vector:
     bar = Bar()
     task, solution = draw_task(recipe.case, seed=0, tol=bar.tol)
     (best,) = solution.certificates
-    proof = prove(best.problem, best.fit)
+    (problem,) = task.problems()
+    proof = prove(problem, best.fit)
     if not proof.unique:
         # The fast solver may find any of the optima. This search always finds the same one.
-        proof = prove_from(best.problem, np.zeros(len(task.y)), rounds=10 * len(task.y))
+        proof = prove_from(problem, np.zeros(len(problem.y)), rounds=10 * len(problem.y))
     probes = dense(kept_probes(task.X, PROBE_ROWS))
     optimum = proved_values(proof, probes)
+    if task.formulation.key == DEFAULT_TYPE:
+        best = _as_proved(problem, optimum)
+    # A nu-SVC's solver may stop at tol before it divides by the margin, or after.
+    rescaled = task.formulation.tolerance(bar, task.parts[0], best)
+    bar = max(bar, rescaled, key=lambda own: own.level(best.S))
     return Vector(
         recipe.case.name,
         recipe.case.exposes,
@@ -90,7 +106,7 @@ def vector_of(recipe: Recipe) -> Vector:
         TaskRecord.from_task(task),
         probes.tolist(),
         optimum,
-        _allowance(best.problem, optimum, probes, bar),
+        _allowance(best, optimum, probes, bar, task),
     )
 
 
@@ -98,7 +114,12 @@ def proved_values(proof: Proof, probes: Floats) -> Optimum:
     beta = proof.enclosure.beta
     if beta is None or not proof.optimal:
         raise NotProved(f"a golden vector needs an optimal model, but: {proof.statement}")
-    coef = {row: digits for row, value in enumerate(beta) if (digits := _digits(value)) != "0"}
+    by_row: defaultdict[int, arb] = defaultdict(arb)
+    with ctx.workprec(BITS):  # A regression has two β for each row.
+        for row, value in zip(proof.problem.data_rows.tolist(), beta, strict=True):
+            by_row[row] += value
+    coef = {row: digits for row, value in by_row.items() if (digits := _digits(value)) != "0"}
+    tube = None if proof.problem.per_margin else proof.enclosure.tube
     low, high = map(_digits, proof.enclosure.bias_interval)
     return Optimum(
         _digits(proof.enclosure.objective),
@@ -108,6 +129,7 @@ def proved_values(proof: Proof, probes: Floats) -> Optimum:
         list(coef),
         list(coef.values()),
         [_digits(score) for score in proof.scores(probes)],
+        None if tube is None else _digits(tube),
     )
 
 
@@ -125,16 +147,23 @@ def _digits(value: arb) -> str:
     return f"{written:.{places}f}"
 
 
-def _allowance(problem: Problem, optimum: Optimum, probes: Floats, bar: Bar) -> Allowance:
-    """How far a correct solver may be from the optimum, by the bound that the audit uses."""
+def _as_proved(problem: Problem, optimum: Optimum) -> Certificate:
+    """A C-SVC's optimum from its proved digits, since the solver may have found another."""
     W, beta = float(optimum.objective), np.zeros(len(problem.y))
     beta[optimum.support] = optimum.coef
     # No fit near a hard margin's optimum reaches this C, and the bound needs a finite one.
     C = np.where(np.isinf(problem.C), limits.largest_alpha_sum(W), problem.C)
-    best = measure(
+    return measure(
         Problem.classification(problem.X, problem.y, C, problem.kernel),
         Fit(beta, float(optimum.bias)),
     )
+
+
+def _allowance(
+    best: Certificate, optimum: Optimum, probes: Floats, bar: Bar, task: Task
+) -> Allowance:
+    """How far a correct solver may be from the optimum, by the bound that the audit uses."""
+    problem, beta = best.problem, best.fit.beta
     points = np.vstack([probes, _where_f_is_the_bias(problem)])
     size = np.maximum(problem.kernel.sums(points, problem.X, beta).size, best.S)
     envelope = envelope_of(best, bar)
@@ -142,12 +171,19 @@ def _allowance(problem: Problem, optimum: Optimum, probes: Floats, bar: Bar) -> 
     *scores, bias = (_rounded(value, 2, ROUND_CEILING) for value in radius)
     low, high = envelope.shift
     shift = _rounded(low, 4, ROUND_FLOOR), _rounded(high, 4, ROUND_CEILING)
-    objective = _rounded(limits.objective_allowance(W, bar.level(best.S)), 2, ROUND_CEILING)
-    return Allowance(bar.tol, objective, bias, scores, shift)
+    W, T, tube = float(optimum.objective), bar.level(best.S), 0.0
+    if problem.side is not None and envelope.anchors:
+        tube = envelope.anchors.of_tube(envelope.slack, envelope.drift)
+    if task.formulation.key == DEFAULT_TYPE:
+        W_limit = limits.objective_allowance(W, T)
+    else:
+        W_limit = limits.box_objective_allowance(problem, W, T, tube * problem.per_margin)
+    epsilon = None if optimum.epsilon is None else _rounded(tube, 2, ROUND_CEILING)
+    return Allowance(bar.tol, _rounded(W_limit, 2, ROUND_CEILING), bias, scores, shift, epsilon)
 
 
 def _where_f_is_the_bias(problem: Problem) -> Floats:
-    """A point whose score is the bias: its kernel value is the same for every row, and Σβ = 0."""
+    """A point whose score moves as the bias does: its kernel value is the same for every row."""
     far = np.abs(problem.X).max() + 10 / np.sqrt(problem.kernel.gamma)
     return np.full(problem.X.shape[1], far if problem.kernel.name == "rbf" else 0.0)
 

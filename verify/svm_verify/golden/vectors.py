@@ -14,18 +14,23 @@ from svm_verify.formats.files import write_atomically
 from svm_verify.formats.records import TaskRecord
 from svm_verify.formats.versioned import read_versioned
 
-FORMAT, VERSION = "svm-verify golden vector", 1
+FORMAT, VERSION = "svm-verify golden vector", 2
+# A C-SVC's vectors are version 1, and have a folder to themselves, since tests loop over it.
+C_SVC, OTHER_TYPES = "*", "*/*"
 FOLDER = Path(svm_fixtures.__file__).parent / "golden"
 SCHEMA_FILE = "schema.json"
 # The SHA-256 of each schema.json that has been published, oldest first. A release that adds vectors
 # edits the schema, appends its digest, and gives the new recipes that `edition`. Folders that were
 # exported before are then still whole.
-EDITIONS = ["a873f428652ec8f18225151761e02586d5d53577e1a1c1e4a02aad772be343b4"]
+EDITIONS = [
+    "a873f428652ec8f18225151761e02586d5d53577e1a1c1e4a02aad772be343b4",
+    "e999ae76aad1b4db8e1bbb8b16a5c461f7ab31cd8aeb89ea1d59d5a533e47d7f",
+]
 
 Digits = Annotated[str, Meta(pattern=r"^-?[0-9]+(\.[0-9]+)?$")]
 
 
-class Optimum(Struct, forbid_unknown_fields=True):
+class Optimum(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """Proved values, each within one unit of its 30th significant digit. "0" is below 1e-40.
 
     The score of z is f(z) = bias + the sum of coef[s] * K(X[support[s]], z).
@@ -36,11 +41,12 @@ class Optimum(Struct, forbid_unknown_fields=True):
     bias_interval: tuple[Digits, Digits]  # Each of these is optimal.
     unique: bool  # If false, other support and coef are as good.
     support: list[int]  # Rows of X, counted from 0.
-    coef: list[Digits]  # alpha * y for each row of support.
+    coef: list[Digits]  # For each row of support: alpha * y, or alpha - alpha* in a regression.
     scores: list[Digits]  # f at each probe.
+    epsilon: Digits | None = None  # The one that a nu-SVR finds.
 
 
-class Allowance(Struct, forbid_unknown_fields=True):
+class Allowance(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """How far a correct solver that stops at the KKT violation `tol` can be from the optimum.
 
     For one offset t within `shift`, its scores and its bias must lie within their allowances of
@@ -52,10 +58,11 @@ class Allowance(Struct, forbid_unknown_fields=True):
     bias: float
     scores: list[float]
     shift: tuple[float, float]
+    epsilon: float | None = None
 
 
 class Vector(Struct, forbid_unknown_fields=True):
-    """A two-class SVM problem and its proved optimum. Every input is exact in float32."""
+    """An SVM problem and its proved optimum. Every input is exact in float32."""
 
     name: str
     purpose: str  # The mistakes that this vector exposes.
@@ -82,17 +89,24 @@ class Vector(Struct, forbid_unknown_fields=True):
 
 
 def vector_file(name: str) -> str:
-    return f"vectors/{name}.json"
+    """Its path in an exported folder. The name of any type but C-SVC goes before a slash."""
+    return f"{'types' if '/' in name else 'vectors'}/{name}.json"
 
 
-def load_vectors() -> list[Vector]:
-    files = sorted(FOLDER.glob(vector_file("*")))
-    return [read_versioned(file, Vector, FORMAT, VERSION) for file in files]
+def version_of(vector: Vector) -> int:
+    return 1 if vector.task.is_classic else VERSION
+
+
+def load_vectors(names: str = C_SVC) -> list[Vector]:
+    files = sorted(FOLDER.glob(vector_file(names)))
+    # Version 2 only adds fields, so version 1 needs no change.
+    return [read_versioned(file, Vector, FORMAT, VERSION, [dict]) for file in files]
 
 
 def stored_files(folder: Path) -> dict[str, str]:
     """The text of the schema and of each vector, by its path within `folder`."""
-    files = [*folder.glob(SCHEMA_FILE), *sorted(folder.glob(vector_file("*")))]
+    patterns = SCHEMA_FILE, vector_file(C_SVC), vector_file(OTHER_TYPES)
+    files = [file for pattern in patterns for file in sorted(folder.glob(pattern))]
     return {f.relative_to(folder).as_posix(): f.read_text("utf-8", "replace") for f in files}
 
 

@@ -1,1 +1,1 @@
-"""The reference against oracles that share no code with it."""
+"""The reference and the exact estimators, against oracles that share no code with them."""

@@ -7,10 +7,10 @@ from functools import partial
 import svm_fixtures
 from svm_reference import SVC, kernels
 from svm_verify.core.findings import Finding, Result, Status, Verdict, verdict_of
-from svm_verify.golden.vectors import load_vectors
+from svm_verify.golden.vectors import OTHER_TYPES, load_vectors
 from svm_verify.kernels.kernel import KERNEL_PARAMETERS
 from svm_verify.mercer import check_kernel
-from svm_verify.selfcheck import comparisons
+from svm_verify.selfcheck import comparisons, every_type
 from svm_verify.selfcheck.problems import examples
 
 Check = Callable[[], list[Finding]]
@@ -24,7 +24,7 @@ def check_reference(seed: int = 0, progress: Callable[[int, int], None] | None =
         findings += [replace(finding, case=case, rerun=rerun) for finding in _attempt(check)]
         if progress is not None:
             progress(done, len(checks))
-    return Result("the reference", verdict_of(findings), tuple(findings), facts={"seed": seed})
+    return Result("svm-verify's own SVMs", verdict_of(findings), tuple(findings), facts={"seed": seed})
 
 
 def against_mercer(kernel: str, seed: int) -> list[Finding]:
@@ -52,6 +52,14 @@ def _checks(seed: int) -> Iterator[tuple[str, Check]]:
         yield kernel, partial(against_mercer, kernel, seed)
     for vector in load_vectors():
         yield vector.name, partial(comparisons.against_golden, SVC, vector)
+    exact = every_type.ESTIMATORS
+    for posing in every_type.posings(seed):
+        yield posing.name, partial(every_type.against_textbook, exact[posing.type], posing)
+    for form in svm_fixtures.closed_forms():
+        check = partial(every_type.against_closed_form, exact[form.type], form)
+        yield f"{form.type}/{form.name}", check
+    for vector in load_vectors(OTHER_TYPES):
+        yield vector.name, partial(every_type.against_golden, exact[str(vector.task.type)], vector)
 
 
 def _attempt(check: Check) -> list[Finding]:

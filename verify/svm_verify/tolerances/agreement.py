@@ -7,12 +7,15 @@ import numpy as np
 
 from svm_verify.core.arrays import Floats
 from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
+from svm_verify.tolerances.optimum import CERTIFIED_VIOLATION
 
 # The reference stops at 1e-8, and all its arithmetic is float64.
 REFERENCE_BAR = Bar(1e-8, FLOAT64_UNIT)
 # An interior-point method reaches a gap of 1e-14·W. A row on the margin with β at a bound is then
 # off by the square root of that, so this serves for W up to about 1e4.
 ORACLE_BAR = Bar(1e-5, FLOAT64_UNIT)
+# The gap that Clarabel must reach in a primal, as a share of an objective above 1.
+PRIMAL_GAP = 1e-10
 # scikit-learn caches the kernel in float32, so asking it for much more would gain nothing.
 SKLEARN_BAR = Bar(1e-6)
 # Thousands of float64 steps may leave a β this share of max|β| short of its bound.
@@ -38,3 +41,22 @@ def score_allowance(t: float, beta: Floats, other: Floats, largest_kernel_value:
     """
     delta = np.sqrt(2 * t * np.abs(beta - other).sum() * largest_kernel_value)
     return float(2 * (delta + t))
+
+
+def primal_allowances(W: float, margin: float, largest_kernel_value: float) -> tuple[float, float]:
+    """How far W and a score may be from those of a primal that is solved to `PRIMAL_GAP`.
+
+    ½‖w‖² makes the primal strongly convex, so ‖Δw‖² ≤ 2·gap, which moves w·φ(z) by at most δ. Rows
+    on the margin pass as much again to the bias, and to a nu-SVC's margin, which divides all.
+    """
+    gap = PRIMAL_GAP * max(abs(W) * margin**2, 1.0)
+    delta = np.sqrt(2 * gap * largest_kernel_value)
+    return exact_allowance(W) / min(margin, 1.0) ** 2, float(4 * delta / margin)
+
+
+def exact_allowance(value: Floats | float) -> float:
+    """How far a certified answer to a small, well-conditioned problem may be from its exact value.
+
+    A violation of 1e-9 is magnified by the conditioning, which is below 100 in those problems.
+    """
+    return 100 * CERTIFIED_VIOLATION * max(float(np.abs(value).max()), 1.0)

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Floats, Indices
-from svm_verify.tolerances.bar import FLOAT32_UNIT, FLOAT64_UNIT, RESIDUE_SHARE, Bar, Size
+from svm_verify.core.problem import Problem
+from svm_verify.tolerances.bar import FLOAT32_UNIT, FLOAT64_UNIT, RESIDUE_SHARE, Bar, Size, rounding
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 PROVED_DIGITS = 30
@@ -42,6 +43,20 @@ def objective_allowance(W: float, T: float) -> float:
     where it does at least as well as β*: so W* − W ≤ δᵀ(β − β*) ≤ T(Σα + Σα*), with Σα* ≤ 2W*.
     """
     return T * (largest_alpha_sum(W, T) + 2 * W)
+
+
+def box_objective_allowance(problem: Problem, W: float, T: float, margin_move: float) -> float:
+    """The same for any type: W* − W ≤ δᵀ(β − β*), where each β moves by at most its box.
+
+    Under a squared loss the ridge holds it instead, and that sum is at most T²·Σ 1/ridge. A nu-SVC
+    is also divided by a margin that may be off by the share `margin_move`, to first order. That
+    scales its box, and W by at most as much; twice the share covers the higher orders.
+    """
+    if problem.ridge is not None:
+        loss = T**2 * float((1 / problem.ridge[problem.C > 0]).sum())
+    else:
+        loss = T * float(problem.C.sum())
+    return loss + 2 * margin_move * (loss + abs(W)) + rounding(FLOAT32_UNIT, abs(W))
 
 
 def same_value_allowance(unit: float, spread: Size, largest: Size) -> Size:
