@@ -27,8 +27,7 @@ from svm_verify import (
 
 X, y = load_iris(return_X_y=True)
 X = scale(X)
-KERNEL_TYPES = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM"]
-NAMES = [*KERNEL_TYPES, "LinearSVC", "LinearSVR"]
+NAMES = ["SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM", "LinearSVC", "LinearSVR"]
 
 
 def exact(name):
@@ -93,7 +92,7 @@ def test_many_classes_score_as_SVC_does(kernel, shape):
         np.testing.assert_allclose(ours.coef_, peer.coef_, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", KERNEL_TYPES)
+@pytest.mark.parametrize("name", NAMES)
 def test_it_passes_certify(name):
     weight = np.resize([1.0, 0.0, 2.5], len(y))
     fitted = exact(name)().fit(X, y, weight)

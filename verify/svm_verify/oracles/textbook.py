@@ -12,6 +12,10 @@ from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
+from cvxpy.atoms.affine.binary_operators import multiply
+from cvxpy.atoms.elementwise.abs import abs as absolute
+from cvxpy.atoms.elementwise.pos import pos
+from cvxpy.atoms.sum_squares import sum_squares
 from sklearn.metrics.pairwise import pairwise_kernels
 
 from svm_verify.core.arrays import Floats
@@ -42,13 +46,13 @@ class _Terms:
 
     def loss(self, shortfall: Any) -> Any:
         is_squared = self.settings.get("loss", "").startswith("squared")
-        return self.s @ (cp.pos(shortfall) ** 2 if is_squared else cp.pos(shortfall))
+        return self.s @ (pos(shortfall) ** 2 if is_squared else pos(shortfall))
 
     def hinge(self, margin: Any) -> Any:
-        return self.loss(margin - cp.multiply(self.y, self.f))
+        return self.loss(margin - multiply(self.y, self.f))
 
     def outside(self, epsilon: Any) -> Any:
-        return self.loss(cp.abs(self.y - self.f) - epsilon)
+        return self.loss(absolute(self.y - self.f) - epsilon)
 
     @property
     def C(self) -> Any:
@@ -83,13 +87,13 @@ def solve_textbook(
     w = cp.Variable(rows.shape[1])
     b = cp.Variable() if settings.get("fit_intercept", True) else cp.Constant(0.0)
     terms = _Terms(rows @ w + b, b, y, weight, settings)
-    program = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + COSTS[type_name](terms)))
+    program = cp.Problem(cp.Minimize(sum_squares(w) / 2 + COSTS[type_name](terms)))
     request = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], PRIMAL_GAP)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         program.solve(cp.CLARABEL, **request)
     if program.status != cp.OPTIMAL:
         raise NotCertified(f"Clarabel did not reach the optimum: it reports {program.status}")
-    objective, margin = float(program.value), 1.0
+    objective, margin = float(np.asarray(program.value)), 1.0
     if type_name == "nu-svc":  # Divided by its margin, it is a C-SVC with C = 1/margin.
         margin = float(terms.t.value)
         objective = terms.nu_n / margin + objective / margin**2

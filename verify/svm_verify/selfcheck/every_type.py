@@ -31,7 +31,7 @@ KERNELS: dict[str, dict[str, Any]] = {
 }
 KERNEL_TYPES: dict[str, dict[str, Any]] = {
     "c-svc": {"C": 3.0},
-    "nu-svc": {"nu": 0.43},
+    "nu-svc": {"nu": 0.67},
     "epsilon-svr": {"C": 2.0, "epsilon": 0.3},
     "nu-svr": {"C": 0.6, "nu": 0.37},
     "one-class": {"nu": 0.29},

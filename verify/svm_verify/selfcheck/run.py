@@ -24,7 +24,7 @@ def check_reference(seed: int = 0, progress: Callable[[int, int], None] | None =
         findings += [replace(finding, case=case, rerun=rerun) for finding in _attempt(check)]
         if progress is not None:
             progress(done, len(checks))
-    return Result("svm-verify's own SVMs", verdict_of(findings), tuple(findings), facts={"seed": seed})
+    return Result("svm-verify", verdict_of(findings), tuple(findings), facts={"seed": seed})
 
 
 def against_mercer(kernel: str, seed: int) -> list[Finding]:
