@@ -173,7 +173,7 @@ def test_a_hand_written_class_is_judged_by_what_it_shows(hidden):
         (lambda: GridSearchCV(SVC(), {}, cv=2, refit=False).fit(X, y), "refit=True"),
         (lambda: LinearSVC(penalty="l1").fit(X, y), "L1 penalty"),
         (lambda: LogisticRegression().fit(X, y), "logistic regression"),
-        (lambda: OneVsRestClassifier(SVC()).fit(X, y3), "wraps other models"),
+        (lambda: OneVsRestClassifier(SVC()), "not fitted"),
         (lambda: {}, "no coefficients"),
         (lambda: {"decision": lambda rows: rows[:, 0]}, "give its C"),
     ],

@@ -4,7 +4,7 @@ from sklearn.decomposition import PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler, TargetEncoder
-from sklearn.svm import SVC, SVR, OneClassSVM
+from sklearn.svm import SVC, SVR, LinearSVC, OneClassSVM
 
 from support.libsvm_models import plain_job
 from support.wrong_models import mistakes
@@ -75,10 +75,32 @@ def test_other_data_is_not_blamed_on_a_step_that_can():
     assert certify(fitted, X + 1, y).findings[0].check == "data.match"
 
 
-def test_a_resampler_is_named():
-    class EveryOther:
-        def fit_resample(self, rows, labels):
-            return rows[::2], labels[::2]
+@pytest.mark.parametrize("svm", [SVC(), LinearSVC()])
+def test_a_seeded_step_is_fitted_again_unless_it_was_damaged(svm):
+    rows = np.random.default_rng(0).integers(4, size=(120, 60))
+    fitted = make_pipeline(PCA(10, svd_solver="randomized", iterated_power=0, random_state=0), svm)
+    assert certify(fitted.fit(rows, y), rows, y)
+    fitted[0].mean_ += 1
+    assert not certify(fitted, rows, y)
 
-    fitted = Pipeline([("sample", EveryOther()), ("svm", SVC().fit(X[::2], y[::2]))])
-    assert certify(fitted, X, y).findings[0].message.startswith("EveryOther gives other rows")
+
+def test_a_linear_model_is_not_failed_on_rows_that_it_may_not_have_seen():
+    rows = np.random.default_rng(0).integers(4, size=(120, 60))
+    result = certify(make_pipeline(TargetEncoder(), LinearSVC()).fit(rows, y), rows, y)
+    assert (result.verdict, result.findings[0].check) == ("inconclusive", "data.steps")
+
+
+@pytest.mark.parametrize(("seed", "verdict"), [(0, "pass"), (None, "inconclusive")])
+def test_a_resampler_is_run_again_if_it_is_seeded(seed, verdict):
+    class Half:
+        def fit_resample(self, rows, labels):
+            kept = np.random.default_rng(seed).permutation(len(labels))[::2]
+            return rows[kept], labels[kept]
+
+        def transform(self, rows):
+            return rows
+
+    fitted = Pipeline([("sample", Half()), ("svm", SVC().fit(*Half().fit_resample(X, y)))])
+    result = certify(fitted, X, y)
+    assert result.verdict == verdict
+    assert result or result.findings[0].message.startswith("Half gives other rows")

@@ -6,7 +6,6 @@ import pickle
 import re
 import shutil
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -19,11 +18,7 @@ from sklearn.svm import SVC, SVR
 
 from released.samples import ESTIMATORS, FILES
 from svm_verify import InputError, check_golden
-from svm_verify.golden import current_model
 from svm_verify.golden.fingerprint import Table
-from svm_verify.golden.fitting import Fitted, certified, fit_a_copy
-from svm_verify.golden.snapshot import read_snapshot, write_snapshot
-from svm_verify.tolerances.bar import Bar
 
 X, y = (part[::4] for part in load_breast_cancer(return_X_y=True))
 WEIGHTS = np.resize([1.0, 0.5, 3.0], len(y))
@@ -269,22 +264,6 @@ def test_a_small_change_gives_a_small_diff(path):
     rows = np.nextafter(rows, np.float32(9))
     assert lines_changed(path, SVC(gamma=0.01), rows, labels) <= 5
     assert lines_changed(path, SVC(gamma=0.01, C=1.01), rows, labels) <= 5 + 2
-
-
-def test_the_file_holds_several_svms_of_different_types(path, monkeypatch):
-    def model_of(*estimators):
-        parts = [fit_a_copy(estimator, X, y, {}) for estimator in estimators]
-        measured = [certified(part, Bar())[0] for part in parts]
-        monkeypatch.setattr(current_model, "certified", lambda *_: (measured[0], measured))
-        svms = [replace(part.svms[0], name=f"output {i}") for i, part in enumerate(parts)]
-        return current_model.CurrentModel.of(Fitted(parts[0].outer, X, svms), Bar())
-
-    write_snapshot(path, model_of(scaled(), scaled(SVR())).snapshot(None))
-    old = read_snapshot(path)
-    assert not model_of(scaled(), scaled(SVR(tol=1e-6))).compared_with(old).regressed
-    changes = model_of(scaled(), scaled(SVR(C=2))).compared_with(old).changes
-    assert changes == ["output 1: C was 1.0 and is 2.0"]
-    assert "had the SVMs output 0, output 1" in model_of(scaled()).compared_with(old).changes[0]
 
 
 SUITE = """

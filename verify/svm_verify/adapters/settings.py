@@ -30,7 +30,10 @@ def check_is_one_svm(svm: Any) -> None:
             f"not {svm!r:.60}. To judge a class or a training function, use audit"
         )
     if any(hasattr(svm, part) for part in ("estimator", "estimators_", "regressor")):
-        raise InputError(f"{name} wraps other models: certify each on the data that it saw")
+        raise InputError(
+            f"{name} wraps other models in a way that is not known: certify each SVM in it on the "
+            "data that it saw"
+        )
     is_linear = hasattr(svm, "fit_intercept") and not hasattr(svm, "kernel")
     if is_linear and (hasattr(svm, "nu") or not hasattr(svm, "loss")):
         raise InputError(

@@ -29,6 +29,7 @@ def certify(
     multiclass: Multiclass | None = None,
     class_weight: Mapping[Any, float] | str | None = None,
     sample_weight: Any = None,
+    groups: Any = None,
     kernel: str | Callable[[Any, Any], Any] | None = None,
     gamma: float | str | None = None,
     degree: int | None = None,
@@ -38,8 +39,9 @@ def certify(
 ) -> Result:
     """Is `model` the optimum of its training problem, to within `tol`?
 
-    `model` is a fitted estimator, Pipeline or search, a trainer's mapping, or the path of a
-    LIBSVM, LIBLINEAR, ONNX or JSON file. X, y and `sample_weight` are what it was fitted with.
+    `model` is a fitted estimator with any wrappers around it, a trainer's mapping, or the path of a
+    LIBSVM, LIBLINEAR, ONNX or JSON file. X, y, `sample_weight` and `groups` are what it was fitted
+    with.
     A setting left out is read from the model; failing that C, nu and epsilon are inferred, and
     the result's notes say so.
     """
@@ -56,8 +58,8 @@ def certify(
         X, y, bar, sample_weight, class_weight, type, settings, kernel_settings, multiclass
     )
     if not isinstance(model, str | os.PathLike):
-        from svm_verify.certifying.in_memory import certify_in_memory
+        from svm_verify.certifying.whole import certify_in_memory
 
         refuse_foreign_object(model)
-        return certify_in_memory(model, training)
+        return certify_in_memory(model, training, groups)
     return certify_file(os.fspath(model), read_model(model), training)

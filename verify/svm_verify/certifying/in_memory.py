@@ -1,63 +1,106 @@
-"""Certify a model in memory, by the strongest rule that it shows enough for."""
+"""Certify one SVM in memory, by the strongest rule that it shows enough for."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from svm_verify.adapters.attributes import attribute
-from svm_verify.adapters.settings import check_is_one_svm, kernel_of, stated_by
+from svm_verify.adapters.settings import kernel_of, stated_by
+from svm_verify.adapters.shapes import is_empty
 from svm_verify.adapters.translate import evidence_from_estimator, evidence_from_mapping
 from svm_verify.certifying.attributes import automatic_gamma, support_indices
 from svm_verify.certifying.other_data import OtherData, other_data_in
 from svm_verify.certifying.training import Training, check_width
-from svm_verify.certifying.unwrapping import Unwrapped, unwrap
+from svm_verify.certifying.unwrapping import Seen
 from svm_verify.certifying.verdict import Certified, best_of, conclude, undecided
-from svm_verify.certifying.wrappers import with_wrapper_judged
 from svm_verify.checks.judge import judge, optimum_to_judge_by
 from svm_verify.checks.objective import shown_w
+from svm_verify.checks.placement import find_points
 from svm_verify.checks.probes import choose_probes, thinning
 from svm_verify.core.arrays import Rows, as_rows, dense
+from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence, Stated, Storage
-from svm_verify.core.findings import Finding, Result, Status, because
+from svm_verify.core.findings import Finding, Result, Verdict, any_failed
 from svm_verify.core.formulation import Learns
-from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.task import Task
 from svm_verify.formulations.catalogue import types_with
 from svm_verify.formulations.tasks import checked_weights, make_kernel
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.optimum.solution import Solution
+from svm_verify.tolerances.bar import FLOAT32_UNIT
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 SINGLE_ROWS = 4
 # Enough to tell which attributes of a hand-written class are its coefficients.
 FIRST_ROWS = 32
+UNWEIGHTED = (
+    "The SVM was judged without sample_weight: CalibratedClassifierCV keeps that from a Pipeline "
+    "or search, and weights only its calibrators."
+)
+ITS_VECTORS_ALONE = "Its rows are not known, but it is not optimal even for its support vectors."
 
 
-def certify_in_memory(source: Any, training: Training, reached: Any = None) -> Result:
-    """Certify a fitted estimator, a wrapper of one, a mapping or a solution.
+def certify_svm(svm: Any, seen: Seen, training: Training) -> Result:
+    """Certify one fitted SVM, mapping or solution on what it has `seen`.
 
-    `reached` is the rows that the SVM inside a Pipeline was fitted on, where they were kept.
+    `training` gives the bar and the user's settings.
     """
-    inner = unwrap(source)
-    X = list(training.X) if isinstance(training.X, Iterator) else training.X
-    if not isinstance(source, Mapping | Solution):
-        check_is_one_svm(inner.svm)
-    rows = as_rows(inner.transform(X) if reached is None else reached)
-    subject, stated, kernel = _read(inner.svm, rows, training)
-    try:
-        # A wrong model may overflow. That is a finding, and needs no warning beside it.
-        with np.errstate(all="ignore"), borrowed_cores():
-            result = _certify(subject, inner, stated, kernel, replace(training, X=rows))
-    except OtherData as reason:
-        finding = _unless_a_step_is_why(reason, inner, X, training.y)
-        return undecided(subject, finding, training.types(stated)[0], kernel)
-    if source is inner.svm:
+    seen = replace(seen, X=as_rows(seen.X))
+    result = _on_its_data(svm, seen, training)
+    if result or not seen.may_lack_weights:
         return result
-    return with_wrapper_judged(result, source, inner, X, training.bar)
+    unweighted = _on_its_data(svm, replace(seen, weight=None), training)
+    if unweighted or (result.failures and not unweighted.failures):
+        return replace(unweighted, notes=(*unweighted.notes, UNWEIGHTED))
+    return result
+
+
+def _on_its_data(svm: Any, seen: Seen, training: Training) -> Result:
+    """Where the rows are in doubt, it fails only for what its own vectors show."""
+    training, doubt = replace(training, X=seen.X, y=seen.y, sample_weight=seen.weight), seen.doubt
+    subject, stated, kernel = _read(svm, seen.X, training)
+    noise = TRANSFORM_NOISE * seen.is_prepared
+    # A wrong model may overflow. That is a finding, and needs no warning beside it.
+    with np.errstate(all="ignore"), borrowed_cores():
+        try:
+            result = _certify(subject, svm, noise, stated, kernel, training)
+            if not doubt or result or result.judgement.evidence.vectors is not None:
+                return result
+            finding = doubt.finding
+        except OtherData as reason:
+            explains = doubt and (reason.is_about_vectors or not doubt.same_count)
+            finding = doubt.finding if doubt and explains else reason.finding
+        if doubt and (failures := _failures_at_its_vectors(svm, seen, noise, kernel, training)):
+            return Result(subject, Verdict.FAIL, failures, (ITS_VECTORS_ALONE,))
+    return undecided(subject, finding, training.types(stated)[0], kernel)
+
+
+def _failures_at_its_vectors(
+    svm: Any, seen: Seen, noise: float, kernel: Kernel, training: Training
+) -> tuple[Finding, ...]:
+    """An optimum is still one if its other rows are dropped, unless ν counts those rows."""
+    vectors, stated = attribute(svm, "support_vectors_"), stated_by(svm, weighted=True)
+    has_nu = any("nu" in own.settings for own in training.types(stated))
+    if vectors is None or has_nu or is_empty(vectors) or vectors.shape[1] != seen.X.shape[1]:
+        return ()
+    points = find_points(seen.X, as_rows(vectors), FLOAT32_UNIT, noise)
+    rows = np.flatnonzero(points.of_row >= 0)
+    # Of several equal rows, nothing shows which it saw.
+    if points.unmatched() or len(rows) != vectors.shape[0]:
+        return ()
+    own = seen.at(rows)
+    training = replace(training, X=own.X, y=own.y, sample_weight=own.weight)
+    try:
+        judged = _certify("", svm, noise, replace(stated, row_count=None), kernel, training)
+    except InputError:
+        return ()
+    # Only the certificate counts: a cost or a calibrator would be measured on the wrong rows.
+    fit = judged.judgement.fit
+    return tuple(judged.failures) if fit and any_failed(fit.findings) else ()
 
 
 def _read(svm: Any, rows: Rows, training: Training) -> tuple[str, Stated, Kernel]:
@@ -77,15 +120,15 @@ def _read(svm: Any, rows: Rows, training: Training) -> tuple[str, Stated, Kernel
 
 
 def _certify(
-    subject: str, inner: Unwrapped, stated: Stated, kernel: Kernel, training: Training
+    subject: str, svm: Any, noise: float, stated: Stated, kernel: Kernel, training: Training
 ) -> Certified:
-    svm, X = inner.svm, training.X
+    X = training.X
     classes = attribute(svm, "classes_")
     tasks = training.tasks(stated, X, kernel, None if classes is None else np.asarray(classes))
     check_width(stated, X)
     probes, shown, optimum = _asked(svm, tasks, training)
     # The rows may come in any order, so vectors count for more than indices.
-    evidence = replace(shown, storage=Storage(noise=TRANSFORM_NOISE * bool(inner.transformers)))
+    evidence = replace(shown, storage=Storage(noise=noise))
     if shown.vectors is not None:
         evidence = replace(evidence, support=None)
     if optimum is None:
@@ -133,24 +176,3 @@ def _ask(svm: Any, task: Task, probes: Rows, single_rows: int = SINGLE_ROWS) -> 
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         read = evidence_from_mapping if isinstance(svm, Mapping) else evidence_from_estimator
         return read(svm, task, probes, single_rows)
-
-
-def _unless_a_step_is_why(reason: OtherData, inner: Unwrapped, X: Any, y: Any) -> Finding:
-    """The finding for data that does not match, which names a step if that is the reason.
-
-    The data may be right, and yet not give the rows that reached the SVM.
-    """
-    step = inner.resampler()
-    if step is None and reason.is_about_vectors:
-        step = inner.unrepeatable_step(X, y)
-    if step is None:
-        return reason.finding
-    message = (
-        f"{type(step).__name__} gives other rows in fitting than afterwards, "
-        "so those that reached the SVM cannot be made again from X"
-    )
-    text = (
-        "nothing is wrong as far as can be seen: keep the rows that the steps give in fitting and "
-        "certify the SVM alone on them, or use check_golden, which does that"
-    )
-    return because(Finding("data.steps", Status.INCONCLUSIVE, message), Cause(Mistake.STEPS, text))

@@ -12,6 +12,7 @@ from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.diagnosis.data import NOT_THE_DATA
 from svm_verify.tolerances.causes import NEARLY
 
+MISMATCH = "data.match"
 # Support vectors lie among the rows, so the range of ten is not five times narrower by chance.
 TELLING, NARROWER = 10, 5
 
@@ -21,7 +22,7 @@ class OtherData(InputError):
 
     def __init__(self, observed: str, likely: str, *, is_about_vectors: bool = False) -> None:
         super().__init__(f"{NOT_THE_DATA}: {observed}; {likely}")
-        finding = Finding("data.match", Status.INCONCLUSIVE, f"{NOT_THE_DATA}: {observed}")
+        finding = Finding(MISMATCH, Status.INCONCLUSIVE, f"{NOT_THE_DATA}: {observed}")
         self.finding = because(finding, Cause(Mistake.DATA, likely))
         self.is_about_vectors = is_about_vectors
 

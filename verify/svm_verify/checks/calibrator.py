@@ -141,7 +141,7 @@ def _judge_sigmoids(link: Sigmoids, training: TrainingRows) -> Finding:
     model = training.model
     for column, pair in enumerate(class_pairs(len(model.classes))):
         slope, offset = link.slope[column], link.offset[column]
-        if all(_is_gross(slope, offset, *draw) for draw in training.scores(column)):
+        if all(is_gross(slope * f + offset, f, signs) for f, signs in training.scores(column)):
             first, second = model.classes[list(pair)].tolist()
             low, high = expit([offset - slope, offset + slope])
             message = (
@@ -155,8 +155,9 @@ def _judge_sigmoids(link: Sigmoids, training: TrainingRows) -> Finding:
     return Finding(CHECK, Status.PASS, "no sigmoid is grossly wrong on well separated classes")
 
 
-def _is_gross(slope: float, offset: float, scores: Floats, signs: Floats) -> bool:
-    gain = _prior_loss(signs) - _loss(slope * scores + offset, signs)
+def is_gross(logits: Floats, scores: Floats, signs: Floats) -> bool:
+    """Whether a calibrator's `logits` tell next to nothing where the scores separate well."""
+    gain = _prior_loss(signs) - _loss(logits, signs)
     if gain >= GROSS_SHARE * _prior_loss(signs):
         return False
     best = _best_gain(scores, signs)

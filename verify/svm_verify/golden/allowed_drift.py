@@ -102,10 +102,13 @@ def moves_beyond_scores(
     outer: Movement,
     outer_scores: Floats | None,
     bar: Bar,
+    *,
+    is_isotonic: bool = False,
 ) -> Iterator[str]:
     """A sentence for each answer that follows from the SVMs' scores, and moved more than they did.
 
     Those are all probabilities, and the labels and scores of the object around the SVMs.
+    An isotonic calibrator has steps, so any move of a score may explain any of a probability.
     """
     score_move = max(
         bar.tol if own is None else limits.share_of_spread(movement.moved.get("scores", 0.0), own)
@@ -113,7 +116,7 @@ def moves_beyond_scores(
     )
     limit = limits.probabilities_apart(score_move, bar.tol)
     moved = max(movement.moved.get("probabilities", 0.0) for movement in [*inner, outer])
-    if not moved <= limit:
+    if not (moved <= limit or (is_isotonic and score_move)):
         yield f"probabilities moved by {moved:.1e}; the SVM's scores explain at most {limit:.1e}"
     if any(movement.moved.keys() & {"scores", "labels"} for movement in inner):
         return  # `certify` has held the outer answers to the new inner ones.

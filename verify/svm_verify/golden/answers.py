@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from msgspec import Meta, Struct
 
+from svm_verify.certifying.parts import in_one_table
 from svm_verify.core.arrays import Indices, as_floats
 from svm_verify.formats.records import Label, class_indices
 from svm_verify.golden.baseline_file import spread_rows
@@ -106,9 +107,7 @@ def _ask(model: Any, method: str, X: Any, count: int | None) -> Any:
     def answer(rows: Any) -> Any:
         with warnings.catch_warnings(action="ignore"), seeded(0):
             given = getattr(model, method)(deepcopy(rows))
-        # A classifier with several outputs gives a list with a table for each.
-        several = isinstance(given, list) and all(np.ndim(table) == 2 for table in given)
-        return np.hstack(given) if several else np.atleast_1d(given)
+        return np.atleast_1d(in_one_table(given))
 
     def spread(length: int) -> Indices:
         return np.arange(length) if count is None else spread_rows(length, count)

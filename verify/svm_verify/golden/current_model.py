@@ -73,6 +73,7 @@ class CurrentModel:
     result: Result
     bar: Bar
     hard_margin_assumed: bool
+    is_isotonic: bool
 
     @classmethod
     def of(cls, fitted: Fitted, bar: Bar) -> Self:
@@ -84,7 +85,7 @@ class CurrentModel:
             drift = None if own is None else Drift(own, Slack.of(own), rows, inner.classifies)
             svms.append(CurrentSvm(inner.name, problem, Answer.of_svm(inner), drift))
         assumed = not all(inner.names_its_penalty for inner in fitted.svms)
-        return cls(svms, Answer.of_outer(fitted), result, bar, assumed)
+        return cls(svms, Answer.of_outer(fitted), result, bar, assumed, fitted.is_isotonic)
 
     @property
     def unmet(self) -> list[Finding]:
@@ -148,7 +149,9 @@ class CurrentModel:
                 found.too_far += now.named(now.drift.impossible_moves(*both, was.slack))
         scores = [now.get("scores") for _, now in parts]
         own_scores = self.answer.parts.get("scores") if self.answer else None
-        found.too_far += moves_beyond_scores(inner, scores, outer, own_scores, self.bar)
+        found.too_far += moves_beyond_scores(
+            inner, scores, outer, own_scores, self.bar, is_isotonic=self.is_isotonic
+        )
         answers = zip([*inner, outer], [*scores, own_scores], strict=True)
         stayed = not any(beyond_rounding(*answer, self.bar) for answer in answers)
         found.worse += self._worse_failures(old, stayed)
@@ -172,7 +175,8 @@ class CurrentModel:
 def _described(finding: Finding) -> str:
     limit = "" if finding.limit is None else f" (limit {finding.limit:.1e})"
     cause = f"; likely {finding.cause}" if finding.cause else ""
-    return f"{finding.check}: {finding.message}{limit}{cause}"
+    where = f" on {finding.case}" if finding.case else ""
+    return f"{finding.check}{where}: {finding.message}{limit}{cause}"
 
 
 def _listed(names: list[str]) -> str:

@@ -3,10 +3,11 @@
 This is the only file of `check_golden` that reads estimators or calls `certify`.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +15,15 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
-from svm_verify.adapters.settings import check_is_one_svm, kernel_of, stated_by
-from svm_verify.certifying.in_memory import certify_in_memory
+from svm_verify.adapters.settings import kernel_of, stated_by
+from svm_verify.certifying.calibrated import Calibrated
+from svm_verify.certifying.other_data import OtherData
+from svm_verify.certifying.parts import Damaged, Part, template_of
 from svm_verify.certifying.training import Training
-from svm_verify.certifying.unwrapping import some_rows, unwrap
+from svm_verify.certifying.unwrapping import Seen, Unwrapped, is_a, some_rows, transformed, unwrap
 from svm_verify.certifying.verdict import Certified
+from svm_verify.certifying.whole import certify_tree
+from svm_verify.certifying.wrappers import Tree, take_apart
 from svm_verify.core.arrays import as_rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Stated
@@ -30,7 +35,7 @@ from svm_verify.tolerances.bar import Bar
 
 __all__ = ["Fitted", "InnerSvm", "as_it_is", "certified", "fit_a_copy", "some_rows"]
 
-WEIGHT = "sample_weight"
+WEIGHT, CALIBRATION = "sample_weight", "calibration"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +70,11 @@ class Fitted:
     outer: Any
     X: Any
     svms: list[InnerSvm]
+    tree: Tree
+
+    @property
+    def is_isotonic(self) -> bool:
+        return any("isotonic" in str(svm.settings.get(CALIBRATION)) for svm in self.svms)
 
 
 class Tap(BaseEstimator):
@@ -89,7 +99,7 @@ def fit_a_copy(estimator: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) ->
             "For a class or a training function, use `svm-verify golden record`"
         )
     outer = clone(estimator, safe=False)
-    _insert_taps(outer)
+    _make_repeatable(outer)
     fit_params = _addressed(outer, fit_params)
     with seeded(0):
         outer.fit(deepcopy(X), deepcopy(y), **deepcopy(fit_params))
@@ -107,38 +117,55 @@ def as_it_is(estimator: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) -> F
 
 def certified(fitted: Fitted, bar: Bar) -> tuple[Result, list[Certified | None]]:
     """The verdict on the whole estimator, and what was measured of each of its SVMs."""
-    (inner,) = fitted.svms
     # A C that had to be inferred could change unseen, so an SVM that names none has a hard margin.
-    settings = {"C": None if inner.names_its_penalty else inf}
-    training = Training(fitted.X, inner.y, bar, inner.sample_weight, settings=settings)
-    result = certify_in_memory(fitted.outer, training, deepcopy(inner.rows))
-    return result, [result if isinstance(result, Certified) else None]
+    settings = {"C": None if all(inner.names_its_penalty for inner in fitted.svms) else inf}
+    result, each = certify_tree(fitted.tree, Training(None, None, bar, settings=settings))
+    return result, [own if isinstance(own, Certified) else None for own in each]
 
 
 def _taken_apart(outer: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) -> Fitted:
-    inner = unwrap(outer)
-    svm = inner.svm
-    check_is_one_svm(svm)
-    rows = served = inner.transform(X)
-    last = inner.transformers[-1] if inner.transformers else None
-    if isinstance(last, Tap) and hasattr(last, "rows_"):
-        rows, y = last.rows_, last.y_
-    kernel, own = kernel_of(svm, as_rows(rows), {}), stated_by(svm)
+    seen = Seen(X, y, fit_params.get(_weight_keyword(outer)), fit_params.get("groups"))
+    try:
+        tree = served = take_apart(Part("", outer, seen))
+        if _has_taps(tree):
+            tree = take_apart(Part("", outer, replace(seen, through=_tapped)))
+    except (OtherData, Damaged) as reason:
+        raise AssertionError(f"the estimator cannot be held to this data: {reason}") from None
+    methods = ", ".join(sorted({*_calibrations(tree)}))
+    around = {CALIBRATION: methods} if methods else {}
+    svms = [_inner_svm(*both, around) for both in zip(tree.svms(), served.svms(), strict=True)]
+    return Fitted(outer, X, svms, tree)
+
+
+def _calibrations(tree: Tree) -> Iterator[str]:
+    if isinstance(tree.wrapper, Calibrated):
+        yield tree.wrapper.fitted.method
+    for branch in tree.branches:
+        yield from _calibrations(branch)
+
+
+def _inner_svm(part: Part, served: Part, around: dict[str, str]) -> InnerSvm:
+    svm, seen = part.estimator, part.seen
+    kernel, own = kernel_of(svm, as_rows(seen.X), {}), stated_by(svm)
     learns = own.types[0].learns
-    weights, settings = fit_params.get(_weight_keyword(outer)), _by_name(kernel, own)
-    found = InnerSvm(
-        "",
-        svm,
-        rows,
-        y,
-        weights,
-        served,
-        kernel,
-        settings,
-        learns is Learns.NUMBERS,
-        learns is Learns.CLASSES,
-    )
-    return Fitted(outer, X, [found])
+    data = seen.X, seen.y, seen.weight, served.seen.X
+    kinds = learns is Learns.NUMBERS, learns is Learns.CLASSES
+    return InnerSvm(part.name, svm, *data, kernel, _by_name(kernel, own) | around, *kinds)
+
+
+def _tap_of(steps: Unwrapped) -> Tap | None:
+    last = steps.transformers[-1] if steps.transformers else None
+    return last if isinstance(last, Tap) else None
+
+
+def _has_taps(tree: Tree) -> bool:
+    return bool(_tap_of(unwrap(tree.part.estimator))) or any(map(_has_taps, tree.branches))
+
+
+def _tapped(steps: Unwrapped, seen: Seen) -> Seen:
+    """The data behind the steps, as their `Tap` kept it."""
+    tap = _tap_of(steps)
+    return replace(seen, X=tap.rows_, y=tap.y_) if tap else transformed(steps, seen)
 
 
 def _by_name(kernel: Kernel, own: Stated) -> dict[str, float | str]:
@@ -155,19 +182,24 @@ def _by_name(kernel: Kernel, own: Stated) -> dict[str, float | str]:
 
 
 def _way_to_the_svm(estimator: Any) -> list[Any]:
-    """The estimator, then each Pipeline's last step or search's estimator, down to the SVM."""
-    if hasattr(estimator, "named_steps"):
-        return [estimator, *_way_to_the_svm(estimator.steps[-1][1])]
-    if {"estimator", "refit"} <= getattr(estimator, "__dict__", {}).keys():
-        return [estimator, *_way_to_the_svm(estimator.estimator)]
-    return [estimator]
+    """The estimator, then each Pipeline's last step or wrapper's estimator, down to the SVM.
+
+    It ends at a FrozenEstimator, which a clone shares with the user's own object.
+    """
+    if is_a(estimator, "FrozenEstimator"):
+        return [estimator]
+    inner = estimator.steps[-1][1] if hasattr(estimator, "named_steps") else template_of(estimator)
+    return [estimator, *([] if inner is None else _way_to_the_svm(inner))]
 
 
-def _insert_taps(estimator: Any) -> None:
-    """Put a `Tap` before the last step of each Pipeline on the way to the SVM."""
+def _make_repeatable(estimator: Any) -> None:
+    """Put a `Tap` before each Pipeline's last step, and seed each calibrator's splitter."""
     for part in _way_to_the_svm(estimator):
         if isinstance(part, Pipeline) and len(part.steps) > 1:
             part.steps = [*part.steps[:-1], ("svm-verify-tap", Tap()), part.steps[-1]]
+        splitter = part.cv if is_a(part, "CalibratedClassifierCV") else None
+        if splitter is not None and not isinstance(getattr(splitter, "random_state", 0), Integral):
+            splitter.random_state = 0
 
 
 def _weight_keyword(estimator: Any) -> str:

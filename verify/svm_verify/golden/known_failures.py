@@ -7,7 +7,7 @@ from typing import Self
 from msgspec import Struct
 
 from svm_verify.certifying.cost import Cost
-from svm_verify.core.findings import Finding
+from svm_verify.core.findings import Finding, worst_of_each_check
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.golden import SAME_FAILURE_SHARE, cost_allowances
 
@@ -16,7 +16,9 @@ Failing = dict[str, float | None]
 
 
 def failing_of(findings: Iterable[Finding]) -> Failing:
-    return {finding.check: _if_finite(finding.measured) for finding in findings}
+    return {
+        finding.check: _if_finite(finding.measured) for finding in worst_of_each_check(findings)
+    }
 
 
 def is_known(finding: Finding, failing: Failing) -> bool:

@@ -20,6 +20,9 @@ SEPARATED_MARGIN = 0.5
 GROSS_SHARE = 0.25
 # under each of this many draws of the folds.
 FOLD_DRAWS = 3
+# Where the held-out rows are known, the stored calibrator is held to a fresh one. On average their
+# probabilities may differ by as much as LIBSVM's own are left unsettled.
+SAME_CALIBRATOR = COUPLING_STOP
 
 
 def probability_rounding(class_count: int) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from svm_verify.core.arrays import Floats
 from svm_verify.tolerances.bar import DOUBT_FACTOR, FLOAT32_UNIT, RESIDUE_SHARE, Bar, rounding
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 # C's "%g" prints six digits and drops trailing zeros, so "0.5" is good to six digits too.
 USUAL_DIGITS = 6
@@ -98,6 +99,15 @@ def wrapper_allowance(bar: Bar, scores: Floats) -> float:
     """How far a wrapper's scores may lie from its SVM's: rule 2, in the units of those scores."""
     unit = min(float(np.ptp(scores)), 1.0)
     return bar.tol / 10 * unit + 2 * rounding(bar.u, float(np.abs(scores).max()))
+
+
+def round_trip_allowance(targets: Floats) -> Floats:
+    """How far each column of targets may move on its way through a transform and its inverse.
+
+    That is what a solver's tol leaves open in a prediction, plus float32's rounding.
+    """
+    spread, size = targets.std(axis=0), np.abs(targets).max(axis=0)
+    return np.asarray(DEFAULT_TOL * spread + rounding(FLOAT32_UNIT, 1.0) * size)
 
 
 def _lengths(numbers: Floats) -> list[int]:

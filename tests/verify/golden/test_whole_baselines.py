@@ -1,0 +1,122 @@
+"""`check_golden` on estimators that hold several SVMs."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn import config_context
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GroupKFold, StratifiedKFold
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import TargetEncoder
+from sklearn.svm import SVC, SVR, LinearSVC
+
+from support.ordinary_fits import data, scaled
+from svm_verify import check_golden
+
+X, y = data("wine")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "baseline.json"
+
+
+def state(*arguments, **options):
+    return check_golden(*arguments, **options).facts["state"]
+
+
+def test_each_svm_is_guarded_under_its_name(path):
+    rows, targets = data("linnerud")
+    check_golden(MultiOutputRegressor(SVR()), rows, targets, path, record=True)
+    assert state(MultiOutputRegressor(SVR(tol=1e-7)), rows, targets, path) in ("moved", "unchanged")
+    with pytest.raises(AssertionError, match=r"output 1: C was 1\.0 and is 2\.0"):
+        check_golden(MultiOutputRegressor(SVR(C=2)), rows, targets, path)
+    with pytest.raises(AssertionError, match="output 2: y differs"):
+        check_golden(MultiOutputRegressor(SVR()), rows, targets + np.array([0, 0, 1]), path)
+    with pytest.raises(AssertionError, match="had the SVMs output 0, output 1, output 2"):
+        check_golden(SVR(), rows, targets[:, 0], path)
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
+@pytest.mark.parametrize("svm", [SVC, LinearSVC])
+def test_a_solver_may_take_another_path_under_a_calibrator(path, method, svm):
+    def model(**settings):
+        return scaled(CalibratedClassifierCV(svm(**settings), method=method, cv=2))
+
+    check_golden(model(), X, y, path, record=True)
+    assert state(model(tol=1e-7), X, y, path) == "moved"
+
+
+def test_another_calibration_is_a_regression(path):
+    check_golden(scaled(CalibratedClassifierCV(SVC(), cv=2)), X, y, path, record=True)
+    with pytest.raises(AssertionError, match="calibration was sigmoid and is isotonic"):
+        check_golden(scaled(CalibratedClassifierCV(SVC(), cv=2, method="isotonic")), X, y, path)
+
+
+def test_unseeded_folds_and_steps_inside_them_are_fixed_in_the_copy(path):
+    rows, folds = (X > np.median(X, axis=0)) * 1, StratifiedKFold(2, shuffle=True)
+    model = CalibratedClassifierCV(make_pipeline(TargetEncoder(), SVC()), cv=folds)
+    check_golden(model, rows, y, path, record=True)
+    assert state(model, rows, y, path) == "unchanged"
+    assert folds.random_state is None
+
+
+def test_weights_and_groups_reach_the_folds(path):
+    given = {"sample_weight": np.resize([1.0, 3.0, 0.5], len(y)), "groups": np.arange(len(y)) % 4}
+    with config_context(enable_metadata_routing=True):
+        model = CalibratedClassifierCV(SVC().set_fit_request(sample_weight=True), cv=GroupKFold(2))
+        check_golden(model, X, y, path, record=True, **given)
+        assert state(model.fit(X, y, **given), X, y, path, refit=False, **given) == "unchanged"
+        with pytest.raises(AssertionError, match="fold 1: sample_weight differs"):
+            check_golden(model, X, y, path, groups=given["groups"])
+
+
+def test_a_frozen_pipeline_is_left_as_it_is(path):
+    frozen = scaled(SVC()).fit(X, y)
+    model = CalibratedClassifierCV(FrozenEstimator(frozen))
+    check_golden(model, X, y, path, record=True)
+    assert state(model, X, y, path) == "unchanged"
+    assert len(frozen.steps) == 2
+
+
+def _swap(model):
+    model[-1].estimators_ = model[-1].estimators_[::-1]
+
+
+def _drop(model):
+    model[-1].estimators_ = model[-1].estimators_[1:]
+
+
+def _flatten(model):
+    model[-1].calibrated_classifiers_[0].calibrators[0].a_ *= 0.8
+
+
+def _shift_the_inverse(model):
+    model[-1].transformer_.inverse_func = np.exp
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "damage"),
+    [
+        (OneVsRestClassifier(SVC()), _swap),
+        (OneVsOneClassifier(SVC()), _swap),
+        (OneVsOneClassifier(SVC()), _drop),
+        (CalibratedClassifierCV(SVC(), ensemble=False, cv=2), _flatten),
+        (
+            TransformedTargetRegressor(SVR(), func=np.log1p, inverse_func=np.expm1),
+            _shift_the_inverse,
+        ),
+    ],
+)
+def test_a_damaged_pickle_is_caught(path, wrapper, damage):
+    model = pickle.loads(pickle.dumps(scaled(wrapper).fit(X, y)))
+    check_golden(model, X, y, path, record=True)
+    assert state(model, X, y, path, refit=False) == "unchanged"
+    damage(model)
+    with pytest.raises(AssertionError):
+        check_golden(model, X, y, path, refit=False)

@@ -1,0 +1,248 @@
+"""`CalibratedClassifierCV`: the folds of its estimators, and the calibrators of their scores."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit, softmax
+
+from svm_verify.certifying.parts import (
+    PROBABILITIES,
+    SCORES,
+    Answers,
+    Due,
+    Part,
+    Wrapper,
+    answers_of,
+    highest,
+    normalised,
+)
+from svm_verify.certifying.unwrapping import Doubt, is_a, some_rows, unwrap
+from svm_verify.checks.calibrator import CHECK, FOLDS, MOST_REFITTED, is_gross
+from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import Finding, Status, because, blame, within
+from svm_verify.core.link import COUPLING_STOP
+from svm_verify.core.mistakes import Cause, Mistake
+from svm_verify.targets.inputs import seeded
+from svm_verify.tolerances.probabilities import SAME_CALIBRATOR
+
+# Each method's formula, from what its calibrator stores. A temperature takes all columns at once.
+FORMULAS = {
+    "sigmoid": lambda own, f: expit(-(own.a_ * f + own.b_)),
+    "isotonic": lambda own, f: np.interp(f, own.X_thresholds_, own.y_thresholds_),
+    "temperature": lambda own, f: softmax(own.beta_ * f, axis=1),
+}
+UNKNOWN_FOLDS = Doubt.of(
+    "data.folds",
+    "the folds of CalibratedClassifierCV cannot be made again, so its SVMs' rows are not known",
+    Cause(
+        Mistake.DATA,
+        "give groups= if the splitter needs them. If it shuffles, fit again with an integer "
+        "random_state in it, a list of folds or ensemble=False; check_golden seeds it for you",
+    ),
+)
+FITTED_APART = Doubt.of(
+    "data.frozen",
+    "the frozen estimator was fitted apart from its calibrator, and does not pass on these rows",
+    Cause(
+        Mistake.DATA,
+        "give the rows that the SVM was trained on, not those that it was calibrated on. "
+        "If these are they, certify the frozen estimator alone",
+    ),
+)
+OTHER_CALIBRATOR = Cause(
+    Mistake.CALIBRATOR, "the calibrator is reversed, damaged, or another fold's or class's"
+)
+
+
+class Calibrated(Wrapper):
+    """The mean of the calibrated scores of an estimator for each fold, or of one for all rows."""
+
+    learned, has_classes = "calibrated_classifiers_", True
+
+    def parts(self) -> list[Part]:
+        if self.fitted.method not in FORMULAS:
+            raise InputError(f"{self.name} is not understood with method={self.fitted.method!r}")
+        estimators, seen = [pair.estimator for pair in self._pairs], self.seen
+        seen = replace(seen, y=self._labels[self.codes])
+        if seen.weight is not None and not _takes_weights(estimators[0]):
+            seen = replace(seen, may_lack_weights=True)
+        if self._folds:
+            places = [
+                Part(f"fold {n}", None, seen.at(rows), rows)
+                for n, (rows, _) in enumerate(self._folds, 1)
+            ]
+            return self.paired(estimators, places)
+        if not (self._is_frozen or self._is_an_ensemble):
+            return self.paired(estimators, [Part("", None, seen)])
+        seen = replace(seen, doubt=FITTED_APART if self._is_frozen else UNKNOWN_FOLDS)
+        names = [f"fold {n + 1}" * (len(estimators) > 1) for n in range(len(estimators))]
+        return [Part(name, own, seen) for name, own in zip(names, estimators, strict=True)]
+
+    def due(self, answers: Sequence[Answers], count: int) -> Due:
+        tables = [
+            self._probabilities(pair, pair.calibrators, self._scores(own))
+            for pair, own in zip(self._pairs, answers, strict=True)
+        ]
+        mean = np.mean(tables, axis=0)
+        return highest(self.classes, mean, {PROBABILITIES: mean})
+
+    def findings(self, parts: Sequence[Part], *, parts_pass: bool) -> Iterator[Finding]:
+        yield from super().findings(parts, parts_pass=parts_pass)
+        for number, (pair, part) in enumerate(zip(self._pairs, parts, strict=True)):
+            if not self._folds:
+                yield replace(self._unless_gross(pair), case=part.name)
+            elif parts_pass and not self.seen.doubt:
+                yield replace(self._against_its_fold(pair, self._folds[number][1]), case=part.name)
+
+    @property
+    def _pairs(self) -> list[Any]:
+        """Each holds an `estimator` and its `calibrators`."""
+        return list(self.fitted.calibrated_classifiers_)
+
+    @cached_property
+    def _labels(self) -> Any:
+        """The classes as its estimators got them. Under a temperature, texts become numbers."""
+        own = np.asarray(getattr(self._pairs[0].estimator, "classes_", self.classes))
+        is_numbered = isinstance(self.classes[0], str) and own.dtype.kind == "i"
+        return np.arange(len(self.classes)) if is_numbered else self.classes
+
+    @cached_property
+    def _is_frozen(self) -> bool:
+        is_prefit = isinstance(self.fitted.cv, str)
+        return is_prefit or unwrap(self._pairs[0].estimator).is_frozen
+
+    @property
+    def _is_an_ensemble(self) -> bool:
+        return bool(self.fitted.ensemble) and not self._is_frozen
+
+    @cached_property
+    def _folds(self) -> list[tuple[Indices, Indices]] | None:
+        """Each estimator's training and held-out rows, if it has any and they come out the same."""
+        from sklearn.model_selection import check_cv
+
+        def drawn(seed: int) -> list[tuple[Indices, Indices]]:
+            with seeded(seed), warnings.catch_warnings(action="ignore"):
+                folds = splitter.split(self.seen.X, y, self.seen.groups)
+                return [(everyone[train], everyone[test]) for train, test in folds]
+
+        if not self._is_an_ensemble:
+            return None
+        y, everyone = self.classes[self.codes], np.arange(len(self.codes))
+        try:
+            splitter = check_cv(deepcopy(self.fitted.cv), y, classifier=True)
+            first, second = drawn(0), drawn(1)
+        except (ValueError, TypeError, IndexError):
+            return None
+        pairs = zip(first, second, strict=False)
+        return first if all(np.array_equal(one[0], other[0]) for one, other in pairs) else None
+
+    def _scores(self, answers: Answers) -> Floats:
+        """What the calibrators take: scores or else probabilities, a column for each."""
+        own = answers[SCORES] if SCORES in answers else answers[PROBABILITIES]
+        own = own.reshape(len(own), -1)
+        if self.fitted.method != "temperature":
+            return own[:, -1:] if len(self.classes) == 2 else own
+        return np.hstack([-own, own]) if own.shape[1] == 1 else own
+
+    def _scores_at(self, pair: Any, rows: Indices) -> Floats:
+        method = SCORES if hasattr(pair.estimator, SCORES) else PROBABILITIES
+        return self._scores(answers_of(pair.estimator, some_rows(self.seen.X, rows), [method]))
+
+    def _places(self, pair: Any) -> Indices:
+        """The class of each column of scores. A fold may lack some."""
+        if len(self.classes) == 2:
+            return np.array([1])
+        return np.flatnonzero(np.isin(self._labels, pair.estimator.classes_))
+
+    def _probabilities(self, pair: Any, calibrators: Sequence[Any], scores: Floats) -> Floats:
+        formula, count = FORMULAS[self.fitted.method], len(self.classes)
+        if self.fitted.method == "temperature":
+            is_logarithmic = not hasattr(pair.estimator, SCORES)
+            return formula(calibrators[0], np.log(scores + 1e-12) if is_logarithmic else scores)
+        table = np.zeros((len(scores), count))
+        for place, own, column in zip(self._places(pair), calibrators, scores.T, strict=False):
+            table[:, place] = formula(own, column)
+        return np.c_[1 - table[:, 1], table[:, 1]] if count == 2 else normalised(table, 1 / count)
+
+    def _against_its_fold(self, pair: Any, rows: Indices) -> Finding:
+        """The held-out rows fix the calibrators, so fresh ones must agree with those stored."""
+        from sklearn.base import clone
+
+        scores, codes = self._scores_at(pair, rows), self.codes[rows]
+        columns = zip(scores.T, codes == self._places(pair)[:, None], strict=False)
+        data = [(scores, codes)] if self.fitted.method == "temperature" else list(columns)
+        stored = self._probabilities(pair, pair.calibrators, scores)
+
+        def distance(weight: Any) -> float:
+            fresh = [clone(pair.calibrators[0]).fit(f, y * 1, weight) for f, y in data]
+            return float(np.abs(self._probabilities(pair, fresh, scores) - stored).max(1).mean())
+
+        # Weights that were addressed to a step of a Pipeline never reached the calibrators.
+        weights = [] if self.seen.weight is None else [np.asarray(self.seen.weight, float)[rows]]
+        error = min(map(distance, [*weights, None]))
+        message = f"its probabilities average {error:.2g} from those that the held-out rows give"
+        return blame([within(CHECK, error, SAME_CALIBRATOR, message)], OTHER_CALIBRATOR)[0]
+
+    def _unless_gross(self, pair: Any) -> Finding:
+        """The scores that the calibrators were fitted on are not kept, so only a gross fault shows.
+
+        The estimator's own scores clear nearly every sound one. They cannot condemn it, since a
+        narrow kernel separates even noise, so held-out scores must agree.
+        """
+        if self.fitted.method == "temperature":
+            is_positive = 0 < pair.calibrators[0].beta_ < np.inf
+            return _unless(None if is_positive else "its temperature is not a positive number")
+        rows = np.random.default_rng(0).permutation(len(self.codes))[:MOST_REFITTED]
+        scores, held_out = self._scores_at(pair, rows), cache(lambda: self._held_out(pair, rows))
+        for n, (place, own) in enumerate(zip(self._places(pair), pair.calibrators, strict=False)):
+            gross = partial(self._is_gross, own, np.where(self.codes[rows] == place, 1.0, -1.0))
+            if gross(scores[:, n]) and gross(held_out()[:, n]):
+                label = self.classes.tolist()[place]
+                return _unless(f"the scores tell class {label!r} well, and its calibrator does not")
+        return _unless(None)
+
+    def _is_gross(self, calibrator: Any, signs: Floats, scores: Floats) -> bool:
+        chances = FORMULAS[self.fitted.method](calibrator, scores)
+        # Weights, or rows of its own, may rightly put it far off centre. Nothing reverses it.
+        may_be_off_centre = self._is_frozen or self.seen.weight is not None
+        if may_be_off_centre and not chances[scores.argmax()] < chances[scores.argmin()]:
+            return False
+        return is_gross(logit(chances.clip(COUPLING_STOP, 1 - COUPLING_STOP)), scores, signs)
+
+    def _held_out(self, pair: Any, rows: Indices) -> Floats:
+        """Scores of those rows from copies that were fitted without them. All 0 if none can be."""
+        from sklearn.model_selection import StratifiedKFold, cross_val_predict
+
+        own = (
+            pair.estimator.estimator if is_a(pair.estimator, "FrozenEstimator") else pair.estimator
+        )
+        method = SCORES if hasattr(own, SCORES) else PROBABILITIES
+        X, y = self.seen.X, self._labels[self.codes]
+        # Unshuffled folds of sorted rows can rightly give a poor calibrator, so its own count.
+        is_apart = self._is_frozen or self._is_an_ensemble
+        folds = StratifiedKFold(FOLDS, shuffle=True) if is_apart else self.fitted.cv
+        try:
+            with seeded(0), warnings.catch_warnings(action="ignore"):
+                scores = cross_val_predict(own, X, y, cv=deepcopy(folds), method=method)
+        except (ValueError, TypeError):
+            return np.zeros((len(rows), len(self.classes)))
+        return self._scores({method: scores[rows]})
+
+
+def _unless(fault: str | None) -> Finding:
+    if fault:
+        return because(Finding(CHECK, Status.FAIL, fault), OTHER_CALIBRATOR)
+    return Finding(CHECK, Status.PASS, "no calibrator is grossly wrong")
+
+
+def _takes_weights(estimator: Any) -> bool:
+    """If not, a plain `sample_weight` goes to the calibrators alone."""
+    from sklearn.utils.validation import has_fit_parameter
+
+    return bool(has_fit_parameter(estimator, "sample_weight"))

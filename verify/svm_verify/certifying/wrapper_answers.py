@@ -1,0 +1,115 @@
+"""Hold a wrapper's answers to those of its parts: it is the outer object that users will call."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.certifying.parts import (
+    PREDICT,
+    PROBABILITIES,
+    SCORES,
+    Answers,
+    Wrapper,
+    squeezed,
+)
+from svm_verify.core.arrays import Floats
+from svm_verify.core.findings import Finding, Status, blame, within
+from svm_verify.core.mistakes import Cause, Mistake
+from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.stored import wrapper_allowance
+
+OTHER_STEPS = Cause(Mistake.WRAPPER, "it skips, repeats or reorders a step, or uses another model")
+ON_PURPOSE = (
+    "if it changes the SVM's answers on purpose, certify the plain scikit-learn estimator "
+    "that it is built on"
+)
+
+
+def judge_answers(
+    wrapper: Wrapper, own: Answers, inner: Sequence[Answers], count: int, bar: Bar, *, labels: bool
+) -> Iterator[Finding]:
+    """A finding for each method of the wrapper. `labels` says that `predict` gives classes."""
+    try:
+        due = wrapper.due(inner, count)
+    except KeyError as error:
+        yield _in_doubt("wrapper.predict", f"a part of {wrapper.name} gives no {error.args[0]}")
+        return
+    answers = {method: squeezed(answer) for method, answer in due.answers.items()}
+    scores = answers.get(SCORES if labels else PREDICT)
+    if scores is None and PROBABILITIES in answers and answers[PROBABILITIES].shape[1:] == (2,):
+        scores = answers[PROBABILITIES][:, 1]
+    lead = None if due.lead is None else squeezed(due.lead)
+    for method, answer in answers.items():
+        if hasattr(wrapper.fitted, method):
+            # To hand on a part's answer as it is, where another is due, is never on purpose.
+            seen = own.get(method)
+            skips = any(np.array_equal(seen, part.get(method, ())) for part in inner)  # type: ignore[arg-type]
+            name = f"{wrapper.name}.{method}"
+            asked = _Asked(f"wrapper.{method}", name, answer, None if skips else scores, lead, bar)
+            finding = asked.judge(seen, _classes(wrapper) if labels and method == PREDICT else None)
+            yield from blame([finding], OTHER_STEPS)
+
+
+def _classes(wrapper: Wrapper) -> list[Any]:
+    """Every label that it may give. A one-class model states none, and gives ±1."""
+    own = getattr(wrapper.fitted, "classes_", [-1, 1])
+    return [label for some in own for label in np.ravel(some).tolist()]
+
+
+def _in_doubt(check: str, message: str) -> Finding:
+    return Finding(check, Status.INCONCLUSIVE, message, cause=ON_PURPOSE, mistake=Mistake.WRAPPER)
+
+
+@dataclass(frozen=True, eq=False)
+class _Asked:
+    """One method of the wrapper, the answers `due`, and the `scores` that they follow from."""
+
+    check: str
+    name: str
+    due: NDArray[Any]
+    scores: Floats | None
+    lead: Floats | None
+    bar: Bar
+
+    def judge(self, seen: NDArray[Any] | None, classes: list[Any] | None) -> Finding:
+        """With `classes` the answers are labels, and without they are numbers."""
+        if seen is None:
+            message = f"{self.name} raises an error on rows of X that its parts take"
+            return _in_doubt(self.check, message)
+        if seen.shape != self.due.shape or not (classes or seen.dtype.kind in "iuf"):
+            return _in_doubt(self.check, f"{self.name} gives another kind of answer than its SVM")
+        differs = self._other_labels(seen) if classes else self._other_numbers(seen)
+        count = int(differs.reshape(len(seen), -1).any(axis=1).sum())
+        message = f"{count} of {len(seen)} answers of {self.name} are not what its parts give"
+        finding = within(self.check, count, 0, message)
+        if finding.failed and self._may_be_meant(seen, differs, classes):
+            return _in_doubt(self.check, f"{message}, but follow from that")
+        return finding
+
+    def _other_labels(self, seen: NDArray[Any]) -> NDArray[np.bool_]:
+        differs = np.asarray(seen.astype(object) != self.due.astype(object))
+        if self.lead is not None and self.lead.shape == differs.shape:
+            differs &= self.lead > wrapper_allowance(self.bar, self.lead)
+        return differs
+
+    def _other_numbers(self, seen: Floats) -> NDArray[np.bool_]:
+        """Each column has its own allowance, since several targets need not share a unit."""
+        columns = self.due.reshape(len(seen), -1).T
+        allowed = np.squeeze([wrapper_allowance(self.bar, column) for column in columns])
+        return np.asarray(~(np.abs(seen - self.due) <= allowed))
+
+    def _may_be_meant(
+        self, seen: NDArray[Any], differs: NDArray[np.bool_], classes: list[Any] | None
+    ) -> bool:
+        """Names for the classes, abstention, a threshold, a calibration, rounding or clipping."""
+        if classes and not set(seen[differs].tolist()) & {*classes, *self.due.ravel().tolist()}:
+            return True
+        if self.scores is None or self.scores.shape != seen.shape:
+            return False
+        later = 1 if seen.ndim > 1 else classes and classes[-1]
+        values = (seen.astype(object) == later if classes else seen).astype(float)
+        rises = np.diff(values.ravel()[np.argsort(self.scores, axis=None)])
+        return bool((rises >= 0).all() and rises.any())
