@@ -47,11 +47,12 @@ def primal_allowances(W: float, margin: float, largest_kernel_value: float) -> t
     """How far W and a score may be from those of a primal that is solved to `PRIMAL_GAP`.
 
     ½‖w‖² makes the primal strongly convex, so ‖Δw‖² ≤ 2·gap, which moves w·φ(z) by at most δ. Rows
-    on the margin pass as much again to the bias, and to a nu-SVC's margin, which divides all.
+    on the margin pass as much again to the bias, and to a nu-SVC's margin, which divides W too.
     """
     gap = PRIMAL_GAP * max(abs(W) * margin**2, 1.0)
     delta = np.sqrt(2 * gap * largest_kernel_value)
-    return exact_allowance(W) / min(margin, 1.0) ** 2, float(4 * delta / margin)
+    share = float(4 * delta / margin)
+    return exact_allowance(W) + (share * abs(W) if margin != 1 else 0.0), share
 
 
 def exact_allowance(value: Floats | float) -> float:
