@@ -11,6 +11,7 @@ from sklearn.datasets import make_friedman1
 from support import problems
 from support.problems import KERNELS, TYPES, assert_optimal, random_problem
 from svm_verify import InputError
+from svm_verify.kernels.compiled_gaussians import expect_long_work
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.optimum import ascent, binary, standard_form, working_set
 from svm_verify.optimum.binary import solve_problem
@@ -149,6 +150,7 @@ def test_a_hard_margin_through_the_origin():
 @pytest.mark.parametrize("C", [1.0, 1e4])
 @pytest.mark.parametrize("kind", ["c-svc", "nu-svr", "squared-penalised"])
 def test_large_working_sets_are_held_in_float32(kind, C, monkeypatch):
+    expect_long_work()
     for module in ascent, binary:
         monkeypatch.setattr(module, "OUT_OF_CACHE", 100)
     X, t = make_friedman1(650, 5, noise=3, random_state=0)

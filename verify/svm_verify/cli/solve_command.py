@@ -66,7 +66,7 @@ def solve(
     from svm_verify.optimum.result import account_of
 
     with progress_bar("Solving") as progress:
-        solution = solve_task(task, progress)
+        solution = solve_task(task, progress, compiling=True)
     notes = _write(solution, output, table.first_index) if output else ()
     result = account_of(solution, data, prove=prove)
     finish(replace(result, notes=result.notes + notes), as_json)

@@ -15,7 +15,7 @@ from svm_verify.kernels.tiles import Selection, Tiles
 # share of them as zeros; and for sums with up to so many columns of weights.
 MOST_FEATURES, MOSTLY_ZEROS, MOST_COLUMNS = 72, 0.7, 4
 # A matrix with no more entries is left to NumPy, so that small jobs never wait for a compiler.
-FEW_ENTRIES = 600**2
+FEW_ENTRIES = 300**2
 # Importing numba and the loop takes as long as the loop saves on about this many entries.
 LOADING_COST = 2**29
 
@@ -23,7 +23,7 @@ _entries_so_far = 0
 
 
 def expect_long_work() -> None:
-    """Use the compiled loop from now on. For callers that import numba anyway."""
+    """Use the compiled loop from now on. For callers whose whole job is to solve."""
     global _entries_so_far
     _entries_so_far = LOADING_COST
 

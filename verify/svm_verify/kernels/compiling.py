@@ -88,7 +88,6 @@ def compiled_part(loop: Loop) -> Loop:
     """
     options: dict[str, Any] = OPTIONS | {
         "no_cpython_wrapper": True,
-        "forceinline": True,
         "_nrt": False,
     }
     return cast(Loop, njit(**options)(loop))

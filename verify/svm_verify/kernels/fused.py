@@ -23,7 +23,8 @@ from svm_verify.kernels.threads import spread
 from svm_verify.kernels.tiles import cut
 
 _intrinsic: Callable[[Any], Any] = intrinsic
-_FEATURES = getattr(config, "CPU_FEATURES", None) or get_host_cpu_features()
+_CHOSEN = getattr(config, "CPU_FEATURES", None)
+_FEATURES = get_host_cpu_features() if _CHOSEN is None else _CHOSEN
 LANE_BYTES = 8 * (64 if "+avx512f" in _FEATURES else 32)
 # Rows that use a panel while it is in the cache.
 BAND = 48

@@ -13,6 +13,7 @@ from svm_verify.core.schemes import Multiclass
 from svm_verify.core.task import Task
 from svm_verify.formulations.linear import refuse_other_problems
 from svm_verify.formulations.tasks import make_task, refuse_constant_target
+from svm_verify.kernels.compiled_gaussians import expect_long_work
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.optimum.binary import solve_problem
@@ -74,10 +75,19 @@ def solve(
         sample_weight=sample_weight,
         class_weight=class_weight,
     )
-    return solve_task(refuse_constant_target(task), progress)
+    return solve_task(refuse_constant_target(task), progress, compiling=True)
 
 
-def solve_task(task: Task, progress: Progress | None = None) -> Solution:
+def solve_task(
+    task: Task, progress: Progress | None = None, *, compiling: bool = False
+) -> Solution:
+    """The optimum of each column.
+
+    `compiling` accepts a one-off wait for the fastest RBF loops to be compiled. Without it, as in
+    an audit, they are used only once enough work has come up to repay that.
+    """
+    if compiling and task.kernel.name == "rbf":
+        expect_long_work()
     require_symmetry(task.kernel, task.X)
     meter = _Meter(progress, task.column_count)
     with borrowed_cores():

@@ -8,7 +8,7 @@ import numpy as np
 from svm_verify.core.arrays import Floats, Indices, summed
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.problem import Problem
-from svm_verify.kernels.compiled_gaussians import CompiledGaussians, expect_long_work
+from svm_verify.kernels.compiled_gaussians import CompiledGaussians
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.kernels.tiles import ALL, LARGEST_VALUE, Tiles
 from svm_verify.optimum.ascent import OUT_OF_CACHE, Ascent
@@ -43,7 +43,6 @@ def solve_problem(
     """
     if joined := problem.halves_joined():
         return _solve_joined(problem, *joined, start, observe)
-    expect_long_work()
     with borrowed_cores():
         form = StandardForm.of(without_margin(problem) if problem.per_margin else problem, shared)
         solver, beta = _Solver(form, observe), form.start(start)

@@ -52,7 +52,7 @@ class _Exact(BaseEstimator, ABC):
         """Find the optimum. `certified_` says whether it was reached, with a warning if not."""
         # A fit that fails must not leave the last model behind, half overwritten.
         self.__dict__.pop("certified_", None)
-        solution = solve_task(self._task(X, y, sample_weight))
+        solution = solve_task(self._task(X, y, sample_weight), compiling=True)
         self.n_iter_: Any = 1
         self._store(solution)
         self.objective_ = np.array([found.objective for found in solution.certificates])

@@ -8,7 +8,7 @@ import numpy as np
 
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.problem import Fit, Problem
-from svm_verify.kernels.compiled_gaussians import CompiledGaussians, expect_long_work
+from svm_verify.kernels.compiled_gaussians import CompiledGaussians
 from svm_verify.kernels.threads import spread
 from svm_verify.optimum.binary import solve_problem
 from svm_verify.optimum.box import Box
@@ -45,7 +45,6 @@ def _shared_tiles(problems: Sequence[Problem]) -> CompiledGaussians | None:
     kernel, data = problems[0].kernel, problems[0].data
     if len(problems) == 1 or kernel.name != "rbf":
         return None
-    expect_long_work()
     tiles = kernel.tiles(data, data)
     return tiles if isinstance(tiles, CompiledGaussians) else None
 
