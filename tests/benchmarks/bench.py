@@ -1,5 +1,6 @@
 """Time the solver beside its peers in one run, and print the tables of docs/performance.md.
 
+Without TABLES, those of the speed targets are run, on problems that the solver was not tuned on.
 Every violation shown is recomputed from the coefficients, with the best bias for them.
 """
 
@@ -14,19 +15,21 @@ from pathlib import Path
 from statistics import geometric_mean
 
 import click
+import held_out
 import numpy as np
 import problems
+import targets
 from commands import time_calls, time_commands
 from harness import duration, heading, line, ratio, timed
 from sklearn.svm import SVC
+from targets import CACHE_MB
 from threadpoolctl import threadpool_info
 
-from svm_verify import certify, solve
+from svm_verify import solve
 from svm_verify.core.certificate import measure
 from svm_verify.core.problem import Fit
 from svm_verify.formulations.tasks import make_task
 
-CACHE_MB = 2000
 # scikit-learn would not finish the worst ill-conditioned row.
 MOST_STEPS = 20_000_000
 
@@ -79,7 +82,7 @@ class Contest:
 def training(rows, folder):
     peers = ["scikit-learn, 1e-3", "intelex, 1e-3", "intelex, 1e-9"]
     against = ["÷ scikit-learn", "÷ intelex 1e-9", "÷ faster at 1e-3"]
-    heading("Training", "Data", "C, γ", "Ours", *peers, *against)
+    heading("The problems that the solver was tuned on", "Data", "C, γ", "Ours", *peers, *against)
     table = []
     for row in rows:
         contest = Contest(row, folder)
@@ -89,7 +92,6 @@ def training(rows, folder):
         line(*contest.cells, *map(ratio, table[-1]))
     means = [f"**{ratio(geometric_mean(column))}**" for column in zip(*table, strict=True)]
     line("**Geometric mean**", *[""] * 5, *means)
-    line("Target", *[""] * 5, "5×, none under 1×", "3×", "2×")
 
 
 def ill_conditioned(rows, folder):
@@ -124,23 +126,6 @@ def clarabel(problem):
     return beta.value
 
 
-def certifying(rows, folder):
-    columns = ["`certify`", "intelex scores the rows", "Ratio (target 1.5×)"]
-    heading("Certifying intelex's model", "Data", "C, γ", *columns)
-    for row in rows:
-        line(*certify_once(Contest(row, folder)))
-
-
-def certify_once(contest):
-    X, y, settings = contest.X, contest.y, contest.settings
-    fitted = intelex(**settings).fit(X, y)
-    model = {"coef": fitted.dual_coef_[0], "support": fitted.support_, "bias": fitted.intercept_[0]}
-    result, ours = timed(lambda: certify(model, X, y, **settings))
-    _, theirs = timed(lambda: fitted.decision_function(X))
-    own = f"{duration(ours)} ({result.verdict})"
-    return *contest.cells, own, duration(theirs), ratio(theirs / ours)
-
-
 def large(rows, folder):
     heading("Memory", "Data", "C, γ", "Ours", "Peak of the process (target 2 GB)")
     for name in [name for name, row in problems.LARGE.items() if row in rows]:
@@ -157,11 +142,40 @@ def solve_large(name, folder):
     return *contest.cells, f"{peak / 1e9:.2f} GB"
 
 
-TABLES = {
+def warm_up():
+    """Compile every loop of the solver, or load what is compiled."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(2500, 8)), rng.integers(5, size=2500)
+    solve(*problems.moons(None), C=1e6)
+    for labels in y, y > 2:
+        solve(X, labels, C=10, gamma=1)
+    for table in X, held_out.documents(2500, 20_000).load(None)[0]:
+        solve(table, y > 2, type="linear-svc")
+
+
+def by_title(rows):
+    return {f"{row.title} {place}": row for place, row in enumerate(rows)}
+
+
+def against_intelex(name, *wanted):
+    return targets.race(name, targets.intelex, "intelex", wanted)
+
+
+TARGETS = {
+    "c-svc": (against_intelex("Kernel C-SVC", "5×", "3×"), by_title(held_out.C_SVC)),
+    "types": (against_intelex("SVR, nu and one-class", "", "3×"), by_title(held_out.OTHER_TYPES)),
+    "classes": (against_intelex("10 to 100 classes", "", "2×"), by_title(held_out.MANY_CLASSES)),
+    "linear": (
+        targets.race("Linear models", targets.liblinear, "LIBLINEAR", ["", "2×"]),
+        by_title(held_out.LINEAR),
+    ),
+    "certifying": (targets.certifying, by_title(held_out.CERTIFYING)),
+    "files": (targets.matrix_and_file, {"files": None}),
+}
+TABLES = TARGETS | {
     "training": (training, problems.TRAINING),
     "ill-conditioned": (ill_conditioned, problems.ILL_CONDITIONED),
     "qp": (general_qp, problems.GENERAL_QP),
-    "certifying": (certifying, problems.CERTIFYING),
     "memory": (large, problems.LARGE),
     "commands": (lambda rows, folder: time_commands(), {"commands": None}),
     "python": (lambda rows, folder: time_calls(), {"python": None}),
@@ -181,14 +195,14 @@ ROW_NAMES = click.Choice(sorted({name for _, rows in TABLES.values() for name in
 @click.option("--only", multiple=True, type=ROW_NAMES, help="Run this row. Repeatable.")
 @click.option("--skip", multiple=True, type=ROW_NAMES, help="Leave this row out. Repeatable.")
 def main(tables, data, only, skip):
-    warnings.filterwarnings("ignore", "Solver terminated early")
+    warnings.filterwarnings("ignore", "Solver terminated early|Liblinear failed to converge")
     blas = next(pool for pool in threadpool_info() if pool["user_api"] == "blas")
     packages = [f"{name} {version(name)}" for name in ("numpy", "numba", "scikit-learn")]
     print(f"{os.cpu_count()} cores, BLAS kernels for {blas.get('architecture')};", *packages)
     if data is None:
         print("No --data folder was given, so the rows that need files are left out.")
-    solve(*problems.moons(data), C=1e6)  # Compiles, or loads what is compiled.
-    for table in tables or TABLES:
+    warm_up()
+    for table in tables or TARGETS:
         run, rows = TABLES[table]
         wanted = [rows[name] for name in rows if name in (only or rows) and name not in skip]
         if wanted := [row for row in wanted if data or not getattr(row, "needs_files", False)]:

@@ -4,7 +4,7 @@ import math
 import time
 
 # Quick runs are repeated for this many seconds, and the best counts.
-REPEAT_FOR = 2.0
+REPEAT_FOR = 0.7
 # Lets the last contestant's threads stop spinning.
 PAUSE = 0.2
 

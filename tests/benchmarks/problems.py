@@ -55,10 +55,6 @@ def odd_digits(folder):
     return scale(X), y % 2
 
 
-def hastie(folder):
-    return datasets.make_hastie_10_2(20_000, random_state=0)
-
-
 def clusters(rows):
     return lambda folder: datasets.make_classification(rows, 20, random_state=0)
 
@@ -71,10 +67,6 @@ TRAINING = {
     "har265": Row("HAR, first 265 features, class 4", har("har265.npz", 4), 10, 1 / 265),
     "letter": Row("letter, A-M", libsvm("letter.scale", positive=range(1, 14)), 16, 4),
     "a9a": Row("a9a", libsvm("a9a"), 1, 0.05),
-    # Held out: no setting of the solver was chosen on these three.
-    "vehicle": Row("vehicle, class 1 †", libsvm("vehicle.scale"), 100, 0.25),
-    "har561": Row("HAR test split, class 5 †", har("har_test561.npz", 5), 10, 1 / 561),
-    "hastie": Row("make_hastie_10_2 †", hastie, 1, 0.1),
 }
 ILL_CONDITIONED = {
     "moons-1e4": Row("noisy moons", moons, 1e4, 1),
@@ -82,5 +74,4 @@ ILL_CONDITIONED = {
     "digits": Row("digits, odd, linear", odd_digits, 10, None),
 }
 GENERAL_QP = {"clusters-1000": Row("make_classification", clusters(1000), 1, 0.05)}
-CERTIFYING = {name: TRAINING[name] for name in ("a5a", "letter", "a9a")}
 LARGE = {"clusters-100000": Row("make_classification", clusters(100_000), 1, 0.05)}
