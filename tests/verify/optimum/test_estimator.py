@@ -22,6 +22,7 @@ from svm_verify import (
     ExactOneClassSVM,
     ExactSVC,
     ExactSVR,
+    audit,
     certify,
 )
 
@@ -172,6 +173,11 @@ def test_a_fit_refuses_by_name(estimator, message):
         estimator.fit(X, y)
     with pytest.raises(NotFittedError):
         estimator.predict(X)
+
+
+@pytest.mark.parametrize("kind", [ExactNuSVC, ExactNuSVR, ExactOneClassSVM])
+def test_an_audit_tells_the_nu_types_apart(kind):
+    assert audit(kind(), only=["small"], jobs=0).verdict == "pass"
 
 
 def test_it_works_in_a_search():

@@ -6,6 +6,8 @@ from typing import Any
 
 from svm_verify.core.formulation import Learns
 
+SUPERVISED = ("classifier", "regressor")
+
 
 def tags_of(kind: type) -> Any:
     """The class's scikit-learn tags, or None if it has none or cannot be built to show them."""
@@ -23,7 +25,7 @@ def svm_type(kind: type, parameters: Collection[str], *, learns: Learns | None =
     """Such as "nu-svr". `learns` is what a class with no tags was seen to fit."""
     role = role_of(kind)
     regresses = learns is Learns.NUMBERS or role == "regressor"
-    if learns is Learns.NOTHING or role == "outlier_detector":
+    if role == "outlier_detector" or (learns is Learns.NOTHING and role not in SUPERVISED):
         return "one-class"
     # A choice of loss marks LIBLINEAR's problems and the gradient solvers, which are not LIBSVM's.
     if "loss" in parameters and "fit_intercept" in parameters:

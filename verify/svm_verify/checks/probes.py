@@ -22,8 +22,8 @@ from svm_verify.tolerances.envelopes import failing_radius, passing_radius
 MOST_TRAINING_ROWS = 10_000
 SAMPLED_ROWS = 600
 # Each probe has a score in every column, so the training rows and the points near boundaries are
-# each kept to about this many scores. That thins them from some 35 classes on.
-MOST_SCORES = 2_500_000
+# each kept to about this many scores. That thins the latter from 28 classes on.
+MOST_SCORES = 1_500_000
 # Each pair of points that a boundary is sought between gives this many probes.
 PROBES_A_CROSSING = 6
 # Scoring in blocks tends to lose the last vectors, which a narrow kernel shows only nearby.

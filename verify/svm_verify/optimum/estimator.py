@@ -48,7 +48,7 @@ class _Exact(BaseEstimator, ABC):
     max_iter: int = -1
     verbose: bool | int = False
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find the optimum. `certified_` says whether it was reached, with a warning if not."""
         # A fit that fails must not leave the last model behind, half overwritten.
         self.__dict__.pop("certified_", None)
@@ -276,6 +276,10 @@ class ExactOneClassSVM(OutlierMixin, _KernelSvm):
 
     _type = "one-class"
     nu: float = 0.5
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the optimum. y is ignored."""
+        return super().fit(X, y, sample_weight)
 
     def decision_function(self, X: Any) -> Floats:
         """Positive for an inlier."""
