@@ -129,6 +129,20 @@ def real(name: str, rows: int | None = None) -> Shape:
     return draw
 
 
+def fixed(shape: Shape, number: int) -> Shape:
+    """The one draw of that number. A seed only reorders and mirrors its columns.
+
+    That changes no kernel value, so a solver takes the same path under every seed.
+    """
+
+    def draw(rng: Generator) -> Sample:
+        sample = shape(np.random.default_rng(number))
+        signs = rng.choice([-1, 1], sample.X.shape[1])
+        return sample._replace(X=np.ascontiguousarray(rng.permutation(sample.X * signs + 0.0, 1)))
+
+    return draw
+
+
 def changed(shape: Shape, change: Callable[[Floats], Floats]) -> Shape:
     def draw(rng: Generator) -> Sample:
         sample = shape(rng)
