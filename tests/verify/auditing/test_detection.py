@@ -14,17 +14,17 @@ from svm_verify.auditing.root_causes import attributed, root_causes
 from svm_verify.auditing.run import bar_of
 from svm_verify.auditing.selection import choose_cases, matches
 from svm_verify.auditing.verdict import conclude
-from svm_verify.cases.c_svc import CORE
 from svm_verify.core.findings import Status, Verdict
 from svm_verify.targets.session import open_target
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 # scikit-learn has the zero-weight fault, so its cases are not in the core.
-CASES = [*CORE, *choose_cases(suite="stress", only="zero-weights")]
+ORDINARY = choose_cases(skip="heavy")
+CASES = [*ORDINARY, *choose_cases(suite="stress", only="zero-weights")]
 # As docs/auditing.md publishes it.
 MOST_WRONG_CAUSES = 2
-QUICK = choose_cases(skip="real *-513 *-1025")
+QUICK = choose_cases(skip="real *-513 *-1025 heavy shrinking many-classes")
 
 
 @pytest.fixture(autouse=True)
@@ -62,7 +62,7 @@ def test_faulty_solvers_fail(seeds):
     "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 21))]
 )
 def test_sound_solvers_pass(seed):
-    cases = CORE if seed in (1, 2, 3) else QUICK
+    cases = ORDINARY if seed in (1, 2, 3) else QUICK
     for name, solver in SOUND.items():
         options = {"tol": 1e-3, "precision": "double", **solver.audit_options}
         bar = bar_of(**options, seed=seed)

@@ -27,6 +27,7 @@ from svm_verify.core.evidence import Evidence
 from svm_verify.core.schemes import OneVsRest
 from svm_verify.core.task import Task
 from svm_verify.formats.models.libsvm_layout import columns_of_slots
+from svm_verify.formats.records import class_indices
 from svm_verify.tolerances.bar import Bar
 
 # Each is also looked for with an underscore before or after it.
@@ -35,15 +36,31 @@ SUPPORT = ("support", "support_indices", "support_idx", "sv_indices", "sv_idx", 
 VECTORS = ("support_vectors", "sv", "sv_X", "X_sv", "sv_x")
 WEIGHTS = ("w", "W", "weights", "coef")
 BIASES = ("b", "bias", "intercept", "w0", "rho", "threshold")
+NOT_OFFERED = (AttributeError, NotImplementedError, ValueError, RuntimeError)
 
 
 def attribute(fitted: Any, name: str) -> Any:
     """An attribute's value, or None if it is absent or is a property that does not apply to this
     fit.
     """
-    with suppress(AttributeError, NotImplementedError, ValueError, RuntimeError):
+    with suppress(*NOT_OFFERED):
         return getattr(fitted, name)
     return None
+
+
+def fitted_attributes(fitted: Any, task: Task) -> dict[str, Any]:
+    """Those of scikit-learn's fitted attributes that the object has, even if they are None."""
+    names = ["classes_", "n_features_in_", "n_support_", "support_", "dual_coef_", "intercept_"]
+    found = {}
+    for name in names + ["support_vectors_"] * task.kernel.has_formula:
+        with suppress(*NOT_OFFERED):
+            value = getattr(fitted, name)
+            found[name] = None if value is None else as_array(value, name)
+    if not task.has_labels:
+        found.pop("classes_", None)
+    elif (classes := found.get("classes_")) is not None:
+        found["classes_"] = class_indices(classes.ravel().tolist(), task.classes.tolist())
+    return found
 
 
 def declared_coefficients(fitted: Any, task: Task) -> Evidence | None:

@@ -13,7 +13,7 @@ from svm_verify.adapters.coefficients import read_coefficients
 from svm_verify.adapters.probabilities import with_probabilities
 from svm_verify.adapters.shapes import OutputError, as_numbers
 from svm_verify.core.arrays import Rows
-from svm_verify.core.evidence import NOT_A_CLASS, Evidence
+from svm_verify.core.evidence import Evidence
 from svm_verify.core.schemes import OneVsRest
 from svm_verify.core.task import Task
 
@@ -33,14 +33,19 @@ def evidence_from_mapping(
     given = given_entries(mapping)
     outputs = _outputs(given.get("decision"), given.get("predict"), task, probes, single_rows)
     outputs = with_probabilities(outputs, given, len(task.classes), probes)
+    if "class_scores" in given:
+        outputs = _with_class_scores(outputs, given["class_scores"], "class_scores", task, probes)
     return joined(read_coefficients(given, task), outputs, f"the keys {list(mapping)}")
 
 
 def evidence_from_estimator(
-    fitted: Any, task: Task, probes: Rows, single_rows: int = 0
+    fitted: Any, task: Task, probes: Rows, single_rows: int = 0, asked: Any = None
 ) -> Evidence:
-    """Read a fitted object, be it a scikit-learn estimator or a hand-written class."""
-    outputs = outputs_of_estimator(fitted, task, probes, single_rows)
+    """Read a fitted object, be it a scikit-learn estimator or a hand-written class.
+
+    `asked` is the probes in the form that the object is to get them in, if that is another.
+    """
+    outputs = outputs_of_estimator(fitted, task, probes if asked is None else asked, single_rows)
     coefficients = (
         declared_coefficients(fitted, task)
         or confirmed_coefficients(fitted, task, probes, outputs)
@@ -60,10 +65,14 @@ def outputs_of_estimator(fitted: Any, task: Task, probes: Rows, single_rows: int
     is_by_pair = decision is not None and not _has_plain_scores(task)
     if not is_by_pair or fitted.decision_function_shape != "ovr":
         return outputs
-    by_class = question(fitted.decision_function, "decision_function", count).ask(probes, 0).batch
-    scores = as_numbers(by_class, "the output of decision_function")
-    finite = np.isfinite(scores).all(axis=1)
-    return replace(outputs, leaders=np.where(finite, scores.argmax(axis=1), NOT_A_CLASS))
+    return _with_class_scores(outputs, fitted.decision_function, "decision_function", task, probes)
+
+
+def _with_class_scores(
+    outputs: Evidence, function: Any, name: str, task: Task, probes: Rows
+) -> Evidence:
+    table = question(function, name, len(task.classes)).ask(probes, 0).batch
+    return replace(outputs, class_scores=as_numbers(table, f"the output of {name}").astype(float))
 
 
 def given_entries(mapping: Mapping[str, Any]) -> dict[str, Any]:
@@ -88,7 +97,7 @@ def joined(coefficients: Evidence, outputs: Evidence, source: str) -> Evidence:
         row_scores=outputs.row_scores,
         labels=outputs.labels,
         row_labels=outputs.row_labels,
-        leaders=outputs.leaders,
+        class_scores=outputs.class_scores,
         probabilities=outputs.probabilities,
         log_probabilities=outputs.log_probabilities,
         link=outputs.link,

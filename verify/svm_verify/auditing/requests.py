@@ -12,6 +12,7 @@ from svm_verify.core.arrays import Rows, stacked
 from svm_verify.core.evidence import Request
 from svm_verify.core.formulation import Learns
 from svm_verify.core.task import Task
+from svm_verify.core.uses import Use, use_of
 from svm_verify.formulations.tasks import make_kernel, make_task
 from svm_verify.optimum.api import Solution
 from svm_verify.tolerances.bar import Bar
@@ -21,6 +22,8 @@ SINGLE_ROWS = 8
 LARGE_BATCH = 2**12 + 1
 # A fault that shows on a quarter of runs then escapes one audit in a thousand.
 REPEATS = 24
+# Each probe is scored for every pair of classes, so many classes get fewer probes.
+MANY_CLASSES_SHARE = 1 / 12
 
 
 def requests_for(
@@ -36,16 +39,21 @@ def requests_for(
         bar,
         rng,
         None if exporter else optimum.certificates,
+        share=MANY_CLASSES_SHARE if "many-classes" in case.tags else 1.0,
         count=count,
         far=far,
     )
+    if Use.INTEGER in case.tags:
+        probes = np.round(probes) + 0.0
     if case.probes is not None:
         probes = stacked([case.probes, probes])
     if "sparse" in case.tags:
         layout = _unsorted if "unsorted" in case.tags else sparse.csr_array
         task, probes = replace(task, X=layout(task.X)), layout(probes)
     single_rows, word = min(SINGLE_ROWS, probes.shape[0]), _gamma_word(case, task)
-    request = Request(task, probes, single_rows, tol=bar.tol, gamma_word=word)
+    request = Request(
+        task, probes, single_rows, tol=bar.tol, gamma_word=word, use=use_of(case.tags)
+    )
     if "interleaved" in case.tags:
         request = replace(request, later=_unlike(task))
     if exporter:

@@ -13,6 +13,7 @@ from svm_verify.auditing.trials import Trial
 from svm_verify.cases.case import Case
 from svm_verify.core.findings import Finding, Status, blame
 from svm_verify.core.mistakes import Cause, Ladder, Mistake
+from svm_verify.core.uses import Use, use_of
 from svm_verify.diagnosis.progress import FROM_SIGNS, SIGNS_SUFFICE
 from svm_verify.kernels.kernel import KERNEL_NAMES
 
@@ -55,6 +56,20 @@ CONFINED = {
         Mistake.SCORES, "only rows far from the data fail: is something clipped, or exp wrong?"
     ),
     "batch": Cause(Mistake.BATCH, "only large batches fail: is the last block scored wrongly?"),
+}
+LONG_RUNS = (
+    "only runs of many steps fail. If it shrinks, is a row that was set aside swapped wrongly, "
+    "never checked again, or given a wrong gradient? If not, is there a cap on steps?"
+)
+# When only the cases of one use fail. The other uses are forms of input.
+USE_MISTAKES = {
+    Use.SET_PARAMS: Mistake.STATE,
+    Use.CLONE: Mistake.STATE,
+    Use.RELOAD: Mistake.SAVING,
+    Use.RAW_LABELS: Mistake.LABELS,
+    Use.WEIGHTLESS_CLASS: Mistake.WEIGHTS,
+    Use.CACHE: Mistake.GRADIENT,
+    Use.LONG: Mistake.STOPPED_EARLY,
 }
 
 
@@ -169,6 +184,15 @@ def _pattern(trials: Sequence[Trial], example: Finding) -> Cause | None:
     stops = [f.guess for trial in trials for f in _wrong(trial) if f.mistake == mistake]
     if stops.count(SIGNS_SUFFICE) >= max(FEWEST_ALIKE, SHARE_ALIKE * len(stops)):
         return FROM_SIGNS
+    uses = [use for case in failing if (use := use_of(case.tags))]
+    if passing and len(uses) == len(failing):
+        # Whatever the wrong answer looks like, the same problem is solved rightly otherwise.
+        tags = ", ".join(dict.fromkeys(uses))
+        text = f"only the {tags} cases fail, which were built to expose {failing[0].exposes}"
+        return Cause(USE_MISTAKES.get(uses[0], Mistake.INPUT), text)
+    all_large = passing and all("large" in case.tags for case in failing)
+    if mistake in CATCH_ALLS and all_large and any("shrinking" in case.tags for case in failing):
+        return Cause(mistake or Mistake.GRADIENT, LONG_RUNS)
     for tag, cause in CONFINED.items():
         confined = all(tag in case.tags for case in failing)
         if mistake in CATCH_ALLS and confined and any(tag not in case.tags for case in passing):

@@ -12,6 +12,7 @@ from svm_verify.checks.judge import judge, judge_export
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.findings import Finding, Status
 from svm_verify.core.task import Task
+from svm_verify.core.uses import use_of
 from svm_verify.diagnosis.explain import diagnose
 from svm_verify.optimum.api import Solution
 from svm_verify.targets.keywords import word_of
@@ -21,6 +22,8 @@ from svm_verify.tolerances.bar import Bar
 
 # After this many timeouts in a row, the target is taken to hang on everything.
 PATIENCE = 3
+# Even plain Python solves a small case well within this time.
+AMPLE_SECONDS = 1.0
 WORST_FIRST = (
     Status.FAIL,
     Status.CRASH,
@@ -57,6 +60,12 @@ class Trial:
     def settled(self) -> bool:
         """Whether it passed, or failed as expected."""
         return self.status in (Status.PASS, Status.EXPECTED_FAILURE)
+
+    @property
+    def never_ends(self) -> bool:
+        """Whether it timed out on so few rows that slowness is no likely reason."""
+        is_tiny = self.request is not None and "small" in self.case.tags
+        return is_tiny and self.status is Status.TIMEOUT and self.seconds >= AMPLE_SECONDS
 
     @property
     def failed(self) -> bool:
@@ -142,6 +151,8 @@ def _start(
     capabilities = session.capabilities.of(case.type)
     if "sparse" in case.tags and not capabilities.sparse:
         return not_asked(Status.UNSUPPORTED, "it takes no sparse input")
+    if (use := use_of(case.tags)) and use not in capabilities.uses:
+        return not_asked(Status.UNSUPPORTED, f'it does not claim what the "{use}" cases try')
     if not capabilities.soft_margin and "C" in task.formulation.settings:
         task = as_hard_margin(task, optimum)
     if reason := session.unsupported(task):
@@ -163,7 +174,9 @@ def _first_bad(
     """The first run that does not pass, or else the last."""
     for request, future in zip(requests, futures, strict=True):
         outcome = future.result()
-        findings = tuple(replace(f, case=case.name) for f in _judge(request, outcome, optimum, bar))
+        findings = tuple(
+            replace(f, case=case.name) for f in judge_outcome(request, outcome, optimum, bar)
+        )
         trial = Trial(case, findings, request, optimum, outcome.evidence, outcome.seconds)
         if trial.status is not Status.PASS:
             break
@@ -172,7 +185,7 @@ def _first_bad(
     return trial
 
 
-def _judge(request: Request, outcome: Outcome, optimum: Solution, bar: Bar) -> list[Finding]:
+def judge_outcome(request: Request, outcome: Outcome, optimum: Solution, bar: Bar) -> list[Finding]:
     evidence = outcome.evidence
     if evidence is None:
         assert outcome.status is not None

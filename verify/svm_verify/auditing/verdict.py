@@ -102,6 +102,12 @@ def _evidence_notes(trials: Sequence[Trial]) -> Iterator[str]:
 
 
 def _unjudged_notes(trials: Sequence[Trial]) -> Iterator[str]:
+    if hung := next((trial for trial in trials if trial.never_ends), None):
+        rows = len(hung.request.task.y) if hung.request else 0
+        yield (
+            f"it probably never ends on {hung.case.name}, which has only {rows} rows: "
+            f"{hung.findings[0].message}. That case was built to expose {hung.case.exposes}"
+        )
     for status, how in [
         (Status.TIMEOUT, "too slow for the timeout, so neither passed nor wrong"),
         (Status.INCONCLUSIVE, "inconclusive"),

@@ -7,11 +7,12 @@ C is seldom 1/2, 1 or 2, where a C that is doubled, right or halved would look i
 from dataclasses import replace
 from typing import Any
 
-from svm_verify.cases import needs, shapes
+from svm_verify.cases import c_svc_machinery, needs, shapes
 from svm_verify.cases.case import Case, Need, case
 from svm_verify.cases.needs import C_active, C_inactive, free_vectors
 from svm_verify.cases.shapes import Shape, blobs, moved, ring
 from svm_verify.core.arrays import Floats, Rows, dense
+from svm_verify.core.uses import Use
 
 OVERLAPPING = blobs(7, 7, gap=1.5)
 SEPARATE = blobs(6, 6, gap=4)
@@ -39,6 +40,13 @@ def _both(
         case(f"{kernel['kernel']}-{name}", exposes, shape, need, *tags, **{**kernel, **settings})
         for kernel in (LINEAR, RBF)
     ]
+
+
+def reloaded(original: Case) -> Case:
+    """The same case for a model that is saved and loaded before it is asked."""
+    exposes = "a setting, a digit or an order that is lost in saving or loading"
+    tags = original.tags - {"small"} | {Use.RELOAD.value}
+    return replace(original, name=f"{original.name}-reloaded", exposes=exposes, tags=tags)
 
 
 # fmt: off
@@ -215,6 +223,52 @@ _CROSSED = [
          C=0.375, class_weight={0: 0.5, 2: 2}, kernel="precomputed"),
 ]
 
+# A model used as programs use it. The tags say how, and a target gets those that it claims.
+_WHOLE = shapes.changed(blobs(7, 7, gap=1.5, features=3), lambda X: X.round() + 0.0)
+_USED = [
+    *_both("integer", "sums or scores kept in the integer type of the rows",
+           _WHOLE, free_vectors, Use.INTEGER, C=0.75),
+    case("rbf-bytes", "differences or products that wrap round; probes cast to the rows' type",
+         shapes.changed(_WHOLE, lambda X: 16 * (X - X.min())), C_active, Use.BYTES,
+         C=2.5, kernel="rbf", gamma=2**-9),
+    *(
+        case(f"rbf-{use}", exposes, OVERLAPPING, C_active, use, C=2.5, **RBF)
+        for use, exposes in {
+            Use.FLOAT32: "a float32 path that differs from the float64 one",
+            Use.COLUMN_MAJOR: "a buffer read row by row, whatever its order",
+            Use.STRIDED: "a view read as if it were contiguous",
+            Use.READ_ONLY: "a write to the caller's rows",
+            Use.DATAFRAME: "rows or columns taken by name in place of position",
+            Use.OVERWRITTEN: "a view of the caller's arrays kept in the model",
+            Use.SET_PARAMS: "settings that are read once, by the constructor or the first fit",
+            Use.CLONE: "a setting that get_params leaves out; a fit that outlives the copy",
+        }.items()
+    ),
+    case("linear-overwritten", "a view of the caller's arrays kept in the model",
+         OVERLAPPING, C_active, Use.OVERWRITTEN, C=2.5, **LINEAR),
+    case("rbf-csc", "columns read as rows", SPARSE, C_active, "sparse", Use.CSC, C=1.25, **RBF),
+    case("poly-clone", "a kernel setting or a weight that get_params leaves out",
+         OVERLAPPING, C_active, Use.CLONE, "weights",
+         C=0.625, class_weight={1: 1.5}, kernel="poly", gamma=0.25, degree=2, coef0=1.5),
+    case("rbf-refit-scale", 'gamma "scale" kept from the first fit',
+         moved(OVERLAPPING, scale=2), C_active, "refit", "gamma-scale",
+         C=2.5, kernel="rbf", gamma="scale"),
+    case("rbf-refit-balanced", '"balanced" weights kept from the first fit',
+         blobs(12, 4, gap=1.5), C_active, "refit", "weights", "balanced",
+         C=0.75, class_weight="balanced", **RBF),
+    case("linear-raw-labels", "−1 and 1 taken for the only two classes; labels used as indices",
+         shapes.first_met(shapes.spokes((-1, 1, 0), 4), (-1, 1, 0)), free_vectors,
+         Use.RAW_LABELS, "multiclass", C=4, **LINEAR),
+    case("rbf-raw-labels", "two labels told apart by their sign, or by which comes first",
+         shapes.first_met(shapes.named(OVERLAPPING, 1, 2), (2, 1)), C_active,
+         Use.RAW_LABELS, C=2.5, **RBF),
+]
+_SAVED = "linear-overlapping rbf-overlapping poly-degree-4 sigmoid-shifted precomputed-overlapping"
+_SAVED += " rbf-three-classes rbf-sparse rbf-features-257"
+_USED += [
+    reloaded(own) for own in (*_SMALL, *_FEATURES, *_RANGES) if own.name in _SAVED.split()
+]
+
 
 def _rows(count: int) -> list[Case]:
     return _both(f"rows-{count}", "rows taken in blocks, with the remainder dropped",
@@ -238,6 +292,7 @@ _LARGE = [
          shapes.parity(32), None, "large", "slow", C=1024, kernel="rbf", gamma=0.5625),
     case("linear-slow", "a silent cap on steps; an error cache that drifts",
          blobs(12, 12, gap=1, features=4), needs.many_steps, "large", "slow", C=32, **LINEAR),
+    *c_svc_machinery.MEDIUM,
     _vectors(257),
     case("rbf-digits", "a wrong layout of many class pairs",
          shapes.real("digits", 300), None, "large", "real", "multiclass",
@@ -248,7 +303,9 @@ _LARGE = [
     case("rbf-breast-cancer", "shrinking or caching that loses a row",
          shapes.real("breast-cancer"), None, "large", "real", C=2, kernel="rbf", gamma=2**-5),
     *_rows(1025),
+    *c_svc_machinery.HEAVY,
 ]
 # fmt: on
 
-CORE = [*_SMALL, *_FEATURES, *_RANGES, *_CROSSED, *(replace(big, ladder="size") for big in _LARGE)]
+CORE = [*_SMALL, *_FEATURES, *_RANGES, *_CROSSED, *_USED]
+CORE += [replace(big, ladder="size") for big in _LARGE]

@@ -12,8 +12,9 @@ import numpy as np
 from svm_verify.cases import shapes
 from svm_verify.cases.c_svc import LINEAR, OVERLAPPING, RBF, SEPARATE
 from svm_verify.cases.case import Case, case, qualified
-from svm_verify.cases.needs import C_active, C_inactive, any_optimum
+from svm_verify.cases.needs import C_active, C_inactive, any_optimum, free_vectors
 from svm_verify.cases.shapes import Shape, blobs, given, moved
+from svm_verify.core.uses import Use
 
 Rung = Callable[[float], tuple[Shape, dict[str, Any]]]
 
@@ -41,6 +42,14 @@ STRESS = [
     case("zero-weights-precomputed", "the wrong columns read once rows of weight 0 are dropped",
          shapes.weighted(shapes.as_gram(blobs(11, 11, gap=1.5)), leading_zeros=10), any_optimum,
          "stress", "weights", C=1, kernel="precomputed"),
+    case("zero-weights-sparse", "a sparse path that cannot drop rows of weight 0",
+         shapes.weighted(shapes.mostly_zero(blobs(11, 11, gap=2, features=6)), leading_zeros=10),
+         any_optimum, "stress", "weights", "sparse", C=1, **RBF),
+    case("zero-weights-class", "classes and pairs renumbered once a class has no weight",
+         shapes.spokes((1, 2, 3), 4), free_vectors,
+         "stress", "weights", "multiclass", Use.WEIGHTLESS_CLASS, C=4, **RBF),
+    case("rbf-rows-10001", "another method, or a sample of the rows, past ten thousand",
+         blobs(5001, 5000, gap=5), None, "stress", "large", "heavy", C=0.75, **RBF),
     case("linear-infinite-C", "arithmetic on an infinite bound",
          moved(blobs(4, 4, gap=12), scale=0.25), C_inactive, "stress", C=np.inf, **LINEAR),
     case("rbf-infinite-C", "arithmetic on an infinite bound",

@@ -90,7 +90,9 @@ def case(
     draw = Draw(shape, settings)
     kernel = "callable" if callable(settings["kernel"]) else settings["kernel"]
     own = settings.get("type", DEFAULT_TYPE)
-    return Case(qualified(name, own), exposes, draw, frozenset([kernel, *tags]), needs, type=own)
+    return Case(
+        qualified(name, own), exposes, draw, frozenset([kernel, *map(str, tags)]), needs, type=own
+    )
 
 
 def qualified(name: str, type: str) -> str:

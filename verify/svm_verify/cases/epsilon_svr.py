@@ -1,11 +1,11 @@
 """The battery of the epsilon-SVR. Epsilon is never the usual 0.1, and never equal to C."""
 
 from svm_verify.cases import regression
-from svm_verify.cases.c_svc import CRAMPED, RBF
+from svm_verify.cases.c_svc import CRAMPED, LINEAR, RBF
 from svm_verify.cases.family import Family
 from svm_verify.cases.needs import every_kind_of_row, fixed_levels, no_free_vector
 from svm_verify.cases.regression import FIVE, NOISY
-from svm_verify.cases.shapes import with_targets
+from svm_verify.cases.shapes import blobs, with_targets
 
 OWN = Family("epsilon-svr", {"epsilon": 0.3125}, with_targets)
 
@@ -20,6 +20,8 @@ CORE = [
     *OWN.both("no-tube", "an epsilon of 0 replaced by the default",
               NOISY, fixed_levels, C=0.75, epsilon=0),
     *regression.core(OWN),
+    *OWN.shrinking(blobs(20, 20, gap=1.5, features=6), 219, C=3, epsilon=0.25, **LINEAR),
+    *OWN.shrinking(blobs(30, 30, gap=1.5), 115, C=24, epsilon=0.25, **RBF),
 ]
 STRESS = [
     OWN.case("all-in-the-tube", "no support vector to take the bias from",

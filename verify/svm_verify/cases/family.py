@@ -10,8 +10,9 @@ from typing import Any
 
 from svm_verify.cases import c_svc, c_svc_stress, needs
 from svm_verify.cases.c_svc import LINEAR, RBF
+from svm_verify.cases.c_svc_machinery import shrinking
 from svm_verify.cases.case import Case, Draw, Need, case, qualified
-from svm_verify.cases.shapes import Shape
+from svm_verify.cases.shapes import Shape, fixed
 from svm_verify.formulations.catalogue import type_named
 from svm_verify.optimum.api import Solution
 
@@ -31,6 +32,9 @@ FEATURES = [
     *in_both_kernels("two-models", "batch-4097", "far-probes", "one-feature"),
     "sigmoid-shifted", "rbf-gamma-scale", "rbf-gamma-auto", "rbf-repeats", "rbf-features-257",
     "poly-degree-1", "poly-degree-5", "poly-sparse", "sigmoid-sparse", "rbf-sparse-scale",
+    "rbf-integer", "rbf-float32", "rbf-column-major", "rbf-strided", "rbf-read-only", "rbf-csc",
+    "rbf-dataframe", "rbf-overwritten", "rbf-set-params", "rbf-clone", "rbf-refit-scale",
+    "linear-overlapping-reloaded", "rbf-overlapping-reloaded", "poly-degree-4-reloaded",
 ]
 LARGE = [
     *in_both_kernels("rows-33"), "rbf-vectors-33", "rbf-rows-129", "linear-sonar", "rbf-sonar",
@@ -77,6 +81,11 @@ class Family:
             )
             for kernel in (LINEAR, RBF)
         ]
+
+    def shrinking(self, shape: Shape, number: int, **settings: Any) -> list[Case]:
+        """The draw of that number, on which LIBSVM's shrinking guesses wrong."""
+        cases = shrinking("shrinking", fixed(self.data(shape), number), self.case, **settings)
+        return [replace(own, ladder=qualified("size", self.type)) for own in cases]
 
     def borrowed(self, names: Sequence[str], **settings: Any) -> list[Case]:
         """The C-SVC's cases of these names, as this type."""

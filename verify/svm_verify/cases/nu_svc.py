@@ -41,6 +41,8 @@ CORE = [
              shapes.weighted(SPARSE), every_kind_of_row, "sparse", "weights", **RBF),
     *OWN.borrowed(family.FEATURES),
     *OWN.borrowed(family.LARGE),
+    *OWN.shrinking(blobs(40, 40, gap=1.5, features=8), 357, nu=0.4375, **LINEAR),
+    *OWN.shrinking(blobs(100, 100, gap=2), 72, nu=0.4375, kernel="rbf", gamma=1.5),
 ]
 STRESS = [
     *OWN.both("class-weights", "class weights ignored, as LIBSVM's nu-SVC does",

@@ -5,11 +5,11 @@ many rows and the rest to one more, so the fraction of ν·n/2 is tried on each 
 """
 
 from svm_verify.cases import regression
-from svm_verify.cases.c_svc import RBF
+from svm_verify.cases.c_svc import LINEAR, RBF
 from svm_verify.cases.family import Family
 from svm_verify.cases.needs import every_kind_of_row, fixed_levels
 from svm_verify.cases.regression import NOISY
-from svm_verify.cases.shapes import with_targets
+from svm_verify.cases.shapes import blobs, with_targets
 
 OWN = Family("nu-svr", {"nu": 0.375}, with_targets)
 
@@ -24,6 +24,8 @@ CORE = [
     *OWN.both("closed-tube", "a tube that is not allowed to close",
               NOISY, None, C=0.75, nu=1),
     *regression.core(OWN),
+    *OWN.shrinking(blobs(20, 20, gap=1.5, features=6), 185, C=3, **LINEAR),
+    *OWN.shrinking(blobs(30, 30, gap=1.5), 53, C=24, **RBF),
 ]
 STRESS = [
     OWN.case("tiny-nu", "coefficients under a fixed threshold dropped",

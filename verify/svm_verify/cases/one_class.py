@@ -33,6 +33,7 @@ CORE = [
              shapes.weighted(SPARSE), every_kind_of_row, "sparse", "weights", **RBF),
     *OWN.borrowed(family.FEATURES),
     *OWN.borrowed(family.LARGE),
+    *OWN.shrinking(blobs(60, 60, gap=2), 20, nu=0.15625, kernel="rbf", gamma=6),
 ]
 STRESS = [
     OWN.case("two-rows", "a loop that needs a third row",

@@ -173,10 +173,22 @@ def with_empty_edges(shape: Shape) -> Shape:
     return changed(shape, lambda X: np.pad(X[:-1], [(0, 1), (1, 1)]))
 
 
-def named(shape: Shape, negative: str, positive: str) -> Shape:
+def named(shape: Shape, negative: int | str, positive: int | str) -> Shape:
     def draw(rng: Generator) -> Sample:
         sample = shape(rng)
         return sample._replace(y=np.where(sample.y > 0, positive, negative))
+
+    return draw
+
+
+def first_met(shape: Shape, labels: tuple[int, ...]) -> Shape:
+    """The same rows, starting with one for each of these labels in turn."""
+
+    def draw(rng: Generator) -> Sample:
+        X, y, _ = shape(rng)
+        first = [np.flatnonzero(y == label)[0] for label in labels]
+        order = np.append(first, np.delete(np.arange(len(y)), first))
+        return Sample(X[order], y[order])
 
     return draw
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from svm_verify.checks.outputs import Expected
 from svm_verify.core.arrays import Floats
-from svm_verify.core.schemes import wins
 from svm_verify.formats.models.onnx_graph import Graph
 
 
@@ -88,19 +87,4 @@ def score_layouts(expected: Expected, width: int, *, may_negate: bool) -> Iterat
     if count > 2 and width == f.shape[1]:
         yield replace(expected, scores=-f)
     if count > 2 and width == count:
-        scores, sides = by_class(f, count), np.abs(_sides(count))
-        # Where rounding decides a vote, any number is right: NaN stands for that.
-        scores[(np.abs(f) <= allowance) @ sides > 0] = np.nan
-        yield replace(expected, scores=scores, allowance=allowance @ sides)
-
-
-def by_class(f: Floats, class_count: int) -> Floats:
-    """scikit-learn's score for each class: its votes, with its pairs' scores to break ties."""
-    total = f @ _sides(class_count)
-    return np.asarray(wins(f, class_count) + total / (3 * (np.abs(total) + 1)))
-
-
-def _sides(class_count: int) -> Floats:
-    """For each pair and class: 1 if the pair's score counts for the class, and −1 if against."""
-    first, second = np.triu_indices(class_count, 1)
-    return np.asarray(np.eye(class_count)[second] - np.eye(class_count)[first])
+        yield expected.by_class()

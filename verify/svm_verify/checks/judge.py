@@ -7,6 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from svm_verify.checks.against_optimum import NearOptimum, judge_lone_bias, judge_outputs
+from svm_verify.checks.attributes import judge_attributes
 from svm_verify.checks.calibrator import TrainingRows, judge_calibration
 from svm_verify.checks.coefficients import JudgedFit, judge_fit
 from svm_verify.checks.objective import JudgedW, judge_w, shown_w
@@ -26,6 +27,8 @@ from svm_verify.tolerances.bar import Bar
 
 CHANGED_INPUT = Cause(Mistake.INPUT, "X, y or the weights are modified in place: copy them")
 OTHER_TIES = Cause(Mistake.TIES, "a tied vote must go to the first class, as in the model")
+# A certificate for each pair of 100 classes would take longer than all the other cases together.
+MOST_COLUMNS, FURTHEST_COLUMNS = 2000, 100
 
 Optimum: TypeAlias = Sequence[Certificate]
 
@@ -86,6 +89,7 @@ class Judgement:
         if not findings:
             message = "it showed no coefficients, scores or labels that could be judged"
             findings.append(Finding("evidence", Status.INCONCLUSIVE, message))
+        findings += judge_attributes(self.task, self.evidence)
         if self.evidence.changed_input:
             message = "it changed the arrays that it was given"
             findings += blame([Finding("input.unchanged", Status.FAIL, message)], CHANGED_INPUT)
@@ -166,7 +170,8 @@ def _with_coefficients(judgement: Judgement) -> Judgement:
     task, evidence, optimum = judgement.task, judgement.evidence, judgement.optimum
     probes, bar = judgement.probes, judgement.bar
     placed = _placed_with_a_bias(task, probes, evidence, bar, optimum)
-    judgement = replace(judgement, fit=(fit := judge_fit(placed)))
+    shortcut = _furthest_columns_if_right(placed, optimum)
+    judgement = replace(judgement, fit=(fit := shortcut or judge_fit(placed)))
     if not fit.can_score:
         return judgement
     if evidence.bias is None and evidence.scores is None:
@@ -176,10 +181,25 @@ def _with_coefficients(judgement: Judgement) -> Judgement:
         evidence = replace(evidence, labels=None, row_labels=None)
     if not probes.shape[0]:
         return judgement
-    fits = [dual.certificate for dual in placed.posed.duals]
+    fits = optimum if shortcut and optimum else [dual.certificate for dual in placed.posed.duals]
     expected = _expected(task, placed.model, probes, fits, bar)
     evidence = replace(evidence, bias=placed.model.bias)
     return replace(judgement, outputs=expected.hold(probes, evidence, placed.model))
+
+
+def _furthest_columns_if_right(placed: Placed, optimum: Optimum | None) -> JudgedFit | None:
+    """Of thousands of columns, judge those whose scores lie furthest from the optimum's.
+
+    If even they pass, the others are nearer still. Otherwise return None: all must be judged.
+    """
+    if optimum is None or len(optimum) <= MOST_COLUMNS:
+        return None
+    task, model = placed.task, placed.model
+    best = Model.from_fits(task, optimum)
+    apart = [np.abs(model.scores(Z) - best.scores(Z)).max(axis=0) for Z in model.blocks(task.X)]
+    furthest = np.argsort(np.max(apart, axis=0))[-FURTHEST_COLUMNS:]  # NaN sorts last.
+    fit = judge_fit(replace(placed, chosen=furthest.tolist()))
+    return fit if all(finding.status is Status.PASS for finding in fit.findings) else None
 
 
 def _placed_with_a_bias(

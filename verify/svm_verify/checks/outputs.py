@@ -10,7 +10,7 @@ from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.findings import Finding, graded, within
 from svm_verify.core.model import Model
-from svm_verify.core.schemes import Scheme
+from svm_verify.core.schemes import Scheme, by_class, pair_sides
 from svm_verify.tolerances.bar import Bar
 
 
@@ -37,6 +37,18 @@ class Expected:
     def first(self, count: int) -> Self:
         return replace(self, scores=self.scores[:count], allowance=self.allowance[:count])
 
+    def by_class(self) -> Self:
+        """The same with a column for each class: −f and f, or scikit-learn's scores for more.
+
+        Where rounding decides a vote, any number is right: NaN stands for that.
+        """
+        f, count = self.scores, self.scheme.class_count
+        sides = np.abs(pair_sides(count))
+        scores = f * [-1, 1] if count == 2 else by_class(f, count)
+        if count > 2:
+            scores[(np.abs(f) <= self.allowance) @ sides > 0] = np.nan
+        return replace(self, scores=scores, allowance=self.allowance @ sides)
+
     def hold(self, probes: Rows, evidence: Evidence, model: Model | None) -> "HeldOutputs":
         """Judge every output. Without a `model`, the scores due are the evidence's own batch."""
         findings = []
@@ -47,10 +59,16 @@ class Expected:
         ]:
             if scores is not None and len(scores):
                 findings.append(self.first(len(scores)).judge_scores(check, scores))
+        leaders = None
+        if (shown := evidence.class_scores) is not None:
+            leaders = np.where(np.isfinite(shown).all(axis=1), shown.argmax(axis=1), NOT_A_CLASS)
+            due = self.by_class()
+            due = replace(due, scores=np.where(np.isnan(due.scores), shown, due.scores))
+            findings.append(due.judge_scores("scores.ovr", shown))
         for check, labels in [
             ("labels.batch", evidence.labels),
             ("labels.single", evidence.row_labels),
-            ("labels.ovr", evidence.leaders),
+            ("labels.ovr", leaders),
         ]:
             if labels is not None and len(labels):
                 findings.append(self.first(len(labels)).judge_labels(check, labels))

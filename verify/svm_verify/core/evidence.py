@@ -1,7 +1,7 @@
 """What a target is asked, and what a target or a model shows, in this package's conventions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from svm_verify.core.arrays import Floats, Indices, Rows
@@ -10,6 +10,7 @@ from svm_verify.core.link import Link
 from svm_verify.core.model import LinearModel, Model
 from svm_verify.core.schemes import Multiclass
 from svm_verify.core.task import Task
+from svm_verify.core.uses import TINY_CACHE, USUAL_CACHE, Use
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 NOT_A_CLASS = -1
@@ -36,6 +37,12 @@ class Request:
     gamma_word: str | None = None
     balanced: bool = False
     later: Task | None = None
+    # A way of using the model that the target claims to support.
+    use: Use | None = None
+
+    @property
+    def cache_mb(self) -> float:
+        return TINY_CACHE if self.use is Use.CACHE else USUAL_CACHE
 
 
 @dataclass(frozen=True)
@@ -85,8 +92,8 @@ class Evidence:
     row_scores: Floats | None = None
     labels: Indices | None = None
     row_labels: Indices | None = None
-    # The classes that lead in the one-against-rest `decision_function` of a one-against-one model.
-    leaders: Indices | None = None
+    # A one-against-one model's scores with a column for each class: see `schemes.by_class`.
+    class_scores: Floats | None = None
     # A column for each class, and the calibrator that is stored with them.
     probabilities: Floats | None = None
     log_probabilities: Floats | None = None
@@ -96,6 +103,8 @@ class Evidence:
     single_precision: bool = False
     changed_input: bool = False
     storage: Storage = Storage()
+    # Those of scikit-learn's fitted attributes that a drop-in has. `classes_` is as labels are.
+    attributes: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, model: Model, *, by_index: bool) -> Self:

@@ -37,6 +37,8 @@ class Mistake(StrEnum):
     LAYOUT = "layout"
     DIGITS = "digits"
     W = "w"
+    ATTRIBUTES = "attributes"
+    SAVING = "saving"
     # In predicting.
     SCORES = "scores"
     LABELS = "labels"

@@ -136,3 +136,15 @@ def votes(for_positive: NDArray[Any], for_negative: NDArray[Any], class_count: i
         count[:, negative + 1 :] += for_positive[:, pairs]
         count[:, negative] += for_negative[:, pairs].sum(axis=1)
     return count
+
+
+def by_class(f: Floats, class_count: int) -> Floats:
+    """scikit-learn's score for each class: its votes, with its pairs' scores to break ties."""
+    total = f @ pair_sides(class_count)
+    return np.asarray(wins(f, class_count) + total / (3 * (np.abs(total) + 1)))
+
+
+def pair_sides(class_count: int) -> Floats:
+    """For each pair and class: 1 if the pair's score counts for the class, and −1 if against."""
+    first, second = np.triu_indices(class_count, 1)
+    return np.asarray(np.eye(class_count)[second] - np.eye(class_count)[first])

@@ -30,6 +30,11 @@ LABELLING = Cause(
 RANKING = Cause(
     Mistake.LAYOUT, "the one-against-rest decision_function does not rank the classes by votes"
 )
+CONFIDENCES = Cause(
+    Mistake.LAYOUT,
+    "a class's one-against-rest score is not its votes plus s / (3(|s| + 1)), "
+    "where s sums its pairs' scores",
+)
 ROUGH = Cause(Mistake.DIGITS, "the scores are nearly right: are numbers kept to too few digits?")
 OTHER_W = Cause(Mistake.W, "w is not the sum of the support vectors times their coefficients")
 
@@ -86,8 +91,8 @@ def _plain_cause(findings: list[Finding], evidence: Evidence) -> Cause | None:
     alone, together = evidence.row_scores, evidence.scores
     if failed == {"scores.w"}:
         return OTHER_W
-    if failed == {"labels.ovr"}:
-        return RANKING
+    if failed <= {"labels.ovr", "scores.ovr"}:
+        return RANKING if "labels.ovr" in failed else CONFIDENCES
     if together is not None and not np.isfinite(together).all():
         return NOT_FINITE
     if alone is not None and together is not None and failed & {"scores.batch", "scores.single"}:

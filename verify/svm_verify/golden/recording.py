@@ -92,10 +92,19 @@ def _entry(trial: Trial, seed: int) -> Entry | None:
     case = trial.case
     if not (trial.settled and trial.evidence and evidence_level(trial)) or case.probes is None:
         return None
+    if _is_too_large(trial):
+        return None
     failing = failing_of(f for f in trial.findings if f.status is Status.EXPECTED_FAILURE)
     return Entry.of(case, case.draw(case.generator(seed)), trial.evidence, failing)
 
 
+def _is_too_large(trial: Trial) -> bool:
+    """Whether its answer alone, with thousands of class pairs, would outweigh all the others."""
+    return {"heavy", "many-classes"} <= trial.case.tags
+
+
 def _why_left_out(trial: Trial) -> str:
+    if _is_too_large(trial):
+        return "too large to store"
     reasons = {Status.PASS: "a callable kernel", Status.EXPECTED_FAILURE: "no answer"}
     return reasons.get(trial.status, trial.status.value)

@@ -40,6 +40,7 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
     An `exporter` loads a model and only predicts. A target without `sparse` gets dense rows, and
     one without `class_weight` gets class weights as sample weights. `notes` go into the report.
     `words` are those of "scale", "auto" and "balanced" that it can be given in place of numbers.
+    `uses` are the ways of using a model that it claims, as in `Use`.
     `types` are the types of SVM that it offers, its usual one first. A library that has another
     target for each gives their capabilities in `by_type`.
     """
@@ -56,6 +57,7 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
     version: str = ""
     notes: tuple[str, ...] = ()
     words: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()
     driving: Driving | None = None
     by_type: dict[str, "Capabilities"] = {}
 

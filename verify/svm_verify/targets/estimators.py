@@ -5,16 +5,19 @@ from typing import Any
 
 from msgspec.structs import replace as amended
 
+from svm_verify.adapters.attributes import fitted_attributes
 from svm_verify.adapters.shapes import OutputError
 from svm_verify.adapters.svm_type import role_of, tags_of
 from svm_verify.adapters.translate import evidence_from_estimator
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.task import Task
+from svm_verify.core.uses import Use
 from svm_verify.kernels.kernel import KERNEL_NAMES
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.handwritten.plan import Plan, Source
 from svm_verify.targets.inputs import InputCopies, plain_labels, restated, restated_rows
+from svm_verify.targets.usage import fit_in_use, in_form, uses_of
 
 
 class DropIn:
@@ -22,6 +25,9 @@ class DropIn:
 
     def __init__(self, plan: Plan) -> None:
         self._plan, names = plan, plan.blueprint.names
+        if "cache_size" in plan.blueprint.parameters:
+            names["cache_mb"] = "cache_size"
+        sparse = takes_sparse(plan.blueprint.kind)
         declared = keywords.declared_by(names, (plan.blueprint.formulation.key,))
         kernels = KERNEL_NAMES if "sigmoid" in declared.kernels else declared.kernels
         plan.kernels = {name: Source.OURS if name == "callable" else name for name in kernels}
@@ -31,7 +37,8 @@ class DropIn:
             kernels=kernels,
             hard_margin=True,
             multiclass=True,
-            sparse=takes_sparse(plan.blueprint.kind),
+            sparse=sparse,
+            uses=uses_of(plan.blueprint, sparse=sparse),
             words=plan.words,
             driving=plan.account("each case's own"),
         )
@@ -44,7 +51,7 @@ class DropIn:
         )
         choice = plan.kernels[task.kernel.name]
         try:
-            return fit_and_ask(plan, self.capabilities, classes, choice, request, copies)
+            return fit_and_ask(plan, self.capabilities, classes, choice, request, copies, True)
         except (AttributeError, TypeError, ValueError) as error:
             word = keywords.word_of(request)
             if word not in plan.words or word == plan.blueprint.default(keywords.WORDS[word]):
@@ -63,12 +70,14 @@ def fit_and_ask(
     choice: str | Source,
     request: Request,
     copies: InputCopies,
+    is_drop_in: bool = False,
 ) -> Evidence:
     """Fit the class with these labels and this way of asking for the kernel, and read the fit."""
 
     def fit(task: Task, reused: Any) -> Any:
         settings = plan.settings(task, request, copies, choice)
-        return plan.blueprint.fit(copies.lend(task.X), copies.lend(plan.y(task)), settings, reused)
+        X, y = in_form(task.X, request.use, copies), copies.lend(plan.y(task))
+        return fit_in_use(plan.blueprint, X, y, settings, request.use, reused)
 
     def fit_another(other: Task) -> Any:
         # An object is built once, so only the data can differ between its fits.
@@ -79,8 +88,13 @@ def fit_and_ask(
     model = fit(task, None if request.earlier is None else fit_another(request.earlier))
     if request.later is not None:
         fit_another(request.later)
-    probes = copies.lend(restated_rows(request.probes, capabilities))
-    evidence = evidence_from_estimator(model, task, probes, request.single_rows)
+    probes = restated_rows(request.probes, capabilities)
+    asked = in_form(probes, request.use, copies)
+    evidence = evidence_from_estimator(model, task, probes, request.single_rows, asked)
+    if is_drop_in:
+        evidence = replace(evidence, attributes=fitted_attributes(model, task))
+    if request.use is Use.FLOAT32:  # It may fairly compute in the precision that it is given.
+        evidence = replace(evidence, single_precision=True)
     if evidence.recoded_labels and not task.has_labels and role_of(plan.blueprint.kind):
         raise OutputError("predict must return −1 for an outlier, as in scikit-learn, not 0")
     if evidence.recoded_labels and task.has_labels:

@@ -27,7 +27,7 @@ from svm_verify.targets.handwritten.conventions import (
     posed_as,
 )
 from svm_verify.targets.handwritten.signature import SYNONYMS
-from svm_verify.targets.inputs import InputCopies, plain_labels, restated, restated_rows
+from svm_verify.targets.inputs import InputCopies, labels_for, restated, restated_rows
 
 
 class Trainer:
@@ -76,7 +76,7 @@ class Trainer:
         return _read(returned, task, probes, request.single_rows)
 
     def _fit(self, task: Task, request: Request, copies: InputCopies) -> tuple[Task, Any]:
-        task = restated(task, self.capabilities, plain_labels(len(task.classes)))
+        task = restated(task, self.capabilities, labels_for(request))
         # A setting of some other type keeps its default, or gets None if it has none.
         values = dict.fromkeys(self._needed) | keywords.setting_values(task, request, copies)
         data = (copies.lend(task.X), copies.lend(task.labels))[: self._data_count]

@@ -11,7 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from svm_verify.core.arrays import Rows, dense
+from svm_verify.core.evidence import Request
 from svm_verify.core.task import Task
+from svm_verify.core.uses import Use
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.targets.capabilities import Capabilities
 
@@ -19,6 +21,12 @@ from svm_verify.targets.capabilities import Capabilities
 def plain_labels(class_count: int) -> Any:
     """The labels that a target gets unless it is known to take others: ±1, or 0 to k − 1."""
     return np.array([-1.0, 1.0]) if class_count == 2 else np.arange(class_count)
+
+
+def labels_for(request: Request) -> Any:
+    """The labels that a function or a command gets: the case's own only if it takes any."""
+    classes = request.task.classes
+    return classes if request.use is Use.RAW_LABELS else plain_labels(len(classes))
 
 
 def restated(task: Task, capabilities: Capabilities, classes: Any) -> Task:

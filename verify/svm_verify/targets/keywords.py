@@ -11,14 +11,17 @@ from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Request
 from svm_verify.core.formulation import Formulation
 from svm_verify.core.task import Task
+from svm_verify.core.uses import Use
 from svm_verify.formulations.catalogue import DEFAULT_TYPE, TYPE_SETTINGS
 from svm_verify.kernels.kernel import KERNEL_PARAMETERS
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.inputs import InputCopies, kernel_function
 
+# The keywords that claim a use.
+USES = {"cache_mb": (Use.CACHE, Use.LONG), "raw_labels": (Use.RAW_LABELS,), "reload": (Use.RELOAD,)}
 SETTINGS = frozenset(
     {"C", "kernel", "gamma", "degree", "coef0", "kernel_fn", "sample_weight", "class_weight"}
-    | {"n_classes", "sparse", "precomputed", "type", *TYPE_SETTINGS}
+    | {"n_classes", "sparse", "precomputed", "type", *USES, *TYPE_SETTINGS}
 )
 # The words that scikit-learn takes in place of numbers, and the setting that takes each.
 WORDS = {"scale": "gamma", "auto": "gamma", "balanced": "class_weight"}
@@ -88,7 +91,21 @@ def declared_by(settings: Collection[str], types: tuple[str, ...]) -> Capabiliti
         sample_weight="sample_weight" in settings,
         class_weight="class_weight" in settings,
         sparse="sparse" in settings,
+        uses=uses_declared_by(settings),
     )
+
+
+def uses_declared_by(settings: Collection[str]) -> tuple[str, ...]:
+    return tuple(use for keyword, uses in USES.items() if keyword in settings for use in uses)
+
+
+def use_values(request: Request) -> dict[str, Any]:
+    """The value of each keyword in `USES`."""
+    return {
+        "cache_mb": request.cache_mb,
+        "raw_labels": request.use is Use.RAW_LABELS,
+        "reload": request.use is Use.RELOAD,
+    }
 
 
 def setting_values(task: Task, request: Request, copies: InputCopies) -> dict[str, Any]:
@@ -106,6 +123,7 @@ def setting_values(task: Task, request: Request, copies: InputCopies) -> dict[st
         "n_classes": len(task.classes),
         "sparse": not isinstance(task.X, np.ndarray),
         "precomputed": task.kernel.name == "precomputed",
+        **use_values(request),
         "tol": request.tol,
         "seed": request.seed,
     }

@@ -10,26 +10,28 @@ import msgspec
 from svm_verify.adapters.asking import Answers
 from svm_verify.adapters.coefficients import read_coefficients
 from svm_verify.adapters.probabilities import probability_table
-from svm_verify.adapters.shapes import OutputError, as_array, as_table
+from svm_verify.adapters.shapes import OutputError, as_array, as_table, number_table
 from svm_verify.adapters.translate import given_entries, joined, read_outputs
 from svm_verify.core.errors import InputError, about
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.findings import Status
-from svm_verify.core.task import Task
 from svm_verify.formats.records import AnswerRecord, TaskRecord, rows_record
 from svm_verify.formulations.catalogue import type_named
 from svm_verify.kernels.kernel import KERNEL_NAMES
 from svm_verify.targets.capabilities import Capabilities
-from svm_verify.targets.inputs import plain_labels, restated, restated_rows
+from svm_verify.targets.inputs import labels_for, restated, restated_rows
+from svm_verify.targets.keywords import USES, use_values, uses_declared_by
 from svm_verify.targets.outcome import Outcome, no_evidence
 
 VERSION = 1
 KERNELS = [name for name in KERNEL_NAMES if name != "callable"]
-DESCRIBE_KEYS = set(Capabilities.__struct_fields__) - {"words", "driving", "by_type"}
+DESCRIBE_KEYS = set(Capabilities.__struct_fields__) - {"words", "uses", "driving", "by_type"}
 
 
 class CommandTransport:
     """How the audit speaks to a user's command."""
+
+    tells_its_place = False
 
     def __init__(self, command: str | Sequence[str], advice: str = "") -> None:
         self.advice = advice
@@ -51,6 +53,7 @@ class CommandTransport:
                 f"not {reply.get('protocol')!r}"
             )
         fields = {key: value for key, value in reply.items() if key not in ("id", "protocol")}
+        claimed = [key for key in USES if fields.pop(key, False)]
         if unknown := sorted(fields.keys() - DESCRIBE_KEYS):
             raise InputError(f'the reply to "describe" has the unknown key "{unknown[0]}"')
         try:
@@ -63,7 +66,7 @@ class CommandTransport:
             raise InputError('"types" must name a type of SVM, or be left out for C-SVC')
         with about('the reply to "describe"'):
             types = tuple(type_named(name).key for name in capabilities.types)
-        return msgspec.structs.replace(capabilities, types=types)
+        return msgspec.structs.replace(capabilities, types=types, uses=uses_declared_by(claimed))
 
     def messages(self, request: Request, capabilities: Capabilities) -> list[dict[str, Any]]:
         """The lines to send. An `earlier` task goes first, and its reply is not read."""
@@ -83,12 +86,12 @@ class CommandTransport:
             return no_evidence(Status.CRASH, f"unusable output: {error}")
 
 
-def _labels(task: Task) -> Any:
-    return plain_labels(len(task.classes)).astype(int)
+def _labels(request: Request) -> Any:
+    return labels_for(request).astype(int)
 
 
 def _message(request: Request, capabilities: Capabilities) -> dict[str, Any]:
-    task = restated(request.task, capabilities, _labels(request.task))
+    task = restated(request.task, capabilities, _labels(request))
     message = {
         "ask": "predict" if capabilities.exporter else "train",
         "task": TaskRecord.from_task(task),
@@ -97,6 +100,8 @@ def _message(request: Request, capabilities: Capabilities) -> dict[str, Any]:
         "seed": request.seed % 2**31,
         "tol": request.tol,
     }
+    values = use_values(request)
+    message |= {key: values[key] for key, uses in USES.items() if uses[0] in capabilities.uses}
     if capabilities.exporter:
         assert request.model is not None
         model = request.model
@@ -107,7 +112,7 @@ def _message(request: Request, capabilities: Capabilities) -> dict[str, Any]:
 
 
 def _evidence(reply: Mapping[str, Any], request: Request) -> Evidence:
-    task = replace(request.task, classes=_labels(request.task))
+    task = replace(request.task, classes=_labels(request))
     given = given_entries(reply)
     if misplaced := given.keys() & {"decision", "predict"}:
         raise OutputError(f'the key "{misplaced.pop()}" is not read: use "scores" and "labels"')
@@ -118,6 +123,10 @@ def _evidence(reply: Mapping[str, Any], request: Request) -> Evidence:
             given["probabilities"], request.probes.shape[0], len(task.classes)
         )
         outputs = replace(outputs, probabilities=table)
+    if "class_scores" in given:
+        shape = request.probes.shape[0], len(task.classes)
+        table = number_table(given["class_scores"], "class_scores", *shape)
+        outputs = replace(outputs, class_scores=table.astype(float))
     if given.get("single_precision") is True:
         outputs = replace(outputs, single_precision=True)
     return joined(read_coefficients(given, task), outputs, f"the keys {list(reply)}")

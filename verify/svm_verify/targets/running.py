@@ -79,14 +79,23 @@ def is_refusal(error: BaseException, kernel: str) -> bool:
 
 
 def what_happened(error: BaseException) -> str:
-    """Such as "raised KeyError: 3 (smo.py, line 7)": the user's last line, or else a library's."""
+    """Such as "raised KeyError: 3 (smo.py, line 7)"."""
     if isinstance(error, SystemExit):
         event = f"called exit({'' if error.code is None else repr(error.code)})"
     else:
         event = f"raised {type(error).__name__}: {error}".strip(": ")
-    frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith((OUR_FOLDER, "<frozen"))]
+    place = place_in(traceback.extract_tb(error.__traceback__))
+    return f"{event} ({place})" if place else event
+
+
+def place_in(frames: traceback.StackSummary) -> str:
+    """Such as "smo.py, line 7": the user's last line, or else a library's; "" if all are ours."""
+    theirs = [
+        frame
+        for frame in frames
+        if not frame.filename.startswith((OUR_FOLDER, "<frozen", "<string>"))
+    ]
     if not theirs:
-        return event
+        return ""
     last = ([frame for frame in theirs if not frame.filename.startswith(LIBRARIES)] or theirs)[-1]
-    return f"{event} ({Path(last.filename).name}, line {last.lineno})"
+    return f"{Path(last.filename).name}, line {last.lineno}"

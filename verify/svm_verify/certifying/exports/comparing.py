@@ -11,13 +11,14 @@ from scipy import sparse
 
 from svm_verify.certifying.exports.rows import RawRows, row_count
 from svm_verify.certifying.exports.sides import Core, Estimator, GraphFile, Side
-from svm_verify.certifying.graph_outputs import Outputs, Table, by_class
+from svm_verify.certifying.graph_outputs import Outputs, Table
 from svm_verify.certifying.unwrapping import unwrap
 from svm_verify.checks.probabilities import judge_distribution, nearest_coupling
 from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.evidence import NOT_A_CLASS
 from svm_verify.core.findings import Finding, Status, graded, within
 from svm_verify.core.link import Sigmoids
+from svm_verify.core.schemes import by_class
 from svm_verify.formats.records import class_indices
 from svm_verify.tolerances.bar import rounding
 from svm_verify.tolerances.exports import (

@@ -11,12 +11,17 @@ import numpy as np
 from svm_verify.core.evidence import Request
 from svm_verify.core.formulation import Learns
 from svm_verify.core.task import Task
+from svm_verify.core.uses import Use
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Driving
 from svm_verify.targets.handwritten.signature import Blueprint
 from svm_verify.targets.inputs import InputCopies, plain_labels
 
-MEANINGS = {"sigma": "√(1/(2·gamma)) for exp(−‖x−z‖² / (2·sigma²))", "kernel_fn": "kernel"}
+MEANINGS = {
+    "sigma": "√(1/(2·gamma)) for exp(−‖x−z‖² / (2·sigma²))",
+    "kernel_fn": "kernel",
+    "cache_mb": "its own, or tiny",
+}
 
 
 class Source(Enum):
@@ -64,6 +69,8 @@ class Plan:
         values, gamma = keywords.setting_values(task, request, copies), task.kernel.gamma
         values["sigma"] = math.sqrt(0.5 / gamma) if gamma else math.inf
         del values["kernel"]
+        if request.use is not Use.CACHE:
+            del values["cache_mb"]
         if choice is Source.OURS:
             values["kernel"] = values["kernel_fn"]
         elif self.blueprint.is_optional("kernel_fn"):

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -15,7 +16,7 @@ from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.outcome import Outcome, no_evidence
 from svm_verify.targets.process.child import Child, Died, OutOfMemory
 
-START_UP_SECONDS = 60.0
+START_UP_SECONDS, PLACE_SECONDS = 60.0, 1.0
 # A worker holds the rows as a message, as text, as a pickle, as arrays and as the target's copy.
 OWN_COPIES = 6
 
@@ -26,6 +27,8 @@ class Transport(Protocol):
     command: list[str]
     greeting: dict[str, Any]
     advice: str
+    # Whether the process can be asked which line it is on while it is busy.
+    tells_its_place: bool
 
     def capabilities(self, reply: Mapping[str, Any]) -> Capabilities: ...
 
@@ -95,9 +98,18 @@ class WorkerSlot:
                 ) from None
             outcome = no_evidence(Status.CRASH, f"the target {death}")
         except TimeoutError:
-            outcome = no_evidence(Status.TIMEOUT, f"no answer within {timeout:g} s")
+            outcome = no_evidence(Status.TIMEOUT, f"no answer within {timeout:g} s{self._place()}")
             self._retire()
         return replace(outcome, seconds=time.perf_counter() - started)
+
+    def _place(self) -> str:
+        """Where the busy target is. Compiled code that holds Python's lock gives no answer."""
+        if self._transport.tells_its_place:
+            self._child.send({"ask": "place"})
+            with suppress(TimeoutError, Died):
+                if place := self._child.receive(PLACE_SECONDS)["place"]:
+                    return f" (it was at {place})"
+        return ""
 
     def _is_crowded_by(self, request: Request) -> bool:
         """Whether our copies of the rows, made dense, may take half of the worker's memory."""

@@ -4,7 +4,10 @@ import base64
 import json
 import os
 import pickle
+import queue
 import sys
+import threading
+import traceback
 from collections.abc import Mapping
 from importlib import machinery, util
 from typing import Any
@@ -27,6 +30,7 @@ class WorkerTransport:
     """How the audit speaks to a worker: in pickles, which never leave these two processes."""
 
     advice = ""
+    tells_its_place = True
 
     def __init__(self, target: Any, type: str | None) -> None:
         self.command = [sys.executable, "-c", START, *map(str, sys.path)]
@@ -82,7 +86,7 @@ class AuditModules:
 def serve() -> None:
     """The worker's main loop: load the target, then answer each request on standard input."""
     from svm_verify.targets.loading import load_adapter
-    from svm_verify.targets.running import run_request, what_happened
+    from svm_verify.targets.running import place_in, run_request, what_happened
 
     # The pipes move aside, so that the target can print and read without disturbing them.
     messages, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
@@ -91,7 +95,8 @@ def serve() -> None:
     sys.stdout = sys.stderr
 
     def reply(message: Mapping[str, Any], **content: str) -> None:
-        print(json.dumps({"id": message["id"], **content}), file=replies, flush=True)
+        replies.write(json.dumps({"id": message["id"], **content}) + "\n")
+        replies.flush()
 
     greeting = json.loads(messages.readline())
     sys.meta_path.append(AuditModules(greeting["modules"]))
@@ -102,7 +107,20 @@ def serve() -> None:
     except Exception as error:
         return reply(greeting, error=f"a worker cannot load the target: it {what_happened(error)}")
     reply(greeting, capabilities=_packed(adapter.capabilities))
-    for message in map(json.loads, messages):
+    requests: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
+    main = threading.get_ident()
+
+    def listen() -> None:
+        """Pass requests on, and tell where the target is even while it is busy with one."""
+        for message in map(json.loads, messages):
+            if "request" in message:
+                requests.put(message)
+            else:
+                reply(message, place=place_in(traceback.extract_stack(sys._current_frames()[main])))
+        requests.put(None)
+
+    threading.Thread(target=listen, daemon=True).start()
+    while message := requests.get():
         try:
             reply(message, outcome=_packed(run_request(adapter, _unpacked(message["request"]))))
         except MemoryError as error:  # The target's own is an outcome, so this one is ours.
