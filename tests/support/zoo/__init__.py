@@ -5,11 +5,18 @@ evidence in which its fault shows. The cases that it `shows_in` are tried first,
 A sound class names the `audit_options` that suit it.
 """
 
-from support.zoo import faulty_corners, faulty_fitting, faulty_outputs, faulty_smo, sound
+from support.zoo import (
+    faulty_corners,
+    faulty_fitting,
+    faulty_libraries,
+    faulty_outputs,
+    faulty_smo,
+    sound,
+)
 from support.zoo.base import Svm
 from support.zoo.hiding import labels_only, scores_only
 
-__all__ = ["FAULTY", "HANGING", "SOUND", "Svm", "labels_only", "scores_only"]
+__all__ = ["FAULTY", "FAULTY_LIBRARIES", "HANGING", "SOUND", "Svm", "labels_only", "scores_only"]
 
 
 def classes_in(*modules):
@@ -25,3 +32,4 @@ FAULTY = classes_in(faulty_fitting, faulty_smo, faulty_outputs, faulty_corners)
 # It gives no answer to judge, so it must time out rather than fail.
 HANGING = FAULTY.pop("HangsOnFlatPair")
 SOUND = {"Svm": Svm, **classes_in(sound)}
+FAULTY_LIBRARIES = {n: c for n, c in classes_in(faulty_libraries).items() if not n.startswith("_")}

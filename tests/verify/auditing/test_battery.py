@@ -37,7 +37,8 @@ def test_every_case_is_exact_in_float32_and_has_a_certified_optimum(case):
     for numbers in (dense(task.X), dense(requests[0].probes), task.row_C):
         assert np.array_equal(numbers, numbers.astype(np.float32))
     assert optimum.certified
-    if case in CORE:
+    # Long runs have large sums, on which an all-float32 solver is inconclusive.
+    if case in CORE and not case.tags & {"shrinking", "cache", "heavy"}:
         for best in optimum.certificates:
             assert is_conclusive(Bar(), best.S, measure(best.problem, best.fit, single=True).S)
             assert envelope_of(best, Bar()).stable or "large" in case.tags
@@ -115,7 +116,7 @@ def test_tags_say_how_the_target_is_asked():
 
 
 def test_cases_are_chosen_by_tag_name_and_pattern():
-    chosen = choose_cases(only=["weights, RBF-ring"], skip="linear multiclass sparse *-both-*")
+    chosen = choose_cases(only=["weights, RBF-ring"], skip="linear multiclass sparse *-both-* refit clone")
     assert [case.name for case in chosen] == ["rbf-ring", "rbf-sample-weights", "rbf-class-weights"]
 
 

@@ -31,12 +31,12 @@ class RanksBackwards(SVC):
 )
 def test_multiclass_outputs_are_judged_as_configured(model, check):
     X, y = load_iris(return_X_y=True)
-    for result in (here(model, only="multiclass"), certify(model.fit(X, y), X, y)):
+    for result in (here(model, only="multiclass", skip="heavy"), certify(model.fit(X, y), X, y)):
         assert check in {finding.check for finding in result.failures}
 
 
 def test_breaking_ties_by_score_is_sound():
-    assert here(SVC(break_ties=True), only="multiclass").verdict == "pass"
+    assert here(SVC(break_ties=True), only="multiclass", skip="heavy").verdict == "pass"
 
 
 def test_a_drop_in_must_return_the_labels_that_it_was_given():

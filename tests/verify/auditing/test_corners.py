@@ -52,7 +52,7 @@ def test_a_trainer_that_sorts_class_numbers_as_text_fails():
         model = SVC(C=C, gamma=gamma).fit(X, y.astype(str))
         return {"predict": lambda Z: np.searchsorted(model.classes_, model.predict(Z))}
 
-    assert failing(train, "rbf-*-classes") == {"rbf-eleven-classes"}
+    assert failing(train, "rbf-four-classes rbf-eleven-classes") == {"rbf-eleven-classes"}
 
 
 def test_a_drop_in_that_refuses_the_word_balanced_is_not_failed():

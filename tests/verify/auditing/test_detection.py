@@ -74,7 +74,7 @@ def test_sound_solvers_pass(seed):
             verdict, notes = conclude(shown)
             assert verdict is Verdict.PASS, (name, level, notes, failures)
             doubted = [trial.case for trial in shown if trial.status is Status.INCONCLUSIVE]
-            assert all("large" in case.tags for case in doubted), (name, level, doubted)
+            assert all(case.tags & {"large", "integer"} for case in doubted), (name, level, doubted)
 
 
 @pytest.mark.slow

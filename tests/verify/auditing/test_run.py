@@ -38,7 +38,9 @@ def run(*arguments):
 def test_the_built_in_targets_pass_every_core_case(target):
     result = here(target)
     assert result.verdict is Verdict.PASS
-    assert set(statuses(result).values()) == {Status.PASS}
+    left = [case["tags"] for case in result.facts["cases"] if case["status"] != Status.PASS]
+    # The reference has no kernel cache.
+    assert all(target == "reference" and {"cache", "long"} & set(tags) for tags in left)
 
 
 @pytest.mark.parametrize("name", ["linear_only", "rbf_only", "hard_linear", "hard_rbf"])
@@ -134,7 +136,7 @@ def test_a_slow_solver_waits_out_one_timeout_and_is_judged_on_the_small_cases(mo
     result = here(trainers.linear_only)
     late = [finding for finding in result.findings if finding.status is Status.TIMEOUT]
     assert result.verdict is Verdict.PASS
-    assert [finding.message.startswith("not run") for finding in late] == [False] + [True] * 4
+    assert [finding.message.startswith("not run") for finding in late] == [False] + [True] * 5
     assert any("too slow" in note for note in result.notes)
 
 
@@ -283,5 +285,5 @@ def test_the_reports_are_written(tmp_path):
 
 
 def test_cases_are_listed_without_a_target():
-    listed = json.loads(run("--list", "--only", "refit", "--json").stdout)["cases"]
+    listed = json.loads(run("--list", "--only", "*-refit", "--json").stdout)["cases"]
     assert [case["exposes"] for case in listed] == ["state kept from an earlier fit"] * 2

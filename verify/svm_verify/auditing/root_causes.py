@@ -195,7 +195,9 @@ def _pattern(trials: Sequence[Trial], example: Finding) -> Cause | None:
         return Cause(mistake or Mistake.GRADIENT, LONG_RUNS)
     for tag, cause in CONFINED.items():
         confined = all(tag in case.tags for case in failing)
-        if mistake in CATCH_ALLS and confined and any(tag not in case.tags for case in passing):
+        # Kept state looks like a wrong gamma or weight, but a first fit has those right.
+        is_open = mistake in CATCH_ALLS or cause.mistake is Mistake.STATE
+        if is_open and confined and any(tag not in case.tags for case in passing):
             return cause
     if mistake in CATCH_ALLS and (kernel := _only_failing_kernel(failing, passing)):
         text = f"only cases with the {kernel} kernel fail: is it computed wrongly in training?"

@@ -13,7 +13,7 @@ from svm_verify.core.certificate import Certificate
 from svm_verify.core.findings import Status
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.diagnosis.suspect import Suspect
-from svm_verify.tolerances.bar import rounding
+from svm_verify.tolerances.bar import FLOAT32_UNIT, rounding
 from svm_verify.tolerances.causes import DUST_SHARE
 from svm_verify.tolerances.stopping import LOOSEST_TOL
 from svm_verify.tolerances.stored import FEWEST_AT_BOUND
@@ -142,4 +142,5 @@ def _ends_on_a_line_search(suspect: Suspect) -> bool:
 
 
 def _near(suspect: Suspect) -> Floats | float:
-    return rounding(suspect.bar.u, suspect.certificate.magnitude)
+    """The solver's own errors may come from a float32 cache, even where the bar allows none."""
+    return rounding(max(suspect.bar.u, FLOAT32_UNIT), suspect.certificate.magnitude)

@@ -52,7 +52,7 @@ def in_form(rows: Any, use: Use | None, copies: InputCopies) -> Any:
             import pandas as pd
 
             # Rows and columns are named against their order, as after a shuffle.
-            index, names = range(len(rows), 0, -1), [f"x{-i}" for i in range(rows.shape[1])]
+            index, names = range(len(rows), 0, -1), [f"x{i}" for i in range(rows.shape[1])]
             return pd.DataFrame(copies.lend(rows), index, names[::-1], copy=False)
     return copies.lend(rows)
 
