@@ -116,7 +116,9 @@ def test_tags_say_how_the_target_is_asked():
 
 
 def test_cases_are_chosen_by_tag_name_and_pattern():
-    chosen = choose_cases(only=["weights, RBF-ring"], skip="linear multiclass sparse *-both-* refit clone")
+    chosen = choose_cases(
+        only=["weights, RBF-ring"], skip="linear multiclass sparse *-both-* refit clone"
+    )
     assert [case.name for case in chosen] == ["rbf-ring", "rbf-sample-weights", "rbf-class-weights"]
 
 
