@@ -139,6 +139,13 @@ class _Run:
     def _trial(self, case: Case, target: object) -> Trial:
         if case.name not in self.trials:
             session, earlier = _WORKERS.session(self, target), list(self.trials.values())
-            (trial,) = run_cases(session, [case], self.bar, seed=self.seed, earlier=earlier)
+            (trial,) = run_cases(
+                session,
+                [case],
+                self.bar,
+                seed=self.seed,
+                earlier=earlier,
+                numbers_suffice=bool(self.rerun.source),
+            )
             self.trials[case.name], self.capabilities = trial, session.capabilities
         return excused(self.trials[case.name], self.reasons)

@@ -157,6 +157,15 @@ def test_a_skipped_kernel_stops_golden_record_too(tmp_path):
     assert "not judged: its rbf kernel" in text_of(result)
 
 
+def test_on_own_data_a_word_for_gamma_is_given_as_its_number(tmp_path):
+    own = {"data": "six-point", "gamma": "scale", "jobs": 0}
+    result = audit(t.IfElse, **own)
+    assert (result.verdict, result.facts["driven"]["words"]) == ("pass", [])
+    assert record_baseline(t.IfElse, tmp_path / "b.json", **own).facts["recorded"]
+    target, check = parametrize_with_cases([t.IfElse], **own).args[1][-1].values
+    check(target)
+
+
 def test_the_report_says_how_a_class_was_driven():
     result = here(t.IfElse)
     assert json.loads(json_of(result))["driven"] == {

@@ -66,7 +66,9 @@ def audit(
         cases = choose_cases(session.types, suite=suite, only=only, skip=skip, **source)
         if save is not None:
             Path(save).mkdir(parents=True, exist_ok=True)
-        trials = run_cases(session, cases, bar, seed=seed, progress=progress)
+        trials = run_cases(
+            session, cases, bar, seed=seed, progress=progress, numbers_suffice=bool(rerun.source)
+        )
         trials = [excused(trial, reasons) for trial in with_ladder_ends(trials)]
         groups = _failing_groups(trials)
         smallest = [

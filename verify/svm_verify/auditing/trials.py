@@ -100,7 +100,7 @@ def run_cases(
 
     Timeouts, `earlier` ones included, spare the wait for cases that are harder still. A case
     that is there to try a word such as "scale" is unsupported by a target that does not take the
-    word, unless `numbers_suffice`: a baseline may have recorded it in numbers.
+    word, unless `numbers_suffice`: the user's own data and a baseline are there for their numbers.
     """
     trials: list[Trial] = []
     under_way: deque[Callable[[], Trial]] = deque()
@@ -162,8 +162,10 @@ def _start(
     bar = case.bar(bar)
     requests = requests_for(case, task, optimum, bar, seed, exporter=capabilities.exporter)
     word = word_of(requests[0])
-    if word and word not in capabilities.words and not numbers_suffice:
-        return not_asked(Status.UNSUPPORTED, f'it is not known to take the word "{word}"')
+    if word and word not in capabilities.words:
+        if not numbers_suffice:
+            return not_asked(Status.UNSUPPORTED, f'it is not known to take the word "{word}"')
+        requests = [replace(request, gamma_word=None, balanced=False) for request in requests]
     futures = [session.submit(request) for request in requests]
     return lambda: _first_bad(case, requests, futures, optimum, bar)
 

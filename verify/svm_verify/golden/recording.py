@@ -45,14 +45,16 @@ def record_baseline(
     path, bar = Path(path), bar_of(tol, precision, seed)
     _check_free(path, overwrite)
     type = type_to_audit(type, choice)
+    rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, choice)
     with open_target(target, command=command, type=type, jobs=jobs, timeout=timeout) as session:
         cases = [_settled(case, seed, tol) for case in choose_cases(session.types, **choice)]
-        trials = run_cases(session, cases, bar, seed=seed, progress=progress)
+        trials = run_cases(
+            session, cases, bar, seed=seed, progress=progress, numbers_suffice=bool(rerun.source)
+        )
         capabilities = session.capabilities
     if allow_failing:
         trials = [excused(trial, {"*": KNOWN_FAILURE}) for trial in trials]
     verdict, notes = conclude(trials)
-    rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, choice)
     if verdict is not Verdict.FAIL:
         refuse_skipped_kernels(session.name, capabilities, trials, own_data=bool(rerun.source))
     facts: dict[str, Any] = {"type": ", ".join(session.types), "tol": tol}
