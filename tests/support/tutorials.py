@@ -156,6 +156,11 @@ class FixedWidth(Machine):
         return np.exp(-distances(A, B) / 50) if self.kernel == "gaussian" else A @ B.T
 
 
+class SuffixedWord(FixedWidth):
+    def K(self, A, B):
+        return {"linear": A @ B.T, "rbf_v2": np.exp(-distances(A, B))}[self.kernel]
+
+
 class NamesItsWidth(Machine):
     def __init__(self, C=1.0, kernel="rbf", bandwidth=1.0):
         self.C, self.kernel, self.h = C, kernel, bandwidth

@@ -97,6 +97,7 @@ def saved_wrapper(kind, reason, folder, filled_in=None):
     [
         (t.OddPolynomial, "poly kernel has no parameter .* coef0", None, 2),
         (t.FixedWidth, "rbf kernel has no parameter .* gamma", None, 1),
+        (t.SuffixedWord, "'rbf_v2' may be its word for the rbf", None, 1),
         (t.PrivateWord, "its word for the rbf kernel", None, 1),
         (t.StrictPrivateWord, "its word for the rbf kernel", None, 1),
         (t.WrongDefault, "default kernel, unsquared_bell", None, 3),

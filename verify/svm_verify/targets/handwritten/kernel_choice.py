@@ -1,5 +1,6 @@
 """Settle which kernels a hand-written class offers, and how to ask it for each."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -74,7 +75,13 @@ def choose_by_name(plan: Plan, words: list[str], run: Run) -> None:
             plan.skipped[kernel] = f"we cannot tell its word for the {kernel} kernel"
     if plan.blueprint.names.keys() >= {"kernel", "kernel_fn"}:
         plan.kernels["callable"] = Source.OURS
-    plan.not_judged += [f"its {word!r} kernel, which no case has" for word in others]
+    for word in others:
+        # Such as "rbf_k": likely a standard kernel, but only its author knows.
+        alike = {kernel_named(part) for part in re.split(r"[\W\d_]+", word)}
+        if unrun := next((k for k in SPELLINGS if k in alike and k not in plan.kernels), None):
+            plan.skipped.setdefault(unrun, f"{word!r} may be its word for the {unrun} kernel")
+        else:
+            plan.not_judged.append(f"its {word!r} kernel, which no case has")
     if default is None and plan.blueprint.is_optional("kernel"):
         _use_default_of_none(plan, run)
 
