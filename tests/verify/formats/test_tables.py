@@ -208,6 +208,8 @@ IDS = {
     "suffix": counted("a,customerId,y\n", "{v},9{i}7,{y}\n", 4),
     "subject": counted("Subject,a,y\n", "{y},{v},{y}\n", 4),
     "serial name": counted("Sample no.,a,y\n", "{i}5,{v},{y}\n", 4),
+    "reset index": counted("index,a,y\n", "{y},{v},{y}\n", 4),
+    "read back by R": counted(",X,a,y\n", "{i},{i},{v},{y}\n", 12),
     "counter": counted("", "{v},{i},{y}\n", 12),
     "never repeats": counted("", "84{i}02,{v},{y}\n", 120),
 }
@@ -216,6 +218,7 @@ ROW_NAMES = {
     "repeating": counted(",a,y\n", "{y},{v},{y}\n", 4),
     "words": counted(",a,y\n", "car {i},{v},{y}\n", 4),
     "pandas without names": counted(",0,1\n", "{i},{v},{y}\n", 4),
+    "two levels": counted(",,a,y\n", "{y},{y},{v},{y}\n", 4),
     "pandas twice": counted(",Unnamed: 0,a,y\n", "{i},{y},{v},{y}\n", 4),
     "write.csv": '"","a","y"\n"7",0.5,1\n"3",2.5,0\n',
     "write.table": '"a" "y"\n"9" 0.5 1\n"4" 2.5 0\n',

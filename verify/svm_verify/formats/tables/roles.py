@@ -129,7 +129,12 @@ def _repeat(values: Floats) -> bool:
 
 def _is_serial(column: Column, values: Floats, table: Table) -> bool:
     count = len(values)
-    if _COORDINATE_NAME.fullmatch(column.name) or _repeat(values):
+    # What pandas' reset_index() calls an index, which may repeat.
+    if column.name in ("index", "level_0") and column.position <= len(table.row_names):
+        return True
+    # R calls row names "X" once it has read them back.
+    is_from_r = column.name == "X" and bool(table.row_names)
+    if (_COORDINATE_NAME.fullmatch(column.name) and not is_from_r) or _repeat(values):
         return False
     if _SERIAL_NAME.fullmatch(column.name) or (table.has_header and not column.name):
         return True

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -65,8 +65,8 @@ class Table:
 
     @cached_property
     def row_names(self) -> list[Column]:
-        """The index that pandas and R write: a first column that the header does not name."""
-        unnamed = [column for column in self.columns[:1] if self.has_header and not column.name]
+        """The index that pandas and R write: the first columns, if the header names none."""
+        unnamed = [*takewhile(lambda column: self.has_header and not column.name, self.columns)]
         marked = set(self.source.index) - {*SURE_NAMES}
         return unnamed + [
             c for c in self.columns if c.name in marked or _INDEX_NAME.fullmatch(c.name)
