@@ -35,6 +35,12 @@ def trained(request, tmp_path):
     return train
 
 
+def test_the_support_vectors_are_counted_on_other_rows_too(trained):
+    job = plain_job("c_svc")
+    facts = certify(trained(job), job.X * 40, job.y).facts
+    assert facts["support_vectors"] == len(job.fitted().support_)
+
+
 @pytest.mark.parametrize("svm_type", ["c_svc", "nu_svr", "one_class"])
 @pytest.mark.parametrize("change", OTHER_X)
 def test_other_rows_are_named(trained, svm_type, change):

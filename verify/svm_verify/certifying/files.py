@@ -44,7 +44,8 @@ def certify_file(subject: str, trained: Trained, training: Training) -> Result:
         finding = reason.finding
         if reason.is_about_vectors:
             finding = or_the_file(finding, trained.graph)
-        return undecided(subject, finding, training.types(trained.stated)[0], trained.model.kernel)
+        count = None if isinstance(trained.model, LinearModel) else trained.model.vector_count
+        return undecided(subject, finding, asked, trained.model.kernel, count)
 
 
 def _certify(subject: str, trained: Trained, training: Training) -> Result:

@@ -76,7 +76,9 @@ def _on_its_data(svm: Any, seen: Seen, training: Training) -> Result:
             finding = doubt.finding if doubt and explains else reason.finding
         if doubt and (failures := _failures_at_its_vectors(svm, seen, noise, kernel, training)):
             return Result(subject, Verdict.FAIL, failures, (ITS_VECTORS_ALONE,))
-    return undecided(subject, finding, training.types(stated)[0], kernel)
+    support = svm.support if isinstance(svm, Solution) else attribute(svm, "support_")
+    count = None if support is None else np.size(support)
+    return undecided(subject, finding, training.types(stated)[0], kernel, count)
 
 
 def _failures_at_its_vectors(

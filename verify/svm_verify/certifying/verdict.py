@@ -80,9 +80,17 @@ def conclude(
     )
 
 
-def undecided(subject: str, finding: Finding, formulation: Formulation, kernel: Kernel) -> Result:
+def undecided(
+    subject: str,
+    finding: Finding,
+    formulation: Formulation,
+    kernel: Kernel,
+    vector_count: int | None,
+) -> Result:
     """The result for a model that could not be held to the data."""
-    facts = {"type": str(formulation), "kernel": str(kernel)}
+    facts: dict[str, object] = {"type": str(formulation), "kernel": str(kernel)}
+    if vector_count is not None:
+        facts["support_vectors"] = vector_count
     return Result(subject, Verdict.INCONCLUSIVE, (finding,), facts=facts)
 
 
