@@ -75,13 +75,13 @@ def probability_notes(findings: Iterable[Finding]) -> list[str]:
         return []
     notes = [
         "The quality of calibration was not judged: a calibrator is fitted on folds that are not "
-        "kept, so only a gross fault in it can be shown."
+        "kept, so only a gross fault in it can be shown, and only on many well separated rows."
     ]
     if any(finding.check == "probabilities.likeliest" for finding in own):
         notes.append(
-            "At some points the likeliest class is not the predicted label. That is no fault: the "
-            "label follows the sign or vote of the scores, and a calibrator may cross one half "
-            "elsewhere. Take both from the probabilities if they must agree."
+            "At some points the likeliest class is not the predicted label. That alone is no "
+            "fault: the label follows the sign or vote of the scores, and a calibrator may cross "
+            "one half elsewhere. Take both from the probabilities if they must agree."
         )
     return notes
 
