@@ -220,18 +220,6 @@ def test_a_drop_in_is_audited_as_its_own_type(target, found):
     assert (result.verdict, result.facts["type"]) == ("pass", found)
 
 
-@pytest.mark.parametrize(
-    ("target", "found"),
-    [
-        (svm.LinearSVC(loss="hinge"), "linear-svc"),
-        (svm.LinearSVR, "linear-svr"),
-    ],
-)
-def test_another_type_of_svm_is_not_held_to_a_c_svc(target, found):
-    with pytest.raises(InputError, match=f"(?i)type {found}"):
-        here(target)
-
-
 def test_the_targets_memory_error_is_a_crash():
     result = here(lambda X, y, C: np.ones(2**58), only="linear-low-C")
     assert "MemoryError" in result.failures[0].message

@@ -7,7 +7,7 @@ if it reproduces the object's own outputs.
 
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -116,7 +116,9 @@ def confirmed_coefficients(
     if len(task.classes) > 2:
         return None
     confirmed = []
-    for reading in _readings(fitted, task, with_w=outputs.scores is not None):
+    is_linear = task.formulation.judged_by_objective
+    readings = _readings(fitted, task, with_w=outputs.scores is not None)
+    for reading in chain(readings, _linear_readings(fitted, task) if is_linear else ()):
         sums, size = _sums(reading, task, probes)
         assert reading.bias is not None
         if outputs.scores is not None:
@@ -125,6 +127,10 @@ def confirmed_coefficients(
                 confirmed.append((error.max(), reading))
         elif _labels_settle(sums.ravel(), reading.bias[0], outputs.labels):
             return reading
+        elif reading.w is not None and np.array_equal(
+            sums + reading.bias > 0, np.c_[outputs.labels]
+        ):
+            confirmed.append((0.0, reading))
     # A tiny bias fits under either sign.
     return min(confirmed, key=lambda fit: fit[0])[1] if confirmed else None
 
@@ -156,6 +162,19 @@ def _readings(fitted: Any, task: Task, *, with_w: bool) -> Iterator[Evidence]:
             reading = read_coefficients({**shape, "bias": sign * bias}, task)
             if reading.support is None or np.isin(reading.support, range(len(task.y))).all():
                 yield reading
+
+
+def _linear_readings(fitted: Any, task: Task) -> Iterator[Evidence]:
+    """Each way to read w and a bias, which may be absent, or be the first or last of the weights.
+
+    Labels may confirm these, unless w has length 1 and so may have been normalised.
+    """
+    features, biases = task.X.shape[1], _arrays(fitted, BIASES)
+    for w in map(np.ravel, _arrays(fitted, (*WEIGHTS, "weight", "theta", "beta"))):
+        splits = [(w, bias) for bias in biases or [np.zeros(1)]]
+        for (own, bias), sign in product([*splits, (w[:-1], w[-1:]), (w[1:], w[:1])], (1, -1)):
+            if len(own) == features and bias.size == 1 and not np.isclose(own @ own, 1, 0, 1e-12):
+                yield read_coefficients({"w": own, "bias": sign * bias}, task)
 
 
 def _arrays(fitted: Any, names: tuple[str, ...]) -> list[NDArray[Any]]:

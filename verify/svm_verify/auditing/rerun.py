@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from svm_verify.auditing.selection import CHOICES
 from svm_verify.auditing.trials import Trial
 from svm_verify.cases.case import Case
 from svm_verify.core.findings import Finding, Status
@@ -37,12 +38,15 @@ class Rerun:
         cls, target: object, bar: Bar, seed: int, how: Mapping[str, Any], choice: Mapping[str, Any]
     ) -> Self:
         """`how` is the command and timeout, and `choice` the keywords of `choose_cases`."""
-        options = {key: value for key, value in how.items() if value not in (None, DEFAULT_TIMEOUT)}
+        options = {
+            key: value for key, value in how.items() if value not in (None, False, DEFAULT_TIMEOUT)
+        }
         source = {key: value for key, value in choice.items() if value is not None}
         if bar.tol != DEFAULT_TOL:
             options["tol"] = bar.tol
         if bar.single:
             options["precision"] = "single"
+        options |= {name: source.pop(name) for name in CHOICES if name in source}
         if seed:
             options["seed"] = seed
         return cls(target, options, source if {"data", "case_file"} & set(source) else {})
@@ -66,7 +70,8 @@ class Rerun:
         return self._text({**own, **(self.source or {**suite, "only": case.name}), **self.options})
 
     def of_file(self, path: os.PathLike[str]) -> str:
-        return self._text({"case_file": os.fspath(path), **self.options})
+        options = {name: value for name, value in self.options.items() if name not in CHOICES}
+        return self._text({"case_file": os.fspath(path), **options})
 
     def _text(self, keywords: Mapping[str, Any]) -> str:
         typed = dict(keywords)
@@ -92,7 +97,7 @@ def _flags(keywords: Mapping[str, Any]) -> Iterator[str]:
             value = [f"{label}={weight}" for label, weight in value.items()]
         for one in value if isinstance(value, tuple | list) else [value]:
             if isinstance(one, bool):
-                yield flag if one else f"--no-{key}"
+                yield flag if one else f"--no-{flag[2:]}"
             elif one is not None:
                 yield from (flag, str(one))
 

@@ -2,12 +2,20 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from svm_verify.auditing.approximate import reconsidered, usual_choices
 from svm_verify.auditing.driving import account_notes, account_of, refuse_skipped_kernels
 from svm_verify.auditing.exhibits import can_draw, exhibit_of
 from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
+from svm_verify.auditing.other_problems import (
+    Other,
+    as_liblinear,
+    as_one_against_rest,
+    gradient_hint,
+)
 from svm_verify.auditing.rerun import Rerun
 from svm_verify.auditing.root_causes import attributed, root_causes, with_ladder_ends
 from svm_verify.auditing.saved import describe, save_case
@@ -18,8 +26,10 @@ from svm_verify.auditing.verdict import conclude, evidence_level
 from svm_verify.cases.catalogue import cases_in
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Exhibit, Result, Status, Verdict
+from svm_verify.formulations.catalogue import type_named
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
 from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.objective import APPROXIMATE_TOL
 from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 # Root causes beyond this many get no smallest input and no picture.
@@ -31,6 +41,7 @@ def audit(
     *,
     command: str | None = None,
     type: str | None = None,
+    approximate: bool = False,
     suite: str = "core",
     only: Patterns = (),
     skip: Patterns = (),
@@ -52,45 +63,99 @@ def audit(
     """Judge a built-in name, "module:attr", a class, an instance, a function or a `command`.
 
     `type` is a type of SVM such as "nu-svr", or "all" that the target offers. By default it is the
-    target's own, and C-SVC for one that has several.
+    target's own, and C-SVC for one that has several. `approximate` asks only whether a gradient
+    solver descends the right objective. `loss`, `fit_intercept`, `intercept_scaling` and
+    `multiclass` say which variant of its type the target solves.
     `only` and `skip` take tags and case names. `data`, a file or (X, y), replaces the battery and
     takes the `settings` of `solve`: C, kernel, gamma and so on. `shrink` cuts a failure down to a
     few rows, which go into the folder `save` as a `case_file`. `exhibits` adds what the HTML
     report draws. `jobs=0` runs the target in this process, for a debugger.
     """
+    arguments = {name: value for name, value in locals().items() if name != "settings"} | settings
     bar, reasons = bar_of(tol, precision, seed), reasons_of(expected_failures)
     source = {"data": data, "reading": reading, "case_file": case_file, **settings}
-    rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, source)
-    type = type_to_audit(type, source)
-    with open_target(target, command=command, type=type, jobs=jobs, timeout=timeout) as session:
-        cases = choose_cases(session.types, suite=suite, only=only, skip=skip, **source)
+    how: dict[str, Any] = {"command": command, "timeout": timeout, "approximate": approximate}
+    rerun, type = Rerun.of(target, bar, seed, how, source), type_to_audit(type, source)
+    if approximate and tol == DEFAULT_TOL:
+        bar = replace(bar, tol=APPROXIMATE_TOL)
+    with open_target(target, type=type, jobs=jobs, **how) as session:
+        choice = _with_assumed_choices(session, source, approximate)
+        cases = choose_cases(
+            session.types, suite=suite, only=only, skip=skip, approximate=approximate, **choice
+        )
         if save is not None:
             Path(save).mkdir(parents=True, exist_ok=True)
         trials = run_cases(
             session, cases, bar, seed=seed, progress=progress, numbers_suffice=bool(rerun.source)
         )
+        remarks = gradient_hint(trials, session.capabilities)
+        if approximate:
+            trials, remarks = reconsidered(
+                trials, session.capabilities.of(cases[0].type), settings, bar
+            )
+        elif (
+            result := _afresh(_other_problem(session, trials, bar, arguments), arguments)
+        ) is not None:
+            return result
         trials = [excused(trial, reasons) for trial in with_ladder_ends(trials)]
         groups = _failing_groups(trials)
         smallest = [
-            shrunk(session, group[0], bar, seed) if shrink else group[0] for group in groups
+            shrunk(session, group[0], bar, seed) if shrink and not approximate else group[0]
+            for group in groups
         ]
         drawn = _exhibits(session, groups) if exhibits else []
         capabilities = session.capabilities
     verdict, notes = conclude(trials)
-    notes += capabilities.notes
-    facts: dict[str, Any] = {"type": ", ".join(by_type(trials)), "tol": tol, "seed": seed}
+    notes += [*remarks, *capabilities.notes]
+    facts: dict[str, Any] = {"type": ", ".join(by_type(trials)), "tol": bar.tol, "seed": seed}
+    facts |= {"approximate": True} if approximate else {}
     if verdict is not Verdict.FAIL:
         refuse_skipped_kernels(session.name, capabilities, trials, own_data=bool(rerun.source))
     if driving := capabilities.driving:
         facts["driven"] = account_of(driving, trials)
         notes += account_notes(facts["driven"])
-    if not rerun.source and len(cases) < (whole := len(cases_in(suite, session.types))):
+    whole = len(cases_in("approximate" if approximate else suite, session.types))
+    if not rerun.source and len(cases) < whole:
         notes.append(f"only {len(cases)} of the suite's {whole} cases were chosen")
     notes += [*stale_entries(trials, reasons), *_smallest_notes(smallest, save, rerun)]
     blamed = [trial for own in by_type(trials).values() for trial in attributed(own)]
     findings = tuple(finding for trial in blamed for finding in rerun.findings_of(trial))
     facts["cases"] = [_summary(trial) for trial in trials]
     return Result(session.name, verdict, findings, tuple(notes), facts, tuple(drawn))
+
+
+def _with_assumed_choices(
+    session: Session, source: Mapping[str, Any], approximate: bool
+) -> dict[str, Any]:
+    """The user's choices, before the target's own, before those usual for a gradient solver."""
+    assumed = usual_choices(session) if approximate else {}
+    if source["case_file"] is not None:
+        return dict(source)
+    if approximate or (source["data"] is not None and type_named(session.types[0]).choices):
+        fixed = session.capabilities.of(session.types[0]).fixed
+        assumed |= {name: value for name, value in fixed.items() if value is not None}
+    return assumed | {name: value for name, value in source.items() if value is not None}
+
+
+def _other_problem(
+    session: Session, trials: list[Trial], bar: Bar, arguments: Mapping[str, Any]
+) -> Other | None:
+    """Only what the user left open is reconsidered."""
+    if arguments["case_file"] is not None:
+        return None
+    other = None if arguments["type"] else as_liblinear(trials, bar)
+    return other or (None if arguments.get("multiclass") else as_one_against_rest(session, trials))
+
+
+def _afresh(other: Other | None, arguments: Mapping[str, Any]) -> Result | None:
+    """The audit of that other problem, if the target and the chosen cases allow one."""
+    if other is None:
+        return None
+    try:
+        result = audit(**{**arguments, **other.keywords})
+    except InputError:
+        return None
+    return replace(result, notes=(other.note, *result.notes))
 
 
 def bar_of(tol: float, precision: str, seed: int) -> Bar:

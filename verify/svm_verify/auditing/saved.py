@@ -87,8 +87,10 @@ def describe(trial: Trial) -> str | None:
     y = "" if task.formulation.learns is Learns.NOTHING else f", y = {task.labels.tolist()}"
     answer = f"alpha = {_short(np.abs(coef))}" if len(task.classes) else f"coef = {_short(coef)}"
     seen = next(finding.message for finding in trial.findings if finding.failed)
+    if task.formulation.judged_by_objective:
+        answer = f"w = {_short(model.weights()[:, 0])}"
     low, high = best.bias_interval
-    is_interval = not best.free.any() and f"{low:.4g}" != f"{high:.4g}"
+    is_interval = best.problem.sums and not best.free.any() and f"{low:.4g}" != f"{high:.4g}"
     bias = f"from {low:.4g} to {high:.4g}" if is_interval else f"{best.fit.bias:.4g}"
     return (
         f"{trial.case.name} fails on X = {dense(task.X).tolist()}{y} "

@@ -13,8 +13,11 @@ from svm_verify.core.errors import InputError
 from svm_verify.formats.data import read_data
 from svm_verify.formats.reading import stated_flags
 from svm_verify.formats.tasks import task_of
-from svm_verify.formulations.catalogue import DEFAULT_TYPE
-from svm_verify.formulations.tasks import make_task, refuse_constant_target
+from svm_verify.formulations.catalogue import DEFAULT_TYPE, type_named
+from svm_verify.formulations.linear import LinearSvc
+from svm_verify.formulations.tasks import checked_multiclass, make_task, refuse_constant_target
+
+CHOICES = (*LinearSvc().choices, "multiclass")
 
 Patterns = str | Iterable[str]
 
@@ -35,26 +38,43 @@ def choose_cases(
     data: str | os.PathLike[str] | tuple[Any, Any] | None = None,
     reading: Mapping[str, Any] | None = None,
     case_file: str | os.PathLike[str] | None = None,
+    approximate: bool = False,
     **settings: Any,
 ) -> list[Case]:
     """The cases of these types, or the one case that `data` or a saved `case_file` makes.
 
     `data` is a file, read with the keywords in `reading`, or (X, y); `settings` go with it.
+    Those that are `CHOICES` also say which variant of its type a battery is to ask for.
     """
     only, skip = _listed(only), _listed(skip)
+    settings = {name: value for name, value in settings.items() if value is not None}
     if sum([data is not None, case_file is not None, bool(only or skip or suite != "core")]) > 1:
         raise InputError("choose one of: the battery (suite, only, skip), data, and a saved case")
+    if approximate and suite != "core":
+        raise InputError("--approximate has its own cases, and no other suite")
+    suite = "approximate" if approximate else suite
     if data is not None:
         if len(types) > 1:
             raise InputError(f"data is audited as one type: choose from {', '.join(types)}")
         return [_users_case(data, reading or {}, {**settings, "type": types[0]})]
+    choices = {name: settings.pop(name) for name in CHOICES if name in settings and not case_file}
     if stray := [*settings, *stated_flags(reading or {})]:
         raise InputError(f"{stray[0]} applies only with data: each case has its own settings")
     if case_file is not None:
         if (saved := load_case(case_file)).type not in types:
             raise InputError(f"{case_file} holds a case of type {saved.type}, not {types[0]}")
         return [saved]
-    return _from_battery(types, suite, only, skip)
+    return _with_choices(_from_battery(types, suite, only, skip), types, choices)
+
+
+def _with_choices(cases: list[Case], types: Sequence[str], choices: dict[str, Any]) -> list[Case]:
+    """The cases under the user's choices, without those that are there to try others."""
+    settings = {name: value for name, value in choices.items() if name != "multiclass"}
+    for name in types:
+        checked_multiclass(choices.get("multiclass"), type_named(name).stating(**settings))
+    if not (kept := [case.under(choices) for case in cases if not case.differs_from(choices)]):
+        raise InputError(f"every chosen case is there to try another {' or '.join(settings)}")
+    return kept
 
 
 def matches(case: Case, pattern: str) -> bool:
@@ -71,10 +91,13 @@ def _listed(patterns: Patterns) -> list[str]:
 def _from_battery(types: Sequence[str], suite: str, only: list[str], skip: list[str]) -> list[Case]:
     whole = cases_in(suite, types)
     for pattern in (*only, *skip):
-        _check_known(pattern)
+        if not any(matches(case, pattern) for case in whole):
+            _check_known(pattern)
     for pattern in only:
         if not any(matches(case, pattern) for case in whole):
             found = dict.fromkeys(case.type for case in cases_in("all") if matches(case, pattern))
+            if suite == "approximate":
+                raise InputError(f"{pattern!r} is not among the cases of --approximate")
             if not found.keys() & set(types):
                 raise InputError(f"{pattern!r} needs another --type: {', '.join(found)}")
             raise InputError(f"{pattern!r} is not in the {suite} suite: add --suite all")

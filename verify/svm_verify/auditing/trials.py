@@ -14,6 +14,7 @@ from svm_verify.core.findings import Finding, Status
 from svm_verify.core.task import Task
 from svm_verify.core.uses import use_of
 from svm_verify.diagnosis.explain import diagnose
+from svm_verify.formulations.catalogue import type_named
 from svm_verify.optimum.api import Solution
 from svm_verify.targets.keywords import word_of
 from svm_verify.targets.outcome import Outcome
@@ -111,6 +112,7 @@ def run_cases(
             progress(len(trials), len(cases))
 
     # Drawn before the session is first used, while the workers import the target.
+    cases = [as_it_suits(session, case) for case in cases]
     drawn = [_Drawn(case, *draw_task(case, seed, bar.tol)) for case in cases]
     for one in drawn:
         if len(under_way) >= max(1, session.jobs):
@@ -120,6 +122,12 @@ def run_cases(
     while under_way:
         finish_one()
     return trials
+
+
+def as_it_suits(session: Session, case: Case) -> Case:
+    """The case under the target's own loss and bias. Only a linear type waits for it to start."""
+    has_choices = type_named(case.type).choices
+    return case.under(session.capabilities.of(case.type).fixed) if has_choices else case
 
 
 def _too_slow(case: Case, earlier: list[Trial]) -> str | None:
@@ -153,6 +161,8 @@ def _start(
         return not_asked(Status.UNSUPPORTED, "it takes no sparse input")
     if (use := use_of(case.tags)) and use not in capabilities.uses:
         return not_asked(Status.UNSUPPORTED, f'it does not claim what the "{use}" cases try')
+    if stuck := [name for name in capabilities.fixed if name.replace("_", "-") in case.tags]:
+        return not_asked(Status.UNSUPPORTED, f"its {stuck[0]} cannot be set")
     if not capabilities.soft_margin and "C" in task.formulation.settings:
         task = as_hard_margin(task, optimum)
     if reason := session.unsupported(task):

@@ -34,7 +34,10 @@ def _of_one_type(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
         return Verdict.FAIL, notes
     if not any(trial.status is Status.PASS for trial in trials):
         return Verdict.INCONCLUSIVE, ["no case was judged and passed", *notes]
-    if unmet := _unmet(trials):
+    too_far = [
+        t for t in trials if "approximate" in t.case.tags and t.status is Status.INCONCLUSIVE
+    ]
+    if unmet := _unmet(trials) or too_far:
         return Verdict.INCONCLUSIVE, [f"a pass needs {_names(unmet)} judged and passed", *notes]
     small = [trial.status is Status.PASS for trial in trials if "small" in trial.case.tags]
     if sum(small) < FEWEST_SMALL_CASES < len(small):
@@ -70,6 +73,12 @@ def evidence_level(trial: Trial) -> str | None:
         return None
     if evidence.coef is not None:
         return "coefficients"
+    if (
+        evidence.w is not None
+        and trial.request
+        and trial.request.task.formulation.judged_by_objective
+    ):
+        return "coefficients"  # A linear type has no others.
     if evidence.scores is not None or evidence.w is not None:
         return "scores"
     return None if evidence.labels is None else "labels"

@@ -1,20 +1,21 @@
 """A case of the battery, and how it is drawn so that its mistake must show."""
 
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
 
+from svm_verify.cases.needs import any_optimum
 from svm_verify.cases.shapes import Shape
 from svm_verify.checks.envelope import envelope_of
 from svm_verify.core.arrays import Rows
 from svm_verify.core.certificate import Certificate, measure
 from svm_verify.core.errors import InputError
 from svm_verify.core.task import Task
-from svm_verify.formulations.catalogue import DEFAULT_TYPE
+from svm_verify.formulations.catalogue import DEFAULT_TYPE, type_named
 from svm_verify.formulations.tasks import make_task
 from svm_verify.optimum.api import Solution, solve_task
 from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
@@ -23,6 +24,8 @@ from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 # Draws that meet a case's need, among which to look for one with a tight bound.
 CANDIDATES = 60
+
+BY_OBJECTIVE = ("large", "stress", "approximate")
 
 Need = Callable[[Solution], bool]
 
@@ -59,12 +62,35 @@ class Case:
     def summary(self) -> dict[str, Any]:
         return {"name": self.name, "exposes": self.exposes, "tags": sorted(self.tags)}
 
+    def under(self, choices: Mapping[str, Any]) -> Self:
+        """The case with these choices, such as a loss, wherever it makes none of its own."""
+        known = {*type_named(self.type).choices, *({"multiclass"} & self.tags)}
+        given = {n: v for n, v in choices.items() if n in known and v is not None}
+        if not (given and isinstance(self.draw, Draw)):
+            return self
+        draw = replace(self.draw, settings=given | self.draw.settings)
+        # What a vote of pairs needs, such as a tie, may never come about in another scheme.
+        needs = self.needs and (
+            any_optimum if given.get("multiclass", "ovo") != "ovo" else self.needs
+        )
+        return replace(self, draw=draw, needs=needs)
+
+    def differs_from(self, choices: Mapping[str, Any]) -> bool:
+        """Whether it makes one of these choices otherwise."""
+        own = self.draw.settings if isinstance(self.draw, Draw) else {}
+        return any(own.get(name, value) != value for name, value in choices.items())
+
     def generator(self, seed: int) -> Generator:
         """Its own stream, so that a case is the same alone as in the battery."""
         return np.random.default_rng([seed, zlib.crc32(self.name.encode())])
 
     def bar(self, bar: Bar) -> Bar:
-        """Stress asks where accuracy ends, so it makes no allowance for a float32 cache."""
+        """The bar for this case.
+
+        Stress asks where accuracy ends, so it makes no allowance for a float32 cache. A linear type
+        is held to the envelope on the cases that were drawn to make that tight.
+        """
+        bar = replace(bar, to_envelope=bool(self.tags) and self.tags.isdisjoint(BY_OBJECTIVE))
         return replace(bar, u=FLOAT64_UNIT) if "stress" in self.tags and not bar.single else bar
 
 

@@ -106,9 +106,12 @@ def judge(
     storage = evidence.storage
     bar = replace(bar, u=storage.u or bar.u, coef_u=storage.coef_u)
     judgement = Judgement(task, probes, evidence, bar.or_single(evidence.single_precision), optimum)
-    is_by_objective = task.formulation.judged_by_objective and not bar.to_envelope
-    if is_by_objective and evidence.coef is None and (model := shown_w(task, probes, evidence)):
-        return _with_probabilities(_by_objective(judgement, model))
+    is_linear = task.formulation.judged_by_objective and evidence.coef is None
+    if is_linear and (model := shown_w(task, probes, evidence)):
+        if not bar.to_envelope:
+            return _with_probabilities(_by_objective(judgement, model))
+        if evidence.w is not None:
+            judgement = replace(judgement, evidence=replace(evidence, bias=model.bias))
     if evidence.coef is None and optimum is None:
         return judgement
     try:

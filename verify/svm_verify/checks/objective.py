@@ -61,6 +61,14 @@ def objective_of(problem: Problem, w: Floats, bias: float) -> float:
     return primal_objective(problem, problem.y - scores, float(w @ w), bias)
 
 
+def first_step(problem: Problem) -> tuple[Floats, float]:
+    """The direction in which the objective falls fastest from w = 0 and a bias of 0."""
+    pull = np.where(problem.y > 0, problem.hi, problem.lo)
+    if problem.ridge is not None:
+        pull = np.divide(problem.y, problem.ridge, out=np.zeros(len(pull)), where=pull != 0)
+    return np.asarray(problem.data.T @ problem.on_data(pull)), float(pull.sum())
+
+
 def nearest_optimal(own: Floats, best: Floats, optimum: Certificate) -> Floats:
     """The optimum's scores. Where its bias is an interval, the one nearest to `own` counts."""
     if optimum.free.any() or not optimum.problem.sums:

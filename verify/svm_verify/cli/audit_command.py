@@ -16,6 +16,11 @@ _existing_file = click.Path(exists=True, dir_okay=False)
 @click.argument("target", required=False)
 @target_options
 @case_options
+@click.option(
+    "--approximate",
+    is_flag=True,
+    help="For a gradient solver: ask only whether it descends the right objective.",
+)
 @click.option("--case", "case_file", type=_existing_file, help="Rerun a case saved by --save.")
 @click.option("--list", "listing", is_flag=True, help="List the chosen cases and their tags.")
 @click.option(
@@ -50,12 +55,16 @@ def audit(
 
 
 def _list_cases(options: dict[str, Any], as_json: bool) -> None:
-    from svm_verify.auditing.selection import choose_cases
+    from svm_verify.auditing.selection import CHOICES, choose_cases
+    from svm_verify.formulations.catalogue import linear_type_like
     from svm_verify.report.json_text import dumps
     from svm_verify.targets.session import types_of
 
     types = types_of(options["target"], options["type"], options["command"])
-    cases = choose_cases(types, **{name: options[name] for name in ("suite", "only", "skip")})
+    if options["approximate"]:
+        types = tuple(dict.fromkeys(map(linear_type_like, types)))
+    names = ("suite", "only", "skip", "approximate", *CHOICES)
+    cases = choose_cases(types, **{name: options[name] for name in names})
     if as_json:
         click.echo(dumps({"cases": [case.summary for case in cases]}))
         return

@@ -3,6 +3,7 @@
 import click
 
 from svm_verify.cli.data_options import data_options
+from svm_verify.cli.linear_options import linear_options
 from svm_verify.cli.options import (
     jobs_option,
     nu_and_epsilon_options,
@@ -49,6 +50,7 @@ case_options = together(
     click.option("--data", metavar="DATA", help="Your own data, with the settings below."),
     svm_options,
     nu_and_epsilon_options(),
+    linear_options,
     weight_options,
     data_options,
 )

@@ -144,6 +144,11 @@ class Formulation(ABC):
         return {own.name: getattr(self, own.name) for own in fields(self)}
 
     @property
+    def choices(self) -> list[str]:
+        """The settings that choose a variant of the type, such as `loss`, and are no amounts."""
+        return [name for name in self.settings if name not in RANGES]
+
+    @property
     def inferred(self) -> list[str]:
         """The names of the settings that are not stated."""
         return [name for name, value in self.settings.items() if value is None]
@@ -165,8 +170,8 @@ class Formulation(ABC):
         return replace(self, **{name: self.defaults[name] for name in self.inferred})
 
     def with_default_choices(self) -> Self:
-        """The same, for the settings that no model's numbers are asked to show, such as `loss`."""
-        return replace(self, **{n: self.defaults[n] for n in self.inferred if n not in RANGES})
+        """The same, for the `choices` alone."""
+        return replace(self, **{n: self.defaults[n] for n in self.inferred if n in self.choices})
 
     @abstractmethod
     def problem(self, part: Part) -> Problem:

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
+from svm_verify.checks.against_optimum import NearOptimum
 from svm_verify.checks.judge import Judgement
 from svm_verify.checks.placement import Mismatch
 from svm_verify.core.arrays import dense
 from svm_verify.core.evidence import Stated
 from svm_verify.core.findings import Finding, blame
 from svm_verify.core.mistakes import Cause, Mistake
-from svm_verify.diagnosis.linear import explain_w
+from svm_verify.diagnosis.linear import explain_unfinished, explain_w
 from svm_verify.diagnosis.outputs import explain_outputs
 from svm_verify.diagnosis.refits import explain_near_optimum
 from svm_verify.diagnosis.training import explain_fit
@@ -30,20 +31,30 @@ def diagnose(judgement: Judgement, unverified: Stated | None = None) -> list[Fin
         cause = explain_outputs(outputs, judgement.task.X)
         outputs = replace(outputs, findings=blame(outputs.findings, cause))
     if fit and _unexplained(fit.findings):
-        own_cause = explain_fit(fit.placed, judgement.optimum, unverified)
+        own_cause = explain_w(judgement) or explain_fit(fit.placed, judgement.optimum, unverified)
         has_scores = judgement.evidence.scores is not None
         if cause and has_scores and cause.mistake in KERNEL_MISTAKES:
             own_cause = own_cause if own_cause.mistake is cause.mistake else cause
         fit = replace(fit, findings=blame(fit.findings, own_cause))
     if (w := judgement.w) and _unexplained(w.findings):
-        w = replace(w, findings=blame(w.findings, explain_w(judgement)))
+        w = replace(
+            w, findings=blame(w.findings, explain_w(judgement) or explain_unfinished(judgement))
+        )
     near = [
-        replace(own, findings=blame(own.findings, explain_near_optimum(judgement, own)))
+        replace(own, findings=blame(own.findings, _why_not_near(judgement, own)))
         if _unexplained(own.findings)
         else own
         for own in judgement.near_optimum
     ]
     return replace(judgement, fit=fit, w=w, near_optimum=near, outputs=outputs).findings
+
+
+def _why_not_near(judgement: Judgement, near: NearOptimum) -> Cause | None:
+    return (
+        explain_w(judgement)
+        or explain_near_optimum(judgement, near)
+        or explain_unfinished(judgement)
+    )
 
 
 def _unexplained(findings: list[Finding]) -> bool:

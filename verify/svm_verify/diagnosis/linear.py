@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from svm_verify.checks.judge import Judgement
-from svm_verify.checks.objective import JudgedW, judge_w, objective_of
+from svm_verify.checks.objective import JudgedW, judge_w, objective_of, shown_w
 from svm_verify.core.arrays import column_ranges
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Verdict, verdict_of
@@ -45,10 +45,14 @@ def mistaken_linear_tasks(task: Task) -> Mistaken:
     loss = next(loss for loss in own.losses if loss != own.loss)
     cause = Cause(Mistake.OBJECTIVE, f"behaves as if the loss were {loss}, not {own.loss}", loss)
     yield cause, task.with_settings(loss=loss)
+    if epsilon := own.settings.get("epsilon"):
+        for how, other in {"0": 0.0, "halved": epsilon / 2, "doubled": 2 * epsilon}.items():
+            cause = Cause(Mistake.EPSILON, f"behaves as if epsilon were {how}", how)
+            yield cause, task.with_settings(epsilon=other)
 
 
 def mistaken_weights(task: Task) -> Mistaken:
-    """The task under each mistake in weighting its rows, or in weighing loss against penalty."""
+    """The task under each mistake in weighting its rows."""
     tasks = {}
     if task.sample_weight is not None:
         tasks["the sample weights were ignored"] = replace(task, sample_weight=None)
@@ -70,7 +74,8 @@ def mistaken_weights(task: Task) -> Mistaken:
         yield Cause(Mistake.WEIGHTS, f"behaves as if {how}", how), other
 
 
-def mistaken_penalties(task: Task) -> Mistaken:
+def mistaken_penalties(task: Task) -> list[tuple[Cause, Task]]:
+    """The task under each mistake in weighing the loss against the penalty."""
     count = len(task.y)
     factors = {
         "halved: the penalty is doubled, or the loss has a factor of ½": 1 / 2,
@@ -79,43 +84,52 @@ def mistaken_penalties(task: Task) -> Mistaken:
         "multiplied by the number of rows": count,
         "1: is it ignored?": 1 / task.C,
     }
-    for how, factor in factors.items():
-        if factor != 1:
-            text = f"behaves as if C were {how}"
-            yield Cause(Mistake.C, text, text), task.with_settings(C=task.C * factor)
+    texts = {f"behaves as if C were {how}": factor for how, factor in factors.items()}
+    return [
+        (Cause(Mistake.C, text, text), task.with_settings(C=task.C * factor))
+        for text, factor in texts.items()
+    ]
 
 
 def explain_w(judgement: Judgement) -> Cause | None:
-    """The mistake under which w is nearest the optimum, if it would pass, and by far."""
-    task, judged, optimum = judgement.task, judgement.w, judgement.optimum
-    assert judged is not None
-    assert optimum is not None
+    """The mistake under which a linear type's w is far nearer the optimum, if it would pass."""
+    if (judged := _judged_w(judgement)) is None:
+        return None
     fitting = [
         (other.excess, cause)
         for cause, other in _rejudged(judgement, judged.model)
         if verdict_of(other.findings) is Verdict.PASS
-        and other.excess <= UNEXPLAINED_SHARE * judged.excess
+        and other.excess < UNEXPLAINED_SHARE * judged.excess
     ]
-    if fitting:
-        return min(fitting, key=lambda one: one[0])[1]
+    return min(fitting, key=lambda one: one[0])[1] if fitting else None
+
+
+def explain_unfinished(judgement: Judgement) -> Cause | None:
+    """Why a w that is no other problem's optimum may have fallen short of this one's."""
+    task, judged = judgement.task, _judged_w(judgement)
+    if judged is None:
+        return None
     if max(column_ranges(task.X).max(), abs(task.X).max()) > UNSCALED:
         text = "the features are unscaled, which makes these solvers stop far too soon: scale them"
         return Cause(Mistake.ACCURACY, text)
-    if progress_of(judgement) > 1 / 2:
-        text = (
-            "stopped early: it is on the way to the optimum, and the tol of such a solver bounds "
-            "nothing. Train it for longer, or use ExactLinearSVC or ExactLinearSVR"
-        )
-        return Cause(Mistake.STOPPED_EARLY, text)
-    return None
+    zero = np.zeros(task.X.shape[1])
+    untrained = sum(objective_of(best.problem, zero, 0.0) for best in judgement.optimum or ())
+    if not judged.objective.sum() < (untrained + judged.least.sum()) / 2:
+        return None
+    text = (
+        "it may have stopped early: it is most of the way to the optimum, and no other setting "
+        "fits. The tol of such a solver bounds nothing, so lower it and allow more passes"
+    )
+    return Cause(Mistake.STOPPED_EARLY, text)
 
 
-def progress_of(judgement: Judgement) -> float:
-    """How much of the way from w = 0 down to the optimum the objective has come."""
-    judged, zero = judgement.w, np.zeros(judgement.task.X.shape[1])
-    assert judged is not None
-    start = sum(objective_of(best.problem, zero, 0.0) for best in judgement.optimum or ())
-    return float((start - judged.objective.sum()) / ((start - judged.least.sum()) or np.inf))
+def _judged_w(judgement: Judgement) -> JudgedW | None:
+    """Its w beside the optimum, by whichever rule it was judged."""
+    task, optimum = judgement.task, judgement.optimum
+    if judgement.w or not (task.formulation.judged_by_objective and optimum):
+        return judgement.w
+    model = shown_w(task, judgement.probes, judgement.evidence)
+    return judge_w(task, model, judgement.bar, optimum) if model else None
 
 
 def _rejudged(judgement: Judgement, model: LinearModel) -> Iterator[tuple[Cause, JudgedW]]:

@@ -15,6 +15,7 @@ from svm_verify.core.mistakes import BATCHING, SWAPPED, Cause, Mistake
 from svm_verify.core.task import Task
 from svm_verify.diagnosis.bias import bias_cause, known_biases
 from svm_verify.diagnosis.kernels import kernel_mistakes
+from svm_verify.diagnosis.linear import mistaken_linear_tasks
 from svm_verify.diagnosis.outputs import Variants, rescaled
 from svm_verify.optimum.api import solve_problem
 from svm_verify.tolerances.causes import UNEXPLAINED_SHARE
@@ -81,6 +82,7 @@ def _variants(task: Task, band: Band, seen: Seen, best: Floats) -> Variants:
 def _mistaken_tasks(task: Task) -> Iterator[tuple[Cause, Task]]:
     for cause, kernel in kernel_mistakes(task.kernel, task.X):
         yield cause, replace(task, kernel=kernel)
+    yield from mistaken_linear_tasks(task)
     count, formulation = len(task.y), task.formulation
     if "C" in formulation.settings:
         text = "behaves as if C were divided by the number of rows"

@@ -39,3 +39,8 @@ def types_with(learns: Learns, names: Collection[str]) -> list[Formulation]:
         own for own in TYPES.values() if own.learns is learns and set(names) <= set(own.settings)
     ]
     return [own for own in suited if not own.only_kernel] or suited
+
+
+def linear_type_like(name: str) -> str:
+    """The linear type that learns what this type does, or the type itself if there is none."""
+    return next((own.key for own in types_with(type_named(name).learns, ["loss"])), name)

@@ -9,7 +9,7 @@ from svm_verify.auditing.expected import excused
 from svm_verify.auditing.rerun import Rerun
 from svm_verify.auditing.run import bar_of
 from svm_verify.auditing.selection import choose_cases, type_to_audit
-from svm_verify.auditing.trials import Trial, run_cases
+from svm_verify.auditing.trials import Trial, as_it_suits, run_cases
 from svm_verify.auditing.verdict import conclude, evidence_level
 from svm_verify.cases.case import Case, draw_task
 from svm_verify.core.errors import InputError
@@ -47,7 +47,10 @@ def record_baseline(
     type = type_to_audit(type, choice)
     rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, choice)
     with open_target(target, command=command, type=type, jobs=jobs, timeout=timeout) as session:
-        cases = [_settled(case, seed, tol) for case in choose_cases(session.types, **choice)]
+        cases = [
+            _settled(as_it_suits(session, case), seed, tol)
+            for case in choose_cases(session.types, **choice)
+        ]
         trials = run_cases(
             session, cases, bar, seed=seed, progress=progress, numbers_suffice=bool(rerun.source)
         )

@@ -24,6 +24,11 @@ WORDINGS = {
         "it does not always give the right answer",
         "no fault was found, but too little could be judged to pass it",
     ),
+    "audit --approximate": Wording(
+        "it descends the right objective, and came near its optimum in every case that was judged",
+        "it does not descend the right objective, or does not predict by its own w",
+        "no slip was found, but it did not come near enough to the optimum to pass",
+    ),
     "certify": Wording(
         "this model behaves as the optimal SVM for this data, within the tolerance",
         "this model does not behave as the optimal SVM for this data",
@@ -74,7 +79,7 @@ def answer_of(result: Result, command: str | None) -> str:
     """The verdict of `command` in words, with its counts. Without a command, only the counts."""
     if command not in WORDINGS:
         return digest.summary(result)
-    wording = WORDINGS[command]
+    wording = WORDINGS[f"{command}{' --approximate' * ('approximate' in result.facts)}"]
     sentence = {
         Verdict.PASS: wording.passed,
         Verdict.FAIL: wording.failed,

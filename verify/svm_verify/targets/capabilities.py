@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 
@@ -43,6 +44,8 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
     `uses` are the ways of using a model that it claims, as in `Use`.
     `types` are the types of SVM that it offers, its usual one first. A library that has another
     target for each gives their capabilities in `by_type`.
+    `fixed` has each choice that it cannot be given, such as `loss`, and its value if known.
+    A target that `takes_lambda` gets 1/(C·rows) for it, and may mean λ‖w‖² or λ‖w‖²/2.
     """
 
     types: tuple[str, ...] = (DEFAULT_TYPE,)
@@ -56,6 +59,8 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
     exporter: bool = False
     version: str = ""
     notes: tuple[str, ...] = ()
+    fixed: dict[str, Any] = {}
+    takes_lambda: bool = False
     words: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
     driving: Driving | None = None
@@ -78,6 +83,9 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
             return f"the target does not declare the {task.kernel.name} kernel"
         if len(task.classes) > 2 and not self.multiclass:
             return "the target takes two classes only"
+        for name, asked in task.formulation.settings.items():
+            if self.fixed.get(name) not in (None, asked):
+                return f"the target's {name} is always {self.fixed[name]}"
         return None if self.exporter else self._unsupported_bounds(task)
 
     def _unsupported_bounds(self, task: Task) -> str | None:
@@ -89,6 +97,9 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
             return "the target takes no sample weights"
         if task.class_weight is not None and not (self.class_weight or self.sample_weight):
             return "the target takes no class weights"
+        weights_one_class = task.multiclass == "ovr" and len(task.classes) > 2
+        if task.class_weight is not None and weights_one_class and not self.class_weight:
+            return "the target takes no class weights, and sample weights would reach the rest too"
         return None
 
 

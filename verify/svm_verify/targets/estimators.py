@@ -24,9 +24,9 @@ class DropIn:
     """A class that copies one of scikit-learn's SVMs, so that how to call it is known."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan, names = plan, plan.blueprint.names
+        self._plan, names = plan, plan.blueprint.settings
         if "cache_size" in plan.blueprint.parameters:
-            names["cache_mb"] = "cache_size"
+            plan.blueprint.names["cache_mb"] = "cache_size"
         sparse = takes_sparse(plan.blueprint.kind)
         declared = keywords.declared_by(names, (plan.blueprint.formulation.key,))
         kernels = KERNEL_NAMES if "sigmoid" in declared.kernels else declared.kernels
@@ -40,6 +40,7 @@ class DropIn:
             sparse=sparse,
             uses=uses_of(plan.blueprint, sparse=sparse),
             words=plan.words,
+            fixed=plan.blueprint.fixed,
             driving=plan.account("each case's own"),
         )
 

@@ -6,6 +6,7 @@ from inspect import Parameter
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace as amended
 
 from svm_verify.adapters.shapes import OutputError
 from svm_verify.adapters.svm_type import svm_type
@@ -19,6 +20,7 @@ from svm_verify.formulations.catalogue import DEFAULT_TYPE, TYPE_SETTINGS, TYPES
 from svm_verify.kernels.kernel import KERNEL_PARAMETERS
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.choices import fixed_choices, lambda_among
 from svm_verify.targets.handwritten.conventions import (
     LEVELS,
     TWO_CLASSES,
@@ -33,27 +35,31 @@ from svm_verify.targets.inputs import InputCopies, labels_for, restated, restate
 class Trainer:
     """A function `train(X, y, …)`, whose keywords declare what it supports.
 
-    `wanted` is the type that the user takes it for. Without one, its keywords tell.
+    `wanted` is the type that the user takes it for. Without one, its keywords tell. Its attribute
+    `fixed` may give the values of choices that it has no keyword for, such as its loss.
     """
 
-    def __init__(self, train: Callable[..., Any], wanted: str | None = None) -> None:
+    def __init__(
+        self, train: Callable[..., Any], wanted: str | None = None, approximate: bool = False
+    ) -> None:
         self._train = train
         parameters = keywords.parameters_of(train)
         self._data_count = 1 if takes_rows_alone(parameters) else 2
         settings = keywords.named(parameters[self._data_count :])
-        self._needed = set(keywords.required(settings))
+        defaults = {p.name: p.default for p in settings}
+        self._lambda = lambda_among(defaults) if approximate and "C" not in defaults else None
+        self._needed = set(keywords.required(settings)) - {self._lambda}
         if unknown := sorted(self._needed - keywords.SETTINGS - keywords.GIVEN_IF_REQUIRED):
             raise InputError(
                 f"the target requires {unknown[0]!r}: give that a default, or use the keywords "
                 f"{', '.join(sorted(keywords.SETTINGS))}"
             )
-        names = {p.name for p in settings}
-        _refuse_other_names(names)
-        declared = names & keywords.SETTINGS
+        _refuse_other_names(set(defaults))
+        declared = defaults.keys() & keywords.SETTINGS | ({"C"} if self._lambda else set())
         if not (several := _takes_a_type(parameters)):
             declared -= {"type"}
         own = type_named(wanted or type_of_function(parameters))
-        self._passed = declared | self._needed
+        self._passed = (declared | self._needed) - ({"C"} if self._lambda else set())
         if keywords.takes_any_keyword(parameters):
             basic = keywords.BASIC | set(own.settings)
             self._passed |= basic
@@ -64,7 +70,11 @@ class Trainer:
         else:
             _refuse_unless_of_type(own, declared, self._needed, self._data_count)
             types = [own]
-        self.capabilities = keywords.declared_by(declared, tuple(own.key for own in types))
+        self.capabilities = amended(
+            keywords.declared_by(declared, tuple(own.key for own in types)),
+            fixed=fixed_choices(own, declared, getattr(train, "fixed", {})),
+            takes_lambda=bool(self._lambda),
+        )
 
     def answer(self, request: Request, copies: InputCopies) -> Evidence:
         if request.earlier is not None:
@@ -81,6 +91,7 @@ class Trainer:
         values = dict.fromkeys(self._needed) | keywords.setting_values(task, request, copies)
         data = (copies.lend(task.X), copies.lend(task.labels))[: self._data_count]
         given = {name: value for name, value in values.items() if name in self._passed}
+        given |= {self._lambda: values["lambda"]} if self._lambda else {}
         return task, self._train(*data, **given)
 
 

@@ -26,7 +26,7 @@ SETTINGS = frozenset(
 # The words that scikit-learn takes in place of numbers, and the setting that takes each.
 WORDS = {"scale": "gamma", "auto": "gamma", "balanced": "class_weight"}
 # Passed only to a function with no default for them: its own default is part of what is audited.
-GIVEN_IF_REQUIRED = frozenset({"tol", "seed"})
+GIVEN_IF_REQUIRED = frozenset({"tol", "seed", "multiclass"})
 # What **kwargs is given, beside the type's own settings. It declares them only if the target names
 # none of its own, since otherwise it may just be there to discard the rest.
 BASIC = frozenset({"kernel", "gamma"})
@@ -69,7 +69,7 @@ def missing_settings(formulation: Formulation, taken: Collection[str]) -> list[s
     The default type can do without: a target that takes no C gets hard margins.
     """
     needed = () if formulation.key == DEFAULT_TYPE else formulation.settings
-    return [name for name in needed if name not in taken]
+    return [name for name in needed if name not in (*taken, *formulation.choices)]
 
 
 def declared_by(settings: Collection[str], types: tuple[str, ...]) -> Capabilities:
@@ -113,6 +113,8 @@ def setting_values(task: Task, request: Request, copies: InputCopies) -> dict[st
     return {
         "type": task.formulation.key,
         **task.formulation.settings,
+        "lambda": 1 / (task.C * len(task.y)),
+        "multiclass": task.multiclass,
         "kernel": task.kernel.name,
         "gamma": task.kernel.gamma,
         "degree": int(task.kernel.degree),

@@ -11,7 +11,7 @@ from svm_verify.adapters.svm_type import role_of, svm_type
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.formulation import Learns
-from svm_verify.formulations.catalogue import DEFAULT_TYPE, type_named
+from svm_verify.formulations.catalogue import DEFAULT_TYPE, linear_type_like, type_named
 from svm_verify.targets import keywords
 from svm_verify.targets.builtin import DRIVERS, LIBRARIES
 from svm_verify.targets.capabilities import ALL_TYPES, lacking
@@ -49,18 +49,19 @@ class Several:
         return self._adapters[request.task.formulation.key].answer(request, copies)
 
 
-def load_adapter(target: Any, type: str | None = None) -> Adapter:
+def load_adapter(target: Any, type: str | None = None, approximate: bool = False) -> Adapter:
     """Import a built-in name, "module:attr" or "file.py:attr", or take the object itself.
 
-    `type` is a type of SVM, "all" that the target offers, or None for its usual one.
+    `type` is a type of SVM, "all" that the target offers, or None for its usual one. With
+    `approximate`, it is taken for a gradient solver of the linear type that learns the same.
     """
     with as_bad_input(target):
         if not isinstance(target, str):
-            return _adapter_for(target, type)
+            return _adapter_for(target, type, approximate=approximate)
         if target in LIBRARIES:
             return _builtin(target, type)
         if names_an_object(target):
-            return _adapter_for(find(target), type)
+            return _adapter_for(find(target), type, approximate=approximate)
     raise InputError(
         f"unknown target {target!r}: give module:name, path/file.py:name, --command, "
         f"or one of {', '.join(LIBRARIES | DRIVERS)}"
@@ -80,17 +81,21 @@ def declared_type(target: Any) -> str | None:
     return None if own == DEFAULT_TYPE and keywords.may_regress(names) else own
 
 
-def _adapter_for(subject: Any, asked: str | None, builtin: str = "") -> Adapter:
+def _adapter_for(
+    subject: Any, asked: str | None, builtin: str = "", *, approximate: bool = False
+) -> Adapter:
     if isinstance(subject, Mapping) and subject:
         targets = {type_named(name).key: own for name, own in subject.items()}
         if asked == ALL_TYPES:
             return Several({key: _adapter_for(own, key, builtin) for key, own in targets.items()})
         if (key := asked or next(iter(targets))) not in targets:
             raise lacking(builtin or "the target", key, targets)
-        return _adapter_for(targets[key], key, builtin)
+        return _adapter_for(targets[key], key, builtin, approximate=approximate)
     wanted = None if asked == ALL_TYPES else asked
+    if approximate and not wanted:
+        wanted = linear_type_like(declared_type(subject) or DEFAULT_TYPE)
     if fit_method(subject) and not isinstance(subject, ModuleType):
-        return _class_adapter(subject, wanted, gets_tol=bool(builtin))
+        return _class_adapter(subject, wanted, gets_tol=bool(builtin), approximate=approximate)
     if isinstance(subject, type) or not callable(subject):
         raise InputError(
             f"{subject!r} is not a target: give a class or instance with a fit method, "
@@ -104,33 +109,40 @@ def _adapter_for(subject: Any, asked: str | None, builtin: str = "") -> Adapter:
         raise InputError("a function target must be train(X, y, …) or load(model)")
     if wanted is None and declared_type(subject) is None:
         return as_regression(subject) or Trainer(subject)
-    return Trainer(subject, wanted)
+    return Trainer(subject, wanted, approximate)
 
 
-def _class_adapter(subject: Any, wanted: str | None, *, gets_tol: bool) -> Adapter:
+def _class_adapter(
+    subject: Any, wanted: str | None, *, gets_tol: bool, approximate: bool
+) -> Adapter:
     """With `gets_tol`, the class is asked for the audit's tolerance instead of its own."""
     blueprint = Blueprint(subject)
     title, own = blueprint.kind.__name__, blueprint.formulation.key
     is_drop_in = bool(DROP_IN_MARKS & blueprint.constructor.keys())
     if wanted not in (None, own):
-        if role_of(blueprint.kind):
+        # A linear type's settings are not enough to show it, if the class has no choice of loss.
+        if role_of(blueprint.kind) and (
+            wanted != linear_type_like(own) or "kernel" in blueprint.names
+        ):
             raise lacking(title, wanted, [own])
         blueprint = Blueprint(subject, wanted)
-    if gets_tol:
+    if gets_tol and not blueprint.formulation.judged_by_objective:
         blueprint.names["tol"] = "tol"
+    if approximate:
+        blueprint.give_lambda()
     plan = Plan(blueprint)
     try:
         blueprint.refuse_if_unclear()
         if blueprint.formulation.learns is Learns.CLASSES:
             is_drop_in = "decision_function_shape" in blueprint.constructor
-        if not is_drop_in and blueprint.formulation.only_kernel:
-            raise Unsettled(f"a hand-written class of type {blueprint.formulation} needs a wrapper")
+        is_drop_in = is_drop_in or blueprint.copies_a_linear_svm
         return DropIn(plan) if is_drop_in else HandWritten(plan)
     except Regresses:
         found = svm_type(blueprint.kind, blueprint.parameters, learns=Learns.NUMBERS)
+        found = linear_type_like(found) if approximate else found
         if wanted:
             raise lacking(title, wanted, [found]) from None
-        return _class_adapter(subject, found, gets_tol=gets_tol)
+        return _class_adapter(subject, found, gets_tol=gets_tol, approximate=False)
     except Unsettled as reason:
         raise InputError(f"cannot audit {title}: {reason}.\n\n{wrapper_for(plan)}") from None
 

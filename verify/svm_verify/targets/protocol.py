@@ -19,13 +19,15 @@ from svm_verify.formats.records import AnswerRecord, TaskRecord, rows_record
 from svm_verify.formulations.catalogue import type_named
 from svm_verify.kernels.kernel import KERNEL_NAMES
 from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.choices import checked_choices
 from svm_verify.targets.inputs import labels_for, restated, restated_rows
 from svm_verify.targets.keywords import USES, use_values, uses_declared_by
 from svm_verify.targets.outcome import Outcome, no_evidence
 
 VERSION = 1
 KERNELS = [name for name in KERNEL_NAMES if name != "callable"]
-DESCRIBE_KEYS = set(Capabilities.__struct_fields__) - {"words", "uses", "driving", "by_type"}
+OUR_KEYS = {"words", "uses", "driving", "by_type", "takes_lambda"}
+DESCRIBE_KEYS = set(Capabilities.__struct_fields__) - OUR_KEYS
 
 
 class CommandTransport:
@@ -66,7 +68,10 @@ class CommandTransport:
             raise InputError('"types" must name a type of SVM, or be left out for C-SVC')
         with about('the reply to "describe"'):
             types = tuple(type_named(name).key for name in capabilities.types)
-        return msgspec.structs.replace(capabilities, types=types, uses=uses_declared_by(claimed))
+            fixed = checked_choices(capabilities.fixed, types)
+        return msgspec.structs.replace(
+            capabilities, types=types, fixed=fixed, uses=uses_declared_by(claimed)
+        )
 
     def messages(self, request: Request, capabilities: Capabilities) -> list[dict[str, Any]]:
         """The lines to send. An `earlier` task goes first, and its reply is not read."""

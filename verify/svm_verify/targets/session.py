@@ -16,7 +16,7 @@ from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Request
 from svm_verify.core.findings import Status
 from svm_verify.core.task import Task
-from svm_verify.formulations.catalogue import DEFAULT_TYPE, TYPES, type_named
+from svm_verify.formulations.catalogue import DEFAULT_TYPE, TYPES, linear_type_like, type_named
 from svm_verify.targets.builtin import DRIVERS, LIBRARIES
 from svm_verify.targets.capabilities import ALL_TYPES, Capabilities, lacking
 from svm_verify.targets.loading import declared_type, load_adapter
@@ -35,9 +35,9 @@ MOST_JOBS = 64
 class InProcess:
     """Runs a target in this process, for a debugger: with no isolation and no timeout."""
 
-    def __init__(self, target: Any, type: str | None) -> None:
+    def __init__(self, target: Any, type: str | None, approximate: bool) -> None:
         with _printing_to_stderr():
-            self._adapter = load_adapter(target, type)
+            self._adapter = load_adapter(target, type, approximate)
 
     def describe(self) -> Capabilities:
         return self._adapter.capabilities
@@ -94,12 +94,13 @@ def open_target(
     jobs: int | None = None,
     timeout: float = DEFAULT_TIMEOUT,
     memory: int | None = None,
+    approximate: bool = False,
 ) -> Iterator[Session]:
     """Start `jobs` workers without waiting for them; with 0, a Python target runs in this process.
 
     `type` is a type of SVM, "all" that the target offers, or None for its usual one.
     `timeout` is in seconds for each request. `memory` is in bytes for each worker; by default
-    they share half of the machine's.
+    they share half of the machine's. With `approximate`, the target is a gradient solver.
     """
     if (target is None) == (command is None):
         raise InputError("give either a target or a command")
@@ -112,10 +113,12 @@ def open_target(
     if not timeout > 0:
         raise InputError(f"timeout must be a positive number of seconds, not {timeout}")
     type = _checked_type(target, type)
+    if approximate and type in TYPES:
+        type = linear_type_like(type)
     driver = DRIVERS.get(target) if isinstance(target, str) else None
     runner: Pool | InProcess
     if jobs == 0 and command is None and driver is None:
-        runner = InProcess(target, type)
+        runner = InProcess(target, type, approximate)
     else:
         jobs = max(jobs, 1)
         transport: Transport
@@ -126,7 +129,7 @@ def open_target(
         elif command is not None:
             transport = CommandTransport(command)
         else:
-            transport = WorkerTransport(target, type)
+            transport = WorkerTransport(target, type, approximate)
         runner = Pool(
             transport, jobs, memory or psutil.virtual_memory().total // (2 * max(jobs, 2))
         )
@@ -155,9 +158,11 @@ def types_of(target: Any, type: str | None, command: str | None = None) -> tuple
 
 
 def _checked_type(target: Any, type: str | None) -> str | None:
-    """The type as the catalogue spells it. Every built-in target's usual type is the default."""
+    """The type as the catalogue spells it. A built-in target's usual type is known."""
+    if type is None and isinstance(target, str) and target in LIBRARIES:
+        return LIBRARIES[target].usual_type
     if type is None:
-        return DEFAULT_TYPE if isinstance(target, str) and target in LIBRARIES | DRIVERS else None
+        return DEFAULT_TYPE if isinstance(target, str) and target in DRIVERS else None
     return ALL_TYPES if str(type).lower() == ALL_TYPES else type_named(type).key
 
 

@@ -7,6 +7,11 @@ from svm_verify.tolerances.stopping import DEFAULT_TOL
 # What `--approximate` asks for. Each of its cases makes a known slip cost `SLIP_FACTOR` times this.
 APPROXIMATE_TOL = 0.02
 SLIP_FACTOR = 3
+# There the optimum's bias is at least this far from 0, and a slip must fit this share of the cases.
+CLEAR_BIAS = 0.3
+FITTING_SHARE = 0.8
+# The cosine between a slow w and the first gradient, which sampling rows keeps a little below 1.
+STRAIGHT_AHEAD = 0.96
 # Scores beyond this are a whole margin clear of the margin, so their exact size changes nothing.
 NEAR_THE_MARGIN = 2.0
 # The optimum's own duality gap may use up this share of the excess that is allowed.

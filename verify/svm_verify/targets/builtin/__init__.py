@@ -22,6 +22,7 @@ class Library(NamedTuple):
     packages: tuple[str, ...]
     attribute: str = "target"
     hard_margin: bool = False
+    usual_type: str = "c-svc"
 
 
 class Driver(NamedTuple):
@@ -44,6 +45,7 @@ LIBRARIES = {
     "libsvm-file": Library(
         "libsvm_trainer", ("libsvm-official",), "through_its_file", hard_margin=True
     ),
+    "liblinear": Library("liblinear_trainer", ("liblinear-official",), usual_type="linear-svc"),
     "opencv": Library("opencv_trainer", ("opencv-contrib-python-headless",)),
     "opencv-defaults": Library(
         "opencv_trainer", ("opencv-contrib-python-headless",), "as_it_comes"

@@ -1,11 +1,11 @@
-"""dlib's RBF trainer. Its linear trainer penalises the bias, which is another problem."""
+"""dlib's RBF trainer, and its linear one, which penalises the bias."""
 
 from typing import Any
 
 import dlib
 
 
-def target(
+def with_rbf(
     X: Any, y: Any, *, C: float, gamma: float, class_weight: dict[float, float] | None, tol: float
 ) -> dict[str, Any]:
     weight = class_weight or {1: 1.0, -1: 1.0}
@@ -19,3 +19,21 @@ def target(
         "bias": -model.b,
         "decision": lambda Z: [model(dlib.vector(row)) for row in Z.tolist()],
     }
+
+
+def linear(X: Any, y: Any, *, C: float, class_weight: dict[float, float] | None) -> dict[str, Any]:
+    """Its C multiplies the mean loss, and its tolerance is on the objective."""
+    weight = class_weight or {1: 1.0, -1: 1.0}
+    trainer = dlib.svm_c_trainer_linear()
+    trainer.c_class1, trainer.c_class2 = (C * len(y) * weight[label] for label in (1, -1))
+    trainer.epsilon = 1e-10
+    model = trainer.train(dlib.vectors(list(map(dlib.vector, X.tolist()))), dlib.array(y.tolist()))
+    return {
+        "w": list(model.weights),
+        "bias": -model.bias,
+        "decision": lambda Z: [model(dlib.vector(row)) for row in Z.tolist()],
+    }
+
+
+vars(linear)["fixed"] = {"loss": "hinge"}
+target = {"c-svc": with_rbf, "linear-svc": linear}

@@ -19,6 +19,7 @@ from svm_verify.targets.handwritten.conventions import (
     LEVELS,
     LOPSIDED,
     THREE_CLASSES,
+    TRIANGLE,
     TWO_CLASSES,
     XOR,
     Example,
@@ -60,18 +61,22 @@ class HandWritten:
         self._settle_words()
         labels = ("0 and 1" if plan.zero_one else "−1 and +1") + ", as a column" * plan.column
         self.capabilities = amended(
-            keywords.declared_by(self._blueprint.names, (self._blueprint.formulation.key,)),
+            keywords.declared_by(self._blueprint.settings, (self._blueprint.formulation.key,)),
             kernels=tuple(plan.kernels),
             multiclass=True,
             sparse=takes_sparse(self._blueprint.kind),
             words=plan.words,
+            fixed=self._blueprint.fixed,
+            takes_lambda="lambda" in self._blueprint.names,
             driving=plan.account(labels, wrapper_for(plan)),
         )
 
     def answer(self, request: Request, copies: InputCopies) -> Evidence:
         plan, count = self._plan, len(request.task.classes)
-        if count > 2 and not self._is_one_against_one:
+        if count > 2 and request.task.multiclass == "ovo" and not self._is_one_against_one:
             raise NotImplementedError("it does not classify three classes one-against-one")
+        if count > 2 and request.task.multiclass != "ovo" and not self._knows_three_classes:
+            raise NotImplementedError("it does not tell three classes apart")
         kernel = request.task.kernel
         if kernel.name == "poly" and "gamma" in plan.built_in and kernel.gamma != 1:
             return self._answer_without_gamma(request, copies)
@@ -96,6 +101,13 @@ class HandWritten:
     @cached_property
     def _is_one_against_one(self) -> bool:
         return self._three.mark(self._run(self._three, self._choice)) is Mark.RIGHT
+
+    @cached_property
+    def _knows_three_classes(self) -> bool:
+        """Whether it predicts more than two of them, rightly or not."""
+        shown = self._run(TRIANGLE, self._choice)
+        labels = shown.labels if isinstance(shown, Evidence) else None
+        return labels is not None and set(labels.tolist()) == set(TRIANGLE.labels)
 
     def _arguments(self, example: Example, choice: str | Source, classes: Any = None) -> Any:
         """X, y and the settings for an example, as the plan stands."""
@@ -188,7 +200,11 @@ class HandWritten:
     def _settle_attributes(self) -> None:
         """A class with no parameter for C or gamma may still have `self.C = 1`, which we set."""
         blueprint = self._blueprint
-        wanted = ["C"] if "C" in blueprint.formulation.settings else []
+        wanted = (
+            ["C"]
+            if "C" in blueprint.formulation.settings and "lambda" not in blueprint.names
+            else []
+        )
         wanted += [] if "sigma" in blueprint.names else ["gamma"]
         built = self._object(blueprint.build)
         blueprint.attributes = [n for n in wanted if n not in blueprint.names and hasattr(built, n)]

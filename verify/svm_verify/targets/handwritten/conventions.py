@@ -70,6 +70,9 @@ def _on_a_line(centres: list[int], labels: dict[float, int]) -> Example:
 TWO_CLASSES = _on_a_line([-1, 1], {-1: 0, -0.2: 0, 0.2: 1, 1: 1})
 # Each pair's boundary is its midpoint. One-against-rest puts them elsewhere.
 THREE_CLASSES = _on_a_line([-1, 0, 2], {-0.52: 0, -0.48: 1, 0.98: 1, 1.02: 2})
+_TIPS = [[0, 2], [-2, -1], [2, -1]]
+# A line cuts each of these classes off from the rest.
+TRIANGLE = _example([*_TIPS, *np.multiply(_TIPS, 0.75)], [0, 1, 2] * 2, _TIPS, [0, 1, 2])
 _CORNERS = [[-1, -1], [1, 1], [-1, 1], [1, -1]]
 # No line separates these, so a class that gets them right has a kernel.
 XOR = _example(_CORNERS, [0, 0, 1, 1], _CORNERS, [0, 0, 1, 1])

@@ -21,6 +21,7 @@ MEANINGS = {
     "sigma": "√(1/(2·gamma)) for exp(−‖x−z‖² / (2·sigma²))",
     "kernel_fn": "kernel",
     "cache_mb": "its own, or tiny",
+    "lambda": "1/(C·rows)",
 }
 
 

@@ -10,7 +10,9 @@ from svm_verify.adapters.svm_type import svm_type as type_of_class
 from svm_verify.core.errors import InputError
 from svm_verify.core.formulation import Learns
 from svm_verify.formulations.catalogue import type_named
+from svm_verify.formulations.linear import Linear
 from svm_verify.targets import keywords
+from svm_verify.targets.choices import choices_of_drop_in, fixed_choices, lambda_among
 
 # Only names that leave no doubt about their meaning.
 SYNONYMS = {
@@ -83,6 +85,42 @@ class Blueprint:
         self.adjustments: dict[str, Any] = {}
         if subject is not self.kind:
             self._copy_options_of(subject)
+        self.fixed = self._fix_choices()
+
+    def _fix_choices(self) -> dict[str, Any]:
+        """Leave the choices that we cannot or should not set, and return their known values."""
+        formulation, kept = self.formulation, {}
+        defaults = {name: parameter.default for name, parameter in self.parameters.items()}
+        if self.copies_a_linear_svm:
+            kept = choices_of_drop_in(formulation, defaults, self.options)
+        elif "loss" in defaults and isinstance(formulation, Linear):
+            # Its words for the losses are its own, unless it is using one of ours.
+            loss = self.default("loss")
+            kept = {"loss": loss if loss in formulation.losses else None}
+        self.names = {setting: name for setting, name in self.names.items() if setting not in kept}
+        own = {
+            name: value for name, value in (defaults | self.options).items() if name in self.unset
+        }
+        return fixed_choices(
+            formulation, self.names, (own if self.copies_a_linear_svm else {}) | kept
+        )
+
+    @property
+    def copies_a_linear_svm(self) -> bool:
+        """Whether it has the parameters of scikit-learn's LinearSVC, SGDClassifier or the like."""
+        return (
+            bool(self.formulation.choices) and {"loss", "fit_intercept"} <= self.constructor.keys()
+        )
+
+    def give_lambda(self) -> None:
+        """Let the class's λ, if it has one and no C, take the place of C."""
+        if "C" not in self.names and (name := lambda_among(self.unset)):
+            self.names["lambda"] = name
+
+    @property
+    def settings(self) -> set[str]:
+        """The settings that it can be given, be it under another name or in another form."""
+        return {"C" if setting == "lambda" else setting for setting in self.names}
 
     def _copy_options_of(self, instance: Any) -> None:
         """Keep its arguments, and plain attributes that were changed later: `svm.eps = 0.1`."""
@@ -117,7 +155,7 @@ class Blueprint:
     def lookalikes(self, setting: str) -> list[str]:
         """The parameters that may stand for a setting that the class does not take by name."""
         covering = {"kernel": {"kernel_fn"}, "gamma": {"sigma"}}.get(setting, set()) | {setting}
-        if covering & self.names.keys():
+        if covering & self.settings:
             return []
         return list(filter(LOOKALIKES[setting].search, self.unset))
 
@@ -133,8 +171,13 @@ class Blueprint:
         if takes_y and (len(self.data_names) == 1 or self.fit_arity == 1):
             raise Unsettled("it does not take X and y as two arguments")
         if "C" in self.formulation.settings and (found := self.lookalikes("C")):
-            raise Unsettled(f"it takes {found[0]!r} but no C, and only you know how they relate")
-        if missing := keywords.missing_settings(self.formulation, self.names):
+            strength = lambda_among(self.unset)
+            hint = ". If it is a gradient solver, add --approximate (approximate=True) instead"
+            raise Unsettled(
+                f"it takes {strength or found[0]!r} but no C, and only you know how they relate"
+                + hint * bool(strength)
+            )
+        if missing := keywords.missing_settings(self.formulation, self.settings):
             raise Unsettled(f"it has no {missing[0]}, which the type {self.formulation} needs")
 
     def default(self, setting: str) -> Any:

@@ -32,9 +32,13 @@ class WorkerTransport:
     advice = ""
     tells_its_place = True
 
-    def __init__(self, target: Any, type: str | None) -> None:
+    def __init__(self, target: Any, type: str | None, approximate: bool) -> None:
         self.command = [sys.executable, "-c", START, *map(str, sys.path)]
-        self.greeting = {"target": _packed(target), "type": type, "modules": _module_files()}
+        self.greeting = {
+            "target": _packed(target),
+            "how": [type, approximate],
+            "modules": _module_files(),
+        }
 
     def capabilities(self, reply: Mapping[str, Any]) -> Capabilities:
         if "error" in reply:
@@ -101,7 +105,7 @@ def serve() -> None:
     greeting = json.loads(messages.readline())
     sys.meta_path.append(AuditModules(greeting["modules"]))
     try:
-        adapter = load_adapter(_unpacked(greeting["target"]), greeting["type"])
+        adapter = load_adapter(_unpacked(greeting["target"]), *greeting["how"])
     except InputError as error:
         return reply(greeting, error=str(error))
     except Exception as error:

@@ -1,0 +1,251 @@
+"""The audit of the linear types, of one-against-rest, and of gradient solvers."""
+
+import sys
+from functools import cache
+
+import numpy as np
+import pytest
+from sklearn.linear_model import SGDClassifier, SGDRegressor
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import SVC, LinearSVC
+
+from support.commands import invoke
+from support.judging import LEVELS, showing_only
+from support.zoo import gradient
+from support.zoo.linear import FAULTY, SOUND, Dual
+from svm_verify import audit, solve
+from svm_verify.auditing import trials
+from svm_verify.auditing.selection import choose_cases, matches
+from svm_verify.auditing.verdict import conclude
+from svm_verify.core.errors import InputError
+from svm_verify.targets.session import open_target
+from svm_verify.tolerances.bar import Bar
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+slow = pytest.mark.slow
+
+
+def here(target, **options):
+    return audit(target, **{"jobs": 0, "shrink": False} | options)
+
+
+def statuses(result):
+    return {case["name"].rpartition("/")[2]: case["status"] for case in result.facts["cases"]}
+
+
+def says(result, words):
+    return any(words in note for note in result.notes)
+
+
+@pytest.fixture
+def _drawn_once(monkeypatch):
+    monkeypatch.setattr(trials, "draw_task", cache(trials.draw_task))
+
+
+def levels(svm_type):
+    return LEVELS if svm_type == "linear-svc" else LEVELS[:2]
+
+
+@pytest.mark.usefixtures("_drawn_once")
+@pytest.mark.parametrize("svm_type", FAULTY)
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=slow) for seed in (1, 2, 3))])
+def test_faulty_solvers_fail_at_every_level(svm_type, seed):
+    for name, solver in FAULTY[svm_type].items():
+        missed = set(levels(svm_type))
+        cases = sorted(choose_cases([svm_type]), key=lambda c: not matches(c, solver.shows_in))
+        with open_target(solver, jobs=0) as session:
+            while missed and cases:
+                [trial] = trials.run_cases(session, [cases.pop(0)], Bar(), seed=seed)
+                bar = trial.case.bar(Bar())
+                missed = {level for level in missed if not showing_only(level, trial, bar).failed}
+        assert not missed, name
+
+
+@slow
+@pytest.mark.parametrize("svm_type", FAULTY)
+def test_the_right_cause_comes_first(svm_type):
+    for name, solver in FAULTY[svm_type].items():
+        assert here(solver, skip="large repeats").failures[0].mistake == solver.mistake, name
+
+
+@pytest.mark.parametrize("svm_type", SOUND)
+@pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 21), marks=slow)], ids=["1", "20"])
+def test_sound_solvers_pass_at_every_level(svm_type, seeds):
+    for seed in seeds:
+        chosen = (
+            {"skip": "repeats digits batch" if seed > 1 else ()}
+            if seed
+            else {"only": "*loss* bias"}
+        )
+        for solver in SOUND[svm_type][seed == 1 : None if seed else 2]:
+            with open_target(solver, jobs=0) as session:
+                run = trials.run_cases(
+                    session, choose_cases([svm_type], **chosen), Bar(), seed=seed
+                )
+            for level in levels(svm_type):
+                shown = [showing_only(level, trial, trial.case.bar(Bar())) for trial in run]
+                failed = [trial.case for trial in shown if trial.failed]
+                assert conclude(shown)[0] == "pass", (solver, seed, level, failed)
+
+
+def hinge_without_a_bias(X, y, *, C):
+    return {"w": Dual(C, "hinge", fit_intercept=False).fit(X, y).coef_}
+
+
+def test_the_user_says_which_variant_a_function_solves():
+    variant = {"type": "linear-svc", "only": "small"}
+    assert here(hinge_without_a_bias, loss="hinge", fit_intercept=False, **variant)
+    failure = here(hinge_without_a_bias, loss="hinge", **variant).failures[0]
+    assert "no bias" in failure.cause
+    assert "loss='hinge'" in failure.rerun
+
+
+def test_a_solver_that_shows_its_multipliers_is_judged_by_them():
+    def train(X, y, *, C, loss, fit_intercept, factor=1):
+        settings = {"C": C * factor, "loss": loss, "fit_intercept": fit_intercept}
+        best = solve(X, y, type="linear-svc", **settings)
+        return {"coef": best.coef, "support": best.support, "bias": best.bias}
+
+    def doubled(X, y, *, C, loss, fit_intercept):
+        return train(X, y, C=C, loss=loss, fit_intercept=fit_intercept, factor=2)
+
+    assert here(train, only="small")
+    failure = here(doubled, only="low-C").failures[0]
+    assert (failure.check[:5], failure.mistake) == ("dual.", "C")
+
+
+def test_an_instance_keeps_the_choices_that_it_was_given():
+    found = statuses(here(LinearSVC(dual=False), only="other-loss no-bias"))
+    assert found == {"other-loss": "unsupported", "no-bias": "pass"}
+    X, y = np.arange(8.0)[:, None] / 4, np.arange(8) > 2
+    assert here(LinearSVC(loss="hinge"), data=(X, y))
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "named"),
+    [
+        (LinearSVC(penalty="l1"), {}, "L1 penalty"),
+        (LinearSVC(multi_class="crammer_singer"), {}, "Crammer-Singer"),
+        (SGDClassifier(loss="log_loss"), {"approximate": True}, "logistic"),
+        (LinearSVC, {"loss": "huber"}, "not 'huber'"),
+        (SVC, {"loss": "hinge"}, "has no loss"),
+        (SGDClassifier, {}, "--approximate"),
+        (gradient.Descent, {}, "--approximate"),
+        (SGDClassifier, {"approximate": True, "suite": "all"}, "its own cases"),
+    ],
+)
+def test_what_cannot_be_audited_is_refused_by_name(target, options, named):
+    with pytest.raises(InputError, match=named):
+        here(target, **options)
+
+
+def test_a_stop_after_one_pass_is_found_shrunk_and_saved(tmp_path):
+    result = audit(LinearSVC(dual=True, tol=1e-9), only="equal-gradients", jobs=0, save=tmp_path)
+    assert says(result, "whose optimum has w = [")
+    [saved] = tmp_path.iterdir()
+    assert here(LinearSVC(dual=True, tol=1e-9), case_file=saved).failures
+    assert here(LinearSVC(dual=False, tol=1e-9), case_file=saved)
+
+
+@pytest.mark.parametrize("keeps_weights", [True, False])
+def test_a_function_around_linearsvc_is_held_to_its_problem(keeps_weights):
+    def train(X, y, *, C, sample_weight):
+        return LinearSVC(C=C, tol=1e-8).fit(X, y, sample_weight if keeps_weights else None)
+
+    result = here(train, only="weights")
+    assert (result.facts["type"], bool(result)) == ("linear-svc", keeps_weights)
+    assert {f.mistake for f in result.failures} <= {"weights"}
+    assert here(train, only="linear-low-C", type="c-svc").failures
+
+
+class EachAgainstTheRest:
+    scale = 1
+
+    def __init__(self, C=1.0, gamma=1.0):
+        self.C, self.gamma = C, gamma
+
+    def fit(self, X, y):
+        C = self.C * (self.scale if len(set(y)) > 2 else 1)
+        self.inner = OneVsRestClassifier(SVC(C=C, gamma=self.gamma, tol=1e-6)).fit(X, y)
+
+    def decision_function(self, X):
+        return self.inner.decision_function(X)
+
+    def predict(self, X):
+        return self.inner.predict(X)
+
+
+def test_a_kernel_classifier_with_a_score_for_each_class_is_judged_so():
+    def train(X, y, *, C, gamma, n_classes):
+        model = EachAgainstTheRest(C, gamma)
+        model.fit(X, y)
+        return {"decision": model.decision_function}
+
+    options = {"only": "rbf-three-classes rbf-text-labels"}
+    for target in (EachAgainstTheRest, train):
+        result = here(target, **options)
+        assert result
+        assert says(result, "one score for each class")
+    assert here(gradient.slipped(EachAgainstTheRest, scale=0.01), **options).failures
+    assert here(train, multiclass="ovo", **options).failures
+
+
+DRIVER = """
+import json, sys
+from sklearn.svm import LinearSVC
+for line in sys.stdin:
+    asked = json.loads(line)
+    reply = {"protocol": 1, "types": ["linear-svc"], "kernels": ["linear"], "fixed": FIXED}
+    if task := asked.get("task"):
+        fit = LinearSVC(C=task["C"], loss="hinge", tol=1e-8).fit(task["X"], task["y"])
+        reply = {"w": fit.coef_[0].tolist(), "bias": fit.intercept_[0]}
+    print(json.dumps({"id": asked["id"], **reply}), flush=True)
+"""
+
+
+def test_a_command_declares_its_fixed_choices(tmp_path):
+    fixed = {"loss": "hinge", "fit_intercept": True, "intercept_scaling": 1}
+    (tmp_path / "driver.py").write_text(DRIVER.replace("FIXED", repr(fixed)))
+    result = audit(command=f"{sys.executable} {tmp_path}/driver.py", only="small", jobs=1)
+    assert result
+    assert statuses(result)["no-bias"] == "unsupported"
+
+
+@pytest.mark.usefixtures("_drawn_once")
+@pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 21), marks=slow)], ids=["1", "20"])
+def test_sound_gradient_solvers_pass(seeds):
+    for seed in seeds:
+        for solver in [*gradient.SOUND, SGDClassifier, SGDRegressor(tol=None)]:
+            result = here(solver, approximate=True, seed=seed)
+            assert result, (solver, seed)
+            assert says(result, "within 2.0% of the optimum's")
+
+
+@pytest.mark.usefixtures("_drawn_once")
+@pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 5), marks=slow)], ids=["1", "4"])
+def test_each_slip_fails_with_its_cause_and_slowness_does_not(seeds):
+    for seed in seeds:
+        for solver, cause in gradient.FAULTY[: None if seed else 5]:
+            assert cause in here(solver, approximate=True, seed=seed).failures[0].cause
+        for solver in gradient.SLOW[:: 1 if seed else 3]:
+            result = here(solver, approximate=True, seed=seed)
+            assert result.verdict == "inconclusive"
+            assert any("more epochs" in (finding.cause or "") for finding in result.findings)
+
+
+def test_a_gradient_solver_that_drops_its_weights_fails():
+    def train(X, y, *, C, sample_weight):
+        return SGDClassifier(alpha=1 / (C * len(y)), tol=None, max_iter=200).fit(X, y)
+
+    assert [f.mistake for f in here(train, approximate=True).failures][:1] == ["weights"]
+
+
+def test_without_the_flag_a_gradient_solver_is_told_of_it():
+    assert says(here(gradient.pegasos, only="linear-low-C"), "--approximate")
+
+
+def test_the_command_line_takes_the_flags():
+    listed = invoke("audit", "--approximate", "--list").output
+    assert "linear-svc/lambda-1:2" in listed
+    line = "audit sklearn --type linear-svc --loss hinge --no-fit-intercept --only low-C --jobs 0"
+    assert invoke(*line.split()).exit_code == 0

@@ -1,0 +1,104 @@
+"""Notice that a target solves a sound problem which is not the one that its signature suggests."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from svm_verify.auditing.trials import Trial
+from svm_verify.cases.shapes import spokes
+from svm_verify.checks.judge import judge
+from svm_verify.core.evidence import Evidence, Request
+from svm_verify.core.findings import Status, Verdict, verdict_of
+from svm_verify.core.task import Task
+from svm_verify.formulations.catalogue import DEFAULT_TYPE
+from svm_verify.formulations.linear import LinearSvc
+from svm_verify.formulations.tasks import make_task
+from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.session import Session
+from svm_verify.tolerances.bar import Bar
+
+GRADIENT_HINT = (
+    "if it trains by gradient steps, which promise no accuracy, add --approximate "
+    "(approximate=True): that asks whether it descends the right objective"
+)
+
+
+class Other(NamedTuple):
+    """The keywords with which to audit the target afresh, and a note that says why."""
+
+    keywords: dict[str, Any]
+    note: str
+
+
+def as_liblinear(trials: Sequence[Trial], bar: Bar) -> Other | None:
+    """A C-SVC's trainer may really solve LinearSVC's problem, which no single slip gives."""
+    shown = [trial for trial in trials if trial.evidence and trial.case.type == DEFAULT_TYPE]
+    if not shown or not all(map(_shows_only_a_line, shown)):
+        return None
+    failed = [trial for trial in shown if trial.failed][:3]
+    if 2 * len(failed) <= len(shown[:3]) or not all(_is_liblinears(own, bar) for own in failed):
+        return None
+    note = (
+        "it was audited with --type linear-svc, since it solves LinearSVC's problem, with a "
+        "squared hinge and a penalised bias. If it is meant to be a C-SVC, add --type c-svc"
+    )
+    return Other({"type": LinearSvc().key}, note)
+
+
+def _shows_only_a_line(trial: Trial) -> bool:
+    assert trial.request is not None
+    assert trial.evidence is not None
+    return trial.request.task.kernel.name == "linear" and trial.evidence.coef is None
+
+
+def _is_liblinears(trial: Trial, bar: Bar) -> bool:
+    """Whether its answer is the optimum of that problem, with or without the weights."""
+    assert trial.request is not None
+    assert trial.evidence is not None
+    task, probes = trial.request.task, trial.request.probes
+    task = replace(task, formulation=LinearSvc(task.C).with_defaults())
+    tasks = task, replace(task, sample_weight=None, class_weight=None)
+    judged = (judge(own, probes, trial.evidence, bar).w for own in tasks if np.isfinite(task.C))
+    return any(own and verdict_of(own.findings) is Verdict.PASS for own in judged)
+
+
+def as_one_against_rest(session: Session, trials: Sequence[Trial]) -> Other | None:
+    """A target that passes no case with many classes may give one score for each class.
+
+    Four classes tell, since they make six pairs.
+    """
+    many = [t for t in trials if t.request and len(t.request.task.classes) > 2]
+    if not many or any(trial.status in (Status.PASS, Status.TIMEOUT) for trial in many):
+        return None
+    assert many[0].request is not None
+    like, capabilities = many[0].request.task, session.capabilities.of(many[0].case.type)
+    if like.multiclass != "ovo" or capabilities.exporter or not like.kernel.has_formula:
+        return None
+    X, y, _ = spokes((0, 1, 2, 3), 3)(np.random.default_rng(0))
+    by_pair = replace(make_task(X, y, type=like.formulation), kernel=like.kernel)
+    if _shows_scores(session, by_pair):
+        return None
+    if not _shows_scores(session, replace(by_pair, multiclass="ovr-rows")):
+        return None
+    note = (
+        "it gives one score for each class, so it was audited with --multiclass ovr-rows. "
+        "If it weights only the class that stands against the rest, add --multiclass ovr"
+    )
+    return Other({"multiclass": "ovr-rows"}, note)
+
+
+def _shows_scores(session: Session, task: Task) -> bool:
+    shown = session.submit(Request(task, task.X[:7])).result().evidence or Evidence()
+    return any(part is not None for part in (shown.scores, shown.coef, shown.w))
+
+
+def gradient_hint(trials: Sequence[Trial], capabilities: Capabilities) -> list[str]:
+    """Point to `--approximate` if a linear target without coefficients misses the optimum."""
+    if capabilities.driving and not capabilities.driving.wrapper:
+        return []  # A drop-in says what it is, and one like SGDClassifier was refused.
+    shown = [trial for trial in trials if trial.evidence]
+    checks = [f.check for trial in shown for f in trial.findings if f.failed]
+    misses = sum(check.endswith(".optimum") for check in checks)
+    return [GRADIENT_HINT] * (2 * misses > len(shown) and all(map(_shows_only_a_line, shown)))
