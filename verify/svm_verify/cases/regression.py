@@ -52,7 +52,7 @@ def stress(own: Family) -> list[Case]:
         own.case("constant-target", "a division by the target's spread; no vector to take b from",
                  given([0, 1, 3], [2, 2, 2]), None, "stress", C=1, **RBF),
         *own.borrowed(family.STRESS),
-        *ladder("target-offset", "targets kept in low precision", (10, 20, 30),
+        *ladder("target-offset", "targets kept in low precision", (6, 13, 20, 30),
                 lambda offset: (retargeted(FIVE, lambda t: t + offset), {**usual, **RBF})),
     ]
     # fmt: on

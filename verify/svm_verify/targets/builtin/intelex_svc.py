@@ -1,5 +1,5 @@
-"""Intel's accelerated SVC."""
+"""Intel's accelerated SVMs."""
 
-from sklearnex.svm import SVC
+from sklearnex.svm import SVC, SVR, NuSVC, NuSVR
 
-target = SVC
+target = {"c-svc": SVC, "nu-svc": NuSVC, "epsilon-svr": SVR, "nu-svr": NuSVR}

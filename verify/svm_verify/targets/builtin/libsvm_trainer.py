@@ -1,5 +1,6 @@
 """LIBSVM, through its own Python binding."""
 
+import math
 import tempfile
 from functools import partial
 from typing import Any
@@ -11,14 +12,18 @@ from scipy.sparse import csr_matrix
 from svm_verify.formats.models.libsvm_layout import columns_of_slots
 
 KERNEL_TYPES = {"linear": 0, "poly": 1, "rbf": 2, "sigmoid": 3, "precomputed": 4}
+SVM_TYPES = {"c-svc": 0, "nu-svc": 1, "one-class": 2, "epsilon-svr": 3, "nu-svr": 4}
 
 
 def target(
     X: Any,
     y: Any,
     *,
+    type: str,
     kernel: str,
-    C: float,
+    C: float = 1.0,
+    nu: float = 0.5,
+    epsilon: float = 0.1,
     gamma: float,
     degree: int,
     coef0: float,
@@ -36,11 +41,15 @@ def target(
         return [[i + 1, *row] if precomputed else row for i, row in enumerate(table.tolist())]
 
     options = f"-q -t {KERNEL_TYPES[kernel]} -c {C} -g {gamma} -d {degree} -r {coef0} -e {tol}"
+    options += f" -s {SVM_TYPES[type]} -n {nu} -p {epsilon}"
+    if class_weight and type != "c-svc":
+        raise NotImplementedError("LIBSVM has class weights for C-SVC only")
     options += "".join(f" -w{label:.0f} {weight}" for label, weight in (class_weight or {}).items())
     # Classes are numbered as they are first met, and a pair is positive for its earlier class.
     # So sorted rows give the usual order of pairs, except that +1 always comes before −1.
-    order = np.argsort(y, kind="stable") if n_classes > 2 else np.arange(len(y))
-    sign = 1 if n_classes == 2 else -1
+    is_multiclass = n_classes > 2
+    order = np.argsort(y, kind="stable") if is_multiclass else np.arange(len(y))
+    sign = -1 if is_multiclass else 1
     table = X[order][:, order] if precomputed else X[order]
     problem = svmutil.svm_problem(y[order], rows(table), isKernel=precomputed)
     model = svmutil.svm_train(problem, options)
@@ -54,8 +63,8 @@ def target(
 
     return {
         "support": support,
-        "coef": slots if n_classes == 2 else columns_of_slots(slots, model.nSV[:n_classes]),
-        "bias": -sign * np.array(model.rho[: n_classes * (n_classes - 1) // 2]),
+        "coef": columns_of_slots(slots, model.nSV[:n_classes]) if is_multiclass else slots,
+        "bias": -sign * np.array(model.rho[: max(math.comb(n_classes, 2), 1)]),
         "decision": lambda Z: sign * np.array(run(Z)[2]),
         "predict": lambda Z: run(Z)[0],
     }

@@ -20,10 +20,10 @@ PROLOGUE = "#include <math.h>\n#include <stdint.h>\n"
 ENTRY = 'extern "C" int predict(float *x) { return Eloquent::ML::Port::SVM().predict(x); }'
 
 
-def target(model: Any) -> dict[str, Any]:
+def load(model: Any) -> dict[str, Any]:
     if isinstance(model.gamma, str):
         raise NotImplementedError("micromlgen asks for a number as gamma")
-    source = "\n".join([PROLOGUE, micromlgen.port(model), ENTRY])
+    source = "\n".join([PROLOGUE, micromlgen.port(model, classname="SVM"), ENTRY])
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "model.so")
         command = ["g++", "-w", "-shared", "-fPIC", "-x", "c++", "-", "-o", str(library)]
@@ -33,3 +33,6 @@ def target(model: Any) -> dict[str, Any]:
             raise RuntimeError(f"the generated code does not compile: {reason}")
         predict = ctypes.CDLL(str(library)).predict
     return {"predict": lambda Z: [predict(row.ctypes) for row in Z.astype(np.float32, order="C")]}
+
+
+target = dict.fromkeys(("c-svc", "one-class"), load)
