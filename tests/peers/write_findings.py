@@ -11,13 +11,10 @@ from svm_verify.targets.session import open_target
 PAGE = Path(__file__).parents[2] / "docs" / "findings.md"
 TABLE = re.compile(r"^\| Target \| Version .*?\n(?!\|)", re.MULTILINE | re.DOTALL)
 HEADER = (
-    "| Target | Version | Core | Core cases that fail | Stress cases that fail |\n" + "|---" * 5
+    "| Target | Version | Type | Core | Core cases that fail | Stress cases that fail |\n"
+    + "|---" * 6
 )
 MOST_NAMED = 6
-
-
-def cases_of(target, suite):
-    return audit(target, suite=suite, shrink=False).facts["cases"]
 
 
 def tally(cases):
@@ -27,7 +24,7 @@ def tally(cases):
 
 def failures(cases):
     """A ladder is named by its first failing rung."""
-    failed = [case["name"] for case in cases if case["status"] in ("fail", "crash")]
+    failed = [c["name"].split("/")[-1] for c in cases if c["status"] in ("fail", "crash")]
     first_rungs = {}
     for name in failed:
         first_rungs.setdefault(name.partition("-2^")[0], f"`{name}`")
@@ -36,13 +33,18 @@ def failures(cases):
     return ", ".join(first_rungs.values()) or "none"
 
 
-def row(target):
-    with open_target(target, jobs=1) as session:
-        version = session.capabilities.version
-    core, stress = cases_of(target, "core"), cases_of(target, "stress")
-    return f"| `{target}` | {version} | {tally(core)} | {failures(core)} | {failures(stress)} |"
+def rows(target):
+    """One for each type that the target offers."""
+    with open_target(target, type="all", jobs=1) as session:
+        head, types = f"`{target}` | {session.capabilities.version}", session.types
+    for own in types:
+        cases = audit(target, type=own, suite="all", shrink=False).facts["cases"]
+        core, stress = ([c for c in cases if ("stress" in c["tags"]) == s] for s in (False, True))
+        yield f"| {head} | {own} | {tally(core)} | {failures(core)} | {failures(stress)} |"
+        head = "|"
 
 
 if __name__ == "__main__":
-    table = "\n".join([f"{HEADER}|", *map(row, LIBRARIES | DRIVERS), ""])
+    lines = [row for target in LIBRARIES | DRIVERS for row in rows(target)]
+    table = "\n".join([f"{HEADER}|", *lines, ""])
     PAGE.write_text(TABLE.sub(lambda _: table, PAGE.read_text(encoding="utf-8")), encoding="utf-8")
