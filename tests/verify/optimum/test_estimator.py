@@ -180,6 +180,10 @@ def test_an_audit_tells_the_nu_types_apart(kind):
     assert audit(kind(), only=["small"], jobs=0).verdict == "pass"
 
 
+def test_an_audit_allows_it_to_refuse_settings_that_leave_no_margin():
+    assert audit(ExactNuSVC(), only=["nu-svc/rbf-set-params"], jobs=0).verdict == "pass"
+
+
 def test_it_works_in_a_search():
     search = GridSearchCV(make_pipeline(StandardScaler(), ExactSVC()), {"exactsvc__C": [1e-3, 10]})
     assert search.fit(X, y).best_score_ > 0.95

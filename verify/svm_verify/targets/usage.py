@@ -65,7 +65,11 @@ def fit_in_use(
         return _fit_with_a_weightless_class(blueprint, X, y, settings)
     if use is Use.SET_PARAMS:
         others = _other_settings(blueprint, settings)
-        reused = blueprint.fit(X, y, {**settings, **others})
+        try:
+            reused = blueprint.fit(X, y, {**settings, **others})
+        except ValueError:  # A smaller nu or a linear kernel may leave no margin to find.
+            others = {name: others[name] for name in others.keys() - {"nu", "kernel"}}
+            reused = blueprint.fit(X, y, {**settings, **others})
         reused.set_params(**{blueprint.names[name]: settings[name] for name in others})
     elif use is Use.CLONE:
         from sklearn.base import clone
