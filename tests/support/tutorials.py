@@ -156,6 +156,25 @@ class FixedWidth(Machine):
         return np.exp(-distances(A, B) / 50) if self.kernel == "gaussian" else A @ B.T
 
 
+class LinearWithoutGamma(Machine):
+    factor = 1
+
+    def __init__(self, C=1.0, gamma=None):
+        self.C, self.gamma = C, gamma
+
+    def K(self, A, B):
+        return np.exp(-self.gamma * distances(A, B)) if self.gamma else self.factor * A @ B.T
+
+
+class DoubledWithoutGamma(LinearWithoutGamma):
+    factor = 2
+
+
+class ChoosesItsGamma(LinearWithoutGamma):
+    def K(self, A, B):
+        return np.exp(-(self.gamma or 0.01) * distances(A, B))
+
+
 class SuffixedWord(FixedWidth):
     def K(self, A, B):
         return {"linear": A @ B.T, "rbf_v2": np.exp(-distances(A, B))}[self.kernel]

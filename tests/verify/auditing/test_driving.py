@@ -35,6 +35,7 @@ here = partial(audit, jobs=0, shrink=False, only=CASES)
         (t.StrictByGramMatrix, "linear rbf"),
         (t.TakesGramMatrix, "linear rbf precomputed"),
         (t.NoneIsLinear, "linear rbf"),
+        (t.LinearWithoutGamma, "rbf linear"),
         (t.EpsilonIsATolerance, "linear rbf"),
     ],
 )
@@ -51,6 +52,7 @@ def test_a_right_class_passes_on_every_kernel_that_it_offers(kind, kernels):
         (t.TableIgnoresC, "linear-low-C"),
         (t.LooksUpAMethod, "rbf-low-C"),
         (t.NoneIsDoubled, "linear-low-C"),
+        (t.DoubledWithoutGamma, "linear-low-C"),
         (t.DropsCoef0, "poly-quadratic"),
         (t.ZeroOneToSigns, "linear-low-C"),
         (t.SignsToZeroOne, "linear-low-C"),
@@ -79,6 +81,11 @@ def test_a_textbook_polynomial_is_judged_on_the_cases_with_its_coef0(kind, built
 
 def test_a_fault_under_a_textbook_polynomial_fails():
     assert here(t.PolynomialIgnoresC, only="poly-homogeneous").verdict == "fail"
+
+
+def test_a_default_gamma_of_none_may_stand_for_a_number():
+    result = here(t.ChoosesItsGamma, only=["rbf-low-C", "rbf-separable", "linear-low-C"])
+    assert (result.verdict, list(result.facts["driven"]["kernels"])) == ("pass", ["rbf"])
 
 
 def saved_wrapper(kind, reason, folder, filled_in=None):

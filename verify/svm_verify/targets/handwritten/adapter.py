@@ -12,6 +12,7 @@ from msgspec.structs import replace as amended
 from svm_verify.adapters.shapes import OutputError
 from svm_verify.adapters.translate import outputs_of_estimator
 from svm_verify.core.evidence import Evidence, Request
+from svm_verify.core.formulation import Learns
 from svm_verify.targets import keywords
 from svm_verify.targets.estimators import fit_and_ask, takes_sparse
 from svm_verify.targets.handwritten import kernel_choice
@@ -256,6 +257,21 @@ class HandWritten:
             and same_fit(run(self._lopsided), run(self._lopsided, gamma=8.0, sigma=0.25))
         ):
             raise Unsettled("it acts as a linear SVM, so its gamma is not an RBF kernel's")
+        if bends and "rbf" in self._plan.kernels and self._is_linear_without_gamma():
+            self._plan.kernels["linear"] = Source.NO_GAMMA
+
+    def _is_linear_without_gamma(self) -> bool:
+        """Whether its default of gamma=None stands for the linear kernel, and not for a number."""
+        blueprint = self._blueprint
+        width = "gamma" if "gamma" in blueprint.names else "sigma"
+        if blueprint.formulation.learns is not Learns.CLASSES or width in blueprint.attributes:
+            return False
+        if blueprint.default(width) or not blueprint.is_optional(width):
+            return False
+        simple, bent = (
+            one.mark(self._run(one, Source.NO_GAMMA)) for one in (self._simple, self._bent)
+        )
+        return simple is Mark.RIGHT and bent < Mark.RIGHT_IN_OTHER_LABELS
 
     def _settle_words(self) -> None:
         """It knows a word that is its default, or that is in its code and works when given."""
@@ -272,5 +288,6 @@ class HandWritten:
                 plan.words += (word,)
         gamma, name = blueprint.default("gamma"), blueprint.names.get("gamma")
         has_rule = isinstance(gamma, str | None) and gamma not in plan.words
+        has_rule &= Source.NO_GAMMA not in plan.kernels.values()
         if has_rule and name in blueprint.parameters and blueprint.is_optional("gamma"):
             plan.not_judged.append(f"what it makes of its default {name}={shown(gamma)}")

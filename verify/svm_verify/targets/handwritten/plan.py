@@ -30,6 +30,7 @@ class Source(Enum):
 
     OURS = "ours, passed as a function"
     DEFAULT = "its own, by default"
+    NO_GAMMA = "its own, when given no gamma"
 
 
 @dataclass
@@ -77,6 +78,8 @@ class Plan:
         elif self.blueprint.is_optional("kernel_fn"):
             # Ours would take the place of the class's own kernel, which is to be judged.
             del values["kernel_fn"]
+        if choice is Source.NO_GAMMA:
+            del values["gamma"], values["sigma"]
         if isinstance(choice, str):
             values[self.selector or "kernel"] = choice
         elif self.selector == "kernel" and "kernel_fn" in self.blueprint.names:
