@@ -32,6 +32,8 @@ class Machine(Svm):
     role = "classifier"
     stop = 1e-4
     steps = 200_000
+    # As in scikit-learn, for the types that have none.
+    C = 0.0
 
     def __sklearn_tags__(self):
         tags = super().__sklearn_tags__()
@@ -40,6 +42,10 @@ class Machine(Svm):
 
     def keep(self, arguments):
         vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+
+    def bounds(self, y, weight):
+        by_class = self.class_weights()[y] if self.role == "classifier" else 1
+        return (self.C or 1) * weight * by_class
 
     def fill(self, room, total):
         """A start: whole bounds for the first rows, and the rest for one more."""
@@ -94,7 +100,6 @@ def level_interval(r, rise, fall):
 
 class NuSvc(Machine):
     type = "nu-svc"
-    C = 1.0
 
     def __init__(
         self,
@@ -125,9 +130,6 @@ class NuSvc(Machine):
 class OneColumn(Machine):
     """A model with no classes to pair."""
 
-    def bounds(self, y, weight):
-        return self.C * weight
-
     def targets(self, y):
         return np.asarray(y, float)
 
@@ -147,7 +149,6 @@ class OneColumn(Machine):
 
 class OneClass(OneColumn):
     type, role = "one-class", "outlier_detector"
-    C = 1.0
 
     def __init__(self, nu=0.5, kernel="rbf", gamma=1.0, degree=3, coef0=0.0, shrinking=True):
         self.keep(locals())

@@ -82,7 +82,7 @@ class SumFromRowsNotWeights(Machine):
     mistake, only, shows_in = "weights", WITH_NU, "*-sample-weights"
 
     def fill(self, room, total):
-        return super().fill(room, total * self.C / room.mean())
+        return super().fill(room, total * (self.C or 1) / room.mean())
 
 
 class NotDividedByTheMargin(NuSvc):

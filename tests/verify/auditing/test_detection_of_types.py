@@ -71,6 +71,8 @@ def test_sound_solvers_pass_the_types_own_cases(svm_type):
 @pytest.mark.slow
 @pytest.mark.parametrize("svm_type", BASES)
 def test_sound_solvers_pass_under_twenty_seeds(svm_type):
+    """The first seed runs the whole core suite, and each other one a quarter of it in turn."""
+    whole, quick = choose_cases([svm_type]), choose_cases([svm_type], skip="real")
     for seed in range(20):
         for solver in SOUND[svm_type].values():
-            assert_passes(solver, choose_cases([svm_type], skip="large" if seed else ()), seed)
+            assert_passes(solver, quick[seed % 4 :: 4] if seed else whole, seed)

@@ -258,3 +258,19 @@ def test_the_cases_of_a_test_suite_are_known_without_running_the_target():
 @parametrize_with_cases([svm.SVR], only=FEW, jobs=0)
 def test_the_pytest_helper_reads_the_type(target, check):
     check(target)
+
+
+@pytest.mark.parametrize(
+    ("svm_type", "name", "words"),
+    [
+        ("nu-svc", "NotDividedByTheMargin", "not divided by its margin"),
+        ("one-class", "ScaledToSumToOne", "alphas sum to 1"),
+        ("epsilon-svr", "TargetStandardised", "target were standardised"),
+        ("nu-svr", "TargetStandardised", "target were standardised"),
+        ("nu-svr", "NuAndCExchanged", "C = 0.3125 and nu = 0.75, not C = 0.75 and nu = 0.3125"),
+    ],
+)
+def test_a_mistake_of_the_type_is_named(svm_type, name, words):
+    only = "rbf-wide-tube" if svm_type == "epsilon-svr" else "rbf-low-fraction"
+    result = here(FAULTY[svm_type][name], only=only)
+    assert words in result.failures[0].cause

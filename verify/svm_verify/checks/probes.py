@@ -78,6 +78,8 @@ def choose_probes(
         parts.append(_displaced(X, task.kernel, FAR, rng))
     if len(task.classes):
         parts += _near_boundaries(task, model, stacked(pool), bar, rng, optimum, share)
+    else:  # A regression has no boundary, but its batches should be as large.
+        parts.append(_scattered(X, thinned(6 * CROSSINGS), rng))
     if (missing := count - sum(part.shape[0] for part in parts)) > 0:
         parts.append(_scattered(X, missing, rng))
     probes = stacked(parts)

@@ -79,7 +79,8 @@ def explain_outputs(held: HeldOutputs, X: Rows) -> Cause:
 def _long_batch(wrong: NDArray[np.bool_]) -> Cause | None:
     """Scores that are right up to a power of two, and mostly wrong from there on."""
     rows = np.asarray(wrong.any(axis=1))
-    first = int(rows.argmax())
+    # One row may be right by luck, since all free vectors of a class have the same score.
+    first = int(rows.argmax()) // 2 * 2
     if first < SMALLEST_BLOCK or first.bit_count() != 1 or rows[first:].mean() < 1 / 2:
         return None
     return Cause(Mistake.BATCH, f"a batch is scored rightly only for its first {first} rows")

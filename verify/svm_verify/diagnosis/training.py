@@ -20,6 +20,7 @@ from svm_verify.diagnosis.coefficients import dropped, edited, rounded
 from svm_verify.diagnosis.data import other_labels, other_rows, scaled_target
 from svm_verify.diagnosis.kernels import kernels_in_training
 from svm_verify.diagnosis.progress import explain_progress
+from svm_verify.diagnosis.scales import every_setting, normalised_target, scaled_answer
 from svm_verify.diagnosis.suspect import Hypotheses, Suspect
 from svm_verify.tolerances.bar import DOUBT_FACTOR
 
@@ -47,12 +48,15 @@ def explain_fit(
         _signs(suspect),
         _bias(suspect, clear=True),
         _weights(suspect),
+        normalised_target(suspect),
         _settings(suspect, placed.task.formulation.settings),
         _objectives(suspect),
         edited(suspect),
         kernels_in_training(suspect),
         _bias(suspect, clear=False),
         scaled_target(suspect),
+        scaled_answer(suspect),
+        every_setting(suspect),
         other_rows(suspect) if may_lack_rows else (),
         _rows(suspect),
         dropped(suspect),
