@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from svm_verify.adapters.attributes import attribute
+from svm_verify.adapters.attributes import attribute, declared_coefficients
 from svm_verify.adapters.settings import kernel_of, stated_by
 from svm_verify.adapters.shapes import is_empty
 from svm_verify.adapters.translate import evidence_from_estimator, evidence_from_mapping
@@ -34,7 +34,8 @@ from svm_verify.optimum.solution import Solution
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
-SINGLE_ROWS = 4
+# Rows that are also asked one at a time. Scores show a dependence on the batch at nearly any row.
+SINGLE_ROWS, SINGLE_SCORES = 4, 2
 # Enough to tell which attributes of a hand-written class are its coefficients.
 FIRST_ROWS = 32
 UNWEIGHTED = (
@@ -153,11 +154,13 @@ def _asked(
         by_index = not (task.kernel.has_formula and svm.task.kernel.has_formula)
         return task.X[:0], Evidence.of(svm.model, by_index=by_index), None
     probes = task.X[rng.permutation(len(task.y))[:FIRST_ROWS]]
-    evidence = _ask(svm, task, probes, 0)
+    declared = None if isinstance(svm, Mapping) else declared_coefficients(svm, task)
+    evidence = declared or _ask(svm, task, probes, 0)
     if evidence.coef is not None and evidence.bias is not None:
         model = evidence.model(task)
         probes = choose_probes(task, model, bar, rng, share=thinning(task.X, model))
-        evidence = _ask(svm, task, probes)
+        has_scores = hasattr(svm, "decision_function")
+        evidence = _ask(svm, task, probes, SINGLE_SCORES if has_scores else SINGLE_ROWS)
         if evidence.coef is not None:
             return probes, evidence, None
     elif task.formulation.judged_by_objective and evidence.w is not None:

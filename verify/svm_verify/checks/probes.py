@@ -41,9 +41,8 @@ TIES = 12
 # Labels are probed on each side of the boundary, just beyond each bound and at one further rung.
 JUST_BEYOND = 1.05
 RUNGS = 2.0 ** np.arange(1, 7)
-BISECTIONS = 20
-# Enough to read off the bounds there, which change slowly along a segment.
-ROUGH_BISECTIONS = 8
+# A probe may miss its score by this share of its distance from the boundary.
+MISS, MOST_STEPS = 0.01, 30
 
 
 def choose_probes(
@@ -108,11 +107,11 @@ def _near_boundaries(
     """Points on both sides of each column's boundary, and points where votes are tied.
 
     Labels alone must show every column's boundary, or as many as `MOST_SCORES` allows. Beside
-    coefficients, a few columns do.
+    coefficients, one column does.
     """
     wanted, parts = max(2, round(share * CROSSINGS)), []
     columns = np.arange(task.column_count)
-    probed = MOST_SCORES // (2 * PROBES_A_CROSSING * len(columns)) if share == 1 else wanted // 2
+    probed = MOST_SCORES // (2 * PROBES_A_CROSSING * len(columns)) if share == 1 else 1
     is_whole = share == 1 and probed >= len(columns)
     for index in map(int, columns if is_whole else rng.permutation(columns)[:probed]):
         part, column = task.parts[index], model.column(index)
@@ -162,7 +161,8 @@ class _Boundary:
         inner, outer = self._bounds(starts, ends, edge)
         beyond = [JUST_BEYOND * inner, JUST_BEYOND * outer, np.resize(RUNGS, len(side)) * outer]
         levels = np.concatenate([edge + side * distance for distance in beyond])
-        return [_crossing(self._scores, stacked([starts] * 3), stacked([ends] * 3), levels)]
+        segments = stacked([starts] * 3), stacked([ends] * 3)
+        return [_crossing(self._scores, *segments, levels, MISS * np.concatenate(beyond))]
 
     def _scores(self, Z: Rows) -> Floats:
         return self.column.scores(Z)[:, 0]
@@ -175,23 +175,31 @@ class _Boundary:
         T = self.bar.level(self.S)
         reach = np.full(len(edge), T)
         if self.envelope.stable:
-            Z = _crossing(self._scores, starts, ends, edge, ROUGH_BISECTIONS)
+            Z = _crossing(self._scores, starts, ends, edge, reach)
             reach = self.envelope.radius(self.column.kernel.against(Z, self.rows))
         return rounding + passing_radius(reach, T), rounding + failing_radius(reach, T)
 
 
 def _crossing(
-    score: Callable[[Rows], Floats],
-    starts: Rows,
-    ends: Rows,
-    levels: Floats,
-    bisections: int = BISECTIONS,
+    score: Callable[[Rows], Floats], starts: Rows, ends: Rows, levels: Floats, miss: Floats
 ) -> Rows:
-    """Bisect each segment for its level. One that never reaches it gives its nearer end."""
-    share = np.full(len(levels), 0.5)
-    for halving in range(2, bisections + 2):
-        share += np.sign(levels - score(_between(starts, ends, share))) / 2**halving
-    return _in_float32(_between(starts, ends, share))
+    """Find each segment's level, to within `miss`. One that never reaches it gives its nearer end.
+
+    This is false position with the Illinois rule, which takes one step if the score is linear.
+    """
+    count = len(levels)
+    old, new = np.zeros(count), np.ones(count)
+    at_old, at_new = score(stacked([starts, ends])).reshape(2, count) - levels
+    new[(at_old * at_new >= 0) & (abs(at_old) < abs(at_new))] = 0.0
+    for _ in range(MOST_STEPS):
+        if not (left := np.flatnonzero((at_old * at_new < 0) & (abs(at_new) > miss))).size:
+            break
+        a, b, at_a, at_b = old[left], new[left], at_old[left], at_new[left]
+        new[left] = b - at_b * (b - a) / (at_b - at_a)
+        at_new[left] = score(_between(starts[left], ends[left], new[left])) - levels[left]
+        crossed = at_new[left] * at_b < 0
+        old[left], at_old[left] = np.where(crossed, b, a), np.where(crossed, at_b, at_a / 2)
+    return _in_float32(_between(starts, ends, new))
 
 
 def _last_vectors(X: Rows, model: Model) -> Rows:
