@@ -49,6 +49,22 @@ def test_a_calibrator_passes_until_it_is_reversed(method, ensemble, y):
     assert failed(model, y) == {"probabilities.calibrator"}
 
 
+@pytest.mark.skipif("temperature" not in METHODS, reason="scikit-learn 1.8 added it")
+@pytest.mark.parametrize("ensemble", [True, False])
+@pytest.mark.parametrize("y", [y2, y3], ids=["two", "three"])
+def test_a_temperature_that_flattens_the_probabilities_fails(ensemble, y):
+    """scikit-learn 1.9.1 gives this one for the labels 1, 2, 3, or ±1."""
+    model = Calibrated(SVC(), method="temperature", ensemble=ensemble, cv=2).fit(X, y)
+    model.calibrated_classifiers_[0].calibrators[0].beta_ = np.exp(-10)
+    assert failed(model, y) == {"probabilities.calibrator"}
+
+
+def test_rows_in_another_order_are_named_as_a_reason_for_other_folds():
+    order = np.random.default_rng(0).permutation(len(X))
+    result = certify(Calibrated(LinearSVC(), cv=3).fit(X, y3), X[order], y3[order])
+    assert "order of fitting" in result.failures[0].cause
+
+
 def test_known_folds_show_a_calibrator_that_is_only_somewhat_off():
     model = Calibrated(SVC(), cv=2).fit(X, y2)
     model.calibrated_classifiers_[1].calibrators[0].b_ += 0.3

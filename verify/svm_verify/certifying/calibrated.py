@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -58,12 +58,17 @@ FITTED_APART = Doubt.of(
 OTHER_CALIBRATOR = Cause(
     Mistake.CALIBRATOR, "the calibrator is reversed, damaged, or another fold's or class's"
 )
+LABELS_AS_COLUMNS = Cause(
+    Mistake.CALIBRATOR,
+    "scikit-learn 1.9 fits a temperature as if the labels were 0, 1, 2, …: encode them so",
+)
 
 
 class Calibrated(Wrapper):
     """The mean of the calibrated scores of an estimator for each fold, or of one for all rows."""
 
     learned, has_classes = "calibrated_classifiers_", True
+    if_none_passes = "Or X is not in the order of fitting, which decides the folds"
 
     def parts(self) -> list[Part]:
         if self.fitted.method not in FORMULAS:
@@ -187,7 +192,7 @@ class Calibrated(Wrapper):
         weights = [] if self.seen.weight is None else [np.asarray(self.seen.weight, float)[rows]]
         error = min(map(distance, [*weights, None]))
         message = f"its probabilities average {error:.2g} from those that the held-out rows give"
-        return blame([within(CHECK, error, SAME_CALIBRATOR, message)], OTHER_CALIBRATOR)[0]
+        return blame([within(CHECK, error, SAME_CALIBRATOR, message)], self._cause)[0]
 
     def _unless_gross(self, pair: Any) -> Finding:
         """The scores that the calibrators were fitted on are not kept, so only a gross fault shows.
@@ -195,25 +200,54 @@ class Calibrated(Wrapper):
         The estimator's own scores clear nearly every sound one. They cannot condemn it, since a
         narrow kernel separates even noise, so held-out scores must agree.
         """
-        if self.fitted.method == "temperature":
-            is_positive = 0 < pair.calibrators[0].beta_ < np.inf
-            return _unless(None if is_positive else "its temperature is not a positive number")
         rows = np.random.default_rng(0).permutation(len(self.codes))[:MOST_REFITTED]
-        scores, held_out = self._scores_at(pair, rows), cache(lambda: self._held_out(pair, rows))
-        for n, (place, own) in enumerate(zip(self._places(pair), pair.calibrators, strict=False)):
-            gross = partial(self._is_gross, own, np.where(self.codes[rows] == place, 1.0, -1.0))
-            if gross(scores[:, n]) and gross(held_out()[:, n]):
-                label = self.classes.tolist()[place]
-                return _unless(f"the scores tell class {label!r} well, and its calibrator does not")
-        return _unless(None)
+        is_negative = self.fitted.method == "temperature" and not pair.calibrators[0].beta_ > 0
+        gross = self._gross_classes(pair, self._scores_at(pair, rows), self.codes[rows])
+        if gross:
+            gross &= self._gross_classes(pair, self._held_out(pair, rows), self.codes[rows])
+        if not (gross or is_negative):
+            return Finding(CHECK, Status.PASS, "no calibrator is grossly wrong")
+        message = "its temperature is not a positive number"
+        if gross:
+            label = self.classes.tolist()[min(gross)]
+            message = f"the scores tell class {label!r} well, and its calibrator does not"
+        return because(Finding(CHECK, Status.FAIL, message), self._cause)
 
-    def _is_gross(self, calibrator: Any, signs: Floats, scores: Floats) -> bool:
-        chances = FORMULAS[self.fitted.method](calibrator, scores)
+    def _gross_classes(self, pair: Any, scores: Floats, codes: Indices) -> set[int]:
+        """The classes that these scores separate well, while their calibrator hardly does."""
+        from sklearn.base import clone
+
+        def gross_under(calibrators: Sequence[Any]) -> set[int]:
+            if is_joint:
+                table = self._probabilities(pair, calibrators, scores)[:, places].T
+            else:
+                table = list(map(FORMULAS[self.fitted.method], calibrators, columns))
+            return {
+                int(place)
+                for place, chances, own in zip(places, table, columns, strict=False)
+                if self._is_gross(chances, own, np.where(codes == place, 1.0, -1.0))
+            }
+
+        places, is_joint = self._places(pair), self.fitted.method == "temperature"
+        columns = scores.T[places] if is_joint else scores.T
+        gross = gross_under(pair.calibrators)
+        if gross and is_joint:  # One number serves all classes, so the best may fail some too.
+            gross -= gross_under([clone(pair.calibrators[0]).fit(scores, codes)])
+        return gross
+
+    def _is_gross(self, chances: Floats, scores: Floats, signs: Floats) -> bool:
         # Weights, or rows of its own, may rightly put it far off centre. Nothing reverses it.
         may_be_off_centre = self._is_frozen or self.seen.weight is not None
-        if may_be_off_centre and not chances[scores.argmax()] < chances[scores.argmin()]:
+        rise = chances[scores.argmax()] - chances[scores.argmin()]
+        if may_be_off_centre and rise > COUPLING_STOP:
             return False
         return is_gross(logit(chances.clip(COUPLING_STOP, 1 - COUPLING_STOP)), scores, signs)
+
+    @property
+    def _cause(self) -> Cause:
+        is_numbered = np.array_equal(self._labels, range(len(self.classes)))
+        is_exposed = self.fitted.method == "temperature" and not is_numbered
+        return LABELS_AS_COLUMNS if is_exposed else OTHER_CALIBRATOR
 
     def _held_out(self, pair: Any, rows: Indices) -> Floats:
         """Scores of those rows from copies that were fitted without them. All 0 if none can be."""
@@ -231,14 +265,8 @@ class Calibrated(Wrapper):
             with seeded(0), warnings.catch_warnings(action="ignore"):
                 scores = cross_val_predict(own, X, y, cv=deepcopy(folds), method=method)
         except (ValueError, TypeError):
-            return np.zeros((len(rows), len(self.classes)))
+            return np.zeros_like(self._scores_at(pair, rows))
         return self._scores({method: scores[rows]})
-
-
-def _unless(fault: str | None) -> Finding:
-    if fault:
-        return because(Finding(CHECK, Status.FAIL, fault), OTHER_CALIBRATOR)
-    return Finding(CHECK, Status.PASS, "no calibrator is grossly wrong")
 
 
 def _takes_weights(estimator: Any) -> bool:

@@ -70,6 +70,8 @@ class Wrapper(ABC):
     learned: ClassVar[str | None] = None
     # Whether its `classes_` are those of y, in sort order.
     has_classes: ClassVar[bool] = False
+    # What else it may mean when none of its parts passes on its share of the rows.
+    if_none_passes: ClassVar[str | None] = None
 
     @abstractmethod
     def parts(self) -> list[Part]:

@@ -91,11 +91,14 @@ def _judge_fits(tree: Tree, training: Training) -> Judged:
     is_stale = _stale_parts(tree, inner, training)
     # Other data is split in other places too, so a part that fails on its share may be right.
     is_other_data = not is_stale and any(judged.mismatches for judged in inner)
+    hint = None if is_stale or any(own.passes for own in inner) else tree.wrapper.if_none_passes
     findings = []
     for number, (part, judged) in enumerate(zip(parts, inner, strict=True)):
         own = [_as_stale(f) if number in is_stale else f for f in judged.findings]
         if is_other_data and part.rows is not None:
             own = [replace(f, status=Status.INCONCLUSIVE) if f.failed else f for f in own]
+        if hint and part.rows is not None:
+            own = [replace(f, cause=f"{f.cause}. {hint}") if f.cause else f for f in own]
         findings += _under(part.name, own)
     with suppress(KeyError):  # A part gives no answer on these rows, which is reported already.
         findings += tree.wrapper.findings(parts, parts_pass=all(own.passes for own in inner))
