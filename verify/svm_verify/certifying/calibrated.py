@@ -219,7 +219,7 @@ class Calibrated(Wrapper):
 
         def gross_under(calibrators: Sequence[Any]) -> set[int]:
             if is_joint:
-                table = self._probabilities(pair, calibrators, scores)[:, places].T
+                table = list(self._probabilities(pair, calibrators, scores).T[places])
             else:
                 table = list(map(FORMULAS[self.fitted.method], calibrators, columns))
             return {
