@@ -23,8 +23,8 @@ from svm_verify.tolerances.bar import Bar
 
 # After this many timeouts in a row, the target is taken to hang on everything.
 PATIENCE = 3
-# Even plain Python solves a small case well within this time.
-AMPLE_SECONDS = 1.0
+# Even plain Python solves this many rows, over all its columns of scores, well within this time.
+TINY_WORK, AMPLE_SECONDS = 50, 1.0
 WORST_FIRST = (
     Status.FAIL,
     Status.CRASH,
@@ -63,10 +63,15 @@ class Trial:
         return self.status in (Status.PASS, Status.EXPECTED_FAILURE)
 
     @property
+    def is_tiny(self) -> bool:
+        """Whether the target was given too little work for slowness to explain a timeout."""
+        if self.request is None or self.case.tags & {"large", "stress", "batch"}:
+            return False
+        return len(self.request.task.y) * self.request.task.column_count <= TINY_WORK
+
+    @property
     def never_ends(self) -> bool:
-        """Whether it timed out on so few rows that slowness is no likely reason."""
-        is_tiny = self.request is not None and "small" in self.case.tags
-        return is_tiny and self.status is Status.TIMEOUT and self.seconds >= AMPLE_SECONDS
+        return self.is_tiny and self.status is Status.TIMEOUT and self.seconds >= AMPLE_SECONDS
 
     @property
     def failed(self) -> bool:

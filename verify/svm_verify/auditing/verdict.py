@@ -37,7 +37,7 @@ def _of_one_type(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
     too_far = [
         t for t in trials if "approximate" in t.case.tags and t.status is Status.INCONCLUSIVE
     ]
-    if unmet := _unmet(trials) or too_far:
+    if unmet := _unmet(trials) or too_far or [t for t in trials if t.never_ends]:
         return Verdict.INCONCLUSIVE, [f"a pass needs {_names(unmet)} judged and passed", *notes]
     small = [trial.status is Status.PASS for trial in trials if "small" in trial.case.tags]
     if sum(small) < FEWEST_SMALL_CASES < len(small):
