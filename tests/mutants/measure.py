@@ -19,7 +19,7 @@ from mutating import CALIBRATION, OTHER_WORK, functions, mutated, parsable
 from ordinary import ordinary_request
 
 from svm_verify.auditing.root_causes import attributed, root_causes
-from svm_verify.auditing.trials import Trial, run_cases
+from svm_verify.auditing.trials import PATIENCE, Trial, run_cases
 from svm_verify.cases.catalogue import cases_in
 from svm_verify.core.findings import Finding, Status
 from svm_verify.targets.functions import Trainer
@@ -29,7 +29,7 @@ from svm_verify.tolerances.bar import Bar
 
 # For each type. Those that the original does not pass, or takes long over, are left out.
 ORDINARY_INPUTS, LONGEST_INPUT = 84, 0.02
-# CPU seconds for a mutant that was too slow on a large case and does harm elsewhere.
+# CPU seconds for a mutant that was too slow on a heavy case and does harm elsewhere.
 SECOND_CHANCE = 5
 GCOV_HOOK = """
 extern "C" void __gcov_dump();
@@ -93,33 +93,31 @@ def report_lines(source, counts):
             print(f"  not executed: {sorted(missed)}")
 
 
-def not_passed(subject, jobs):
-    """Yield each trial that the mutant does not pass, until one is too slow."""
-    start = 0
-    while start < len(jobs) and (bad := subject(jobs, start)):
+def not_passed(subject, jobs, *grace):
+    """Yield each trial that the mutant does not pass, until it has been too slow too often."""
+    start = late = 0
+    while start < len(jobs) and late < PATIENCE and (bad := subject(jobs, start, *grace)):
         job, start = jobs[bad[0]], bad[0] + 1
         yield (trial := Trial(job.case, tuple(bad[1]), job.request))
-        if trial.status is Status.TIMEOUT:
-            return
+        late += trial.status is Status.TIMEOUT
 
 
 def outcome_of(subject, jobs, inputs):
     """One word for what became of a mutant, and the trial or the finding that decided it."""
-    first = next(not_passed(subject, jobs), None)
-    if first and first.failed:
-        return "caught", first
-    if first and first.is_tiny:
-        # It hangs, and then does not pass, or it runs to LIBSVM's cap on steps, and then may.
-        return "stalled", first
+    late = []
+    for trial in not_passed(subject, jobs):
+        if trial.failed:
+            return "caught", trial
+        late.append(trial)
+    if late and "heavy" not in late[0].case.tags:
+        # If it hangs, it does not pass. If it ends at LIBSVM's cap on steps, it may.
+        return "stalled", late[0]
     if not (harm := subject(inputs)):
         return "harmless", None
-    if first:
-        # A large case that is too slow prevents no pass, so see whether it ends with a failure.
-        start = [job.case for job in jobs].index(first.case)
-        if bad := subject(jobs, start, SECOND_CHANCE):
-            again = Trial(jobs[bad[0]].case, tuple(bad[1]), jobs[bad[0]].request)
-            if again.failed:
-                return "caught", again
+    # A heavy case that is too slow prevents no pass, so see whether it ends with a failure.
+    heavy = [job for job in jobs if late and job.case is late[0].case]
+    if failed := [trial for trial in not_passed(subject, heavy, SECOND_CHANCE) if trial.failed]:
+        return "caught", failed[0]
     return "missed", (harm[0], next(f for f in harm[1] if f.status is not Status.PASS))
 
 

@@ -1,6 +1,7 @@
 """Cases that work a solver's machinery, and that use a model as programs do."""
 
 import sys
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -12,6 +13,9 @@ from support.zoo.base import Smo
 from svm_verify import audit
 from svm_verify.auditing import trials
 from svm_verify.auditing.selection import choose_cases
+from svm_verify.core.findings import Status
+from svm_verify.targets.outcome import Outcome
+from svm_verify.targets.running import run_request
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -157,6 +161,20 @@ def test_a_class_without_weight_must_be_refused_or_left_out():
         statuses(run(kind, "zero-weights-class")) for kind in (Refuses, LeavesOut, Renumbers)
     ]
     assert outcomes == [{"unsupported"}, {"pass"}, {"fail"}]
+
+
+@pytest.mark.parametrize(("usual", "verdict"), [(0.01, "inconclusive"), (2.0, "pass")])
+def test_a_quick_solver_that_times_out_has_hung_and_a_slow_one_has_not(monkeypatch, usual, verdict):
+    def timed(adapter, request):
+        if len(request.task.y) == 60:
+            return Outcome(None, Status.TIMEOUT, "no answer", 30.0)
+        return replace(run_request(adapter, request), seconds=usual)
+
+    monkeypatch.setattr("svm_verify.targets.session.run_request", timed)
+    only = "*-separable *-low-C *-rows-129 linear-shrinking linear-sonar"
+    result = audit(SVC, only=only, jobs=0)
+    assert result.verdict == verdict
+    assert any("never ends" in note for note in result.notes) == (verdict != "pass")
 
 
 def test_a_solver_that_hangs_on_a_tiny_case_is_told_where():

@@ -136,7 +136,7 @@ def test_a_slow_solver_waits_out_one_timeout_and_is_judged_on_the_small_cases(mo
     result = here(trainers.linear_only)
     late = [finding for finding in result.findings if finding.status is Status.TIMEOUT]
     assert result.verdict is Verdict.PASS
-    assert [finding.message.startswith("not run") for finding in late] == [False] + [True] * 5
+    assert [finding.message.startswith("not run") for finding in late] == [False] + [True] * 6
     assert any("too slow" in note for note in result.notes)
 
 

@@ -200,7 +200,7 @@ def _pattern(trials: Sequence[Trial], example: Finding) -> Cause | None:
         if is_open and confined and any(tag not in case.tags for case in passing):
             return cause
     if mistake in CATCH_ALLS and (kernel := _only_failing_kernel(failing, passing)):
-        text = f"only cases with the {kernel} kernel fail: is it computed wrongly in training?"
+        text = f"only cases with the {kernel} kernel fail: is it computed, or stored, wrongly?"
         return Cause(Mistake.KERNEL, text) if mistake in (None, Mistake.GRADIENT) else None
     if mistake in CATCH_ALLS and passing and len({case.exposes for case in failing}) == 1:
         text = f"the only cases that fail were built to expose {failing[0].exposes}"

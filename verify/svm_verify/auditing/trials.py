@@ -23,8 +23,6 @@ from svm_verify.tolerances.bar import Bar
 
 # After this many timeouts in a row, the target is taken to hang on everything.
 PATIENCE = 3
-# Even plain Python solves this many rows, over all its columns of scores, well within this time.
-TINY_WORK, AMPLE_SECONDS = 50, 1.0
 WORST_FIRST = (
     Status.FAIL,
     Status.CRASH,
@@ -61,17 +59,6 @@ class Trial:
     def settled(self) -> bool:
         """Whether it passed, or failed as expected."""
         return self.status in (Status.PASS, Status.EXPECTED_FAILURE)
-
-    @property
-    def is_tiny(self) -> bool:
-        """Whether the target was given too little work for slowness to explain a timeout."""
-        if self.request is None or self.case.tags & {"large", "stress", "batch"}:
-            return False
-        return len(self.request.task.y) * self.request.task.column_count <= TINY_WORK
-
-    @property
-    def never_ends(self) -> bool:
-        return self.is_tiny and self.status is Status.TIMEOUT and self.seconds >= AMPLE_SECONDS
 
     @property
     def failed(self) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from svm_verify.auditing.hanging import hang_note, hangs
 from svm_verify.auditing.trials import Trial, by_type
 from svm_verify.checks.probabilities import probability_notes
 from svm_verify.core.findings import Status, Verdict, first_few
@@ -37,7 +38,7 @@ def _of_one_type(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
     too_far = [
         t for t in trials if "approximate" in t.case.tags and t.status is Status.INCONCLUSIVE
     ]
-    if unmet := _unmet(trials) or too_far or [t for t in trials if t.never_ends]:
+    if unmet := _unmet(trials) or too_far or hangs(trials):
         return Verdict.INCONCLUSIVE, [f"a pass needs {_names(unmet)} judged and passed", *notes]
     small = [trial.status is Status.PASS for trial in trials if "small" in trial.case.tags]
     if sum(small) < FEWEST_SMALL_CASES < len(small):
@@ -111,12 +112,7 @@ def _evidence_notes(trials: Sequence[Trial]) -> Iterator[str]:
 
 
 def _unjudged_notes(trials: Sequence[Trial]) -> Iterator[str]:
-    if hung := next((trial for trial in trials if trial.never_ends), None):
-        rows = len(hung.request.task.y) if hung.request else 0
-        yield (
-            f"it probably never ends on {hung.case.name}, which has only {rows} rows: "
-            f"{hung.findings[0].message}. That case was built to expose {hung.case.exposes}"
-        )
+    yield from map(hang_note, hangs(trials)[:1])
     for status, how in [
         (Status.TIMEOUT, "too slow for the timeout, so neither passed nor wrong"),
         (Status.INCONCLUSIVE, "inconclusive"),

@@ -38,6 +38,8 @@ MEDIUM = [
          C=16, kernel="rbf", gamma=0.375),
     *shrinking("shrinking", fixed(blobs(30, 30, gap=1, features=5), 321), C=6, kernel="linear"),
     *shrinking("shrinking", fixed(blobs(60, 60, gap=1), 49), C=24, kernel="rbf", gamma=0.375),
+    case("linear-shrinking-all", "shrinking that sets every row aside, and then reads one",
+         fixed(blobs(6, 6, gap=1.5), 245), None, "large", "shrinking", C=0.375, kernel="linear"),
     # With most vectors free, the gradient is rebuilt by rows and not by columns.
     *shrinking("shrinking-free", fixed(blobs(30, 30, gap=0), 586), C=256, kernel="rbf", gamma=3),
     *shrinking("shrinking-weights", fixed(blobs(70, 50, gap=1.5, features=5), 150),

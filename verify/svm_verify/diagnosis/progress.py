@@ -47,7 +47,11 @@ def explain_progress(suspect: Suspect, optimum: Certificate | None) -> Cause:
         return CLIPPING if "dual.box" in unmet else EQUALITY
     W, y = certificate.objective, certificate.problem.y
     shortfall = f"W = {W:.6g} is within {certificate.gap:.2g} of the optimum"
-    if optimum is not None and np.array_equal(optimum.problem.y, y) and optimum.objective > 0:
+    # A nu-SVC's W is in the units of its own margin, so two of them do not compare.
+    is_comparable = (
+        optimum and np.array_equal(optimum.problem.y, y) and not optimum.problem.per_margin
+    )
+    if optimum and is_comparable and optimum.objective > max(W, 0):
         shortfall = f"W is {100 * (1 - W / optimum.objective):.2g}% short of the optimum"
     if W < 0 and not suspect.task.formulation.shares:
         text = (
@@ -56,8 +60,8 @@ def explain_progress(suspect: Suspect, optimum: Certificate | None) -> Cause:
         return Cause(Mistake.GRADIENT, text)
     if _takes_exact_steps(certificate) and not _knows_its_errors(suspect):
         text = (
-            "its bias is none that the true errors of these coefficients give, so the solver "
-            "worked with other errors: is its gradient, error cache or training kernel wrong?"
+            "its bias is none that the true errors of these coefficients give: is its gradient, "
+            "error cache or training kernel wrong, or its recipe for the bias?"
         )
         return Cause(Mistake.GRADIENT, text)
     if suspect.violation > LOOSEST_TOL and not _ends_on_a_line_search(suspect):
@@ -116,8 +120,8 @@ def _knows_its_errors(suspect: Suspect) -> bool:
     """Whether some usual recipe gives the fit's bias from the true residuals."""
     certificate = suspect.certificate
     beta, problem, r = certificate.fit.beta, certificate.problem, certificate.r
-    if suspect.task.formulation.shares or not problem.sums:
-        return True  # Its bias is not read off one set of residuals.
+    if len(problem.sums) != 1:
+        return not problem.sums or _is_between_its_levels(suspect)
     groups = [(problem.lo < beta) & (beta < problem.hi), certificate.free, beta != 0]
     recipes: list[Any] = [
         average(r[own]) for own in groups if own.any() for average in (np.mean, np.median)
@@ -127,6 +131,19 @@ def _knows_its_errors(suspect: Suspect) -> bool:
     return bool(
         (np.abs(np.append(candidates, recipes) - certificate.fit.bias) <= _near(suspect)).any()
     )
+
+
+def _is_between_its_levels(suspect: Suspect) -> bool:
+    """With two sums, the bias lies midway between the two groups' levels, by some usual recipe."""
+    certificate = suspect.certificate
+    beta, problem, e = certificate.fit.beta, certificate.problem, certificate.e
+    levels = []
+    for own in problem.groups:
+        rising, falling = own & (beta < problem.hi), own & (beta > problem.lo)
+        if not (free := e[own & certificate.free]).size:
+            return True
+        levels.append([free.mean(), np.median(free), (e[rising].max() + e[falling].min()) / 2])
+    return bool((np.abs(np.add.outer(*levels)) / 2 <= _near(suspect)).any())
 
 
 def _ends_on_a_line_search(suspect: Suspect) -> bool:

@@ -32,6 +32,9 @@ def target(
     sparse: bool,
     precomputed: bool,
     tol: float,
+    cache_mb: float = 100.0,
+    raw_labels: bool = False,
+    reload: bool = False,
     saved: bool = False,
 ) -> dict[str, Any]:
     def rows(table: Any) -> Any:
@@ -41,21 +44,21 @@ def target(
         return [[i + 1, *row] if precomputed else row for i, row in enumerate(table.tolist())]
 
     options = f"-q -t {KERNEL_TYPES[kernel]} -c {C} -g {gamma} -d {degree} -r {coef0} -e {tol}"
-    options += f" -s {SVM_TYPES[type]} -n {nu} -p {epsilon}"
+    options += f" -s {SVM_TYPES[type]} -n {nu} -p {epsilon} -m {cache_mb}"
     if class_weight and type != "c-svc":
         raise NotImplementedError("LIBSVM has class weights for C-SVC only")
     options += "".join(f" -w{label:.0f} {weight}" for label, weight in (class_weight or {}).items())
     # Classes are numbered as they are first met, and a pair is positive for its earlier class.
     # So sorted rows give the usual order of pairs, except that +1 always comes before −1.
-    is_multiclass = n_classes > 2
-    order = np.argsort(y, kind="stable") if is_multiclass else np.arange(len(y))
-    sign = -1 if is_multiclass else 1
+    is_sorted = n_classes > 2 or raw_labels
+    order = np.argsort(y, kind="stable") if is_sorted else np.arange(len(y))
+    sign = -1 if is_sorted else 1
     table = X[order][:, order] if precomputed else X[order]
     problem = svmutil.svm_problem(y[order], rows(table), isKernel=precomputed)
     model = svmutil.svm_train(problem, options)
     support = order[np.array(model.get_sv_indices(), dtype=np.intp) - 1]
     slots = np.array(model.get_sv_coef())
-    if saved:
+    if saved or reload:
         model = _saved_and_loaded(model)
 
     def run(Z: Any) -> Any:
@@ -63,7 +66,7 @@ def target(
 
     return {
         "support": support,
-        "coef": columns_of_slots(slots, model.nSV[:n_classes]) if is_multiclass else slots,
+        "coef": columns_of_slots(slots, model.nSV[:n_classes]) if is_sorted else slots,
         "bias": -sign * np.array(model.rho[: max(math.comb(n_classes, 2), 1)]),
         "decision": lambda Z: sign * np.array(run(Z)[2]),
         "predict": lambda Z: run(Z)[0],
