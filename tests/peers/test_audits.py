@@ -13,7 +13,7 @@ LIBSVM_LIMITS = ["linear-offset-2^13", "rbf-offset-2^27", "rbf-huge-C-2^20"]
 # Each pattern must match a failing case, and each failing case a pattern.
 FAILURES = {
     "reference": [],
-    "sklearn": [*LIBSVM_LIMITS, "zero-weights", "zero-weights-precomputed"],
+    "sklearn": [*LIBSVM_LIMITS, "zero-weights", "zero-weights-*"],
     "libsvm": LIBSVM_LIMITS,
     "libsvm-file": [*LIBSVM_LIMITS, "rbf-close-rows-*"],
     "e1071": LIBSVM_LIMITS,
@@ -62,5 +62,7 @@ def test_intelex_fails_where_a_direct_call_shows_its_faults():
     assert ("rbf-vectors-257" in cases) == batch_fault
     single_rows = {"poly-cubic", "poly-degree-4", "poly-degree-5", "poly-negative-coef0"}
     single_rows |= {"poly-gamma-scale", "poly-three-classes", "sigmoid-shifted"}
+    single_rows |= {"poly-clone", "poly-degree-4-reloaded", "sigmoid-shifted-reloaded"}
+    single_rows |= {"sigmoid-indefinite"}
     empty_column = {"linear-empty-sparse", "rbf-empty-sparse"}
     assert cases - {"rbf-vectors-257", "rbf-vectors-513"} == single_rows | empty_column

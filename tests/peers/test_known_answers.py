@@ -173,6 +173,14 @@ def test_a_zero_weight_shifts_the_indices(ask, target):
     assert sorted(ask(target, task, task.X).evidence.support) == [0, 1]  # Rows 1 and 2 are meant.
 
 
+def test_a_class_without_weight_shifts_the_labels_of_scikit_learn():
+    from sklearn.svm import SVC
+
+    X = np.arange(4.0)[:, None]
+    svc = SVC(kernel="linear", C=10).fit(X, [0, 1, 2, 3], sample_weight=[0, 1, 1, 1])
+    assert svc.predict(X[1:]).tolist() == [0, 1, 2]  # 1, 2 and 3 are right.
+
+
 def test_weka_takes_a_wrong_bias_on_its_own_command_line(tmp_path):
     """The answer is w = 2/3 and b = −1."""
     file = tmp_path / "four.arff"

@@ -47,8 +47,8 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
-            # Idle BLAS threads spin, and would take the other workers' cores.
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
+            # Idle BLAS and OpenMP threads spin, and would take the other workers' cores.
+            env={"OPENBLAS_NUM_THREADS": "1", "OMP_WAIT_POLICY": "passive", **os.environ},
             # Ctrl-C then reaches the audit alone, which stops its children in good order.
             start_new_session=True,
         )
