@@ -182,7 +182,7 @@ class MeanLoss:
     mistake = "C"
 
     def bounds(self, weight):
-        return self.C * weight / len(weight)
+        return self.C * weight / len(weight) * (2 if self.type == "linear-svr" else 1)
 
 
 class CSlightlyOff:

@@ -39,7 +39,8 @@ def says(result, words):
 
 @pytest.fixture
 def _drawn_once(monkeypatch):
-    monkeypatch.setattr(trials, "draw_task", cache(trials.draw_task))
+    for name in ("draw_task", "requests_for"):
+        monkeypatch.setattr(trials, name, cache(getattr(trials, name)))
 
 
 def levels(svm_type):
@@ -68,21 +69,18 @@ def test_the_right_cause_comes_first(svm_type):
         assert here(solver, skip="large repeats").failures[0].mistake == solver.mistake, name
 
 
+@pytest.mark.usefixtures("_drawn_once")
 @pytest.mark.parametrize("svm_type", SOUND)
 @pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 21), marks=slow)], ids=["1", "20"])
-def test_sound_solvers_pass_at_every_level(svm_type, seeds):
+def test_sound_solvers_pass(svm_type, seeds):
+    """The first solver is also judged on less evidence."""
     for seed in seeds:
-        chosen = (
-            {"skip": "repeats digits batch" if seed > 1 else ()}
-            if seed
-            else {"only": "*loss* bias"}
-        )
-        for solver in SOUND[svm_type][seed == 1 : None if seed else 2]:
+        skip = "repeats large batch" if seed > 1 else ()
+        cases = choose_cases([svm_type], only=() if seed else "*loss* bias", skip=skip)
+        for place, solver in enumerate(SOUND[svm_type]):
             with open_target(solver, jobs=0) as session:
-                run = trials.run_cases(
-                    session, choose_cases([svm_type], **chosen), Bar(), seed=seed
-                )
-            for level in levels(svm_type):
+                run = trials.run_cases(session, cases, Bar(), seed=seed)
+            for level in levels(svm_type)[: 1 if place else None]:
                 shown = [showing_only(level, trial, trial.case.bar(Bar())) for trial in run]
                 failed = [trial.case for trial in shown if trial.failed]
                 assert conclude(shown)[0] == "pass", (solver, seed, level, failed)

@@ -20,6 +20,7 @@ from svm_verify.cases.regression import FIVE, NOISY
 from svm_verify.cases.shapes import Shape, blobs, given, moved, retargeted, weighted
 from svm_verify.checks.envelope import free_rows
 from svm_verify.core.certificate import Certificate
+from svm_verify.core.uses import Use
 from svm_verify.formulations.linear import Linear, LinearSvc, LinearSvr
 from svm_verify.optimum.api import Solution
 
@@ -27,6 +28,12 @@ OFF_CENTRE = moved(blobs(6, 6, gap=2.5), offset=1)
 UNEVEN_CLASSES = shapes.spokes((2, 5, 7), (3, 5, 4))
 # After one pass over these in some orders, every projected gradient is the same, and not 0.
 EQUAL_GRADIENTS = given([[0, 1], [0, -1], [-2, 0]], [1, -1, 1])
+USES = {
+    Use.FLOAT32: "float32 rows read as float64",
+    Use.COLUMN_MAJOR: "rows assumed to lie one after another in memory",
+    Use.SET_PARAMS: "a setting that only the constructor applies",
+    Use.RELOAD: "w or the bias lost in pickling",
+}
 
 
 def settings_matter(optimum: Solution) -> bool:
@@ -118,6 +125,8 @@ class _Battery:
                  OVERLAPPING, any_optimum, "batch", C=0.375),
             case("far-probes", "inputs or scores clipped",
                  OVERLAPPING, any_optimum, "far", C=0.375),
+            *(case(f"with-{use}", exposes, OVERLAPPING, any_optimum, use, C=0.375)
+              for use, exposes in USES.items()),
             case("one-feature", "a single column squeezed into a vector",
                  blobs(4, 4, gap=3, features=1), any_optimum, C=0.375),
             case("features-257", "features past a fixed count dropped",
