@@ -14,19 +14,18 @@ ROWS = np.c_[X, np.ones(3)]
 OPTIMUM = np.linalg.solve(ROWS.T @ ROWS + np.eye(3) / 20, ROWS.T @ Y)
 
 
-@pytest.mark.parametrize(
-    ("target", "svm_type", "tol"),
-    [
-        ("sklearn", "linear-svc", 1e-3),
-        ("sklearn", "linear-svr", 1e-3),
-        ("liblinear", "linear-svc", 1e-3),
-        ("liblinear", "linear-svr", 1e-3),
-        # It stops at a gap of 1e-4 of its objective, which Python cannot set.
-        ("dlib", "linear-svc", 1e-2),
-    ],
-)
-def test_the_core_suite_passes(target, svm_type, tol):
-    assert audit(target, type=svm_type, tol=tol, jobs=0)
+@pytest.mark.parametrize("svm_type", ["linear-svc", "linear-svr"])
+@pytest.mark.parametrize("target", ["sklearn", "liblinear"])
+def test_the_core_suite_passes(target, svm_type):
+    assert audit(target, type=svm_type, jobs=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_dlib_is_as_accurate_as_its_objective(seed):
+    """It stops at a gap of 1e-4 of its objective, whatever its epsilon is."""
+    options = {"type": "linear-svc", "seed": seed, "jobs": 0, "shrink": False}
+    assert audit("dlib", approximate=True, tol=1e-4, **options)
+    assert all("a tenth of tol" in f.cause for f in audit("dlib", **options).failures)
 
 
 def test_the_audit_finds_the_stop_after_one_pass():

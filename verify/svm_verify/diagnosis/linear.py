@@ -21,6 +21,11 @@ from svm_verify.tolerances.causes import UNEXPLAINED_SHARE, UNSCALED
 
 # Each hypothesis costs a solve, so they are tried on no more stored entries times columns.
 MOST_WORK = 200_000
+NEARLY_OPTIMAL = Cause(
+    Mistake.STOPPED_EARLY,
+    "its objective is within a tenth of tol, but that is flat enough to leave the scores off: "
+    "tighten its stopping rule. If that changes nothing, a setting is slightly off",
+)
 
 Mistaken = Iterator[tuple[Cause, Task]]
 
@@ -101,7 +106,10 @@ def explain_w(judgement: Judgement) -> Cause | None:
         if verdict_of(other.findings) is Verdict.PASS
         and other.excess < UNEXPLAINED_SHARE * judged.excess
     ]
-    return min(fitting, key=lambda one: one[0])[1] if fitting else None
+    if fitting:
+        return min(fitting, key=lambda one: one[0])[1]
+    is_close = not judgement.w and not judgement.fit and judged.excess <= judgement.bar.tol / 10
+    return NEARLY_OPTIMAL if is_close else None
 
 
 def explain_unfinished(judgement: Judgement) -> Cause | None:
@@ -129,7 +137,12 @@ def _judged_w(judgement: Judgement) -> JudgedW | None:
     if judgement.w or not (task.formulation.judged_by_objective and optimum):
         return judgement.w
     model = shown_w(task, judgement.probes, judgement.evidence)
-    return judge_w(task, model, judgement.bar, optimum) if model else None
+    scores, cap = judgement.evidence.scores, judgement.own_bar.cap
+    if not model or (
+        scores is not None and abs(scores - model.scores(judgement.probes)).max() > cap
+    ):
+        return None  # It is then the scores that are wrong, whatever w is.
+    return judge_w(task, model, judgement.bar, optimum)
 
 
 def _rejudged(judgement: Judgement, model: LinearModel) -> Iterator[tuple[Cause, JudgedW]]:
