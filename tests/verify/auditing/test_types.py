@@ -190,6 +190,13 @@ def test_a_regressor_whose_tube_has_another_name_gets_a_wrapper_that_works():
     assert here(scope["train"]).verdict == "pass"
 
 
+@pytest.mark.parametrize("svm_type", ["epsilon-svr", "nu-svr", "one-class"])
+def test_a_table_of_measurements_is_read_as_the_type_needs(svm_type, tmp_path):
+    file = tmp_path / "rows.csv"
+    np.savetxt(file, np.random.default_rng(0).normal(size=(40, 3)), delimiter=",")
+    assert audit("sklearn", type=svm_type, data=file, jobs=0)
+
+
 def test_one_class_data_needs_no_y():
     assert audit(svm.OneClassSVM, data=(X, None), nu=0.3, jobs=0)
 

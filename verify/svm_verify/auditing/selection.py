@@ -123,7 +123,8 @@ def _check_known(pattern: str) -> None:
 
 def _users_case(data: Any, reading: Mapping[str, Any], settings: dict[str, Any]) -> Case:
     if isinstance(data, str | os.PathLike):
-        task = task_of(read_data(data, **reading), **settings)
+        wants = type_named(settings["type"]).learns
+        task = task_of(read_data(data, wants=wants, **reading), **settings)
     elif isinstance(data, tuple | list) and len(data) == 2:
         task = make_task(*data, **settings)
     else:
