@@ -3,6 +3,7 @@
 Where classes overlap, some β must travel all the way to C, and SMO takes them there in steps whose
 size does not grow with C: a million steps for C = 10⁶. But much the same rows are at their bounds
 for C and for 16C. So solve for a small C, multiply β by 16, and let SMO correct the rest.
+The stages begin once C·max Kᵢᵢ exceeds 100.
 """
 
 from collections import deque

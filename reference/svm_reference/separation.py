@@ -7,6 +7,8 @@ point of one class's convex hull in feature space and a point of the other's, an
 
 If the hulls meet, d = 0 and W has no maximum. Looking for a common point is a non-negative
 least-squares problem, which Lawson and Hanson's method solves in finitely many steps.
+A squared distance within 1e-11 of the kernel values involved counts as 0, since a thinner margin
+needs coefficients that float64 cannot sum accurately.
 """
 
 import numpy as np

@@ -3,6 +3,15 @@
 Usage: python tests/benchmarks/har_experiment.py HAR CACHE [SEED ...]
 
 These are the searches of `svm-verify compare HAR --cache CACHE`, and they share its files.
+
+Ranges of macro F1 over seeds 0, 1 and 2, on all rows and the first 265 features:
+
+    Model                 Random split     By subject       Gain from a random split, over linear's
+    Linear                0.984 to 0.987   0.949 to 0.954
+    RBF, γ 0.001 to 1     0.990 to 0.991   0.944 to 0.953   +0.003 to +0.010
+    RBF, γ 1e-05 to 0.01  0.989 to 0.991   0.949 to 0.951   +0.003 to +0.008
+
+RBF gains more in all six comparisons, which share their rows, and in three beyond the 95% interval.
 """
 
 import sys

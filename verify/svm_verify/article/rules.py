@@ -8,7 +8,13 @@ With errors Eᵢ = f(xᵢ) − yᵢ = b − rᵢ and margins mᵢ = yᵢ f(xᵢ)
    then to the first row.
 
 The article looks only for margins below 1. That tests whether the model is feasible, not whether
-it is optimal: a row with α > 0 and a margin above 1 breaks the KKT condition too.
+it is optimal: a row with α > 0 and a margin above 1 breaks the KKT condition too. Adding that half
+of the test is not enough: the rule then picks a partner whose α would have to fall below 0, and
+picks it again forever. Passing over such partners repairs it.
+
+The article shows its rule by example only, so the order of ties is ours. So is clipping steps to
+[0, C], and taking b to put a row that has just moved on its margin. The two standard rules take b
+midway between the two sides of the KKT condition.
 """
 
 from dataclasses import dataclass

@@ -3,6 +3,9 @@
 Platt's sigmoids are fitted on scores held out in random folds, which no model keeps. So they
 cannot be certified, and fail only when grossly wrong: when they tell next to nothing about
 classes that are well separated. A one-class model's marks have one right value.
+
+A sigmoid must look grossly wrong on up to 1,000 of the model's own scores, and then on held-out
+scores from refits.
 """
 
 from collections.abc import Iterator

@@ -5,9 +5,43 @@ optimum. For any anchor rows, and weights a(z) that carry the bias and the tube 
 
     |Δf(z)| ≤ Σ |aᵢ(z)| |Δeᵢ| + ‖Δw‖ ‖φ(z) − Σ aᵢ(z) φ(xᵢ)‖
 
-If the free set F cannot change, it anchors exactly: |Δeᵢ| ≤ T, the second term vanishes, and
-the bound is T·Λ(z) with Λ = Σ|aᵢ|. Otherwise `_drift` bounds both terms. docs/verdict.md has the
-derivation.
+Here φ is the kernel's feature map, and e a row's slack. The weights that make the last norm least
+solve [K 1; 1ᵀ 0] [a; μ] = [k(z); 1] on the anchors. Let M be the K-block of that matrix's inverse,
+and Λ(z) = Σ|aᵢ(z)|.
+
+A stable free set. Anchor on the optimum's free rows F. While F stays the same, Δf(xᵢ) = δᵢ on it,
+Δβ = Mδ, and Δw lies in the anchors' span. So the second term vanishes and |Δf(z)| ≤ T·Λ(z), which
+some δ attains. F does stay the same if every other row has |eᵢ| > T(1 + Λ(xᵢ)), and every free βᵢ
+is further from its bounds than T·Σⱼ|Mᵢⱼ|. With no free row, β cannot change if the bias interval is
+wider than 2T. All scores then equal the optimum's plus one constant, within the interval widened
+by T. The battery redraws each small case until F is stable even at tol = 0.01, and the median Λ is
+at most 2.
+
+Any other problem. With e′ for the fit's slacks, subtracting the two optimality conditions gives
+
+    ‖Δw‖² + Σ|e′ᵢΔβᵢ| = δᵀΔβ − Σ|eᵢΔβᵢ|
+
+Take any independent set A of rows near the margin. Their β cannot move without moving w. Each other
+row is held in place by its slack or, failing that, by its box, and what those add is the spill:
+
+    right side ≤ ρ‖Δw‖ + spill
+    ρ = T·√(Σ|Mᵢⱼ|)        spill = Σ over j ∉ A of (T(1 + Λ(xⱼ)) − |eⱼ|)₊ Cⱼ
+
+So Σ|e′ᵢΔβᵢ| ≤ loss = ρ²/4 + spill, and ‖Δw‖ ≤ ρ/2 + √loss. A free row that is mᵢ from its nearer
+bound leaves the margin only by moving that far, so |Δf(xᵢ)| ≤ T + loss/mᵢ. Both go into the first
+inequality, anchored on the three quarters of the free rows with most room.
+
+Types other than C-SVC change only the anchors' system, to [H E; Eᵀ 0] [a; μ] = [k(z); E(z)]:
+
+- With no equality there is no E, and the bias's penalty adds a constant to K and k.
+- With a ridge, H is K plus the ridge. Such a row cannot spill, since |Δβⱼ|·√ridgeⱼ ≤ ‖Δw‖, so it
+  adds to ρ instead.
+- With two equalities, E has a row (1, side) for each anchor. A score holds the bias and not the
+  tube, so E(z) = (1, 0).
+- A nu-SVC's model is f/m, for a margin m = 1 − Δtube. So it moves by (Δf + f*·Δtube)/m, and
+  E(z) = (1, f*(z)). Before the division its δ was m times as large, so on a stable F the bound is
+  T·Λ(z) again. If m could move by more than about a tenth, there is no bound.
+- With a tube of no width, a regression's two β for a row count as one.
 """
 
 from dataclasses import dataclass, replace

@@ -1,4 +1,10 @@
-"""The points at which a target or a model in memory is asked for scores and labels."""
+"""The points at which a target or a model in memory is asked for scores and labels.
+
+They are the training rows, points on lines through them and on both sides of each boundary, and
+rows moved in every column, those that are constant or empty in training included. Of a very wide
+sparse table, some thousands of columns are moved. A precomputed or callable kernel is not asked off
+the span of its rows.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -3,6 +3,12 @@
 Scores at the training rows give their errors y − f, and so their slacks e. A row with |eᵢ| > T must
 be at the bound that eᵢ sends it to, so only the β of rows on the margin are unknown. Under a ridge,
 each β is within T/ridge of the one that its error implies.
+
+A fit with V ≤ T is the exact optimum once each row with |eᵢ| ≤ T is labelled by its own score. So
+that problem is solved, and the case passes if its scores are within min(T + rounding, cap) of the
+target's at every probe. Otherwise the unknown β and the bias are fitted by least squares, along
+with a nu-SVR's tube or a nu-SVC's scale. A root mean square error over 2(T + rounding) is a fail,
+since no fit could have given those scores. Anything between the two is inconclusive.
 """
 
 from collections.abc import Iterator

@@ -15,7 +15,8 @@ from svm_verify.optimum.api import solve
 from svm_verify.optimum.gram import solve_gram
 from svm_verify.tolerances.comparison import LOWEST_EXPONENT, SEARCH_TOL
 
-# 512 MB. A larger split shares nothing, and each fit keeps to the solver's own memory budget.
+# 512 MB, or about 12,500 rows.
+# A larger split shares nothing, and each fit keeps to the solver's own memory budget.
 SHARED_ENTRIES = 2**26
 
 

@@ -2,6 +2,10 @@
 
 A solver that stopped early is feasible, has gained on its start, and knows its own errors. One with
 a wrong gradient or error cache believes that it has converged, and its bias shows what it believed.
+
+So many equal alphas at no bound mean that it started there. W < 0, or a bias that no usual recipe
+gives from the true errors, means a wrong gradient, error cache or training kernel. It stopped early
+if V ≤ 0.1, or if the fit could be the end of an exact step. Otherwise no known mistake fits.
 """
 
 from typing import Any

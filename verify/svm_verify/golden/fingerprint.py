@@ -5,7 +5,9 @@ fingerprint holds sums over rectangles of the table, with a pseudo-random weight
 that changes do not cancel. Each column is first divided by what rounding may do to it, so that
 a wide column cannot hide a change in a narrow one.
 
-The sums are of integers, modulo 2⁶⁴. They are therefore exact, and the same on every machine.
+There are up to eight sums for each column, or for each of 1,024 groups of columns, and two for each
+block of eight or more rows. The sums are of integers, modulo 2⁶⁴. They are therefore exact, and
+the same on every machine.
 """
 
 import zlib

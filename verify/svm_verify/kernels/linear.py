@@ -1,4 +1,9 @@
-"""The linear kernel, whose sums take a pass over the rows and no kernel values at all."""
+"""The linear kernel, whose sums take a pass over the rows and no kernel values at all.
+
+Past half a million kernel values, the size S of those sums is not computed but enclosed: from below
+by the exact sums of the rows that look largest, and from above by maxᵢ |xᵢ|·Σⱼ |xⱼ||βⱼ|. A larger S
+excuses more, so a pass rests on the lower figure and a fail on the upper.
+"""
 
 import math
 from collections.abc import Callable

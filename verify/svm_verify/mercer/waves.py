@@ -5,6 +5,8 @@ the 256 corners of a cube, and Wendland's functions far more. Take a grid with t
 on each axis, and a wave v that is a product of one factor for each axis. If K(x, z) is f(t), with
 t the squared distance in steps, then vᵀKv = Σ w(t)·f(t). The weights w are a convolution of each
 axis' own, so one value of f for each distance gives vᵀKv, however many points there are.
+The function must therefore give equal values at equal distances. That is checked on every pair up
+to 512 points, and on 16,384 pairs beyond.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,19 @@
-"""Prove an optimum in ball arithmetic, and say exactly what was proved."""
+"""Prove an optimum in ball arithmetic, and say exactly what was proved.
+
+An answer that is not optimal to 1e-8, plus the rounding of its sums, is refused. Then the first of
+these methods that holds is taken:
+
+1. Solve for the rows on the margin in balls, and check every other inequality. This proves W, the
+   bias or its interval, and the coefficients. It needs independent rows on the margin, apart from
+   copies, and no tight inequality.
+2. Do the same in exact rationals. This needs a linear, polynomial or precomputed kernel, and at
+   most 100 free rows.
+3. Enclose W between an exactly feasible dual point and a primal point. This proves W, and the bias
+   or its interval. It needs a positive semidefinite kernel.
+
+Where the first fails, an active-set search in high precision corrects the face before all three
+are tried.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,6 +1,11 @@
-"""How far two answers to one problem may differ; docs/reference.md derives the limits.
+"""How far two answers to one problem may differ, when `selfcheck` compares them.
 
-Let each be feasible, with a KKT violation of at most t, and let Δ be the difference of their β.
+Let each be feasible, with a KKT violation of at most t, and let Δ = β − β′. Wherever Δᵢ > 0, βᵢ can
+fall and β′ᵢ can rise, so rᵢ ≥ b − t and r′ᵢ ≤ b′ + t. Where Δᵢ < 0 the reverse holds. With ΣΔ = 0
+and a positive semidefinite K, this gives W − W′ ≤ Δᵀr′ ≤ t‖Δ‖₁, and the limit on scores below.
+
+t is 1e-8 against exact and proved answers, 1e-5 against Clarabel, and 1e-6 plus the rounding of its
+float32 cache against scikit-learn. Where the optimal bias is an interval, any point of it agrees.
 """
 
 import numpy as np

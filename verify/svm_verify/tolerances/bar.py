@@ -1,7 +1,23 @@
-"""The limits of the verdict rule; docs/verdict.md derives them.
+"""The limits of the verdict rule; docs/verdict.md states the rule.
 
 S is the size of a score's sum, Σⱼ |Kᵢⱼβⱼ|. If each term has relative error u, the score is
 uncertain by uS, however small it is after cancellation.
+
+The duality gap is Σ (eᵢ)₊(hiᵢ − βᵢ) + (−eᵢ)₊(βᵢ − loᵢ), and bounds ‖w − w*‖². The simpler rule
+"feasible, and V ≤ T or a small relative gap" would pass each of these wrong linear models. That is
+why rule 1 has the clauses that it has:
+
+- The gap is not judged. On x = 0, 0, −1, 1 with y = +, −, −, + and C = 1e6, a doubled w hides in a
+  huge W. So does b = 0.9 in place of 0, with Cᵢ = 1e6, 1e6, 1, 1.
+- Residue is measured against max|β|, and by its effect on scores. On (0, 0) −, (100, 0) + and
+  (300, 100) + with C = 1e3, a negative α is small beside C.
+- Σβ is multiplied by max|K|. On (100, 0) +, (0, 200) − and both labels at the origin, with C = 100,
+  a model without a bias has a Σβ that is small beside Σα.
+- There is a cap. Rounding would excuse negated scores on x = 1, 1, 0, 2 with y = +, −, −, + and
+  C = 1e7, and a bias that is off by 0.009 on x = 1, 1.01 with C = 1e6.
+- `tol` is at most 0.1. Under a target's own tol = 1, an untrained model passes on x = ±1.
+- A pass is within S/10. On x = 0, −1, 1 with y = +, −, − and C = 1e-4, the wrong support vector has
+  a tiny V.
 """
 
 from dataclasses import dataclass, replace

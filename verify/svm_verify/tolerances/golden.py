@@ -1,4 +1,4 @@
-"""The limits of golden vectors and baselines; docs/golden.md derives them."""
+"""The limits of golden vectors and baselines; docs/golden.md says what they promise."""
 
 import math
 from fractions import Fraction
@@ -171,6 +171,7 @@ def scores_apart(scores: Floats, swing: float, shift: float, *, has_margin: bool
     if not, their biases lie in one interval. `shift` is both. Between two rows, the difference
     varies by at most the `swing` ‖w − w′‖·‖φ(x) − φ(x′)‖. A bound beyond half the margin tells
     nothing, so no more is granted. It grows with the score, as a nu-SVC's rescaling does.
+    A model that shows no coefficients has no ‖w − w′‖, and gets that half.
     """
     if not has_margin:
         return np.full(scores.shape, shift + swing)

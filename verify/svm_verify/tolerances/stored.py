@@ -1,4 +1,4 @@
-"""Limits for stored models and for the ν types; docs/certifying.md explains them."""
+"""Limits for stored models and for the ν types; see docs/certifying.md and docs/verdict.md."""
 
 from dataclasses import dataclass
 from typing import Self

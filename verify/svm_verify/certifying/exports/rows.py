@@ -1,6 +1,8 @@
 """Make new raw rows from the user's: between two of them, and close to the boundary.
 
-They must be valid input, so a category or a missing value is never blended.
+They must be valid input, so a category or a missing value is never blended. They are the points met
+in bisecting segments between rows with different labels; a regression gets the segments' middles.
+A probe whose label changes when it is rounded is dropped.
 """
 
 from collections.abc import Callable, Iterator

@@ -2,6 +2,12 @@
 
 Where the export shows its numbers, they are compared. Otherwise each likely mistake is made on
 purpose, and is named only if the two sides then agree.
+
+A step is blamed if the two agree once it is supplied or skipped, or if the graph never computes its
+output. The precision is blamed if they agree under float16, and the input if the SVM gets other
+rows. The SVM and the calibrator are compared by their stored numbers or, behind a function, under
+the mistakes that an audit knows. The classes are blamed if permuting labels or columns mends it,
+and what follows the SVM if everything before it agrees.
 """
 
 from collections.abc import Iterator
