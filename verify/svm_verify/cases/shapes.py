@@ -251,7 +251,10 @@ def aside(shape: Shape) -> Shape:
     """
 
     def change(X: Floats) -> Floats:
-        is_gram = np.array_equal(X, X.T)
-        return X + 1 if is_gram else np.abs(X)
+        if not np.array_equal(X, X.T):
+            return np.abs(X)
+        # The products of the rows, once the longest has been added to each.
+        longest = X[X.diagonal().argmax()]
+        return np.asarray(X + longest + longest[:, None] + longest.max())
 
     return changed(shape, change)
