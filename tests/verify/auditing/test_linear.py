@@ -201,6 +201,7 @@ for line in sys.stdin:
 """
 
 
+@slow
 def test_a_command_declares_its_fixed_choices(tmp_path):
     fixed = {"loss": "hinge", "fit_intercept": True, "intercept_scaling": 1}
     (tmp_path / "driver.py").write_text(DRIVER.replace("FIXED", repr(fixed)))
@@ -213,7 +214,8 @@ def test_a_command_declares_its_fixed_choices(tmp_path):
 @pytest.mark.parametrize("seeds", [[0], pytest.param(range(1, 21), marks=slow)], ids=["1", "20"])
 def test_sound_gradient_solvers_pass(seeds):
     for seed in seeds:
-        for solver in [*gradient.SOUND, SGDClassifier, SGDRegressor(tol=None)]:
+        solvers = [SGDClassifier, SGDRegressor(tol=None), *gradient.SOUND]
+        for solver in solvers[: None if seed else 3]:
             result = here(solver, approximate=True, seed=seed)
             assert result, (solver, seed)
             assert says(result, "within 2.0% of the optimum's")

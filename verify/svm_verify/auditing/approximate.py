@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svm_verify.auditing.trials import Trial
+from svm_verify.auditing.verdict import FEWEST_SMALL_CASES
 from svm_verify.checks.judge import Judgement, judge
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, Status, because
@@ -98,10 +99,11 @@ def _rank(judged: Mapping[Trial, Judgement]) -> tuple[bool, bool, float]:
 
 
 def _slip(judged: Mapping[Trial, Judgement]) -> Cause | None:
-    """Only the cases that were drawn for it can show a slip, and only if most of them miss."""
+    """Only the cases that were drawn for it can show a slip, and only if several miss."""
     drawn = [own for trial, own in judged.items() if "small" in trial.case.tags]
     shown = [own for own in drawn if own.w and np.isfinite(own.w.model.w).all()]
-    return slip_in(shown) if 2 * sum(map(_misses, shown)) > len(drawn) else None
+    is_telling = len(shown) >= FEWEST_SMALL_CASES and 2 * sum(map(_misses, shown)) > len(drawn)
+    return slip_in(shown) if is_telling else None
 
 
 def _concluded(trial: Trial, judgement: Judgement, slip: Cause | None, is_quick: bool) -> Trial:

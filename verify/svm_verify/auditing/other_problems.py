@@ -11,6 +11,7 @@ from svm_verify.cases.shapes import spokes
 from svm_verify.checks.judge import judge
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.findings import Status, Verdict, verdict_of
+from svm_verify.core.mistakes import Mistake
 from svm_verify.core.task import Task
 from svm_verify.formulations.catalogue import DEFAULT_TYPE
 from svm_verify.formulations.linear import LinearSvc
@@ -99,6 +100,8 @@ def gradient_hint(trials: Sequence[Trial], capabilities: Capabilities) -> list[s
     if capabilities.driving and not capabilities.driving.wrapper:
         return []  # A drop-in says what it is, and one like SGDClassifier was refused.
     shown = [trial for trial in trials if trial.evidence]
-    checks = [f.check for trial in shown for f in trial.findings if f.failed]
-    misses = sum(check.endswith(".optimum") for check in checks)
+    failures = [f for trial in shown for f in trial.findings if f.failed]
+    misses = sum(
+        f.check.endswith(".optimum") and f.mistake is not Mistake.WEIGHTS for f in failures
+    )
     return [GRADIENT_HINT] * (2 * misses > len(shown) and all(map(_shows_only_a_line, shown)))

@@ -67,7 +67,9 @@ class Rerun:
     def of_case(self, case: Case) -> str:
         suite = {"suite": "stress"} if "stress" in case.tags else {}
         own = {} if case.type == DEFAULT_TYPE else {"type": case.type}
-        return self._text({**own, **(self.source or {**suite, "only": case.name}), **self.options})
+        # A gradient solver's cases are judged together, so they are all run again.
+        alone = {} if "approximate" in case.tags else {**suite, "only": case.name}
+        return self._text({**own, **(self.source or alone), **self.options})
 
     def of_file(self, path: os.PathLike[str]) -> str:
         options = {name: value for name, value in self.options.items() if name not in CHOICES}

@@ -50,8 +50,9 @@ def mistaken_linear_tasks(task: Task) -> Mistaken:
     loss = next(loss for loss in own.losses if loss != own.loss)
     cause = Cause(Mistake.OBJECTIVE, f"behaves as if the loss were {loss}, not {own.loss}", loss)
     yield cause, task.with_settings(loss=loss)
-    if epsilon := own.settings.get("epsilon"):
-        for how, other in {"0": 0.0, "halved": epsilon / 2, "doubled": 2 * epsilon}.items():
+    if (epsilon := own.settings.get("epsilon")) is not None:
+        widths = {"0": 0.0, "0.1": 0.1, "halved": epsilon / 2, "doubled": 2 * epsilon}
+        for how, other in widths.items():
             cause = Cause(Mistake.EPSILON, f"behaves as if epsilon were {how}", how)
             yield cause, task.with_settings(epsilon=other)
 
