@@ -204,7 +204,8 @@ def _pattern(trials: Sequence[Trial], example: Finding) -> Cause | None:
         return Cause(Mistake.KERNEL, text) if mistake in (None, Mistake.GRADIENT) else None
     if mistake in CATCH_ALLS and passing and len({case.exposes for case in failing}) == 1:
         text = f"the only cases that fail were built to expose {failing[0].exposes}"
-        return Cause(mistake or Mistake.EXPOSED, f"{cause_seen}. Also, {text}" if mistake else text)
+        seen = f"{cause_seen}.".replace("?.", "?")
+        return Cause(mistake or Mistake.EXPOSED, f"{seen} Also, {text}" if mistake else text)
     return None
 
 

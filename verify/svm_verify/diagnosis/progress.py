@@ -88,7 +88,9 @@ def _signs_suffice(suspect: Suspect) -> bool:
     """Whether a fit far from the optimum has no misclassified row whose alpha could grow."""
     certificate = suspect.certificate
     y, may_grow = certificate.problem.y, np.abs(certificate.fit.beta) < certificate.problem.C
-    is_far = suspect.task.has_labels and suspect.violation > LOOSEST_TOL
+    # A nu-SVC's margin is rescaled, so a wrong scale alone can look like this.
+    has_margin = suspect.task.has_labels and not suspect.task.formulation.shares
+    is_far = has_margin and suspect.violation > LOOSEST_TOL
     return is_far and bool((y * (y - certificate.e) > 0)[may_grow].all())
 
 

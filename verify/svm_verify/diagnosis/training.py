@@ -27,6 +27,11 @@ from svm_verify.tolerances.bar import DOUBT_FACTOR
 DIVISION = Cause(
     Mistake.NOT_FINITE, "a division by zero? Look at η = 0, and at a mean over no rows"
 )
+NO_LEVEL = Cause(
+    Mistake.NOT_FINITE,
+    "a division by zero? A start whose sums or gradient are not those that nu requires can leave "
+    "no free vector, or no margin, to divide by. Look also at η = 0",
+)
 UNTRAINED = Cause(
     Mistake.UNTRAINED, "every alpha is 0: no step was taken, or small ones are dropped"
 )
@@ -38,7 +43,7 @@ def explain_fit(
     """The likely mistake behind a fit that fails rule 1. See `diagnose` for `unverified`."""
     suspect = Suspect(placed)
     if suspect.dual.findings[0].check == "dual.finite":
-        return DIVISION
+        return NO_LEVEL if placed.task.formulation.shares else DIVISION
     if suspect.certificate.B == 0:
         return suspect.first_that_holds(_tube(suspect)) or UNTRAINED
     # Indices tie a model to its rows, but vectors alone would fit other data too.
