@@ -31,7 +31,7 @@ class Expected:
         `S` is each column's size on its training rows. A distant probe may have a larger one.
         """
         sums = model.sums(probes, single=bar.single)
-        allowance = bar.score_allowance(np.maximum(sums.size, S), model.bias)
+        allowance = bar.score_allowance(np.maximum(sums.most, S), model.bias)
         return cls(sums.value + model.bias, allowance, bar.cap, model.scheme)
 
     def first(self, count: int) -> Self:
