@@ -254,9 +254,7 @@ def test_expecting_everything_to_fail_is_no_pass():
     assert result.verdict is Verdict.INCONCLUSIVE
 
 
-@pytest.mark.parametrize(
-    "content", [b"rbf\n", b"rbf:\n", b"two words: why", "a: b".encode("utf-16")]
-)
+@pytest.mark.parametrize("content", [b"rbf\n", b"rbf:\n", b"two words: why", b"a: \xff\x00b"])
 def test_a_malformed_expected_failure_is_refused(tmp_path, content):
     (tmp_path / "known.txt").write_bytes(content)
     with pytest.raises(InputError, match=r"known\.txt"):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, NuSVC
+from sklearn.svm import SVC, LinearSVC, NuSVC
 
 from support.libsvm_models import model_text, plain_job, with_rho_moved
 from svm_verify import ExactSVC, certify
@@ -51,3 +51,11 @@ def test_an_onnx_file_may_hold_either_kind_of_classifier(tmp_path, classes):
         fitted.intercept_ = fitted._intercept_ = fitted._intercept_ + 0.01
         path.write_bytes(to_onnx(fitted, X[:1]).SerializeToString())
         assert certify(path, X, y).verdict == "fail"
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_linear_models_moved_bias_is_not_taken_for_an_early_stop(classes):
+    _, X, y, _ = plain_job("c_svc", classes=classes)
+    fitted = LinearSVC().fit(X, y)
+    fitted.intercept_ += 0.3
+    assert {finding.mistake for finding in certify(fitted, X, y).failures} == {"bias"}

@@ -153,11 +153,17 @@ def _rejudged(judgement: Judgement, model: LinearModel) -> Iterator[tuple[Cause,
         SWAPPED: replace(model, vectors=-model.vectors, bias=-model.bias),
         Cause(Mistake.BIAS, "the bias is negated", "negated"): replace(model, bias=-model.bias),
     }
+    due = np.array([best.fit.bias for best in optimum])
+    worst = np.abs(model.bias - due).argmax()
+    text = f"w is right but the bias is {model.bias[worst]:.4g}, not {due[worst]:.4g}"
+    any_bias = Cause(Mistake.BIAS, text), replace(model, bias=due)
     if (B := task.formulation.settings["intercept_scaling"]) not in (1, FREE):
         text = "the bias is its feature's weight, not yet multiplied by intercept_scaling"
         models[Cause(Mistake.BIAS, text, "unscaled")] = replace(model, bias=model.bias * B)
-    for cause, other in models.items():
-        yield cause, judge_w(task, other, bar, optimum)
+    named = [(cause, judge_w(task, other, bar, optimum)) for cause, other in models.items()]
+    yield from named
+    if all(verdict_of(judged.findings) is not Verdict.PASS for _, judged in named):
+        yield any_bias[0], judge_w(task, any_bias[1], bar, optimum)
     if task.X.size * task.column_count > MOST_WORK or not np.isfinite(task.C):
         return
     for family in (mistaken_linear_tasks, mistaken_weights, mistaken_penalties):
