@@ -23,6 +23,10 @@ MAX_ROUNDING = 1e-4
 MAX_ASYMMETRY = 1e-5
 
 
+class TooLarge(ValueError, NotImplementedError):
+    """A problem that the reference declines. An audit counts it as unsupported, not as a crash."""
+
+
 class NotSeparable(ValueError):
     """A hard margin was asked for, and there is none."""
 
@@ -104,7 +108,7 @@ def _dense(X: Any) -> Array:
 
 def _check_size(name: str, rows: int, columns: int) -> None:
     if rows * columns > MAX_ENTRIES:
-        raise ValueError(
+        raise TooLarge(
             f"{name} would be too large for the reference: {rows:,} × {columns:,} numbers, "
             f"over its limit of {MAX_ENTRIES:,}; use svm_verify.ExactSVC"
         )
