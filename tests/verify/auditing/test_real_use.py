@@ -166,7 +166,7 @@ def test_a_class_without_weight_must_be_refused_or_left_out():
 @pytest.mark.parametrize(("usual", "verdict"), [(0.01, "inconclusive"), (2.0, "pass")])
 def test_a_quick_solver_that_times_out_has_hung_and_a_slow_one_has_not(monkeypatch, usual, verdict):
     def timed(adapter, request):
-        if len(request.task.y) == 60:
+        if len(request.task.y) == 240:
             return Outcome(None, Status.TIMEOUT, "no answer", 30.0)
         return replace(run_request(adapter, request), seconds=usual)
 

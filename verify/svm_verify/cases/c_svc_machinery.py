@@ -36,7 +36,9 @@ MEDIUM = [
     case("rbf-17-classes", "a table of classes that does not grow past 16",
          shapes.star(17), None, "large", "multiclass", "many-classes",
          C=16, kernel="rbf", gamma=0.375),
-    *shrinking("shrinking", fixed(blobs(30, 30, gap=1, features=5), 321), C=6, kernel="linear"),
+    # A wrong guess is still standing near the end, and two columns overflow the tiny cache.
+    *shrinking("shrinking", fixed(blobs(120, 120, gap=1.5, features=3), 49),
+               C=1.5, kernel="linear"),
     *shrinking("shrinking", fixed(blobs(60, 60, gap=1), 49), C=24, kernel="rbf", gamma=0.375),
     case("linear-shrinking-all", "shrinking that sets every row aside, and then reads one",
          fixed(blobs(6, 6, gap=1.5), 245), None, "large", "shrinking", C=0.375, kernel="linear"),
