@@ -7,6 +7,8 @@ import numpy as np
 from sklearn import svm
 
 from svm_verify import InputError, solve
+from svm_verify.certifying.files import same_width
+from svm_verify.formats.models.libsvm_model import read_libsvm
 from svm_verify.tolerances.stored import target_spread
 
 TYPES = ("c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr")
@@ -42,18 +44,20 @@ class Job(NamedTuple):
         )
 
 
-def is_far_from_the_optimum(fitted, job):
-    """By the exact solution under the settings that the model was really trained with."""
+def is_far_from_the_optimum(text, job):
+    """Whether a model file's scores are, by the exact solution under its true settings."""
     settings = {name: value for name, value in job.settings.items() if name != "max_iter"}
     try:
-        best = solve(job.X, job.y, type=job.svm_type, **settings)
+        best = solve(job.X, job.y, type=job.svm_type, **settings).model
     except InputError:  # ν leaves no margin.
         return True
-    fitted.decision_function_shape = "ovo"
-    scores = getattr(fitted, "decision_function", fitted.predict)(job.X)
+    model = read_libsvm(text).model
+    if settings["kernel"] != "precomputed":
+        model = same_width(job.X, model, 0)[1]
+    # A file may list its classes in another order, which permutes and negates its columns.
+    own, due = (np.sort(np.abs(one.scores(job.X))) for one in (model, best))
     unit = target_spread(job.y) if job.svm_type.endswith("svr") else 1
-    sign = 1 if scores.ndim == 1 else -1
-    return np.abs(sign * scores - best.decision_function(job.X)).max() > 0.015 * unit
+    return np.abs(own - due).max() > 0.015 * unit
 
 
 def plain_job(svm_type, kernel="rbf", classes=2, **settings):

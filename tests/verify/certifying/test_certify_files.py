@@ -51,7 +51,7 @@ def test_random_models_fail_only_if_far_from_the_optimum(judge, svm_type, count)
         except ValueError:  # ν is infeasible, or the margin came out as 0.
             continue
         if not fitted.fit_status_ and judge(model_text(fitted), job).verdict == "fail":
-            assert is_far_from_the_optimum(fitted, job), seed
+            assert is_far_from_the_optimum(model_text(fitted), job), seed
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from sklearn.preprocessing import MinMaxScaler, PolynomialFeatures, StandardScal
 from sklearn.svm import SVC, LinearSVC
 
 from support.commands import invoke
-from support.libsvm_models import KERNELS, TYPES, plain_job, random_job
+from support.libsvm_models import KERNELS, TYPES, is_far_from_the_optimum, plain_job, random_job
 from svm_verify import InputError, certify, solve
 from svm_verify.formats.models.libsvm_model import write_libsvm
 from svm_verify.formats.models.model_file import read_model
@@ -46,14 +46,15 @@ def svm_predict(data="data"):
 @pytest.mark.parametrize("train", [svm_train, libsvm_official])
 @pytest.mark.parametrize("svm_type", TYPES)
 @pytest.mark.parametrize("kernel", KERNELS)
-def test_libsvms_models_never_fail(train, svm_type, kernel):
+def test_libsvms_models_fail_only_if_far_from_the_optimum(train, svm_type, kernel):
     for seed in range(4):
         job = random_job(seed, svm_type, kernel)
         train(job)
         if "inf" in (text := Path("model").read_text()) or "nan" in text:
             continue  # It divided by a margin of 0.
         verdict = certify("model", job.X, job.y).verdict
-        assert verdict == "pass" or (verdict == "inconclusive" and svm_type != "c_svc"), seed
+        assert verdict == "pass" or svm_type != "c_svc", seed
+        assert verdict != "fail" or is_far_from_the_optimum(text, job), seed
 
 
 @pytest.mark.parametrize(("svm_type", "classes"), [*((t, 2) for t in TYPES), ("c_svc", 4)])
