@@ -1,6 +1,7 @@
 """Measure the audit on code that it was not written for: one-site mutants of LIBSVM.
 
 Run it with `tox -e mutants`. docs/auditing.md has the method and the figures.
+The held-out half takes about 6 CPU minutes.
 """
 
 import argparse

@@ -1,1 +1,13 @@
-"""Why a judgement failed: try known mistakes, and name the one that fits."""
+"""Why a judgement failed: try known mistakes, and name the one that fits.
+
+- Bias: negated, missing, averaged over the wrong rows, taken from a bounded vector or from signs,
+  or outside its interval.
+- Kernel: γ as σ, halved, doubled, automatic, or the value that fits best; the distance not squared;
+  the logistic function for tanh; another degree, coef0 or kernel; scaling; a dropped feature.
+- Settings: another C, ν or ε; weights ignored or swapped; dropped rows; a rescaled target.
+- Objective: a penalised or missing bias; a squared loss.
+- Storage: swapped signs, shifted indices, too few digits, edited or dropped coefficients.
+- Outputs: the same mistakes made only when scoring; shifted columns; a wrong w; batches; the layout
+  of class pairs.
+- The solver, tried last: a wrong start, clipping, equality, gradient or error cache; an early stop.
+"""

@@ -23,7 +23,7 @@ from svm_verify.golden.known_failures import Failing
 from svm_verify.tolerances.bar import Bar
 
 FORMAT, VERSION = "svm-verify baseline", 3
-# A baseline of C-SVCs alone is written in this version, which earlier releases read too.
+# A baseline of C-SVCs alone is written in this version, which has no types.
 CLASSIC_VERSION = 2
 PROBE_ROWS = 8
 # A baseline is text that belongs in version control. This is about 100 MB of it.
