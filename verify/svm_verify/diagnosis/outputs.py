@@ -146,7 +146,10 @@ def _fitted_variants(own: Floats, scores: Floats) -> Variants:
 
 def _vector_variants(model: Model, probes: Rows) -> Variants:
     has_vectors = model.vector_count and not isinstance(model, LinearModel)
-    for end, row in (("last", -1), ("first", 0)) if has_vectors else ():
+    ends = [("last", -1), ("first", 0)] if has_vectors else []
+    if ends and model.support is not None:  # It may score in the order of the training rows.
+        ends += [("last", int(model.support.argmax())), ("first", int(model.support.argmin()))]
+    for end, row in ends:
         kept = np.ones((model.vector_count, 1))
         kept[row] = 0
         cause = Cause(Mistake.VECTORS, f"the {end} support vector is left out when scoring")

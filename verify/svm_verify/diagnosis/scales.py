@@ -35,7 +35,8 @@ def scaled_answer(suspect: Suspect) -> Hypotheses:
         how = "is it not divided by its margin?" if "C" not in suspect.placed.posed.shown else ""
     else:
         return
-    if factor > 0:
+    # Two coefficients that balance are a multiple of the optimum's, however they came about.
+    if factor > 0 and (how or np.count_nonzero(fit.beta) > 2):
         text = f"the coefficients and the bias are all {1 / factor:.4g} times what they should be"
         cause = Cause(Mistake.COEFFICIENT, f"{text}: {how}" if how else text, "scaled")
         yield cause, suspect.with_column(factor * suspect.coef, factor * fit.bias)
