@@ -7,6 +7,7 @@ from svm_verify.diagnosis.suspect import Hypotheses, Suspect
 
 # The settings that are in the units of a regression's target.
 IN_TARGET_UNITS = ("C", "epsilon")
+FEW_VECTORS = 4
 
 
 def normalised_target(suspect: Suspect) -> Hypotheses:
@@ -35,8 +36,8 @@ def scaled_answer(suspect: Suspect) -> Hypotheses:
         how = "is it not divided by its margin?" if "C" not in suspect.placed.posed.shown else ""
     else:
         return
-    # Two coefficients that balance are a multiple of the optimum's, however they came about.
-    if factor > 0 and (how or np.count_nonzero(fit.beta) > 2):
+    # A few unfinished coefficients are often a multiple of the optimum's by chance.
+    if factor > 0 and (how or np.count_nonzero(fit.beta) > FEW_VECTORS):
         text = f"the coefficients and the bias are all {1 / factor:.4g} times what they should be"
         cause = Cause(Mistake.COEFFICIENT, f"{text}: {how}" if how else text, "scaled")
         yield cause, suspect.with_column(factor * suspect.coef, factor * fit.bias)
