@@ -13,6 +13,7 @@ from problems import clusters
 from sklearn.svm import SVC
 
 from svm_verify import ExactSVC, audit, certify, check_golden
+from svm_verify.cli.options import TYPE_NAMES
 
 SIZES = (1000, 10_000)
 ON_DATA = [
@@ -26,6 +27,7 @@ ON_DATA = [
 ALONE = [
     "--help",
     "audit sklearn",
+    *(f"audit sklearn --type {name}" for name in TYPE_NAMES[1:]),
     "selfcheck",
     "solve sonar --prove",
     "mercer rbf",
