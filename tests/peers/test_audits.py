@@ -12,7 +12,7 @@ pytestmark = pytest.mark.peers
 LIBSVM_LIMITS = ["linear-offset-2^13", "rbf-offset-2^27", "rbf-huge-C-2^20"]
 # Each pattern must match a failing case, and each failing case a pattern.
 FAILURES = {
-    "reference": ["rbf-rows-10001"],  # Past its stated size limit.
+    "reference": [],
     "sklearn": [*LIBSVM_LIMITS, "zero-weights", "zero-weights-*"],
     "libsvm": LIBSVM_LIMITS,
     "libsvm-file": [*LIBSVM_LIMITS, "rbf-close-rows-*"],
