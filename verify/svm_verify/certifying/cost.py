@@ -12,7 +12,7 @@ import numpy as np
 
 from svm_verify.checks.judge import Judgement, Optimum
 from svm_verify.checks.objective import nearest_optimal, primal_objective
-from svm_verify.core.arrays import Floats, Rows, column_ranges
+from svm_verify.core.arrays import Floats, Rows
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, Status, any_failed, because
@@ -22,7 +22,7 @@ from svm_verify.diagnosis.training import explain_fit
 from svm_verify.optimum.binary import solve_problem
 from svm_verify.optimum.margin import NoMargin
 from svm_verify.optimum.solution import is_certified
-from svm_verify.tolerances.causes import UNSCALED
+from svm_verify.tolerances.causes import is_unscaled
 from svm_verify.tolerances.stored import harmless_change
 
 # The checks on which the distance from the optimum has the last word.
@@ -158,8 +158,7 @@ def _primal(fit: Certificate, optimum: Certificate) -> float:
 
 def _remedy(judgement: Judgement) -> str:
     exact = "or use an exact estimator such as ExactSVC"
-    ranges = column_ranges(judgement.task.X)
-    if max(ranges.max(), abs(judgement.task.X).max()) > UNSCALED:
+    if is_unscaled(judgement.task.X):
         return f"the features are unscaled: scale them, {exact}"
     return f"train it with a smaller tol, {exact}"
 

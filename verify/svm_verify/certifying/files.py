@@ -14,7 +14,6 @@ from svm_verify.certifying.verdict import best_of, conclude, undecided
 from svm_verify.checks.judge import Judgement, judge
 from svm_verify.checks.placement import find_points
 from svm_verify.core.arrays import Rows, as_rows, dense
-from svm_verify.core.columns import NO_POINT
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding, Result, Status, any_failed, because
@@ -153,9 +152,8 @@ def _labels_by_vectors(judgement: Judgement, trained: Trained) -> NDArray[Any]:
         np.add.at(counts, (owner, task.y.take(evidence.support, mode="clip")), 1)
     elif evidence.vectors is not None:
         points = find_points(task.X, evidence.vectors, trained.storage.vector_u or 0.0)
-        rows = np.flatnonzero(points.of_row != NO_POINT)
-        first = np.unique(points.of_vector, return_index=True)[1]
-        np.add.at(counts, (owner[first[points.of_row[rows]]], task.y[rows]), 1)
+        rows, vectors = points.matches()
+        np.add.at(counts, (owner[vectors], task.y[rows]), 1)
     return task.classes[linear_sum_assignment(counts + np.eye(len(counts)) / 2, maximize=True)[1]]
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from svm_verify.checks.placement import Placed
-from svm_verify.core.columns import NO_POINT
 from svm_verify.core.findings import (
     Finding,
     Status,
@@ -71,9 +70,8 @@ def _judge_stored_vectors(placed: Placed) -> list[Finding]:
     The certificate is of the true rows, but the model scores with its rounded vectors.
     """
     X, model, points = placed.task.X, placed.model, placed.points
-    rows = np.flatnonzero(points.of_row != NO_POINT)
-    first = np.unique(points.of_vector, return_index=True)[1]
-    if len(rows) == 0 or abs(X[rows] - model.vectors[first[points.of_row[rows]]]).max() == 0:
+    rows, vectors = points.matches()
+    if len(rows) == 0 or abs(X[rows] - model.vectors[vectors]).max() == 0:
         return []
     duals = enumerate(placed.posed.duals)
     return worst_of_each_check(_judge_drift(placed, index, dual) for index, dual in duals)

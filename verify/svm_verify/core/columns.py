@@ -15,6 +15,11 @@ from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
 NO_POINT = -1
 
 
+def row_bounds(C: Floats | float, weight: Floats) -> Floats:
+    """Cᵢ: C times each row's weight. A row of weight 0 has Cᵢ = 0, even if C = ∞."""
+    return np.where(weight > 0, C, 0.0) * weight
+
+
 @dataclass(frozen=True, eq=False)
 class Part:
     """What one column is trained on, before any setting such as C is applied."""
@@ -41,8 +46,7 @@ class Part:
         return f"{spell(first)} against {spell(second)}"
 
     def bounds(self, C: Floats | float) -> Floats:
-        """Cᵢ: C times the row's weight. A row of weight 0 has Cᵢ = 0, even if C = ∞."""
-        return np.where(self.weight > 0, C, 0.0) * self.weight
+        return row_bounds(C, self.weight)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +58,11 @@ class Points:
 
     of_vector: Indices
     of_row: Indices
+
+    def matches(self) -> tuple[Indices, Indices]:
+        """The rows that have a point, and for each the first vector that is that point."""
+        rows = np.flatnonzero(self.of_row != NO_POINT)
+        return rows, np.unique(self.of_vector, return_index=True)[1][self.of_row[rows]]
 
     def unmatched(self) -> int:
         """How many vectors are left over when each takes a row of its own."""

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Floats, Indices, Rows
-from svm_verify.core.columns import Part
+from svm_verify.core.columns import Part, row_bounds
 from svm_verify.core.formulation import Formulation, Learns
 from svm_verify.core.problem import Problem
 from svm_verify.core.schemes import REST, Multiclass, Scheme, scheme_of
@@ -66,8 +66,7 @@ class Task:
 
     @property
     def row_C(self) -> Floats:
-        """Cᵢ: C times the row's weight. A row of weight 0 has Cᵢ = 0, even if C = ∞."""
-        return np.where(self.weight > 0, self.C, 0.0) * self.weight
+        return row_bounds(self.C, self.weight)
 
     @cached_property
     def sample_weights(self) -> Floats:

@@ -8,7 +8,6 @@ import numpy as np
 
 from svm_verify.checks.judge import Judgement
 from svm_verify.checks.objective import JudgedW, judge_w, objective_of, shown_w
-from svm_verify.core.arrays import column_ranges
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Verdict, verdict_of
 from svm_verify.core.mistakes import SWAPPED, Cause, Mistake
@@ -17,7 +16,7 @@ from svm_verify.core.schemes import OneVsRest
 from svm_verify.core.task import Task
 from svm_verify.formulations.linear import FREE, Linear
 from svm_verify.optimum.binary import solve_problem
-from svm_verify.tolerances.causes import UNEXPLAINED_SHARE, UNSCALED
+from svm_verify.tolerances.causes import UNEXPLAINED_SHARE, is_unscaled
 
 # Each hypothesis costs a solve, so they are tried on no more stored entries times columns.
 MOST_WORK = 200_000
@@ -118,7 +117,7 @@ def explain_unfinished(judgement: Judgement) -> Cause | None:
     task, judged = judgement.task, _judged_w(judgement)
     if judged is None:
         return None
-    if max(column_ranges(task.X).max(), abs(task.X).max()) > UNSCALED:
+    if is_unscaled(task.X):
         text = "the features are unscaled, which makes these solvers stop far too soon: scale them"
         return Cause(Mistake.ACCURACY, text)
     zero = np.zeros(task.X.shape[1])

@@ -1,5 +1,7 @@
 """When a hypothesis is good enough to be named as a cause. None of these decides a verdict."""
 
+from svm_verify.core.arrays import Rows, column_ranges
+
 # A recipe for the bias is named only if any bias would match it less often than this.
 CHANCE = 0.02
 # A mistake is an explanation if it leaves at most this share of the optimum's own misfit.
@@ -12,3 +14,8 @@ ROUGH_SHARE = 0.01
 UNSCALED = 100
 # An α below this share of the largest is one that a solver would not call a support vector.
 DUST_SHARE = 1e-6
+
+
+def is_unscaled(X: Rows) -> bool:
+    """Whether some feature is so large, or spans so much, that scaling is the likely remedy."""
+    return bool(max(column_ranges(X).max(), abs(X).max()) > UNSCALED)
