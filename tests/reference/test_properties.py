@@ -18,7 +18,7 @@ from svm_verify.core.findings import Status, Verdict, verdict_of
 from svm_verify.core.problem import Fit
 from svm_verify.oracles.symbolic import ExactDual, solve_exactly
 from svm_verify.selfcheck.comparisons import CertifiedFit, against_cvxpy, against_sklearn
-from svm_verify.selfcheck.problems import Example
+from svm_verify.selfcheck.problems import CheckProblem
 from svm_verify.tolerances.agreement import REFERENCE_BAR, score_allowance
 from svm_verify.tolerances.bar import Bar
 
@@ -43,7 +43,7 @@ def examples(draw, kernels=tuple(KERNELS), Cs=(1e-6, 1e-2, 1.0, 30.0), most_rows
     if draw(st.booleans()):
         X = np.column_stack([X, np.ones(rows)])
     settings = KERNELS[draw(st.sampled_from(kernels))] | {"C": draw(st.sampled_from(Cs))}
-    return Example("drawn", X, y, settings)
+    return CheckProblem("drawn", X, y, settings)
 
 
 def answer(example, **more):

@@ -12,7 +12,7 @@ from sklearn.svm import SVC, LinearSVC, LinearSVR
 
 from support.ordinary_fits import FITS, data
 from svm_verify import certify, check_golden
-from svm_verify.certifying.parts import Part
+from svm_verify.certifying.parts import FittedPart
 from svm_verify.certifying.unwrapping import Seen
 from svm_verify.certifying.wrappers import take_apart
 
@@ -77,7 +77,7 @@ def test_all_get_a_true_verdict_and_are_guarded(tmp_path, monkeypatch):
         verdicts[str(result.verdict)] += 1
         if result.failures:
             assert {f.check.partition(".")[0] for f in result.failures} <= {"w", "dual"}, estimator
-            svms = take_apart(Part("", model, Seen(*data(name)))).svms()
+            svms = take_apart(FittedPart("", model, Seen(*data(name)))).svms()
             each = result.facts.get("svms", [{"verdict": "fail"}])
             for svm, own in zip(svms, each, strict=True):
                 assert own["verdict"] != "fail" or excess_of(svm.estimator) > 1e-3, estimator

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from svm_verify import InputError
-from svm_verify.golden.fingerprint import Fingerprint, Table
+from svm_verify.golden.fingerprint import CurrentRows, Fingerprint
 
 SHAPES = [(30, 4), (569, 30), pytest.param((7000, 768), marks=pytest.mark.slow)]
 # As a share of the column's range, in float64 and in float32.
@@ -15,7 +15,7 @@ TRIALS = 20
 
 
 def difference(before, after, single=False):
-    return Fingerprint.of(Table(before, single)).difference(Table(after, single))
+    return Fingerprint.of(CurrentRows(before, single)).difference(CurrentRows(after, single))
 
 
 def normal(*shape):
@@ -63,12 +63,15 @@ def noise_everywhere(X, allowance, rng):
 )
 def test_the_smallest_changes_that_are_detected(shape, single, change, detected):
     X, rng = normal(*shape), np.random.default_rng(1)
-    recorded, allowance = Fingerprint.of(Table(X, single)), ALLOWANCE[single] * np.ptp(X, axis=0)
+    recorded, allowance = (
+        Fingerprint.of(CurrentRows(X, single)),
+        ALLOWANCE[single] * np.ptp(X, axis=0),
+    )
     count = 0
     for _ in range(TRIALS):
         changed = X.copy()
         change(changed, allowance, rng)
-        count += recorded.difference(Table(changed, single)) is not None
+        count += recorded.difference(CurrentRows(changed, single)) is not None
     assert count == detected
 
 
@@ -92,11 +95,11 @@ def test_it_says_where_in_either_layout(layout, place, words):
 
 def test_rows_or_columns_that_change_places_are_seen():
     X = np.random.default_rng(0).integers(2, size=(64, 40)).astype(float)
-    recorded = Fingerprint.of(Table(X))
+    recorded = Fingerprint.of(CurrentRows(X))
     for first in range(39):
         order = np.r_[:first, first + 1, first, first + 2 : 64]
-        assert recorded.difference(Table(X[order]))
-        assert recorded.difference(Table(X[:, order[:40]]))
+        assert recorded.difference(CurrentRows(X[order]))
+        assert recorded.difference(CurrentRows(X[:, order[:40]]))
 
 
 @pytest.mark.parametrize("factor", [0, -1, 2, 65, 2.0**40, 1e-200, 1e200])
@@ -117,24 +120,24 @@ def test_a_constant_or_distant_column_may_lose_its_last_bit_and_no_more():
 
 def test_a_cast_to_float32_is_rounding():
     X = normal(500, 5)
-    recorded, cast = Fingerprint.of(Table(X)), X.astype(np.float32).astype(float)
-    assert recorded.difference(Table(cast, single=True)) is None
+    recorded, cast = Fingerprint.of(CurrentRows(X)), X.astype(np.float32).astype(float)
+    assert recorded.difference(CurrentRows(cast, single=True)) is None
     cast[9, 1] += 1e-3
-    assert recorded.difference(Table(cast, single=True))
+    assert recorded.difference(CurrentRows(cast, single=True))
 
 
 def test_a_million_sparse_columns_stay_small():
     rng = np.random.default_rng(0)
     cells = np.arange(5000) // 25, rng.integers(2**20, size=5000)
     X = sparse.csr_array((rng.random(5000), cells), shape=(200, 2**20))
-    recorded = Fingerprint.of(Table(X))
+    recorded = Fingerprint.of(CurrentRows(X))
     assert len(msgspec.json.encode(recorded)) < 100_000
     X.data[0] += 1e-7
-    assert recorded.difference(Table(X))
+    assert recorded.difference(CurrentRows(X))
 
 
 @pytest.mark.parametrize("damage", [{"units": b"no"}, {"by_row": []}, {"by_column": [[1]]}])
 def test_a_damaged_one_is_refused(damage):
-    table = Table(normal(30, 4))
+    table = CurrentRows(normal(30, 4))
     with pytest.raises(InputError, match="damaged"):
         msgspec.structs.replace(Fingerprint.of(table), **damage).difference(table)

@@ -18,7 +18,7 @@ from sklearn.svm import SVC, SVR
 
 from released.samples import ESTIMATORS, FILES
 from svm_verify import InputError, check_golden
-from svm_verify.golden.fingerprint import Table
+from svm_verify.golden.fingerprint import CurrentRows
 
 X, y = (part[::4] for part in load_breast_cancer(return_X_y=True))
 WEIGHTS = np.resize([1.0, 0.5, 3.0], len(y))
@@ -70,7 +70,7 @@ def test_a_version_1_file_says_that_it_holds_the_rows_until_it_is_recorded_again
 
 def test_a_version_1_file_is_compared_cell_by_cell():
     model, rows, labels = ESTIMATORS["c-svc"]
-    path, allowance = FILES / "estimators/c-svc.json", Table(rows).allowances(False)[0]
+    path, allowance = FILES / "estimators/c-svc.json", CurrentRows(rows).allowances(False)[0]
     noise = np.random.default_rng(0).uniform(-0.9, 0.9, rows.shape)
     assert check_golden(model, rows + noise * allowance, labels, path)
     noise /= 20

@@ -41,8 +41,8 @@ def text(rng, rows):
 def no_kernel_values(monkeypatch):
     monkeypatch.setattr(kernel, "EXACT_SIZES", 0)
     monkeypatch.setattr(binary, "FEW_FREE", -1)
-    monkeypatch.delattr(linear.Linear, "fill")
-    monkeypatch.setattr(linear.Linear, "__abstractmethods__", frozenset())
+    monkeypatch.delattr(linear.LinearTiles, "fill")
+    monkeypatch.setattr(linear.LinearTiles, "__abstractmethods__", frozenset())
     monkeypatch.delattr(ascent.Ascent, "climb")
 
 

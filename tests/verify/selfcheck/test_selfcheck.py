@@ -11,7 +11,7 @@ from svm_verify.core.findings import Status
 from svm_verify.golden.vectors import load_vectors
 from svm_verify.oracles import qp
 from svm_verify.selfcheck import comparisons, run
-from svm_verify.selfcheck.problems import Example, examples
+from svm_verify.selfcheck.problems import CheckProblem, examples
 
 EXAMPLES = {example.name: example for example in examples(seed=0)}
 VECTORS = {vector.name: vector for vector in load_vectors()}
@@ -114,7 +114,7 @@ def test_any_bias_within_its_interval_agrees_and_none_beyond_it():
         by = 0.126
 
     x05 = svm_fixtures.load("x05")
-    example = Example("x05", x05.X, x05.y, x05.settings)
+    example = CheckProblem("x05", x05.X, x05.y, x05.settings)
     for compare, subject in [
         (comparisons.against_sympy, x05),
         (comparisons.against_cvxpy, example),

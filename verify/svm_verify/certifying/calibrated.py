@@ -15,7 +15,7 @@ from svm_verify.certifying.parts import (
     SCORES,
     Answers,
     Due,
-    Part,
+    FittedPart,
     Wrapper,
     answers_of,
     highest,
@@ -70,7 +70,7 @@ class Calibrated(Wrapper):
     learned, has_classes = "calibrated_classifiers_", True
     if_none_passes = "Or X is not in the order of fitting, which decides the folds"
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[FittedPart]:
         if self.fitted.method not in FORMULAS:
             raise InputError(f"{self.name} is not understood with method={self.fitted.method!r}")
         estimators, seen = [pair.estimator for pair in self._pairs], self.seen
@@ -79,15 +79,15 @@ class Calibrated(Wrapper):
             seen = replace(seen, may_lack_weights=True)
         if self._folds:
             places = [
-                Part(f"fold {n}", None, seen.at(rows), rows)
+                FittedPart(f"fold {n}", None, seen.at(rows), rows)
                 for n, (rows, _) in enumerate(self._folds, 1)
             ]
             return self.paired(estimators, places)
         if not (self._is_frozen or self._is_an_ensemble):
-            return self.paired(estimators, [Part("", None, seen)])
+            return self.paired(estimators, [FittedPart("", None, seen)])
         seen = replace(seen, doubt=FITTED_APART if self._is_frozen else UNKNOWN_FOLDS)
         names = [f"fold {n + 1}" * (len(estimators) > 1) for n in range(len(estimators))]
-        return [Part(name, own, seen) for name, own in zip(names, estimators, strict=True)]
+        return [FittedPart(name, own, seen) for name, own in zip(names, estimators, strict=True)]
 
     def due(self, answers: Sequence[Answers], count: int) -> Due:
         tables = [
@@ -97,7 +97,7 @@ class Calibrated(Wrapper):
         mean = np.mean(tables, axis=0)
         return highest(self.classes, mean, {PROBABILITIES: mean})
 
-    def findings(self, parts: Sequence[Part], *, parts_pass: bool) -> Iterator[Finding]:
+    def findings(self, parts: Sequence[FittedPart], *, parts_pass: bool) -> Iterator[Finding]:
         yield from super().findings(parts, parts_pass=parts_pass)
         for number, (pair, part) in enumerate(zip(self._pairs, parts, strict=True)):
             if not self._folds:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.certifying.graph_outputs import Outputs, Table, read_outputs, score_layouts
+from svm_verify.certifying.graph_outputs import Outputs, OutputTable, read_outputs, score_layouts
 from svm_verify.certifying.unwrapping import some_rows
 from svm_verify.checks.calibrator import TrainingRows
 from svm_verify.checks.outputs import Expected
@@ -129,7 +129,7 @@ class _Judge:
             return [*findings, Finding("graph.outputs", Status.FAIL, "it gives no answers")]
         return findings
 
-    def _table(self, table: Table) -> list[Finding]:
+    def _table(self, table: OutputTable) -> list[Finding]:
         model, values = self.training.model, table.values
         if self._descends() and not table.is_keyed:
             values = values[:, ::-1]

@@ -13,7 +13,7 @@ from svm_verify.formats.models.onnx_graph import Graph
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class OutputTable:
     """Numbers for each row, from the outputs `names`.
 
     If it `is_keyed`, it came from a ZipMap, and its columns were put in the order of the classes.
@@ -29,7 +29,7 @@ class Outputs:
     """All the outputs of a graph. `class_lists` are those that do not depend on the rows."""
 
     labels: dict[str, NDArray[Any]] = field(default_factory=dict)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[OutputTable] = field(default_factory=list)
     class_lists: dict[str, list[Any]] = field(default_factory=dict)
     # ZipMaps whose keys are not the classes.
     other_keys: dict[str, list[Any]] = field(default_factory=dict)
@@ -54,11 +54,13 @@ def sort_outputs(named: Mapping[str, NDArray[Any]], count: int, classes: NDArray
             keys = classes.tolist() if is_keyed else list(values[0])
             table = np.array([[row[key] for key in keys] for row in values], dtype=np.float64)
             if is_keyed or len(keys) > len(classes):
-                outputs.tables.append(Table((name,), table, is_keyed))
+                outputs.tables.append(OutputTable((name,), table, is_keyed))
             else:
                 outputs.other_keys[name] = keys
         elif values.dtype.kind == "f":
-            outputs.tables.append(Table((name,), values.reshape(count, -1).astype(np.float64)))
+            outputs.tables.append(
+                OutputTable((name,), values.reshape(count, -1).astype(np.float64))
+            )
         elif values.size == count:
             outputs.labels[name] = values.ravel()
         else:
@@ -67,7 +69,7 @@ def sort_outputs(named: Mapping[str, NDArray[Any]], count: int, classes: NDArray
     if len(tables) == len(classes) > 1 and all(table.values.shape[1] == 1 for table in tables):
         # skl2onnx's zipmap="columns" gives each class an output of its own.
         names = tuple(table.names[0] for table in tables)
-        tables[:] = [Table(names, np.hstack([table.values for table in tables]))]
+        tables[:] = [OutputTable(names, np.hstack([table.values for table in tables]))]
     return outputs
 
 

@@ -40,7 +40,7 @@ class Damaged(InputError):
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class FittedPart:
     """A fitted estimator, and its data. `name` tells it from the other parts of its wrapper."""
 
     name: str
@@ -74,14 +74,14 @@ class Wrapper(ABC):
     if_none_passes: ClassVar[str | None] = None
 
     @abstractmethod
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[FittedPart]:
         """The estimators directly inside it, each with what it was fitted on."""
 
     @abstractmethod
     def due(self, answers: Sequence[Answers], count: int) -> Due:
         """Combine the answers of its parts at `count` rows, without calling the wrapper."""
 
-    def findings(self, parts: Sequence[Part], *, parts_pass: bool) -> Iterator[Finding]:
+    def findings(self, parts: Sequence[FittedPart], *, parts_pass: bool) -> Iterator[Finding]:
         """Judge whatever else it stores."""
         for name, asked, estimator in self.promises(parts):
             if faults := list(_other_settings(asked, estimator)):
@@ -92,7 +92,7 @@ class Wrapper(ABC):
             finding = Finding("wrapper.classes", Status.FAIL, message)
             yield because(finding, Cause(Mistake.WRAPPER, "its classes were permuted"))
 
-    def promises(self, parts: Sequence[Part]) -> Iterator[tuple[str, Mapping[str, Any], Any]]:
+    def promises(self, parts: Sequence[FittedPart]) -> Iterator[tuple[str, Mapping[str, Any], Any]]:
         """Each estimator's name, the parameters that the wrapper gave it, and the estimator."""
         asked = parameters_of(template_of(self.fitted))
         return ((part.name, asked, part.estimator) for part in parts)
@@ -124,7 +124,7 @@ class Wrapper(ABC):
             raise InputError(f"y has the shape {y.shape}, and X has {count:,} rows")
         return y.reshape(count, -1)
 
-    def paired(self, estimators: Sequence[Any], places: Sequence[Part]) -> list[Part]:
+    def paired(self, estimators: Sequence[Any], places: Sequence[FittedPart]) -> list[FittedPart]:
         """Put the wrapper's estimators in the places that its data gives it."""
         if len(estimators) != len(places):
             raise Damaged(f"{self.name} has {len(estimators)} parts, and needs {len(places)}")

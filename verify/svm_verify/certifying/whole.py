@@ -11,7 +11,7 @@ import numpy as np
 from svm_verify.adapters.settings import stated_by
 from svm_verify.certifying.in_memory import certify_svm
 from svm_verify.certifying.other_data import MISMATCH, OtherData
-from svm_verify.certifying.parts import STALE, Answers, Damaged, Part, answers_of
+from svm_verify.certifying.parts import STALE, Answers, Damaged, FittedPart, answers_of
 from svm_verify.certifying.training import Training
 from svm_verify.certifying.unwrapping import Seen, replayed, row_count, some_rows, transformed
 from svm_verify.certifying.verdict import Certified
@@ -57,7 +57,7 @@ def certify_in_memory(source: Any, training: Training, groups: Any = None) -> Re
     X = list(training.X) if isinstance(training.X, Iterator) else training.X
     seen = Seen(X, training.y, training.sample_weight, groups)
     try:
-        return certify_tree(take_apart(Part("", source, seen)), training)[0]
+        return certify_tree(take_apart(FittedPart("", source, seen)), training)[0]
     except (OtherData, Damaged) as reason:
         return Result(type(source).__name__, verdict_of([reason.finding]), (reason.finding,))
 

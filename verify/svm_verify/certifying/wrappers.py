@@ -19,7 +19,7 @@ from svm_verify.certifying.parts import (
     SCORES,
     Answers,
     Due,
-    Part,
+    FittedPart,
     Wrapper,
     highest,
     normalised,
@@ -42,17 +42,17 @@ class Steps(Wrapper):
     def inner(self) -> Unwrapped:
         return unwrap(self.fitted)
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[FittedPart]:
         inner, seen = self.inner, self.seen
         if inner.transformers:
             seen = replace(seen.through(inner, seen), is_prepared=True)
-        return [Part("", inner.svm, seen, feed=inner.transform)]
+        return [FittedPart("", inner.svm, seen, feed=inner.transform)]
 
     def due(self, answers: Sequence[Answers], count: int) -> Due:
         (own,) = answers
         return Due(own, np.abs(own[SCORES]) if SCORES in own and own[SCORES].ndim == 1 else None)
 
-    def promises(self, parts: Sequence[Part]) -> Iterator[tuple[str, Mapping[str, Any], Any]]:
+    def promises(self, parts: Sequence[FittedPart]) -> Iterator[tuple[str, Mapping[str, Any], Any]]:
         for search in self.inner.searches:
             yield "", getattr(search, "best_params_", {}), search.best_estimator_
 
@@ -62,14 +62,14 @@ class OneAgainstRest(Wrapper):
 
     learned, has_classes = "estimators_", True
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[FittedPart]:
         classes = self.classes.tolist()
         if self.fitted.multilabel_:
             columns, word = _targets(self, len(classes)).T, "label"
         else:
             columns, word = self.codes == np.arange(len(classes))[:, None], "class"
         places = [
-            Part(f"{word} {label!r}", None, replace(self.seen, y=column.astype(np.intp)))
+            FittedPart(f"{word} {label!r}", None, replace(self.seen, y=column.astype(np.intp)))
             for label, column in zip(classes, columns, strict=True)
         ]
         is_binary = len(classes) == 2 and not self.fitted.multilabel_
@@ -93,7 +93,7 @@ class OneAgainstRest(Wrapper):
 class Constant(Wrapper):
     """Stands in for the SVM of a label that every row has, or that none has."""
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[FittedPart]:
         if np.ptp(self.seen.y):
             raise OtherData("a label was the same in every row, and is not in y", "y was changed")
         return []
@@ -108,7 +108,7 @@ class OneAgainstOne(Wrapper):
 
     learned, has_classes = "estimators_", True
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[FittedPart]:
         places, names = [], self.classes.tolist()
         seen = replace(self.seen, X=_columns(None, self.seen.X))
         for first, second in class_pairs(len(names)):
@@ -116,7 +116,9 @@ class OneAgainstOne(Wrapper):
             feed = partial(_columns, None if self.fitted.pairwise_indices_ is None else rows)
             own = seen.at(rows)
             own = replace(own, X=feed(own.X), y=(self.codes[rows] == second).astype(np.intp))
-            places.append(Part(f"{names[first]!r} vs {names[second]!r}", None, own, rows, feed))
+            places.append(
+                FittedPart(f"{names[first]!r} vs {names[second]!r}", None, own, rows, feed)
+            )
         return self.paired(self.fitted.estimators_, places)
 
     def due(self, answers: Sequence[Answers], count: int) -> Due:
@@ -135,9 +137,11 @@ class EachOutput(Wrapper):
 
     learned = "estimators_"
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[FittedPart]:
         columns = _targets(self, len(self.fitted.estimators_)).T
-        places = [Part(f"output {n}", None, replace(self.seen, y=y)) for n, y in enumerate(columns)]
+        places = [
+            FittedPart(f"output {n}", None, replace(self.seen, y=y)) for n, y in enumerate(columns)
+        ]
         return self.paired(self.fitted.estimators_, places)
 
     def due(self, answers: Sequence[Answers], count: int) -> Due:
@@ -149,16 +153,16 @@ class TransformedTarget(Wrapper):
 
     learned = "regressor_"
 
-    def parts(self) -> list[Part]:
+    def parts(self) -> list[FittedPart]:
         targets = self._mapped("transform", self.table_of_y())
         targets = targets.ravel() if np.ndim(self.y) == 1 else targets
-        return [Part("", self.fitted.regressor_, replace(self.seen, y=targets))]
+        return [FittedPart("", self.fitted.regressor_, replace(self.seen, y=targets))]
 
     def due(self, answers: Sequence[Answers], count: int) -> Due:
         predicted = answers[0][PREDICT].reshape(count, -1)
         return Due({PREDICT: self._mapped("inverse_transform", predicted)})
 
-    def findings(self, parts: Sequence[Part], *, parts_pass: bool) -> Iterator[Finding]:
+    def findings(self, parts: Sequence[FittedPart], *, parts_pass: bool) -> Iterator[Finding]:
         """The inverse must lead back to y or, where the function merges values, to one of them."""
         yield from super().findings(parts, parts_pass=parts_pass)
         y = as_floats(self.table_of_y(), "y")
@@ -203,11 +207,11 @@ KINDS: dict[str, type[Wrapper]] = {
 class Tree:
     """An estimator with everything inside it. One with no `wrapper` is an SVM."""
 
-    part: Part
+    part: FittedPart
     wrapper: Wrapper | None = None
     branches: Sequence["Tree"] = ()
 
-    def svms(self, above: str = "") -> Iterator[Part]:
+    def svms(self, above: str = "") -> Iterator[FittedPart]:
         """Each SVM under its full name, such as "fold 2, class 'a'"."""
         name = full_name(above, self.part.name)
         if self.wrapper is None:
@@ -216,7 +220,7 @@ class Tree:
             yield from branch.svms(name)
 
 
-def take_apart(part: Part) -> Tree:
+def take_apart(part: FittedPart) -> Tree:
     """Find every SVM in a fitted estimator, and its data. Anything unknown is refused by name."""
     fitted, seen = part.estimator, part.seen
     kind = Steps if unwrap(fitted).svm is not fitted else _kind_of(fitted)

@@ -23,7 +23,7 @@ RESIDUE = "rounding residue in its coefficients could explain this"
 OUT_OF_REACH = 27
 
 
-class Seen(NamedTuple):
+class ScoreRange(NamedTuple):
     """Where a target's scores lie. A label only says on which side of 0."""
 
     least: Floats
@@ -58,7 +58,7 @@ class Band:
     radius: Floats
     outer: Floats
 
-    def fitted_to(self, seen: Seen) -> Floats:
+    def fitted_to(self, seen: ScoreRange) -> Floats:
         """The centre, under the valid bias that best suits what was seen."""
         if not any(self.envelope.shift):
             return self.centre
@@ -99,7 +99,7 @@ class NearOptimum:
     """The findings of rule 3, with each column's band and what was seen of the first."""
 
     bands: list[Band]
-    seen: Seen
+    seen: ScoreRange
     findings: list[Finding]
 
 
@@ -116,10 +116,12 @@ def judge_outputs(
     ]
     if evidence.scores is not None:
         findings = worst_of_each_check(map(_judge_scores, evidence.scores.T, bands))
-        return [NearOptimum(bands, Seen(evidence.scores[:, 0], evidence.scores[:, 0]), findings)]
+        return [
+            NearOptimum(bands, ScoreRange(evidence.scores[:, 0], evidence.scores[:, 0]), findings)
+        ]
     assert evidence.labels is not None
     findings = _judge_all_labels(evidence.labels, evidence.row_labels, bands, task.scheme)
-    return [NearOptimum(bands, Seen.of_labels(evidence.labels), findings)]
+    return [NearOptimum(bands, ScoreRange.of_labels(evidence.labels), findings)]
 
 
 def judge_lone_bias(
@@ -169,7 +171,7 @@ def _judge_scores(scores: Floats, band: Band) -> Finding:
 
 
 def _scores_within(check: str, scores: Floats, band: Band) -> Finding:
-    due = band.fitted_to(Seen(scores, scores))
+    due = band.fitted_to(ScoreRange(scores, scores))
     error = np.abs(scores - due)
     worst = np.argmax(error / band.radius)
     message = f"probe {worst} scores {scores[worst]:.6g}; the optimum gives {due[worst]:.6g}"
@@ -210,7 +212,7 @@ def _labels_within(check: str, labels: Indices, bands: list[Band], scheme: Schem
 def _scores_due(labels: Indices, bands: list[Band]) -> tuple[Floats, Floats]:
     """Scores and their radii, for each column."""
     if len(bands) == 1:
-        return bands[0].fitted_to(Seen.of_labels(labels))[:, None], bands[0].radius[:, None]
+        return bands[0].fitted_to(ScoreRange.of_labels(labels))[:, None], bands[0].radius[:, None]
     # A vote hides which column said what, so each bias may lie anywhere in its interval.
     due = [band.centre + np.mean(band.envelope.shift) for band in bands]
     radius = [band.radius + np.ptp(band.envelope.shift) / 2 for band in bands]

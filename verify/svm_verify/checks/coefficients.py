@@ -13,7 +13,7 @@ from svm_verify.core.findings import (
     within,
     worst_of_each_check,
 )
-from svm_verify.core.formulation import Dual
+from svm_verify.core.formulation import ColumnDual
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.tolerances.stored import failing_drift
 
@@ -77,7 +77,7 @@ def _judge_stored_vectors(placed: Placed) -> list[Finding]:
     return worst_of_each_check(_judge_drift(placed, index, dual) for index, dual in duals)
 
 
-def _judge_drift(placed: Placed, index: int, dual: Dual) -> Finding:
+def _judge_drift(placed: Placed, index: int, dual: ColumnDual) -> Finding:
     certificate, rows = dual.certificate, placed.task.parts[index].rows
     stored = placed.model.column(index).scores(placed.task.X[rows])[:, 0] - certificate.fit.bias
     drift = np.abs(stored - (certificate.problem.y - certificate.r)[: len(rows)]).max()

@@ -22,7 +22,7 @@ from svm_verify.core.errors import InputError
 READ_FROM_FOLDERS = (".json", ".txt", ".zip")
 
 
-class Use(NamedTuple):
+class Named(NamedTuple):
     """A path, and the flag or argument that names it."""
 
     flag: str
@@ -30,16 +30,16 @@ class Use(NamedTuple):
 
 
 def check_outputs(ctx: click.Context) -> None:
-    inputs: list[Use] = []
-    outputs: list[Use] = []
+    inputs: list[Named] = []
+    outputs: list[Named] = []
     for parameter in ctx.command.params:
         is_option = isinstance(parameter, click.Option)
         flag = parameter.opts[0] if is_option else parameter.human_readable_name.strip("[]")
         for text in _texts(ctx.params.get(parameter.name or "")):
             if isinstance(parameter.type, click.Path) and parameter.type.writable:
-                outputs += [Use(flag, path) for path in _written(Path(text), parameter.type)]
+                outputs += [Named(flag, path) for path in _written(Path(text), parameter.type)]
             elif not isinstance(parameter.type, click.Choice):
-                inputs += [Use(flag, path) for path in _named_by(text) if os.path.exists(path)]  # noqa: PTH110
+                inputs += [Named(flag, path) for path in _named_by(text) if os.path.exists(path)]  # noqa: PTH110
     for output, source in product(outputs, inputs):
         if _replaces(output.path, source.path):
             raise InputError(
@@ -95,7 +95,7 @@ def _replaces(output: Path, source: Path) -> bool:
     return output.samefile(source)
 
 
-def _collide(one: Use, other: Use, ctx: click.Context) -> bool:
+def _collide(one: Named, other: Named, ctx: click.Context) -> bool:
     """Whether both are one file, or one is a file where the other needs a folder."""
     folders = {p.opts[0] for p in ctx.command.params if isinstance(p.type, OutputFolder)}
     if one.path.exists() and other.path.exists():
@@ -106,7 +106,7 @@ def _collide(one: Use, other: Use, ctx: click.Context) -> bool:
     )
 
 
-def _check_writable(output: Use) -> None:
+def _check_writable(output: Named) -> None:
     """Find out now, not after an hour's work."""
     if output.path.is_file() and not output.path.is_relative_to("/dev"):
         with suppress(OSError, ValueError, AttributeError):

@@ -38,7 +38,7 @@ class Learns(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Dual:
+class ColumnDual:
     """One column as a claimed solution of its QP, and the bar that it is held to."""
 
     certificate: Certificate
@@ -98,7 +98,7 @@ class Shown(NamedTuple):
 class Posed:
     """A model's columns as QPs, under the settings that were stated or that suit it best."""
 
-    duals: list[Dual]
+    duals: list[ColumnDual]
     shown: dict[str, Shown] = field(default_factory=dict)
     # What the type requires beyond each QP's certificate.
     extra_checks: list[Finding] = field(default_factory=list)

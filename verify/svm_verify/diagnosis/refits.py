@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from svm_verify.checks.against_optimum import Band, NearOptimum, Seen
+from svm_verify.checks.against_optimum import Band, NearOptimum, ScoreRange
 from svm_verify.checks.judge import Judgement
 from svm_verify.core.arrays import Floats
 from svm_verify.core.errors import InputError
@@ -48,7 +48,7 @@ def explain_near_optimum(judgement: Judgement, near: NearOptimum) -> Cause | Non
     return None
 
 
-def _variants(task: Task, band: Band, seen: Seen, best: Floats) -> Variants:
+def _variants(task: Task, band: Band, seen: ScoreRange, best: Floats) -> Variants:
     def refit(other: Task) -> Floats:
         try:
             return solve_problem(next(other.problems())).scores(band.probes)

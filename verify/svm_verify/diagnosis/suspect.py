@@ -13,7 +13,7 @@ from svm_verify.checks.placement import Placed
 from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.findings import Finding, any_failed
-from svm_verify.core.formulation import Dual
+from svm_verify.core.formulation import ColumnDual
 from svm_verify.core.mistakes import Cause
 from svm_verify.core.model import Model
 from svm_verify.core.task import Task
@@ -43,7 +43,7 @@ class Suspect:
     def holds(self, variant: Certificate | Placed) -> bool:
         """Whether the fit would not fail under that hypothesis."""
         if isinstance(variant, Certificate):
-            checks = [*Dual(variant, self.bar).findings, *self.placed.posed.extra_checks]
+            checks = [*ColumnDual(variant, self.bar).findings, *self.placed.posed.extra_checks]
         else:
             posed = variant.posed
             checks = [*(f for dual in posed.duals for f in dual.findings), *posed.extra_checks]
@@ -99,7 +99,7 @@ def _violation(findings: list[Finding]) -> float:
     return max((f.measured or 0.0 for f in findings if f.check == "dual.kkt"), default=0.0)
 
 
-def _severity(dual: Dual) -> tuple[bool, bool, float]:
+def _severity(dual: ColumnDual) -> tuple[bool, bool, float]:
     """Sort key for columns: the highest is the one to diagnose.
 
     A broken sum first: it can spoil what is inferred for the other columns.

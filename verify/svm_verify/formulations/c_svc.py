@@ -8,7 +8,7 @@ import numpy as np
 
 from svm_verify.core.arrays import Floats
 from svm_verify.core.columns import Column, Part
-from svm_verify.core.formulation import Dual, Formulation, Learns, Posed, Shown
+from svm_verify.core.formulation import ColumnDual, Formulation, Learns, Posed, Shown
 from svm_verify.core.problem import Problem
 from svm_verify.tolerances.bar import Bar, rounding
 
@@ -33,7 +33,7 @@ class CSvc(Formulation):
             part = column.part
             negative, positive = part.labels
             problem = classification(part, np.where(part.y > 0, C[positive], C[negative]))
-            duals.append(Dual(column.measured(problem, bar), bar))
+            duals.append(ColumnDual(column.measured(problem, bar), bar))
             held |= {part.labels[side > 0] for side in set(part.y[duals[-1].held_back].tolist())}
         return Posed(duals, {"C": _shown(C, held, bar)})
 

@@ -13,7 +13,7 @@ import numpy as np
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.columns import Column, Part
 from svm_verify.core.findings import Finding, Status
-from svm_verify.core.formulation import Dual, Formulation, Learns, Posed, Shown
+from svm_verify.core.formulation import ColumnDual, Formulation, Learns, Posed, Shown
 from svm_verify.core.problem import Problem
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.stored import RESIDUE_LADDER, RegressionBar, loosest_tube_edge
@@ -30,14 +30,14 @@ class Regression(Formulation):
 
     def in_tube(
         self, column: Column, C: float, epsilon: float | None, bar: Bar
-    ) -> tuple[Dual, "Tube"]:
+    ) -> tuple[ColumnDual, "Tube"]:
         """The column's QP under this C and this ε, or the ε that suits it best."""
         flat = column.measured(regression(column.part, C, 0.0), bar)
         bar = self.tolerance(bar, column.part, flat)
         tube = _fitting_tube(flat, bar) if epsilon is None else Tube(epsilon, epsilon)
         problem = regression(column.part, C, tube.best)
         certificate = replace(flat, problem=problem, r=flat.r + problem.y - flat.problem.y)
-        return Dual(certificate, bar), tube
+        return ColumnDual(certificate, bar), tube
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def least_C(column: Column) -> float:
     return max(column.least_C(sign, column.part.weight) for sign in (-1, 1))
 
 
-def shown_C(dual: Dual, C: float) -> Shown:
+def shown_C(dual: ColumnDual, C: float) -> Shown:
     return Shown.of("C", "=" if dual.held_back.any() else "≥", C)
 
 
@@ -103,7 +103,7 @@ def _fitting_tube(flat: Certificate, bar: Bar) -> Tube:
     return Tube(best, min(at_least, best))
 
 
-def unless_edges_show(dual: Dual, setting: str) -> list[Finding]:
+def unless_edges_show(dual: ColumnDual, setting: str) -> list[Finding]:
     """Withhold a pass if no vector is near one edge: an inferred ε could then hide a wrong bias."""
     problem, beta, e = dual.certificate.problem, dual.certificate.fit.beta, dual.certificate.e
     leeway = max(
@@ -119,7 +119,7 @@ def unless_edges_show(dual: Dual, setting: str) -> list[Finding]:
     return [Finding("dual.epsilon", Status.INCONCLUSIVE, message, leeway / 2, limit, cause=cause)]
 
 
-def scale_notes(dual: Dual) -> list[str]:
+def scale_notes(dual: ColumnDual) -> list[str]:
     bar = dual.bar
     assert isinstance(bar, RegressionBar)
     note = (

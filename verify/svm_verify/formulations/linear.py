@@ -18,7 +18,7 @@ import numpy as np
 
 from svm_verify.core.columns import Column, Part
 from svm_verify.core.errors import InputError
-from svm_verify.core.formulation import Dual, Formulation, Learns, Posed
+from svm_verify.core.formulation import ColumnDual, Formulation, Learns, Posed
 from svm_verify.core.problem import Problem
 from svm_verify.formulations.c_svc import classification
 from svm_verify.formulations.epsilon_svr import Regression, regression
@@ -76,7 +76,7 @@ class Linear(Formulation):
         parts = (column.part for column in columns)
         return Posed(
             [
-                Dual(fit, self.tolerance(bar, part, fit))
+                ColumnDual(fit, self.tolerance(bar, part, fit))
                 for part, fit in zip(parts, fits, strict=True)
             ]
         )

@@ -13,7 +13,7 @@ from svm_verify.core.certificate import Certificate
 from svm_verify.core.columns import Column, Part
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, Status, because
-from svm_verify.core.formulation import Dual, Formulation, Learns, Posed, Shown
+from svm_verify.core.formulation import ColumnDual, Formulation, Learns, Posed, Shown
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.problem import Problem
 from svm_verify.formulations.c_svc import classification, least_C_by_side
@@ -75,10 +75,10 @@ def _shows_nu(columns: Sequence[Column]) -> bool:
     return any(shows_its_bound(column.coef) for column in columns)
 
 
-def _rescaled(column: Column, C: float, bar: Bar) -> Dual:
+def _rescaled(column: Column, C: float, bar: Bar) -> ColumnDual:
     certificate = column.measured(classification(column.part, C), bar)
     low, high = certificate.bias_interval
-    return Dual(certificate, RescaledBar(**vars(bar), C=float(C), spread=low - high))
+    return ColumnDual(certificate, RescaledBar(**vars(bar), C=float(C), spread=low - high))
 
 
 def _is_upside_down(column: Column, bar: Bar) -> bool:

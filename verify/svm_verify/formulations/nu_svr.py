@@ -9,7 +9,7 @@ import numpy as np
 from svm_verify.core.columns import Column, Part
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, graded, within
-from svm_verify.core.formulation import Dual, Posed, Shown
+from svm_verify.core.formulation import ColumnDual, Posed, Shown
 from svm_verify.core.problem import Problem
 from svm_verify.formulations import epsilon_svr
 from svm_verify.formulations.epsilon_svr import Regression, Tube
@@ -53,7 +53,7 @@ class NuSvr(Regression):
         return Posed([dual], shown, checks, epsilon_svr.scale_notes(dual))
 
 
-def _judge_sum(dual: Dual, tube: Tube, total: float, nu: float, room: float) -> Finding:
+def _judge_sum(dual: ColumnDual, tube: Tube, total: float, nu: float, room: float) -> Finding:
     """Check the sum that ν requires.
 
     Σ|β| = ν·C·Σw, or less if the tube may have closed: a row's two α then cancel in β.

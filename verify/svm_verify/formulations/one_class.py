@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from svm_verify.core.columns import Column, Part
-from svm_verify.core.formulation import Dual, Formulation, Learns, Posed, Shown
+from svm_verify.core.formulation import ColumnDual, Formulation, Learns, Posed, Shown
 from svm_verify.core.problem import Problem
 from svm_verify.tolerances.bar import Bar
 
@@ -27,7 +27,7 @@ class OneClass(Formulation):
     def pose(self, columns: Sequence[Column], bar: Bar) -> Posed:
         [column] = columns
         nu = self.nu or float(column.coef.sum() / column.part.weight.sum()) or 1.0
-        dual = Dual(column.measured(_problem(column.part, nu), bar), bar)
+        dual = ColumnDual(column.measured(_problem(column.part, nu), bar), bar)
         return Posed([dual], {"nu": Shown.of("nu", "=", nu)})
 
 

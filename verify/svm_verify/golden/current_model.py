@@ -20,7 +20,7 @@ NAMES_SHOWN = 5
 
 
 @dataclass
-class Comparison:
+class Differences:
     """Lines for the user. All but `moved` and `unrecorded` are reasons to fail."""
 
     faults: list[str]  # Why the model would be refused whatever had been recorded.
@@ -113,9 +113,9 @@ class CurrentModel:
         if self.hard_margin_assumed:
             yield "  it has no attribute C, so it was judged as a hard margin"
 
-    def compared_with(self, old: Snapshot, allow_failing: bool = False) -> Comparison:
+    def compared_with(self, old: Snapshot, allow_failing: bool = False) -> Differences:
         """With `allow_failing`, a model that failed when it was recorded may fail as it did."""
-        found = Comparison(self.faults(allow_failing and bool(old.failing)))
+        found = Differences(self.faults(allow_failing and bool(old.failing)))
         before, after = [svm.name for svm in old.svms], [svm.name for svm in self.svms]
         if before != after:
             found.changes.append(f"the estimator had {_listed(before)} and has {_listed(after)}")
@@ -128,7 +128,7 @@ class CurrentModel:
             self._compare_answers(old, found)
         return found
 
-    def _compare_answers(self, old: Snapshot, found: Comparison) -> None:
+    def _compare_answers(self, old: Snapshot, found: Differences) -> None:
         pairs = list(zip(old.svms, self.svms, strict=True))
         parts = [(was.answer.parts, now.answer.parts) for was, now in pairs]
         inner = [movement_between(*both) for both in parts]

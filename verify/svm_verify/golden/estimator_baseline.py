@@ -9,7 +9,7 @@ from typing import Any
 from svm_verify.core.errors import InputError, about
 from svm_verify.core.findings import Result, Status, Verdict
 from svm_verify.golden import updating
-from svm_verify.golden.current_model import Comparison, CurrentModel
+from svm_verify.golden.current_model import CurrentModel, Differences
 from svm_verify.golden.fitting import as_it_is, fit_a_copy
 from svm_verify.golden.snapshot import Snapshot, read_snapshot, write_snapshot
 from svm_verify.tolerances.bar import Bar
@@ -76,7 +76,7 @@ def _if_readable(path: Path) -> Snapshot | None:
 
 
 def _checked(
-    model: CurrentModel, comparison: Comparison, old: Snapshot, path: Path, refit: bool
+    model: CurrentModel, comparison: Differences, old: Snapshot, path: Path, refit: bool
 ) -> Result:
     __tracebackhide__ = True
     if comparison.regressed:
@@ -94,7 +94,7 @@ def _checked(
     return _noted(model.result, state, notes, refit)
 
 
-def _report(comparison: Comparison, path: Path, refit: bool) -> Iterator[str]:
+def _report(comparison: Differences, path: Path, refit: bool) -> Iterator[str]:
     yield f"regression against {path}"
     yield from (f"the answer: {line}" for line in comparison.moved)
     yield from comparison.faults

@@ -44,7 +44,7 @@ Size = Annotated[int, Meta(ge=1, lt=2**40)]
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class CurrentRows:
     """Rows as they are now. `single` says that they were computed in float32."""
 
     rows: Rows
@@ -55,7 +55,7 @@ class Table:
         sizes = dense(abs(self.rows).max(axis=0)).ravel()
         return limits.column_allowances(single, column_ranges(self.rows), sizes)
 
-    def difference(self, table: "Table") -> str | None:
+    def difference(self, table: "CurrentRows") -> str | None:
         """The cell of `table`, of the same shape, that differs most by more than rounding."""
         rows, columns, moves = sparse.find(table.rows - self.rows)
         beyond = np.abs(moves) > self.allowances(self.single or table.single)[0][columns]
@@ -88,7 +88,7 @@ class Fingerprint(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_onl
     by_row: list[list[Sum]]
 
     @classmethod
-    def of(cls, table: Table) -> Self:
+    def of(cls, table: CurrentRows) -> Self:
         exponents = _exponents(table.allowances(table.single)[0])
         by_column, by_row = _Layout(*table.rows.shape).sums(_cells(table.rows, exponents))
         return cls(
@@ -99,7 +99,7 @@ class Fingerprint(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_onl
             by_row=in_lines(by_row.ravel(), SUMS_A_LINE),
         )
 
-    def difference(self, table: Table) -> str | None:
+    def difference(self, table: CurrentRows) -> str | None:
         """Where `table` differs by more than rounding, such as "within rows 8–15; column 3"."""
         if table.rows.shape != self.shape:
             return f"in shape: it was {self.shape} and is {table.rows.shape}"

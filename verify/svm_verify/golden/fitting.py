@@ -18,7 +18,7 @@ from sklearn.pipeline import Pipeline
 from svm_verify.adapters.settings import kernel_of, stated_by
 from svm_verify.certifying.calibrated import Calibrated
 from svm_verify.certifying.other_data import OtherData
-from svm_verify.certifying.parts import Damaged, Part, template_of
+from svm_verify.certifying.parts import Damaged, FittedPart, template_of
 from svm_verify.certifying.training import Training
 from svm_verify.certifying.unwrapping import Seen, Unwrapped, is_a, some_rows, transformed, unwrap
 from svm_verify.certifying.verdict import Certified
@@ -126,9 +126,9 @@ def certified(fitted: Fitted, bar: Bar) -> tuple[Result, list[Certified | None]]
 def _taken_apart(outer: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) -> Fitted:
     seen = Seen(X, y, fit_params.get(_weight_keyword(outer)), fit_params.get("groups"))
     try:
-        tree = served = take_apart(Part("", outer, seen))
+        tree = served = take_apart(FittedPart("", outer, seen))
         if _has_taps(tree):
-            tree = take_apart(Part("", outer, replace(seen, through=_tapped)))
+            tree = take_apart(FittedPart("", outer, replace(seen, through=_tapped)))
     except (OtherData, Damaged) as reason:
         raise AssertionError(f"the estimator cannot be held to this data: {reason}") from None
     methods = ", ".join(sorted({*_calibrations(tree)}))
@@ -144,7 +144,7 @@ def _calibrations(tree: Tree) -> Iterator[str]:
         yield from _calibrations(branch)
 
 
-def _inner_svm(part: Part, served: Part, around: dict[str, str]) -> InnerSvm:
+def _inner_svm(part: FittedPart, served: FittedPart, around: dict[str, str]) -> InnerSvm:
     svm, seen = part.estimator, part.seen
     kernel, own = kernel_of(svm, as_rows(seen.X), {}), stated_by(svm)
     learns = own.types[0].learns

@@ -11,7 +11,7 @@ from svm_verify.core.arrays import Rows, as_floats, as_rows
 from svm_verify.core.findings import first_few
 from svm_verify.formats.records import Label, RowsRecord, class_indices, rows_of
 from svm_verify.golden.baseline_file import spread_rows
-from svm_verify.golden.fingerprint import Fingerprint, Table
+from svm_verify.golden.fingerprint import CurrentRows, Fingerprint
 from svm_verify.golden.fitting import InnerSvm
 from svm_verify.tolerances.golden import same_setting
 
@@ -51,7 +51,7 @@ class CurrentProblem:
 
     settings: dict[str, float | str]
     classes: list[Label]
-    tables: dict[str, Table]
+    tables: dict[str, CurrentRows]
 
     @classmethod
     def of_svm(cls, inner: InnerSvm, X: Any) -> Self:
@@ -78,7 +78,7 @@ class CurrentProblem:
         single: bool,
     ) -> Self:
         """`single` says that the `rows` were computed in float32."""
-        tables = {name: Table(table, single) for name, table in rows.items()}
+        tables = {name: CurrentRows(table, single) for name, table in rows.items()}
         if sample_weight is not None and np.not_equal(sample_weight, 1).any():
             tables["sample_weight"] = _column(sample_weight, "sample_weight", single)
         numeric = all(not isinstance(label, str) and np.isfinite(float(label)) for label in y)
@@ -129,7 +129,7 @@ class CurrentProblem:
             if recorded is None or table is None:
                 yield f"{differs}: {'the baseline' if recorded is None else 'this fit'} has none"
             elif whole and table.rows.shape == recorded.shape:
-                if place := Table(rows_of(whole), recorded.single).difference(table):
+                if place := CurrentRows(rows_of(whole), recorded.single).difference(table):
                     yield f"{differs} {place}"
             elif place := recorded.difference(table):
                 yield f"{differs} {place}"
@@ -141,12 +141,12 @@ def plain_labels(labels: Any) -> list[Label]:
     return [value if isinstance(value, Label) else str(value) for value in values]
 
 
-def _column(values: Any, name: str, single: bool) -> Table:
+def _column(values: Any, name: str, single: bool) -> CurrentRows:
     """y or the weights. Beside float32 rows they are float32 too, if their digits say so."""
     column = as_rows(as_floats(values, name).reshape(-1, 1), name)
     with np.errstate(over="ignore"):
         is_short = (column == column.astype(np.float32)).all() and (column % 1).any()
-    return Table(column, single and bool(is_short))
+    return CurrentRows(column, single and bool(is_short))
 
 
 def _has_float32(table: Any) -> bool:

@@ -10,7 +10,7 @@ from scipy import sparse
 from svm_verify.core.arrays import Floats, Indices, Rows, dense, squared_norms
 from svm_verify.core.errors import InputError, KernelOverflow
 from svm_verify.kernels.compiled_gaussians import fastest_gaussians
-from svm_verify.kernels.linear import EXACT_OWN_SIZES, EXACT_SIZES, Linear
+from svm_verify.kernels.linear import EXACT_OWN_SIZES, EXACT_SIZES, LinearTiles
 from svm_verify.kernels.tiles import ALL, LARGEST_VALUE, Called, Products, Stored, Tiles
 
 KERNEL_NAMES = ("linear", "rbf", "poly", "sigmoid", "precomputed", "callable")
@@ -97,7 +97,7 @@ class Kernel:
             raise KernelOverflow(
                 f"the kernel ({self}) overflows on this data: scale the features down"
             )
-        return Linear(Z, X) if self.name == "linear" else Products(Z, X, self._of_products)
+        return LinearTiles(Z, X) if self.name == "linear" else Products(Z, X, self._of_products)
 
     def _overflows(self, X: Rows) -> bool:
         if self.name == "linear":  # The sum of all squares is the quickest bound, and is enough.
@@ -156,7 +156,7 @@ class Kernel:
             if len(support) < len(beta) / 4:  # Otherwise copying them costs more than it saves.
                 X, beta = X[support], beta[support]
             whole = self.tiles(Z, X)
-            assert isinstance(whole, Linear)
+            assert isinstance(whole, LinearTiles)
             value = whole.times(beta)
             return Sums(value, *whole.size_bounds(beta, value))
         K, beta = self.tiles(Z, X, support), beta[support]
@@ -186,7 +186,7 @@ class Kernel:
         if 0 in (Z.shape[0], beta.shape[0]):
             return np.zeros((Z.shape[0], beta.shape[1]))
         K = self.tiles(Z, X)
-        return K.times(beta if isinstance(K, Linear) else _thinned(beta))
+        return K.times(beta if isinstance(K, LinearTiles) else _thinned(beta))
 
     def rows(self, X: Rows, chosen: Indices) -> Rows:
         """The training set of the `chosen` rows."""
@@ -215,7 +215,7 @@ def _signed_sums(K: Tiles, beta: Rows) -> list[Floats]:
     def both(tile: Floats, weights: Rows) -> Floats:
         return np.stack([tile @ weights, size(tile, weights)], axis=1)
 
-    if isinstance(K, Linear):
+    if isinstance(K, LinearTiles):
         return [K.times(beta), K.sum_tiles(size, _thinned(beta), beta.shape[1:])]
     return list(K.sum_tiles(both, _thinned(beta), (2, beta.shape[1])).swapaxes(0, 1))
 

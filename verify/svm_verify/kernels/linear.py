@@ -22,7 +22,7 @@ LARGEST_FEW = 4
 CENTRE_ROWS = 64
 
 
-class Linear(Paired):
+class LinearTiles(Paired):
     """z·x."""
 
     def fill(self, out: Floats) -> None:

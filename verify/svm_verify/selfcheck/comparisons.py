@@ -22,7 +22,7 @@ from svm_verify.diagnosis.explain import diagnose
 from svm_verify.golden.vectors import Vector
 from svm_verify.oracles.qp import NotCertified, solve_qp
 from svm_verify.oracles.symbolic import ExactDual, solve_exactly
-from svm_verify.selfcheck.problems import Example
+from svm_verify.selfcheck.problems import CheckProblem
 from svm_verify.tolerances.agreement import (
     ORACLE_BAR,
     REFERENCE_BAR,
@@ -49,7 +49,7 @@ class CertifiedFit:
         return cls(certificates, shown.scores, shown.labels)
 
 
-def against_certificate(estimator: type, example: Example) -> list[Finding]:
+def against_certificate(estimator: type, example: CheckProblem) -> list[Finding]:
     """Judge the estimator's fit as an audit would.
 
     The audit's own rules, at the reference's far smaller tolerance.
@@ -58,7 +58,7 @@ def against_certificate(estimator: type, example: Example) -> list[Finding]:
     return diagnose(judge(example.task, example.probes, evidence, REFERENCE_BAR))
 
 
-def against_cvxpy(estimator: type, example: Example) -> list[Finding]:
+def against_cvxpy(estimator: type, example: CheckProblem) -> list[Finding]:
     try:
         optimum = [solve_qp(problem) for problem in example.task.problems()]
     except NotCertified as error:
@@ -67,7 +67,7 @@ def against_cvxpy(estimator: type, example: Example) -> list[Finding]:
 
 
 def against_sympy(estimator: type, fixture: Fixture) -> list[Finding]:
-    example = Example(fixture.name, fixture.X, fixture.y, fixture.settings)
+    example = CheckProblem(fixture.name, fixture.X, fixture.y, fixture.settings)
     exact = solve_exactly(ExactDual.of(fixture.exact_X, fixture.y, **fixture.exact_settings))
     if exact is None:
         return [_refusal(estimator, example)]
@@ -77,7 +77,7 @@ def against_sympy(estimator: type, fixture: Fixture) -> list[Finding]:
     return _against_optimum("sympy", estimator, example, optimum, REFERENCE_BAR.tol)
 
 
-def against_sklearn(estimator: type, example: Example) -> list[Finding]:
+def against_sklearn(estimator: type, example: CheckProblem) -> list[Finding]:
     ours = CertifiedFit.of(example.fit(estimator), example.task, example.probes)
     theirs = CertifiedFit.of(
         example.fit(svm.SVC, tol=SKLEARN_BAR.tol), example.task, example.probes
@@ -104,7 +104,7 @@ def against_golden(estimator: type, vector: Vector) -> list[Finding]:
     return [_objective("golden", ours, W, proved_beta, REFERENCE_BAR.tol), scores]
 
 
-def _refusal(estimator: type, example: Example) -> Finding:
+def _refusal(estimator: type, example: CheckProblem) -> Finding:
     try:
         example.fit(estimator)
     except NotSeparable:
@@ -113,7 +113,7 @@ def _refusal(estimator: type, example: Example) -> Finding:
 
 
 def _against_optimum(
-    oracle: str, estimator: type, example: Example, optimum: Sequence[Certificate], t: float
+    oracle: str, estimator: type, example: CheckProblem, optimum: Sequence[Certificate], t: float
 ) -> list[Finding]:
     ours = CertifiedFit.of(example.fit(estimator), example.task, example.probes)
     model = Model.from_fits(example.task, optimum)

@@ -19,7 +19,7 @@ REAL_ROWS = 210
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
+class CheckProblem:
     """Data, and keywords that scikit-learn's SVC, the reference and `make_task` all read."""
 
     name: str
@@ -41,27 +41,27 @@ class Example:
         return estimator(**self.settings, **more).fit(self.X, self.y, self.sample_weight)
 
 
-def examples(seed: int) -> Iterator[Example]:
+def examples(seed: int) -> Iterator[CheckProblem]:
     rng = np.random.default_rng(seed)
     yield from _random(rng)
     for name in svm_fixtures.DATASETS:
         X, y = svm_fixtures.dataset(name)
         rows = rng.permutation(len(y))[:REAL_ROWS]
-        yield Example(name, scale(X[rows]), y[rows], {"C": 10.0})
+        yield CheckProblem(name, scale(X[rows]), y[rows], {"C": 10.0})
 
 
-def _random(rng: np.random.Generator) -> Iterator[Example]:
+def _random(rng: np.random.Generator) -> Iterator[CheckProblem]:
     def overlapping(classes: int) -> tuple[Floats, Any]:
         y = np.arange(RANDOM_ROWS) % classes
         return rng.normal(size=(len(y), 3)) + np.eye(3)[y] + 0.5, y
 
-    yield Example("linear", *overlapping(2), {"kernel": "linear", "C": 0.5})
-    yield Example("rbf", *overlapping(2), {"gamma": 0.7, "C": 3.0})
-    yield Example("poly", *overlapping(2), {"kernel": "poly", "gamma": 0.2, "coef0": 1.5})
-    yield Example("tiny-C", *overlapping(2), {"gamma": "auto", "C": 1e-3})
-    yield Example("huge-C", *overlapping(2), {"gamma": 2.0, "C": 1e6})
-    yield Example("three-classes", *overlapping(3), {"class_weight": {0: 3.0, 2: 0.5}})
-    yield Example("weights", *overlapping(2), {"gamma": 0.5}, rng.uniform(0.2, 4, RANDOM_ROWS))
+    yield CheckProblem("linear", *overlapping(2), {"kernel": "linear", "C": 0.5})
+    yield CheckProblem("rbf", *overlapping(2), {"gamma": 0.7, "C": 3.0})
+    yield CheckProblem("poly", *overlapping(2), {"kernel": "poly", "gamma": 0.2, "coef0": 1.5})
+    yield CheckProblem("tiny-C", *overlapping(2), {"gamma": "auto", "C": 1e-3})
+    yield CheckProblem("huge-C", *overlapping(2), {"gamma": 2.0, "C": 1e6})
+    yield CheckProblem("three-classes", *overlapping(3), {"class_weight": {0: 3.0, 2: 0.5}})
+    yield CheckProblem("weights", *overlapping(2), {"gamma": 0.5}, rng.uniform(0.2, 4, RANDOM_ROWS))
     X, y = overlapping(2)
     X[:9], X[:, 2] = X[9:18], 1.0
-    yield Example("conflicting-duplicates", X, y, {"C": 5.0})
+    yield CheckProblem("conflicting-duplicates", X, y, {"C": 5.0})

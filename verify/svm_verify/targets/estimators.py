@@ -15,7 +15,7 @@ from svm_verify.core.uses import Use
 from svm_verify.kernels.kernel import KERNEL_NAMES
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Capabilities
-from svm_verify.targets.handwritten.plan import Plan, Source
+from svm_verify.targets.handwritten.plan import KernelSource, Plan
 from svm_verify.targets.inputs import InputCopies, plain_labels, restated, restated_rows
 from svm_verify.targets.usage import fit_in_use, in_form, uses_of
 
@@ -30,7 +30,7 @@ class DropIn:
         sparse = takes_sparse(plan.blueprint.kind)
         declared = keywords.declared_by(names, (plan.blueprint.formulation.key,))
         kernels = KERNEL_NAMES if "sigmoid" in declared.kernels else declared.kernels
-        plan.kernels = {name: Source.OURS if name == "callable" else name for name in kernels}
+        plan.kernels = {name: KernelSource.OURS if name == "callable" else name for name in kernels}
         plan.words = tuple(word for word, setting in keywords.WORDS.items() if setting in names)
         self.capabilities = amended(
             declared,
@@ -68,7 +68,7 @@ def fit_and_ask(
     plan: Plan,
     capabilities: Capabilities,
     classes: Any,
-    choice: str | Source,
+    choice: str | KernelSource,
     request: Request,
     copies: InputCopies,
     is_drop_in: bool = False,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.certifying.exports.comparing import Judged, Reference
+from svm_verify.certifying.exports.comparing import JudgedOutput, Reference
 from svm_verify.certifying.exports.rows import RawRows, row_count
 from svm_verify.certifying.exports.sides import Estimator, Function, Side, side_of
 from svm_verify.certifying.exports.stages import Stages
@@ -100,7 +100,7 @@ def _missing(reference: Reference, export: Side, findings: list[Finding]) -> lis
     return []
 
 
-def _few_rows(reference: Reference, judged: list[Judged]) -> Reference:
+def _few_rows(reference: Reference, judged: list[JudgedOutput]) -> Reference:
     order = np.random.default_rng(0).permutation(row_count(reference.rows.X))
     wrong = [order[one.wrong[order]][:DIAGNOSED_ROWS] for one in judged]
     rows = np.unique(np.concatenate([order[:DIAGNOSED_ROWS], *wrong]))
@@ -108,7 +108,7 @@ def _few_rows(reference: Reference, judged: list[Judged]) -> Reference:
 
 
 def _notes(
-    reference: Reference, judged: list[Judged], findings: list[Finding], *, has_stage: bool
+    reference: Reference, judged: list[JudgedOutput], findings: list[Finding], *, has_stage: bool
 ) -> list[str]:
     if any_failed(findings):
         return [] if has_stage else ["No known mistake explains the difference."]

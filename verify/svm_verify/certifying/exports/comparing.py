@@ -11,7 +11,7 @@ from scipy import sparse
 
 from svm_verify.certifying.exports.rows import RawRows, row_count
 from svm_verify.certifying.exports.sides import Core, Estimator, GraphFile, Side
-from svm_verify.certifying.graph_outputs import Outputs, Table
+from svm_verify.certifying.graph_outputs import Outputs, OutputTable
 from svm_verify.certifying.unwrapping import unwrap
 from svm_verify.checks.probabilities import judge_distribution, nearest_coupling
 from svm_verify.core.arrays import Floats, Indices, Rows
@@ -37,7 +37,7 @@ CONTENDERS = 3
 TOO_COARSE = "rounding in the export could explain this: centre and scale the features"
 
 
-class Due(NamedTuple):
+class DueTable(NamedTuple):
     """A table that the export may give. Where rounding decides a value, it is NaN."""
 
     kind: str
@@ -47,7 +47,7 @@ class Due(NamedTuple):
     extra: Floats | float = 0.0
 
 
-class Judged(NamedTuple):
+class JudgedOutput(NamedTuple):
     """The finding on one output, the rows at fault, and whether it differs noticeably."""
 
     finding: Finding
@@ -100,7 +100,7 @@ class Reference:
             return core if type(unwrap(self.source.fitted).svm).__name__ == core.name else None
         return core if not isinstance(self.source, GraphFile) or len(self.classes) else None
 
-    def judge(self, export: Side) -> list[Judged]:
+    def judge(self, export: Side) -> list[JudgedOutput]:
         outputs = export.outputs(self.rows.X, self.classes)
         judged = [self._labels(name, labels) for name, labels in outputs.labels.items()]
         judged += [self._table(table, export, bool(outputs.labels)) for table in outputs.tables]
@@ -121,7 +121,7 @@ class Reference:
         readings = [class_indices(*coding) for coding in codings]
         return min(readings, key=lambda indices: int((indices == NOT_A_CLASS).sum()))
 
-    def _is_probabilities(self, table: Table) -> bool:
+    def _is_probabilities(self, table: OutputTable) -> bool:
         if isinstance(self.source, Estimator):
             return table.names == ("predict_proba",)
         per_class = table.values.shape[1] == len(self.classes)
@@ -152,7 +152,7 @@ class Reference:
             nearest = np.minimum(nearest, (np.abs(f) / spread(f)).min(axis=1))
         return FREE_SHARE + WRAPPER_GAIN * noise, nearest
 
-    def _labels(self, name: str, labels: NDArray[Any]) -> Judged:
+    def _labels(self, name: str, labels: NDArray[Any]) -> JudgedOutput:
         if (due := self.labels) is None:
             return self._no_counterpart(name)
         given, (noise, nearest) = self.indices(labels), self._rounding
@@ -188,9 +188,9 @@ class Reference:
         capped = np.minimum(noise, PASSING_SHARE)
         noticeable = bool((nearest[differs] > NOTICEABLE_SHARE).any())
         finding = graded(under(capped), under(noise), TOO_COARSE)
-        return Judged(finding, wrong(capped), noticeable)
+        return JudgedOutput(finding, wrong(capped), noticeable)
 
-    def _table(self, table: Table, export: Side, has_labels: bool) -> Judged:
+    def _table(self, table: OutputTable, export: Side, has_labels: bool) -> JudgedOutput:
         """Judge a table as whichever of the source's outputs it is nearest to."""
         shown, judged = table.values, []
         for due in self._dues(shown, export, has_labels):
@@ -206,7 +206,7 @@ class Reference:
             return self._no_counterpart(table.names[0])
         return min(judged, key=lambda entry: entry[:3])[-1]
 
-    def _numbers(self, table: Table, due: Due, error: Floats) -> Judged:
+    def _numbers(self, table: OutputTable, due: DueTable, error: Floats) -> JudgedOutput:
         last_digits = rounding(self.unit, np.abs(np.nan_to_num(due.values))) + due.extra
 
         def limit(share: Floats) -> Floats:
@@ -224,32 +224,32 @@ class Reference:
         capped = np.minimum(noise, PASSING_SHARE)
         finding = graded(under(capped), under(noise), TOO_COARSE)
         noticeable = bool((error > NOTICEABLE_SHARE * due.scale).any())
-        return Judged(finding, np.asarray((error > limit(capped)).any(axis=1)), noticeable)
+        return JudgedOutput(finding, np.asarray((error > limit(capped)).any(axis=1)), noticeable)
 
-    def _dues(self, shown: Floats, export: Side, has_labels: bool) -> Iterator[Due]:
+    def _dues(self, shown: Floats, export: Side, has_labels: bool) -> Iterator[DueTable]:
         """The source's outputs, in each layout that exporters give them."""
         count, f, p = len(self.classes), self.scores, self.probabilities
         if p is not None:
             yield self._probabilities_due(p, shown)
         if f is not None and count == 0:
-            yield Due("estimates", f, spread(f))
+            yield DueTable("estimates", f, spread(f))
         if count == 0:
             return
         for scores in self._score_tables():
             scale = float(spread(scores.reshape(-1, 1))[0])
-            yield Due("scores", scores, scale)
+            yield DueTable("scores", scores, scale)
             if count == 2 and has_labels:  # The two columns of a wrapper around one SVM.
-                yield Due("scores", np.hstack([1 - scores, scores]), scale)
+                yield DueTable("scores", np.hstack([1 - scores, scores]), scale)
             if count == 2:
                 for sign in export.first_column_signs():
-                    yield Due("scores", sign * scores * [1, -1], scale)
+                    yield DueTable("scores", sign * scores * [1, -1], scale)
             if has_labels and p is None and len(self.cores) == count == scores.shape[1]:
                 # skl2onnx divides a one-against-rest wrapper's scores by their sum. That may
                 # reverse their order, so it will do only beside labels.
                 total = scores.sum(axis=1, keepdims=True)
                 total = np.where(np.abs(total) > PASSING_SHARE * scale, total, np.nan)
                 gain = np.nan_to_num((1 + count * np.abs(scores / total)) / np.abs(total), nan=1.0)
-                yield Due("scores", scores / total, scale * gain)
+                yield DueTable("scores", scores / total, scale * gain)
 
     def _score_tables(self) -> Iterator[Floats]:
         """The source's own scores and, of a lone SVM, those for each pair and for each class."""
@@ -284,7 +284,7 @@ class Reference:
         """What the source's labels follow."""
         return self.probabilities if self.scores is None else self.scores
 
-    def _probabilities_due(self, p: Floats, shown: Floats) -> Due:
+    def _probabilities_due(self, p: Floats, shown: Floats) -> DueTable:
         """Coupling stops early, at a sweep that rounding can change, so it has several answers."""
         is_single = shown.shape[1] == 1 and p.shape[1] == 2
         whole = np.hstack([1 - shown, shown]) if is_single else shown
@@ -302,15 +302,15 @@ class Reference:
             extra = COUPLING_ERROR
         elif len(self.classes) > 2 and self._undecided.mean() < 1 / 2:
             p = np.where(self._undecided, np.nan, p)  # A wrapper may calibrate counts of votes.
-        return Due("probabilities", p[:, 1:] if is_single else p, 1.0, extra)
+        return DueTable("probabilities", p[:, 1:] if is_single else p, 1.0, extra)
 
-    def _no_counterpart(self, name: str) -> Judged:
+    def _no_counterpart(self, name: str) -> JudgedOutput:
         message = f"{name!r} is like none of the model's outputs, so it cannot be judged"
         cause = "pass a function that returns only the labels, scores or probabilities that you use"
         return self._whole(Finding("export.outputs", Status.INCONCLUSIVE, message, cause=cause))
 
-    def _whole(self, finding: Finding) -> Judged:
-        return Judged(finding, np.zeros(row_count(self.rows.X), dtype=bool))
+    def _whole(self, finding: Finding) -> JudgedOutput:
+        return JudgedOutput(finding, np.zeros(row_count(self.rows.X), dtype=bool))
 
     def _place(self, row: int) -> str:
         return f"X[{row}]" if row < self.own else "a probe"

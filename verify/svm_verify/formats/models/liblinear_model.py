@@ -14,7 +14,7 @@ from svm_verify.core.formulation import Learns
 from svm_verify.core.model import LinearModel, Model
 from svm_verify.core.task import NO_CLASSES
 from svm_verify.formats.files import write_atomically
-from svm_verify.formats.models.libsvm_model import Header, integer_labels, spaced
+from svm_verify.formats.models.libsvm_model import ModelHeader, integer_labels, spaced
 from svm_verify.formats.models.trained import Trained
 from svm_verify.formulations.linear import FREE, Linear, LinearSvc, LinearSvr
 
@@ -39,7 +39,7 @@ def read_liblinear(text: str) -> Trained:
     """Read the text of a LIBLINEAR model. The caller adds the file's name to any error."""
     lines = text.splitlines()
     end = next((n for n, line in enumerate(lines) if line.split() == ["w"]), None)
-    header = Header(lines[: len(FIELDS) if end is None else end], FIELDS, "LIBLINEAR")
+    header = ModelHeader(lines[: len(FIELDS) if end is None else end], FIELDS, "LIBLINEAR")
     if end is None:
         raise InputError("it ends before the line w: the file is cut short")
     if other := OTHER_SOLVERS.get(header.one("solver_type", str)):

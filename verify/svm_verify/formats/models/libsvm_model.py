@@ -41,7 +41,7 @@ FIELDS = (
 )
 
 
-class Header:
+class ModelHeader:
     """Lines that each hold one of the `fields` of a `library`'s model, and its values."""
 
     def __init__(self, lines: Sequence[str], fields: Sequence[str], library: str) -> None:
@@ -76,7 +76,7 @@ def read_libsvm(text: str) -> Trained:
     """Read the text of a LIBSVM model. The caller adds the file's name to any error."""
     lines = text.splitlines()
     end = next((n for n, line in enumerate(lines) if line.split() == ["SV"]), len(lines))
-    header = Header(lines[:end], FIELDS, "LIBSVM")
+    header = ModelHeader(lines[:end], FIELDS, "LIBSVM")
     if end == len(lines):
         raise InputError("it ends before the line SV: the file is cut short")
     svm_type = TYPES[header.one("svm_type", SVM_TYPES.__getitem__)]
@@ -116,14 +116,14 @@ def read_libsvm(text: str) -> Trained:
     return Trained(model, Stated((svm_type,)), storage, from_libsvm=True, first_index=first_index)
 
 
-def _kernel(header: Header) -> Kernel:
+def _kernel(header: ModelHeader) -> Kernel:
     names = {written: name for name, written in KERNEL_TYPES.items()}
     name = header.one("kernel_type", names.__getitem__)
     read = {"gamma": float, "coef0": float, "degree": np.int32}
     return Kernel(name, **{key: header.one(key, read[key]) for key in Kernel(name).parameters})
 
 
-def _link(header: Header, labels: NDArray[Any]) -> Link | None:
+def _link(header: ModelHeader, labels: NDArray[Any]) -> Link | None:
     """The calibrator that `svm-train -b 1` stores. Only a classifier's file lists labels."""
     if "prob_density_marks" in header.words:
         return DensityMarks(header.many("prob_density_marks", float))

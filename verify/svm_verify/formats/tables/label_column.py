@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from svm_verify.core.errors import InputError
 from svm_verify.core.formulation import Learns
 from svm_verify.formats.tables.heading import LIKELY_NAMES, SURE_NAMES
-from svm_verify.formats.tables.table import Column, Table
+from svm_verify.formats.tables.table import Table, TableColumn
 
 # Half-star ratings are ten classes. More distinct fractions than that are a measurement.
 MOST_FRACTIONAL_CLASSES = 10
@@ -17,10 +17,10 @@ FEWEST_ROWS_JUDGED, FEWEST_LONE_ROWS = 20, 5
 # These show it as well as a million would, whose labels take longer to sort than to read.
 MOST_ROWS_JUDGED = 50_000
 
-Columns = dict[Column, NDArray[Any]]
+Columns = dict[TableColumn, NDArray[Any]]
 
 
-def named_label(table: Table, candidates: list[Column]) -> Column | None:
+def named_label(table: Table, candidates: list[TableColumn]) -> TableColumn | None:
     """The one column that is named `label` or `target`, if there is one."""
     named = [column for column in candidates if column.name.lower() in SURE_NAMES]
     if len(named) > 1:
@@ -31,7 +31,7 @@ def named_label(table: Table, candidates: list[Column]) -> Column | None:
 
 
 def check_label(
-    table: Table, label: Column, y: NDArray[Any], features: Columns, wants: Learns
+    table: Table, label: TableColumn, y: NDArray[Any], features: Columns, wants: Learns
 ) -> None:
     """Refuse a label that no flag chose if another column fits as well, or it holds no classes."""
     is_named = label.name.lower() in (*SURE_NAMES, "labels", "class")
@@ -46,20 +46,20 @@ def check_label(
         _check_classes(table, label, y, {} if is_named else features)
 
 
-def _is_named_like_a_label(table: Table, column: Column) -> bool:
+def _is_named_like_a_label(table: Table, column: TableColumn) -> bool:
     """A `y` that follows an `x` is a coordinate."""
     before = [other.name.lower() for other in table.columns if other.position < column.position]
     name = column.name.lower()
     return name in LIKELY_NAMES and not (name == "y" and "x" in before)
 
 
-def _fits(column: Column, values: NDArray[Any], y: NDArray[Any], wants: Learns) -> bool:
+def _fits(column: TableColumn, values: NDArray[Any], y: NDArray[Any], wants: Learns) -> bool:
     if wants is Learns.NUMBERS:
         return column.name.lower() != "class"
     return len(np.unique(values)) <= max(2, len(np.unique(y)))
 
 
-def _check_classes(table: Table, label: Column, y: NDArray[Any], features: Columns) -> None:
+def _check_classes(table: Table, label: TableColumn, y: NDArray[Any], features: Columns) -> None:
     """Labels that are plainly no classes are refused; odd ones, if the first column is likelier."""
     plainly_not = _is_measurement(y)
     if not (plainly_not or _is_odd(y)):
@@ -105,5 +105,5 @@ def _has_fractions(values: NDArray[Any]) -> bool:
     return values.dtype.kind == "f" and bool((values != np.round(values)).any())
 
 
-def _either(table: Table, one: Column, other: Column) -> str:
+def _either(table: Table, one: TableColumn, other: TableColumn) -> str:
     return f"say --label {table.argument(one)} or --label {table.argument(other)}"

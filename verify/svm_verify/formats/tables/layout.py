@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import first_few
-from svm_verify.formats.tables.table import Column, Table
+from svm_verify.formats.tables.table import Table, TableColumn
 
 
 @dataclass(frozen=True)
@@ -14,14 +14,14 @@ class Layout:
     `columns` are all but the row names, and `decimal` is the mark that the numbers showed.
     """
 
-    columns: list[Column]
-    label: Column | None
-    numeric: list[Column]
-    categories: dict[Column, list[str]]
+    columns: list[TableColumn]
+    label: TableColumn | None
+    numeric: list[TableColumn]
+    categories: dict[TableColumn, list[str]]
     decimal: str | None
 
     @property
-    def features(self) -> list[Column]:
+    def features(self) -> list[TableColumn]:
         return sorted([*self.numeric, *self.categories])
 
     @property
@@ -29,7 +29,7 @@ class Layout:
         """The names of the features' columns, or none if the table had no header."""
         return [column.name for column in self.features if column.name]
 
-    def find_in(self, table: Table) -> dict[Column, Column]:
+    def find_in(self, table: Table) -> dict[TableColumn, TableColumn]:
         """Each feature's column in another table: by name if both have names, else by place."""
         own = [column for column in table.columns if column not in table.row_names]
         unlabelled = [column for column in self.columns if column != self.label]
@@ -46,7 +46,7 @@ class Layout:
             "the label"
         )
 
-    def _by_name(self, table: Table) -> dict[Column, Column]:
+    def _by_name(self, table: Table) -> dict[TableColumn, TableColumn]:
         found = {column: table.named(column.name) for column in self.features}
         if lacking := [column.name or str(column) for column in found if not found[column]]:
             raise InputError(f"it lacks features of the training data: {first_few(lacking, 3)}")
@@ -60,5 +60,5 @@ class Layout:
         return dict(zip(found, matches, strict=True))
 
 
-def _names(columns: list[Column]) -> list[str]:
+def _names(columns: list[TableColumn]) -> list[str]:
     return [column.name for column in columns]

@@ -13,7 +13,7 @@ from svm_verify.formats.reading import Purpose, Reading
 from svm_verify.formats.tables.cells import Cell, is_blank, is_missing, is_number, quoted, text_in
 from svm_verify.formats.tables.heading import mostly_quantities
 from svm_verify.formats.tables.label_column import named_label
-from svm_verify.formats.tables.table import BLOCK_CELLS, SAMPLE_ROWS, Column, Table
+from svm_verify.formats.tables.table import BLOCK_CELLS, SAMPLE_ROWS, Table, TableColumn
 
 COLUMNS_NAMED = 20
 MOST_WORDS_UNCHECKED = 50
@@ -32,11 +32,11 @@ _COORDINATE_NAME = re.compile(r"(?i)([xyz]|f|feature)[\W_]?\d*")
 class Roles(NamedTuple):
     """`categories` are those of the `features` that hold text."""
 
-    label: Column | None
-    groups: Column | None
-    features: list[Column]
-    categories: list[Column]
-    kept: list[Column]
+    label: TableColumn | None
+    groups: TableColumn | None
+    features: list[TableColumn]
+    categories: list[TableColumn]
+    kept: list[TableColumn]
 
 
 def assign_roles(table: Table, reading: Reading, purpose: Purpose) -> Roles:
@@ -66,8 +66,8 @@ def assign_roles(table: Table, reading: Reading, purpose: Purpose) -> Roles:
 
 
 def _last_as_label(
-    table: Table, last: Column, kept: list[Column], purpose: Purpose
-) -> Column | None:
+    table: Table, last: TableColumn, kept: list[TableColumn], purpose: Purpose
+) -> TableColumn | None:
     if purpose.wants is Learns.NOTHING:
         return last if purpose.width and last not in kept and _holds_text(table, last) else None
     if last in kept:
@@ -75,7 +75,7 @@ def _last_as_label(
     return last
 
 
-def _check_row_names(table: Table, column: Column) -> None:
+def _check_row_names(table: Table, column: TableColumn) -> None:
     """Fractions are more likely a feature whose name was lost."""
     texts = list(map(text_in, table.sample_of(column)))
     if all(map(is_number, texts)) and any(re.search(r"[.,]\d*[1-9]", text) for text in texts):
@@ -84,12 +84,12 @@ def _check_row_names(table: Table, column: Column) -> None:
         )
 
 
-def _settle(table: Table, column: Column) -> str:
+def _settle(table: Table, column: TableColumn) -> str:
     argument = table.argument(column)
     return f"say --ignore {argument} to leave it out, or --keep {argument} to use it as a feature"
 
 
-def check_not_an_id(column: Column, values: Floats, table: Table, *, alone: bool) -> None:
+def check_not_an_id(column: TableColumn, values: Floats, table: Table, *, alone: bool) -> None:
     """Ids are whole numbers, known by their name or by never repeating."""
     if not _are_whole(values[:SAMPLE_ROWS]):
         return
@@ -99,7 +99,9 @@ def check_not_an_id(column: Column, values: Floats, table: Table, *, alone: bool
         raise InputError(f"{column} looks like an id, not a measurement: {_settle(table, column)}")
 
 
-def as_category(table: Table, column: Column, cells: list[Cell], reading: Reading) -> list[Cell]:
+def as_category(
+    table: Table, column: TableColumn, cells: list[Cell], reading: Reading
+) -> list[Cell]:
     """A text column with one word for its gaps. Times, and names that seldom repeat, are refused.
 
     A model can learn nothing from a 0/1 feature for each of those, and they drown the others.
@@ -127,7 +129,7 @@ def _repeat(values: Floats) -> bool:
     return any(len(np.unique(some)) < len(some) for some in (values[:BLOCK_CELLS], values))
 
 
-def _is_serial(column: Column, values: Floats, table: Table) -> bool:
+def _is_serial(column: TableColumn, values: Floats, table: Table) -> bool:
     count = len(values)
     # What pandas' reset_index() calls an index, which may repeat.
     if column.name in ("index", "level_0") and column.position <= len(table.row_names):
@@ -143,7 +145,7 @@ def _is_serial(column: Column, values: Floats, table: Table) -> bool:
     return (counts_rows and count >= 10) or (column == table.columns[0] and count >= 100)
 
 
-def _about_text(table: Table, columns: list[Column]) -> str:
+def _about_text(table: Table, columns: list[TableColumn]) -> str:
     first, arguments = columns[0], [table.argument(column) for column in columns[:COLUMNS_NAMED]]
     example, row = table.sample_of(first)[-1], table.sample[-1].number
     if is_number(_UNIT.sub("", text_in(example))):
@@ -160,11 +162,11 @@ def _about_text(table: Table, columns: list[Column]) -> str:
     )
 
 
-def _holds_text(table: Table, column: Column) -> bool:
+def _holds_text(table: Table, column: TableColumn) -> bool:
     return not mostly_quantities(table.sample_of(column))
 
 
-def _find_all(table: Table, wanted: Sequence[str], flag: str) -> list[Column]:
+def _find_all(table: Table, wanted: Sequence[str], flag: str) -> list[TableColumn]:
     """Each entry is a column, or a list of them with commas between."""
     entries = [wanted] if isinstance(wanted, str) else wanted
     names = (name for entry in entries for name in _split(table, entry))
@@ -175,7 +177,7 @@ def _split(table: Table, entry: str) -> list[str]:
     return [entry] if table.matching(entry) else entry.split(",")
 
 
-def _find(table: Table, wanted: str, flag: str) -> Column:
+def _find(table: Table, wanted: str, flag: str) -> TableColumn:
     matches = table.matching(wanted)
     if len(matches) > 1:
         raise InputError(

@@ -41,7 +41,7 @@ _NO_NAME = re.compile(r"Unnamed: [1-9]\d*|\.\.\.\d+")
 _INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)*|__index_level_\d+__|rownames")
 
 
-class Column(NamedTuple):
+class TableColumn(NamedTuple):
     position: int
     name: str
 
@@ -56,7 +56,7 @@ class Table:
     `skipped` names the rows above the data, other than the header.
     """
 
-    columns: list[Column]
+    columns: list[TableColumn]
     sample: list[Row]
     source: Source
     has_header: bool
@@ -64,7 +64,7 @@ class Table:
     skipped: tuple[str, ...]
 
     @cached_property
-    def row_names(self) -> list[Column]:
+    def row_names(self) -> list[TableColumn]:
         """The index that pandas and R write: the first columns, if the header names none."""
         unnamed = [*takewhile(lambda column: self.has_header and not column.name, self.columns)]
         marked = set(self.source.index) - {*SURE_NAMES}
@@ -72,28 +72,28 @@ class Table:
             c for c in self.columns if c.name in marked or _INDEX_NAME.fullmatch(c.name)
         ]
 
-    def sample_of(self, column: Column) -> list[Cell]:
+    def sample_of(self, column: TableColumn) -> list[Cell]:
         return cells_at(self.sample, column.position)
 
-    def named(self, name: str) -> list[Column]:
+    def named(self, name: str) -> list[TableColumn]:
         """The columns of exactly that name, or else regardless of case and spacing."""
         named = [column for column in self.columns if column.name]
         return [column for column in named if column.name == name] or [
             column for column in named if folded(column.name) == folded(name)
         ]
 
-    def matching(self, wanted: str) -> list[Column]:
+    def matching(self, wanted: str) -> list[TableColumn]:
         """The columns that a flag means: by name, or else by number, as 3 or column3."""
         number = folded(wanted).removeprefix("column")
         return self.named(wanted) or [c for c in self.columns if str(c.position + 1) == number]
 
-    def argument(self, column: Column) -> str:
+    def argument(self, column: TableColumn) -> str:
         """How to give this column, and no other, to a flag."""
         number = str(column.position + 1)
         ways = (way for way in (column.name, number) if re.fullmatch(r"\w+", way))
         return next((way for way in ways if self.matching(way) == [column]), f"column{number}")
 
-    def blocks(self, numeric: list[Column]) -> Iterator[Block]:
+    def blocks(self, numeric: list[TableColumn]) -> Iterator[Block]:
         """All rows of data. The `numeric` columns may come as floats, and no others do."""
         positions = {column.position for column in self.columns}
         width, count = len(self.sample[-1].cells), 0
@@ -165,7 +165,7 @@ def rows_in_words(numbers: Sequence[int], reason: str) -> list[str]:
     return [f"row {number} ({reason})" for number in numbers]
 
 
-def _columns(names: Row | None, data: list[Row]) -> list[Column]:
+def _columns(names: Row | None, data: list[Row]) -> list[TableColumn]:
     """Columns with neither a name nor a value are margins, and no part of the table."""
     lengths = Counter(len(row.cells) for row in data)
     width = lengths.most_common(1)[0][0]
@@ -179,7 +179,7 @@ def _columns(names: Row | None, data: list[Row]) -> list[Column]:
             f"have {width}",
             f"if it is a title, say --skip-rows {names.number}",
         )
-    return [Column(p, named.get(p, "")) for p in sorted(positions | named.keys())]
+    return [TableColumn(p, named.get(p, "")) for p in sorted(positions | named.keys())]
 
 
 def _names_in(header: Row, data: list[Row], width: int) -> list[str]:

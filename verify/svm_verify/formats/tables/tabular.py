@@ -26,7 +26,7 @@ from svm_verify.formats.tables.label_column import check_label
 from svm_verify.formats.tables.layout import Layout
 from svm_verify.formats.tables.roles import as_category, assign_roles, check_not_an_id
 from svm_verify.formats.tables.source import Block
-from svm_verify.formats.tables.table import SAMPLE_ROWS, Column, Table
+from svm_verify.formats.tables.table import SAMPLE_ROWS, Table, TableColumn
 
 FOOT_ROWS, FEWEST_SUMMED = 5, 8
 # A summary may be saved as it is shown, with three digits.
@@ -36,9 +36,9 @@ SHOWN_SHARE = 5e-3
 class _Contents(NamedTuple):
     row_numbers: Indices
     values: Floats
-    cells: dict[Column, list[Cell]]
+    cells: dict[TableColumn, list[Cell]]
 
-    def place(self, column: Column) -> Callable[[int], str]:
+    def place(self, column: TableColumn) -> Callable[[int], str]:
         return lambda index: f"row {self.row_numbers[index]}, {column}"
 
 
@@ -58,7 +58,7 @@ def data_in(table: Table, reading: Reading, purpose: Purpose) -> Data:
         for column in roles.categories:
             contents.cells[column] = as_category(table, column, contents.cells[column], reading)
 
-    def labels(column: Column) -> NDArray[Any]:
+    def labels(column: TableColumn) -> NDArray[Any]:
         cells, place = contents.cells[column], contents.place(column)
         return read_labels(cells, numbers, reading.spelling, place)
 
@@ -147,7 +147,7 @@ def _feature_names(layout: Layout) -> tuple[str, ...]:
     return (*map(_name, layout.numeric), *worded)
 
 
-def _skipped(table: Table, used: list[Column]) -> tuple[str, ...]:
+def _skipped(table: Table, used: list[TableColumn]) -> tuple[str, ...]:
     unused = sorted(set(table.columns) - set(used))
     return (*table.skipped, *(f"{c}{' (row names)' * (c in table.row_names)}" for c in unused))
 
@@ -177,12 +177,12 @@ def matrix_in(table: Table) -> Data:
 
 
 def _read(
-    table: Table, numeric: list[Column], worded: list[Column], gaps: bool = False
+    table: Table, numeric: list[TableColumn], worded: list[TableColumn], gaps: bool = False
 ) -> _Contents:
     """Numbers are converted as they come, so that no more than a block is ever held as text."""
     # A bytearray grows in place, where joining the blocks would hold every number twice.
     row_numbers, stored = [], bytearray()
-    cells: dict[Column, list[Cell]] = {column: [] for column in worded}
+    cells: dict[TableColumn, list[Cell]] = {column: [] for column in worded}
     for block in table.blocks(numeric):
         row_numbers.append(block.numbers)
         stored.extend(_values(table, block, numeric, gaps).data)
@@ -192,7 +192,7 @@ def _read(
     return _Contents(rows, np.frombuffer(stored).reshape(len(rows), len(numeric)), cells)
 
 
-def _values(table: Table, block: Block, columns: list[Column], gaps: bool) -> Floats:
+def _values(table: Table, block: Block, columns: list[TableColumn], gaps: bool) -> Floats:
     numbers, texts = table.source.numbers, [block.cells[column.position] for column in columns]
     numbers.settle(chain.from_iterable(t for t in texts if not isinstance(t, np.ndarray)))
     values = np.empty((len(block.numbers), len(columns)))
@@ -211,5 +211,5 @@ def _values(table: Table, block: Block, columns: list[Column], gaps: bool) -> Fl
     return values
 
 
-def _name(column: Column) -> str:
+def _name(column: TableColumn) -> str:
     return column.name or str(column)

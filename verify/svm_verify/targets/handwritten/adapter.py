@@ -23,7 +23,7 @@ from svm_verify.targets.handwritten.conventions import (
     TRIANGLE,
     TWO_CLASSES,
     XOR,
-    Example,
+    EasyTask,
     Mark,
     attempt,
     fits_levels,
@@ -31,7 +31,7 @@ from svm_verify.targets.handwritten.conventions import (
     same_fit,
 )
 from svm_verify.targets.handwritten.kernel_names import kernel_named, words_in
-from svm_verify.targets.handwritten.plan import Plan, Source, shown
+from svm_verify.targets.handwritten.plan import KernelSource, Plan, shown
 from svm_verify.targets.handwritten.signature import LOOKALIKES, Unsettled
 from svm_verify.targets.handwritten.wrapper import wrapper_for
 from svm_verify.targets.inputs import InputCopies
@@ -110,7 +110,7 @@ class HandWritten:
         labels = shown.labels if isinstance(shown, Evidence) else None
         return labels is not None and set(labels.tolist()) == set(TRIANGLE.labels)
 
-    def _arguments(self, example: Example, choice: str | Source, classes: Any = None) -> Any:
+    def _arguments(self, example: EasyTask, choice: str | KernelSource, classes: Any = None) -> Any:
         """X, y and the settings for an example, as the plan stands."""
         task = replace(example.task, classes=self._plan.classes(len(example.task.classes)))
         task = task if classes is None else replace(task, classes=classes)
@@ -118,7 +118,7 @@ class HandWritten:
         return task.X.copy(), self._plan.y(task), settings
 
     def _run(
-        self, example: Example, choice: str | Source, classes: Any = None, **settings: Any
+        self, example: EasyTask, choice: str | KernelSource, classes: Any = None, **settings: Any
     ) -> Evidence | BaseException:
         """The class's outputs on an example, or the error that it raises."""
         X, y, usual = self._arguments(example, choice, classes)
@@ -147,25 +147,27 @@ class HandWritten:
         if found := named + blueprint.lookalikes("kernel"):
             raise Unsettled(f"{found[0]!r} may choose its kernel, and we cannot tell how")
 
-    def _ways_to_ask(self) -> list[str | Source]:
+    def _ways_to_ask(self) -> list[str | KernelSource]:
         """The ways in which the class may want to be given a kernel, likeliest first."""
         default, names = self._default, self._blueprint.names.keys()
         if self._plan.selector is None:
-            return [Source.DEFAULT]
+            return [KernelSource.DEFAULT]
         if callable(default):
             # A function that is handed gamma in the class's own way must be left in place.
-            return [Source.DEFAULT if names & {"gamma", "sigma"} else Source.OURS]
+            return [KernelSource.DEFAULT if names & {"gamma", "sigma"} else KernelSource.OURS]
         if self._plan.selector == "kernel_fn" and default is None:
-            return [Source.OURS]
+            return [KernelSource.OURS]
         spelt = kernel_choice.spelt_in(self._words, default)
         spelt.pop("precomputed", None)
-        words: list[str | Source] = [spelt.get("linear") or next(iter(spelt.values()), "linear")]
+        words: list[str | KernelSource] = [
+            spelt.get("linear") or next(iter(spelt.values()), "linear")
+        ]
         if default is not None:
             return [*dict.fromkeys([*words, default])]
         by_word = spelt or names & {"gamma", "sigma"}
-        return [*words, Source.OURS] if by_word else [Source.OURS, *words]
+        return [*words, KernelSource.OURS] if by_word else [KernelSource.OURS, *words]
 
-    def _settle_calling(self) -> str | Source:
+    def _settle_calling(self) -> str | KernelSource:
         """Keep the labels, and the way to ask for a kernel, that do best on four points."""
         plan, runs = self._plan, {}
         codings = (False, True) if self._simple.task.has_labels else (False,)
@@ -222,7 +224,7 @@ class HandWritten:
             for name in filter(LOOKALIKES["gamma"].fullmatch, dir(fitted)):
                 raise Unsettled(f"it has {name!r} but takes no gamma")
 
-    def _object(self, make: Any, choice: str | Source | None = None) -> Any:
+    def _object(self, make: Any, choice: str | KernelSource | None = None) -> Any:
         """The object that `build` or `fit` makes for four points; None if that raises."""
         made = attempt(partial(make, *self._arguments(self._simple, choice or self._choice)))
         return None if isinstance(made, BaseException) else made
@@ -231,10 +233,10 @@ class HandWritten:
         plan, run = self._plan, partial(self._run, self._lopsided)
         if isinstance(self._choice, str):
             kernel_choice.choose_by_name(plan, self._words, run)
-        elif self._choice is Source.OURS:
+        elif self._choice is KernelSource.OURS:
             # A default of None often stands for a function that the constructor chooses.
             name = self._blueprint.names[plan.selector or ""]
-            built = self._object(self._blueprint.build, Source.DEFAULT)
+            built = self._object(self._blueprint.build, KernelSource.DEFAULT)
             found = self._default, getattr(built, name, None), getattr(built, "kernel", None)
             function = next(filter(callable, found), None)
             kernel_choice.choose_by_function(plan, run, function)
@@ -258,7 +260,7 @@ class HandWritten:
         ):
             raise Unsettled("it acts as a linear SVM, so its gamma is not an RBF kernel's")
         if bends and "rbf" in self._plan.kernels and self._is_linear_without_gamma():
-            self._plan.kernels["linear"] = Source.NO_GAMMA
+            self._plan.kernels["linear"] = KernelSource.NO_GAMMA
 
     def _is_linear_without_gamma(self) -> bool:
         """Whether its default of gamma=None stands for the linear kernel, and not for a number."""
@@ -269,7 +271,7 @@ class HandWritten:
         if blueprint.default(width) or not blueprint.is_optional(width):
             return False
         simple, bent = (
-            one.mark(self._run(one, Source.NO_GAMMA)) for one in (self._simple, self._bent)
+            one.mark(self._run(one, KernelSource.NO_GAMMA)) for one in (self._simple, self._bent)
         )
         return simple is Mark.RIGHT and bent < Mark.RIGHT_IN_OTHER_LABELS
 
@@ -288,6 +290,6 @@ class HandWritten:
                 plan.words += (word,)
         gamma, name = blueprint.default("gamma"), blueprint.names.get("gamma")
         has_rule = isinstance(gamma, str | None) and gamma not in plan.words
-        has_rule &= Source.NO_GAMMA not in plan.kernels.values()
+        has_rule &= KernelSource.NO_GAMMA not in plan.kernels.values()
         if has_rule and name in blueprint.parameters and blueprint.is_optional("gamma"):
             plan.not_judged.append(f"what it makes of its default {name}={shown(gamma)}")

@@ -41,7 +41,7 @@ class Mark(IntEnum):
     RIGHT = 4
 
 
-class Example(NamedTuple):
+class EasyTask(NamedTuple):
     """A task, some rows to predict, and the classes that they should get."""
 
     task: Task
@@ -56,12 +56,12 @@ class Example(NamedTuple):
         return Mark.WRONG_IN_OTHER_LABELS if shown.recoded_labels else Mark.WRONG
 
 
-def _example(X: Any, y: Any, probes: Any, labels: Any = (), gamma: float = 0.25) -> Example:
+def _example(X: Any, y: Any, probes: Any, labels: Any = (), gamma: float = 0.25) -> EasyTask:
     task = make_task(X, y, C=100.0, kernel="linear", gamma=gamma, degree=3, coef0=1.0)
-    return Example(task, np.array(probes, dtype=float), tuple(labels))
+    return EasyTask(task, np.array(probes, dtype=float), tuple(labels))
 
 
-def _on_a_line(centres: list[int], labels: dict[float, int]) -> Example:
+def _on_a_line(centres: list[int], labels: dict[float, int]) -> EasyTask:
     X, y = list(product(centres, (-0.5, 0.5))), np.repeat(np.arange(len(centres)), 2)
     return _example(X, y, [[x, 0.0] for x in labels], labels.values())
 
@@ -94,7 +94,7 @@ _WITHOUT_LABELS = [
 ]
 
 
-def posed_as(formulation: Formulation, example: Example) -> Example:
+def posed_as(formulation: Formulation, example: EasyTask) -> EasyTask:
     """The example under another type. A regression fits the labels ±1, and its sign predicts."""
     if formulation.learns is Learns.NOTHING:
         example = next((own for usual, own in _WITHOUT_LABELS if usual is example), example)

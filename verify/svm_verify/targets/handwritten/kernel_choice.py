@@ -22,7 +22,7 @@ from svm_verify.targets.handwritten.kernel_names import (
     kernel_named,
     words_of_methods,
 )
-from svm_verify.targets.handwritten.plan import Plan, Source, shown
+from svm_verify.targets.handwritten.plan import KernelSource, Plan, shown
 from svm_verify.targets.handwritten.signature import Unsettled
 from svm_verify.targets.running import is_refusal, what_happened
 
@@ -74,7 +74,7 @@ def choose_by_name(plan: Plan, words: list[str], run: Run) -> None:
         elif kernel in implied and (others or not declined):
             plan.skipped[kernel] = f"we cannot tell its word for the {kernel} kernel"
     if plan.blueprint.names.keys() >= {"kernel", "kernel_fn"}:
-        plan.kernels["callable"] = Source.OURS
+        plan.kernels["callable"] = KernelSource.OURS
     for word in others:
         # Such as "rbf_k": likely a standard kernel, but only its author knows.
         alike = {kernel_named(part) for part in re.split(r"[\W\d_]+", word)}
@@ -109,10 +109,10 @@ def _other_kernels(words: list[str], run: Run) -> list[str]:
 
 def _use_default_of_none(plan: Plan, run: Run) -> None:
     """Where `kernel=None` works, it runs the cases of the kernel whose fit it gives."""
-    fit = run(Source.DEFAULT)
+    fit = run(KernelSource.DEFAULT)
     for kernel, word in plan.kernels.items():
         if kernel != GRAM and same_fit(fit, run(word)):
-            plan.kernels[kernel] = Source.DEFAULT
+            plan.kernels[kernel] = KernelSource.DEFAULT
             return
     if isinstance(fit, Evidence):
         plan.skipped[DEFAULT_KERNEL] = "we cannot tell which kernel it uses by default"
@@ -121,16 +121,16 @@ def _use_default_of_none(plan: Plan, run: Run) -> None:
 def choose_by_function(plan: Plan, run: Run, function: Any) -> None:
     """Fill in the plan of a class that is handed our kernel. `function` is its own default."""
     assert plan.selector is not None
-    plan.kernels = dict.fromkeys(keywords.declared_by({"kernel_fn"}, ()).kernels, Source.OURS)
+    plan.kernels = dict.fromkeys(keywords.declared_by({"kernel_fn"}, ()).kernels, KernelSource.OURS)
     if not plan.blueprint.is_optional(plan.selector):
         return
-    fit = run(Source.DEFAULT)
+    fit = run(KernelSource.DEFAULT)
     if isinstance(fit, BaseException) and not callable(function):
         return
     if callable(function):
         own = _identified(function)
     else:
-        own = Kernel("linear") if same_fit(fit, run(Source.OURS)) else None
+        own = Kernel("linear") if same_fit(fit, run(KernelSource.OURS)) else None
     title = "its default kernel" + f", {shown(function)}," * callable(function)
     if isinstance(fit, BaseException):
         plan.skipped[DEFAULT_KERNEL] = f"with {title} it {what_happened(fit)}"
@@ -140,7 +140,7 @@ def choose_by_function(plan: Plan, run: Run, function: Any) -> None:
             "If it is meant to be one of those, it is wrong"
         )
     elif own.name == "linear":
-        plan.kernels["linear"] = Source.DEFAULT
+        plan.kernels["linear"] = KernelSource.DEFAULT
     else:
         plan.not_judged.append(
             f"fits with its default kernel, whose values on sample rows are right for {own}"
@@ -160,13 +160,13 @@ def choose_default(plan: Plan, run: Run) -> None:
         kernel = implied[-1] if implied else "linear"
         if len(implied) > 1 and "coef0" not in names:
             raise Unsettled("it has a degree and a width, but no parameter that chooses a kernel")
-    _offer(plan, kernel, Source.DEFAULT, run)
+    _offer(plan, kernel, KernelSource.DEFAULT, run)
     if callable(function):
         for other in set(implied) - {kernel}:
             plan.skipped[other] = f"we cannot tell which function is its {other} kernel"
 
 
-def _offer(plan: Plan, kernel: str, choice: str | Source, run: Run) -> None:
+def _offer(plan: Plan, kernel: str, choice: str | KernelSource, run: Run) -> None:
     missing = missing_parameters(plan, kernel)
     if missing and kernel == "poly" and (constants := _built_in(plan, choice, run)):
         plan.built_in, missing = constants, ""
@@ -176,7 +176,7 @@ def _offer(plan: Plan, kernel: str, choice: str | Source, run: Run) -> None:
         plan.kernels[kernel] = choice
 
 
-def _built_in(plan: Plan, choice: str | Source, run: Run) -> dict[str, float]:
+def _built_in(plan: Plan, choice: str | KernelSource, run: Run) -> dict[str, float]:
     """The constants of a textbook polynomial, such as (x·z + 1)^degree, if its fit shows them."""
     names = plan.blueprint.names
     if "degree" not in names:

@@ -25,7 +25,7 @@ MEANINGS = {
 }
 
 
-class Source(Enum):
+class KernelSource(Enum):
     """Where a kernel comes from, if the class is not asked for it by a word."""
 
     OURS = "ours, passed as a function"
@@ -39,7 +39,7 @@ class Plan:
 
     blueprint: Blueprint
     # For each kernel that can be judged, the class's word for it, or where else it comes from.
-    kernels: dict[str, str | Source] = field(default_factory=dict)
+    kernels: dict[str, str | KernelSource] = field(default_factory=dict)
     # Whether y is 0/1 and not ±1, and whether it is a column and not a vector.
     zero_one: bool = False
     column: bool = False
@@ -65,7 +65,7 @@ class Plan:
         return labels[:, None] if self.column else labels
 
     def settings(
-        self, task: Task, request: Request, copies: InputCopies, choice: str | Source
+        self, task: Task, request: Request, copies: InputCopies, choice: str | KernelSource
     ) -> dict[str, Any]:
         """The value of each setting, with the kernel asked for as `choice` says."""
         values, gamma = keywords.setting_values(task, request, copies), task.kernel.gamma
@@ -73,12 +73,12 @@ class Plan:
         del values["kernel"]
         if request.use is not Use.CACHE:
             del values["cache_mb"]
-        if choice is Source.OURS:
+        if choice is KernelSource.OURS:
             values["kernel"] = values["kernel_fn"]
         elif self.blueprint.is_optional("kernel_fn"):
             # Ours would take the place of the class's own kernel, which is to be judged.
             del values["kernel_fn"]
-        if choice is Source.NO_GAMMA:
+        if choice is KernelSource.NO_GAMMA:
             del values["gamma"], values["sigma"]
         if isinstance(choice, str):
             values[self.selector or "kernel"] = choice
@@ -94,10 +94,10 @@ class Plan:
         blueprint = self.blueprint
         given = dict(zip(blueprint.data_names, ("X", "y"), strict=False))
         for setting, name in blueprint.names.items():
-            if setting != self.selector or set(self.kernels.values()) != {Source.DEFAULT}:
+            if setting != self.selector or set(self.kernels.values()) != {KernelSource.DEFAULT}:
                 given[name] = MEANINGS.get(setting, setting)
         kernels = {
-            kernel: choice.value if isinstance(choice, Source) else f"its own, as {choice!r}"
+            kernel: choice.value if isinstance(choice, KernelSource) else f"its own, as {choice!r}"
             for kernel, choice in self.kernels.items()
         }
         if self.built_in:

@@ -10,7 +10,7 @@ from svm_verify.formulations.catalogue import DEFAULT_TYPE, TYPE_SETTINGS
 from svm_verify.kernels.kernel import KERNEL_PARAMETERS
 from svm_verify.targets.handwritten.kernel_choice import missing_parameters, spelt_in
 from svm_verify.targets.handwritten.kernel_names import words_in
-from svm_verify.targets.handwritten.plan import Plan, Source
+from svm_verify.targets.handwritten.plan import KernelSource, Plan
 
 BLANK = "..."
 HINTS = {
@@ -141,7 +141,7 @@ class _Draft:
             return "words[kernel]"
         has_width = self._blueprint.names.keys() & {"gamma", "sigma"}
         takes_function = (callable(default) or plan.selector == "kernel_fn") and not has_width
-        if Source.OURS in plan.kernels.values() or (takes_function and not plan.kernels):
+        if KernelSource.OURS in plan.kernels.values() or (takes_function and not plan.kernels):
             self.keywords["kernel_fn"] = None
             return "kernel_fn"
         if plan.kernels:
