@@ -7,7 +7,7 @@ from svm_verify.formulations.catalogue import TYPES
 from svm_verify.golden.vectors import OTHER_TYPES, load_vectors
 from svm_verify.selfcheck import every_type
 
-POSINGS = {posing.type: posing for posing in reversed(list(every_type.posings(seed=0)))}
+EXAMPLES = {own.type_name: own for own in reversed(list(every_type.examples(seed=0)))}
 FORMS = {form.type: form for form in reversed(svm_fixtures.closed_forms())}
 VECTORS = {vector.task.type: vector for vector in reversed(load_vectors(OTHER_TYPES))}
 
@@ -20,7 +20,7 @@ def failed(findings):
 def test_each_oracle_catches_a_formulation_that_is_a_little_off(name, monkeypatch):
     def outcomes():
         kind = every_type.ESTIMATORS[name]
-        found = every_type.against_textbook(kind, POSINGS[name])
+        found = every_type.against_textbook(kind, EXAMPLES[name])
         if name in FORMS:
             found += every_type.against_closed_form(kind, FORMS[name])
             found += every_type.against_golden(kind, VECTORS[name])

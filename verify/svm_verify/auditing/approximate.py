@@ -21,7 +21,7 @@ from svm_verify.core.task import Task
 from svm_verify.diagnosis.descent import slip_in, what_to_change
 from svm_verify.diagnosis.explain import diagnose
 from svm_verify.formulations.catalogue import type_named
-from svm_verify.formulations.linear import FREE, Linear
+from svm_verify.formulations.linear import FREE
 from svm_verify.optimum.api import solve_task
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.session import Session
@@ -45,7 +45,7 @@ class Convention(NamedTuple):
 def usual_choices(session: Session) -> dict[str, Any]:
     """What a gradient solver is asked for: the plain loss and, unless it can say, a free bias."""
     formulation = type_named(session.types[0])
-    if len(session.types) > 1 or not isinstance(formulation, Linear):
+    if len(session.types) > 1 or not formulation.judged_by_objective:
         raise InputError(
             "--approximate judges one linear type at a time: add --type linear-svc or linear-svr. "
             'A command must list it under "types"'

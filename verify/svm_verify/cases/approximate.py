@@ -15,7 +15,7 @@ from svm_verify.cases.case import Case, case
 from svm_verify.cases.shapes import GRID, Sample, Shape
 from svm_verify.checks.objective import first_step, objective_of
 from svm_verify.formulations.catalogue import type_named
-from svm_verify.formulations.linear import FREE, Linear
+from svm_verify.formulations.linear import FREE
 from svm_verify.formulations.tasks import make_task
 from svm_verify.optimum.api import solve_task
 from svm_verify.tolerances.objective import APPROXIMATE_TOL, CLEAR_BIAS, SLIP_FACTOR
@@ -57,7 +57,6 @@ def _favouring_the_few(shape: Shape) -> Shape:
 def _where_slips_show(shape: Shape, settings: dict[str, Any]) -> Shape:
     """Draws on which a doubled penalty is dear, and the bias lies where its first step points."""
     formulation = type_named(settings["type"])
-    assert isinstance(formulation, Linear)
 
     def shows(sample: Sample) -> bool:
         task = make_task(

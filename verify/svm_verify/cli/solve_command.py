@@ -77,7 +77,6 @@ def _write(solution: "Solution", path: Path, first_index: int) -> tuple[str, ...
     from svm_verify.formats.models.json_model import write_model
     from svm_verify.formats.models.liblinear_model import write_liblinear
     from svm_verify.formats.models.libsvm_model import write_libsvm
-    from svm_verify.formulations.linear import Linear
 
     if not solution.certified:
         return (f"{path} was not written, since the model is not certified",)
@@ -85,7 +84,7 @@ def _write(solution: "Solution", path: Path, first_index: int) -> tuple[str, ...
         write_model(solution.model, path, solution.task)
         return (f"wrote {path}",)
     model, formulation = solution.model, solution.task.formulation
-    if isinstance(formulation, Linear):
+    if formulation.only_kernel == "linear":
         library, numbering = "LIBLINEAR", write_liblinear(model, path, formulation)
     else:
         library, numbering = "LIBSVM", write_libsvm(model, path, formulation, first_index)

@@ -62,7 +62,7 @@ class Store:
 
 @cache
 def software() -> dict[str, str]:
-    """The versions that an result depends on."""
+    """The versions that a result depends on."""
     return {name: version(name) for name in ("svm-verify", "scikit-learn", "scipy", "numpy")}
 
 

@@ -10,7 +10,7 @@ from svm_verify.comparison.metrics import Prediction
 from svm_verify.comparison.models import Candidate
 from svm_verify.core.arrays import Floats, Indices, squared_norms
 from svm_verify.core.problem import Fit
-from svm_verify.core.schemes import class_pairs, wins
+from svm_verify.core.schemes import by_class, class_pairs, wins
 from svm_verify.optimum.api import solve
 from svm_verify.optimum.gram import solve_gram
 from svm_verify.tolerances.comparison import LOWEST_EXPONENT, SEARCH_TOL
@@ -109,13 +109,6 @@ def _scores(K: Floats, pairs: list[_Pair], fits: list[Fit]) -> Floats:
 
 
 def _prediction(scores: Floats, class_count: int) -> Prediction:
-    """Turn the class pairs' scores into labels, and into a score for each class.
-
-    As in scikit-learn, that is its votes plus its summed margins, squeezed below ⅓.
-    """
-    votes = wins(scores, class_count)
-    if class_count > 2:
-        negative, positive = np.eye(class_count)[np.transpose(class_pairs(class_count))]
-        margins = scores @ (positive - negative)
-        scores = votes + margins / (3 * (np.abs(margins) + 1))
-    return Prediction(scores, votes.argmax(axis=1))
+    """Turn the class pairs' scores into labels, and into a score for each class."""
+    labels = wins(scores, class_count).argmax(axis=1)
+    return Prediction(by_class(scores, class_count) if class_count > 2 else scores, labels)

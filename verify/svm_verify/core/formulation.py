@@ -91,7 +91,7 @@ class Shown(NamedTuple):
 
     @classmethod
     def of(cls, name: str, relation: str, value: float) -> Self:
-        return cls(f"{name} {relation} {value:.6g}", {name: value}, relation in "=≈")
+        return cls(f"{name} {relation} {value:.6g}", {name: value}, relation == "=")
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +124,8 @@ class Formulation(ABC):
     multiclass: ClassVar[Multiclass] = "ovo"
     # Whether its solvers show only w, and stop by rules that bound nothing about their answer.
     judged_by_objective: ClassVar[bool] = False
+    # The names of its plain loss and of that loss's square, if it has the choice.
+    losses: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         for name, (wording, holds) in RANGES.items():

@@ -14,7 +14,7 @@ from svm_verify.core.mistakes import SWAPPED, Cause, Mistake
 from svm_verify.core.model import LinearModel
 from svm_verify.core.schemes import OneVsRest
 from svm_verify.core.task import Task
-from svm_verify.formulations.linear import FREE, Linear
+from svm_verify.formulations.linear import FREE
 from svm_verify.optimum.binary import solve_problem
 from svm_verify.tolerances.causes import UNEXPLAINED_SHARE, is_unscaled
 
@@ -31,10 +31,10 @@ Mistaken = Iterator[tuple[Cause, Task]]
 
 def mistaken_linear_tasks(task: Task) -> Mistaken:
     """The task under each mistake in the settings that only the linear types have."""
-    own = task.formulation
-    if not isinstance(own, Linear):
+    own, losses = task.formulation.settings, task.formulation.losses
+    if not losses:
         return
-    B = own.intercept_scaling if own.fit_intercept else 0.0
+    B = own["intercept_scaling"] if own["fit_intercept"] else 0.0
     biases = {
         0.0: "had no bias",
         FREE: "left the bias free, as SVC and SGDClassifier do",
@@ -46,10 +46,10 @@ def mistaken_linear_tasks(task: Task) -> Mistaken:
         if other != B:
             cause = Cause(Mistake.BIAS, f"behaves as if it {how}", how)
             yield cause, task.with_settings(fit_intercept=other > 0, intercept_scaling=other or 1.0)
-    loss = next(loss for loss in own.losses if loss != own.loss)
-    cause = Cause(Mistake.OBJECTIVE, f"behaves as if the loss were {loss}, not {own.loss}", loss)
+    loss = next(loss for loss in losses if loss != own["loss"])
+    cause = Cause(Mistake.OBJECTIVE, f"behaves as if the loss were {loss}, not {own['loss']}", loss)
     yield cause, task.with_settings(loss=loss)
-    if (epsilon := own.settings.get("epsilon")) is not None:
+    if (epsilon := own.get("epsilon")) is not None:
         widths = {"0": 0.0, "0.1": 0.1, "halved": epsilon / 2, "doubled": 2 * epsilon}
         for how, other in widths.items():
             cause = Cause(Mistake.EPSILON, f"behaves as if epsilon were {how}", how)

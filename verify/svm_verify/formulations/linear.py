@@ -32,8 +32,6 @@ class Linear(Formulation):
     only_kernel = "linear"
     multiclass = "ovr"
     judged_by_objective = True
-    # The names of the plain loss and of its square.
-    losses: ClassVar[tuple[str, str]]
 
     C: float | None = None
     loss: str | None = None
@@ -72,14 +70,11 @@ class Linear(Formulation):
         if self.inferred:
             missing = " and ".join(self.inferred)
             raise InputError(f"the coefficients of a {self} do not show its {missing}: give that")
-        fits = [column.measured(self.problem(column.part), bar) for column in columns]
-        parts = (column.part for column in columns)
-        return Posed(
-            [
-                ColumnDual(fit, self.tolerance(bar, part, fit))
-                for part, fit in zip(parts, fits, strict=True)
-            ]
-        )
+        duals = []
+        for column in columns:
+            fit = column.measured(self.problem(column.part), bar)
+            duals.append(ColumnDual(fit, self.tolerance(bar, column.part, fit)))
+        return Posed(duals)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from svm_verify.oracles.exact import (
     ball,
     ends,
     groups_among,
+    is_free,
     largest,
     middle,
     totals,
@@ -127,7 +128,7 @@ def by_face_in_rationals(problem: Problem, start: Numbers) -> Enclosure | None:
     For kernels with rational values. Dependent rows and tight inequalities are no obstacle.
     """
     rationals = Arithmetic(problem, exact=True)
-    free = np.flatnonzero((start > problem.lo) & (start < problem.hi))
+    free = np.flatnonzero(is_free(problem, start))
     beta = rationals.numbers(start)
     if free.size:
         beta[free] += _exact_step(rationals, beta, free)

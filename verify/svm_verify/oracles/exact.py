@@ -56,6 +56,10 @@ def totals(problem: Problem) -> list[Fraction]:
     return [(sums[0] - sums[1]) / 2, (sums[0] + sums[1]) / 2] if len(sums) == 2 else sums
 
 
+def is_free(problem: Problem, beta: Numbers) -> Numbers:
+    return np.asarray((beta > problem.lo) & (beta < problem.hi))
+
+
 def groups_among(problem: Problem, rows: Indices) -> Floats:
     """A column of 0s and 1s for each group that has any of these rows."""
     columns = [own[rows] for own in problem.groups if own[rows].any()]
@@ -146,10 +150,7 @@ def _support(beta: Numbers) -> Indices:
 
 
 def _power(base: Numbers, degree: int) -> Numbers:
-    """Raise a number or a ball to a whole power.
-
-    By squaring, because `**` of a ball around 0 is NaN.
-    """
+    """Raise to a whole power by squaring, because `**` of a ball around 0 is NaN."""
     if degree == 0:
         return base * 0 + 1
     half = _power(base, degree // 2)

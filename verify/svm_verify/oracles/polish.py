@@ -10,7 +10,16 @@ import numpy as np
 
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.problem import Problem
-from svm_verify.oracles.exact import Arithmetic, Numbers, array, ball, groups_among, middle, totals
+from svm_verify.oracles.exact import (
+    Arithmetic,
+    Numbers,
+    array,
+    ball,
+    groups_among,
+    is_free,
+    middle,
+    totals,
+)
 from svm_verify.tolerances.proof import NOISE, RIDGE
 
 
@@ -25,10 +34,6 @@ def feasible(problem: Problem, start: Floats | Numbers) -> Numbers:
             moved = Fraction(min(max(beta[row] - excess, problem.lo[row]), problem.hi[row]))
             excess, beta[row] = excess + moved - beta[row], moved
     return beta
-
-
-def is_free(problem: Problem, beta: Numbers) -> Numbers:
-    return np.asarray((beta > problem.lo) & (beta < problem.hi))
 
 
 def polished(problem: Problem, beta: Numbers, rounds: int) -> Numbers:

@@ -29,8 +29,8 @@ from svm_verify.core.findings import Status
 from svm_verify.core.problem import Fit, Problem, differences
 from svm_verify.oracles import enclosures
 from svm_verify.oracles.enclosures import Enclosure
-from svm_verify.oracles.exact import Arithmetic, Numbers, decimal, ends, middle, totals
-from svm_verify.oracles.polish import feasible, is_free, polished
+from svm_verify.oracles.exact import Arithmetic, Numbers, decimal, ends, is_free, middle, totals
+from svm_verify.oracles.polish import feasible, polished
 from svm_verify.tolerances import proof as limits
 from svm_verify.tolerances.optimum import BOUND_RESIDUE
 
@@ -179,10 +179,7 @@ def _require_room(problem: Problem) -> None:
 
 
 def _attempts(problem: Problem, beta: Numbers, rounds: int) -> Iterator[Enclosure | None]:
-    """Try each way of enclosing the optimum.
-
-    Cheapest first; the last tells least.
-    """
+    """Try each way of enclosing the optimum, cheapest first. The last tells least."""
     yield enclosures.by_face_in_balls(problem, beta)
     beta = polished(problem, beta, rounds)
     yield enclosures.by_face_in_balls(problem, beta)
@@ -231,10 +228,7 @@ def _bounds(value: arb) -> tuple[str, str]:
 
 
 def _value(value: arb) -> str:
-    """A ball as text.
-
-    Short enough to read, with a radius that covers the shortening.
-    """
+    """A ball as text that is short enough to read, with a radius that covers the shortening."""
     shown = decimal(round(middle(value), 30), 30, ROUND_HALF_EVEN)
     error = max(abs(end - Fraction(shown)) for end in ends(value))
     return f"{shown:f} ± {decimal(error, 1, ROUND_CEILING):e}" if error else f"{shown:f}"

@@ -83,10 +83,7 @@ def _interior_point(problem: Problem, settings: dict[str, float]) -> Fit:
 
 
 def _onto_bounds(certificate: Certificate) -> Certificate:
-    """Move an interior-point answer onto the bounds that it has neared.
-
-    An interior point only nears the bounds: put each row that is off the margin on one.
-    """
+    """Put each row that is off the margin on its bound, which an interior point only nears."""
     problem, fit, e = certificate.problem, certificate.fit, certificate.e
     bound = np.where(e > 0, problem.hi, problem.lo)
     unit = min(abs(fit.tube), 1.0) if problem.per_margin else 1.0

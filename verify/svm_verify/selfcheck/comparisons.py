@@ -22,7 +22,7 @@ from svm_verify.diagnosis.explain import diagnose
 from svm_verify.golden.vectors import Vector
 from svm_verify.oracles.qp import NotCertified, solve_qp
 from svm_verify.oracles.symbolic import ExactDual, solve_exactly
-from svm_verify.selfcheck.problems import CheckProblem
+from svm_verify.selfcheck.problems import CheckProblem, fitted_to
 from svm_verify.tolerances.agreement import (
     ORACLE_BAR,
     REFERENCE_BAR,
@@ -50,10 +50,7 @@ class CertifiedFit:
 
 
 def against_certificate(estimator: type, example: CheckProblem) -> list[Finding]:
-    """Judge the estimator's fit as an audit would.
-
-    The audit's own rules, at the reference's far smaller tolerance.
-    """
+    """Judge the estimator's fit as an audit would, at the reference's far smaller tolerance."""
     evidence = evidence_from_estimator(example.fit(estimator), example.task, example.probes)
     return diagnose(judge(example.task, example.probes, evidence, REFERENCE_BAR))
 
@@ -93,10 +90,7 @@ def against_sklearn(estimator: type, example: CheckProblem) -> list[Finding]:
 
 def against_golden(estimator: type, vector: Vector) -> list[Finding]:
     task = vector.task.to_task()
-    model = estimator(C=task.C, kernel=task.kernel.name, **task.kernel.parameters)
-    model.set_params(class_weight=task.weight_by_label)
-    model.fit(task.X, vector.task.y, task.sample_weight)
-    answer = CertifiedFit.of(model, task, np.array(vector.probes))
+    answer = CertifiedFit.of(fitted_to(estimator, task), task, np.array(vector.probes))
     (ours,) = answer.certificates
     # The vector's own limit for W is meant for a solver at 1e-3.
     scores, _ = vector.judge(answer.scores[:, 0], ours.fit.bias, ours.objective)

@@ -1,7 +1,7 @@
 """Hold the exact estimators to the oracles, since the reference is a C-SVC only."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import sympy
@@ -13,7 +13,7 @@ from svm_verify.golden.vectors import Vector
 from svm_verify.optimum import estimator
 from svm_verify.oracles.qp import NotCertified
 from svm_verify.oracles.textbook import solve_textbook
-from svm_verify.selfcheck.problems import RANDOM_ROWS
+from svm_verify.selfcheck.problems import RANDOM_ROWS, CheckProblem, fitted_to
 from svm_verify.tolerances.agreement import exact_allowance, primal_allowances
 
 ESTIMATORS: dict[str, type] = {
@@ -49,25 +49,15 @@ LINEAR_TYPES: list[tuple[str, dict[str, Any]]] = [
 ]
 
 
-class Posing(NamedTuple):
-    """A random problem of one type. Its weights are uneven, so that its bias is no interval."""
-
-    name: str
-    type: str
-    settings: dict[str, Any]
-    X: Floats
-    y: Floats
-    weight: Floats
-
-
-def posings(seed: int) -> Iterator[Posing]:
+def examples(seed: int) -> Iterator[CheckProblem]:
+    """Random problems of each type. Their weights are uneven, so that no bias is an interval."""
     rng = np.random.default_rng(seed)
 
-    def drawn(name: str, type: str, settings: dict[str, Any]) -> Posing:
+    def drawn(name: str, type: str, settings: dict[str, Any]) -> CheckProblem:
         y = np.resize([-1.0, 1.0], RANDOM_ROWS)
         X = rng.normal(size=(len(y), 3)) + np.outer(y, [0.8, 0.4, 0]) + 1
         y += type.endswith("svr") * rng.normal(2, 0.5, len(y))
-        return Posing(f"{type}/{name}", type, settings, X, y, rng.uniform(0.5, 2, len(y)))
+        return CheckProblem(f"{type}/{name}", X, y, settings, rng.uniform(0.5, 2, len(y)), type)
 
     for type, settings in KERNEL_TYPES.items():
         for name, kernel in KERNELS.items():
@@ -77,14 +67,14 @@ def posings(seed: int) -> Iterator[Posing]:
             yield drawn(f"{settings['loss']}-{name}".replace("_", "-"), type, settings | bias)
 
 
-def against_textbook(kind: type, posing: Posing) -> list[Finding]:
-    _, type_name, settings, X, y, weight = posing
-    probes = np.vstack([X, (X[:-1] + X[1:]) / 2])
+def against_textbook(kind: type, example: CheckProblem) -> list[Finding]:
+    X, y, weight, probes = example.X, example.y, example.sample_weight, example.probes
+    assert weight is not None
     try:
-        due = solve_textbook(type_name, X, y, weight, settings, probes)
+        due = solve_textbook(example.type_name, X, y, weight, example.settings, probes)
     except NotCertified as error:
         return [Finding("cvxpy.certified", Status.INCONCLUSIVE, str(error))]
-    fitted = kind(**settings).fit(X, y, weight)
+    fitted = example.fit(kind)
     W_limit, score_limit = primal_allowances(due.objective, due.margin, due.largest_kernel_value)
     return [
         _agreement("cvxpy.objective", "W", fitted.objective_, due.objective, W_limit),
@@ -108,13 +98,7 @@ def against_closed_form(kind: type, form: ClosedForm) -> list[Finding]:
 
 
 def against_golden(kind: type, vector: Vector) -> list[Finding]:
-    task = vector.task.to_task()
-    settings = task.formulation.settings | task.kernel.parameters
-    if not task.formulation.only_kernel:
-        settings["kernel"] = task.kernel.name
-    if task.class_weight is not None:
-        settings["class_weight"] = task.weight_by_label
-    fitted = kind(**settings).fit(task.X, task.labels, task.sample_weight)
+    fitted = fitted_to(kind, vector.task.to_task())
     scores, bias = _scores(fitted, np.array(vector.probes)), np.ravel(fitted.intercept_)[0]
     # The vector's own limit for W is meant for a solver at 1e-3.
     W = float(vector.optimum.objective)

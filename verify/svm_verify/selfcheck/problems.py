@@ -1,4 +1,4 @@
-"""The problems on which the reference meets CVXPY and scikit-learn."""
+"""The problems on which our estimators meet the oracles."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,17 +20,19 @@ REAL_ROWS = 210
 
 @dataclass(frozen=True, eq=False)
 class CheckProblem:
-    """Data, and keywords that scikit-learn's SVC, the reference and `make_task` all read."""
+    """Data, and keywords that scikit-learn, our estimators and `make_task` all read."""
 
     name: str
     X: Floats
     y: Any
     settings: dict[str, Any]
     sample_weight: Floats | None = None
+    type_name: str = "c-svc"
 
     @cached_property
     def task(self) -> Task:
-        return make_task(self.X, self.y, sample_weight=self.sample_weight, **self.settings)
+        weight = self.sample_weight
+        return make_task(self.X, self.y, type=self.type_name, sample_weight=weight, **self.settings)
 
     @property
     def probes(self) -> Floats:
@@ -39,6 +41,16 @@ class CheckProblem:
 
     def fit(self, estimator: type, **more: Any) -> Any:
         return estimator(**self.settings, **more).fit(self.X, self.y, self.sample_weight)
+
+
+def fitted_to(estimator: type, task: Task) -> Any:
+    """An estimator of the task's type, fitted under the task's settings."""
+    settings = task.formulation.settings | task.kernel.parameters
+    if not task.formulation.only_kernel:
+        settings["kernel"] = task.kernel.name
+    if task.class_weight is not None:
+        settings["class_weight"] = task.weight_by_label
+    return estimator(**settings).fit(task.X, task.labels, task.sample_weight)
 
 
 def examples(seed: int) -> Iterator[CheckProblem]:

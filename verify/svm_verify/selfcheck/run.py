@@ -53,8 +53,8 @@ def _checks(seed: int) -> Iterator[tuple[str, Check]]:
     for vector in load_vectors():
         yield vector.name, partial(comparisons.against_golden, SVC, vector)
     exact = every_type.ESTIMATORS
-    for posing in every_type.posings(seed):
-        yield posing.name, partial(every_type.against_textbook, exact[posing.type], posing)
+    for example in every_type.examples(seed):
+        yield example.name, partial(every_type.against_textbook, exact[example.type_name], example)
     for form in svm_fixtures.closed_forms():
         check = partial(every_type.against_closed_form, exact[form.type], form)
         yield f"{form.type}/{form.name}", check

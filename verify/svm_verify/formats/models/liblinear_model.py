@@ -10,13 +10,13 @@ import numpy as np
 from svm_verify.core.arrays import Floats
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Stated, Storage
-from svm_verify.core.formulation import Learns
+from svm_verify.core.formulation import Formulation, Learns
 from svm_verify.core.model import LinearModel, Model
 from svm_verify.core.task import NO_CLASSES
 from svm_verify.formats.files import write_atomically
 from svm_verify.formats.models.libsvm_model import ModelHeader, integer_labels, spaced
 from svm_verify.formats.models.trained import Trained
-from svm_verify.formulations.linear import FREE, Linear, LinearSvc, LinearSvr
+from svm_verify.formulations.linear import FREE, LinearSvc, LinearSvr
 
 FIELDS = ("solver_type", "nr_class", "label", "nr_feature", "bias", "rho")
 SOLVERS = {
@@ -84,7 +84,7 @@ def _weights(lines: list[str], first_line: int, count: int, columns: int) -> Flo
 
 
 def write_liblinear(
-    model: Model, path: str | os.PathLike[str], formulation: Linear
+    model: Model, path: str | os.PathLike[str], formulation: Formulation
 ) -> dict[object, int]:
     """Write a model that LIBLINEAR's `predict` reads. Return any numbering, as `write_libsvm` does.
 
@@ -92,14 +92,15 @@ def write_liblinear(
     """
     if model.multiclass == "ovo" and len(model.classes) > 2:
         raise InputError("a LIBLINEAR model cannot be one-against-one: end the name in .json")
-    table, B = model.weights(), -1.0
+    table, B, settings = model.weights(), -1.0, formulation.settings
     features = len(table)
-    if formulation.fit_intercept:
-        B = 1.0 if formulation.intercept_scaling == FREE else formulation.intercept_scaling or 1.0
+    if settings["fit_intercept"]:
+        B = 1.0 if settings["intercept_scaling"] == FREE else settings["intercept_scaling"]
         table = np.vstack([table, model.bias / B])
     labels, numbering = integer_labels(model.classes)
+    solver = next(name for name, own in SOLVERS.items() if own.loss == settings["loss"])
     lines = [
-        f"solver_type {next(n for n, own in SOLVERS.items() if own.loss == formulation.loss)}",
+        f"solver_type {solver}",
         f"nr_class {max(len(labels), 2)}",
         *[f"label {spaced(labels[::-1] if len(labels) == 2 else labels)}"] * bool(labels),
         f"nr_feature {features}",

@@ -10,7 +10,6 @@ from svm_verify.adapters.svm_type import svm_type as type_of_class
 from svm_verify.core.errors import InputError
 from svm_verify.core.formulation import Learns
 from svm_verify.formulations.catalogue import type_named
-from svm_verify.formulations.linear import Linear
 from svm_verify.targets import keywords
 from svm_verify.targets.choices import choices_of_drop_in, fixed_choices, lambda_among
 
@@ -93,7 +92,7 @@ class Blueprint:
         defaults = {name: parameter.default for name, parameter in self.parameters.items()}
         if self.copies_a_linear_svm:
             kept = choices_of_drop_in(formulation, defaults, self.options)
-        elif "loss" in defaults and isinstance(formulation, Linear):
+        elif "loss" in defaults and formulation.losses:
             # Its words for the losses are its own, unless it is using one of ours.
             loss = self.default("loss")
             kept = {"loss": loss if loss in formulation.losses else None}
