@@ -168,7 +168,7 @@ def test_an_audit_fails_faulty_probabilities(target):
 
 
 @pytest.mark.parametrize("flip", [1, -1])
-def test_a_function_and_an_exporter_may_return_probabilities(flip):
+def test_a_function_may_return_probabilities(flip):
     def load(model):
         def later(Z):
             return 1 / (1 + np.exp(-flip * model.decision_function(Z)))
@@ -178,9 +178,8 @@ def test_a_function_and_an_exporter_may_return_probabilities(flip):
     def train(X, y, C, kernel, gamma):
         return load(SVC(C=C, kernel=kernel, gamma=gamma).fit(X, y))
 
-    for target in (load, train):
-        due = set() if flip > 0 else {"probability-order"}
-        assert mistakes_of(target, "rbf-breast-cancer") == due
+    due = set() if flip > 0 else {"probability-order"}
+    assert mistakes_of(train, "rbf-breast-cancer") == due
 
 
 @pytest.mark.slow

@@ -1,5 +1,8 @@
 import dataclasses
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import click
 import pytest
@@ -42,3 +45,13 @@ def test_the_flags_are_the_fields_of_a_reading_with_the_same_defaults():
     defaults = json.loads(json.dumps(dataclasses.asdict(Reading())))
     assert record["reading"] == defaults
     assert record["flags"] == sorted(defaults.keys() - {"groups"})
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("words", ["--version", "mercer linear --features 1"])
+def test_a_full_disk_is_one_line_and_no_verdict(words):
+    with Path("/dev/full").open("w") as full:
+        line = [sys.executable, "-m", "svm_verify", *words.split()]
+        run = subprocess.run(line, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
+    assert run.returncode == 2
+    assert run.stderr == "Error: cannot write the output: No space left on device\n"

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -21,14 +22,19 @@ def with_probabilities(evidence: Evidence, source: Any, class_count: int, probes
         return replace(evidence, probabilities=_ask(function, class_count, probes))
     try:
         shown = _ask(attribute(source, "predict_proba"), class_count, probes)
-    except Exception:
-        # With probabilities switched off, any error is its way of saying so.
-        if attribute(source, "probability") is not False:
+    except Exception as error:
+        # Switched off, any error says so. With no switch, a calibrator may be yet to be fitted.
+        switch = attribute(source, "probability")
+        is_unfitted = isinstance(error, AttributeError) and not (
+            switch is True and type(error) is AttributeError
+        )
+        if not (switch is False or is_unfitted):
             raise
         shown = None
     if shown is None:
         return evidence
-    with np.errstate(divide="ignore"):
+    logs = None
+    with np.errstate(divide="ignore"), suppress(AttributeError):
         logs = _ask(attribute(source, "predict_log_proba"), class_count, probes, logarithms=True)
     link = stored_link(source, class_count)
     return replace(evidence, probabilities=shown, log_probabilities=logs, link=link)
@@ -64,7 +70,7 @@ def _ask(
         return None
     try:
         output = function(probes)
-    except (NotImplementedError, AttributeError):
+    except NotImplementedError:
         return None
     if logarithms:
         with np.errstate(over="ignore"):

@@ -16,6 +16,7 @@ from svm_verify.core.arrays import Rows
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.schemes import OneVsRest
 from svm_verify.core.task import Task
+from svm_verify.tolerances.bar import Bar
 
 # Other keys are the trainer's own business, but these would leave part of its model unjudged.
 MISNAMED = {
@@ -31,6 +32,9 @@ def evidence_from_mapping(
 ) -> Evidence:
     """Read a trainer's mapping, and ask its `decision` and `predict` about the probes."""
     given = given_entries(mapping)
+    for key, other in (("decision", "scores"), ("predict", "labels")):
+        if key not in given and callable(given.get(other)):
+            raise OutputError(f'the key "{other}" is not read: call it "{key}"')
     outputs = _outputs(given.get("decision"), given.get("predict"), task, probes, single_rows)
     outputs = with_probabilities(outputs, given, len(task.classes), probes)
     if "class_scores" in given:
@@ -72,7 +76,24 @@ def _with_class_scores(
     outputs: Evidence, function: Any, name: str, task: Task, probes: Rows
 ) -> Evidence:
     table = question(function, name, len(task.classes)).ask(probes, 0).batch
-    return replace(outputs, class_scores=as_numbers(table, f"the output of {name}").astype(float))
+    return with_class_scores(outputs, as_numbers(table, f"the output of {name}"), task)
+
+
+def with_class_scores(outputs: Evidence, table: Any, task: Task) -> Evidence:
+    """Add a score for each class. Where these hold the columns' own, they stand in for those."""
+    if outputs.scores is None and _has_plain_scores(task):
+        single = table.dtype == np.float32
+        scores = table[:, -task.column_count :].astype(float)
+        outputs = replace(outputs, scores=scores, single_precision=single)
+    return replace(outputs, class_scores=table.astype(float))
+
+
+def require_equal(one: Any, other: Any, names: str) -> None:
+    """Raise `OutputError` unless two outputs that must be the same scores are so."""
+    one, other = (as_numbers(own, names).ravel() for own in (one, other))
+    limit = Bar().score_allowance(np.abs(one), 0.0)
+    if one.shape != other.shape or not np.isclose(one, other, 0, limit, equal_nan=True).all():
+        raise OutputError(f"{names} must be the same numbers, and are not")
 
 
 def given_entries(mapping: Mapping[str, Any]) -> dict[str, Any]:
@@ -108,6 +129,8 @@ def joined(coefficients: Evidence, outputs: Evidence, source: str) -> Evidence:
 
 def read_outputs(scores: Answers | None, predictions: Answers | None, task: Task) -> Evidence:
     if predictions is not None and not len(task.classes):
+        if scores is not None:
+            require_equal(scores.batch, predictions.batch, "a regression's scores and predictions")
         scores, predictions = predictions, None  # What a regression predicts is its score.
     if scores is None and predictions is not None and are_scores(predictions.batch, task.classes):
         scores, predictions = predictions, None

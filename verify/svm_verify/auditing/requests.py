@@ -11,6 +11,7 @@ from svm_verify.checks.probes import choose_probes
 from svm_verify.core.arrays import Rows, stacked
 from svm_verify.core.evidence import Request
 from svm_verify.core.formulation import Learns
+from svm_verify.core.link import Sigmoids
 from svm_verify.core.task import Task
 from svm_verify.core.uses import Use, use_of
 from svm_verify.formulations.tasks import make_kernel, make_task
@@ -24,10 +25,19 @@ LARGE_BATCH = 2**12 + 1
 REPEATS = 24
 # Each probe is scored for every pair of classes, so many classes get fewer probes.
 MANY_CLASSES_SHARE = 1 / 12
+# The cases in which an exporter's model also has a calibrator.
+CALIBRATED = ("small", "multiclass")
 
 
 def requests_for(
-    case: Case, task: Task, optimum: Solution, bar: Bar, seed: int, *, exporter: bool
+    case: Case,
+    task: Task,
+    optimum: Solution,
+    bar: Bar,
+    seed: int,
+    *,
+    exporter: bool,
+    calibrator: bool = False,
 ) -> list[Request]:
     """One request, or for a case tagged `repeats` the same one under many seeds."""
     rng = case.generator(seed).spawn(1)[0]
@@ -57,13 +67,21 @@ def requests_for(
     if "interleaved" in case.tags:
         request = replace(request, later=_unlike(task))
     if exporter:
-        return [replace(request, model=optimum.model)]
+        is_calibrated = calibrator and task.has_labels and not case.tags.isdisjoint(CALIBRATED)
+        link = _sigmoids(task, rng) if is_calibrated and "large" not in case.tags else None
+        return [replace(request, model=replace(optimum.model, link=link))]
     if "refit" in case.tags:
         request = replace(request, earlier=_unlike(task))
     if "balanced" in case.tags:
         request = replace(request, balanced=_is_balanced(task))
     seeds = rng.integers(2**31, size=REPEATS if "repeats" in case.tags else 1)
     return [replace(request, seed=int(own)) for own in seeds]
+
+
+def _sigmoids(task: Task, rng: np.random.Generator) -> Sigmoids:
+    """Platt's sigmoids, unlike for each pair, and off centre so that the sign of B shows."""
+    slope, offset = rng.integers([[16], [4]], [[48], [12]], (2, task.column_count)) / 16
+    return Sigmoids(slope, offset * rng.choice([-1, 1], len(offset)), len(task.classes))
 
 
 def _gamma_word(case: Case, task: Task) -> str | None:

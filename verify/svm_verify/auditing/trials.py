@@ -162,7 +162,8 @@ def _start(
     if too_slow:
         return not_asked(Status.TIMEOUT, too_slow)
     bar = case.bar(bar)
-    requests = requests_for(case, task, optimum, bar, seed, exporter=capabilities.exporter)
+    role = {"exporter": capabilities.exporter, "calibrator": capabilities.calibrator}
+    requests = requests_for(case, task, optimum, bar, seed, **role)
     word = word_of(requests[0])
     if word and word not in capabilities.words:
         if not numbers_suffice:

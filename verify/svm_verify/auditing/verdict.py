@@ -5,7 +5,7 @@ from itertools import groupby
 
 from svm_verify.auditing.hanging import hang_note, hangs
 from svm_verify.auditing.trials import Trial, by_type
-from svm_verify.checks.probabilities import probability_notes
+from svm_verify.checks.probabilities import REVERSED, probability_notes
 from svm_verify.core.findings import Status, Verdict, first_few
 from svm_verify.kernels.kernel import KERNEL_NAMES
 
@@ -40,6 +40,12 @@ def _of_one_type(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
     ]
     if unmet := _unmet(trials) or too_far or hangs(trials):
         return Verdict.INCONCLUSIVE, [f"a pass needs {_names(unmet)} judged and passed", *notes]
+    if unsettled := _reversed_for_all_we_know(trials):
+        why = (
+            f"its probabilities favour the wrong class on {_names(unsettled)}. With so few rows a "
+            "sound calibrator's may too, so a pass needs the cases of --only real"
+        )
+        return Verdict.INCONCLUSIVE, [why, *notes]
     small = [trial.status is Status.PASS for trial in trials if "small" in trial.case.tags]
     if sum(small) < FEWEST_SMALL_CASES < len(small):
         return Verdict.INCONCLUSIVE, [f"a pass needs {FEWEST_SMALL_CASES} small cases", *notes]
@@ -68,6 +74,18 @@ def _unmet(trials: Sequence[Trial]) -> list[Trial]:
     return unmet
 
 
+def _reversed_for_all_we_know(trials: Sequence[Trial]) -> list[Trial]:
+    """The cases with reversed probabilities, unless a large one of their kind has them right."""
+    checks = {trial: {finding.check for finding in trial.findings} for trial in trials}
+    cleared = {
+        "multiclass" in trial.case.tags
+        for trial, own in checks.items()
+        if "large" in trial.case.tags and "probabilities.sum" in own and REVERSED not in own
+    }
+    doubted = [trial for trial, own in checks.items() if REVERSED in own]
+    return [trial for trial in doubted if ("multiclass" in trial.case.tags) not in cleared]
+
+
 def evidence_level(trial: Trial) -> str | None:
     evidence = trial.evidence
     if evidence is None:
@@ -88,8 +106,13 @@ def evidence_level(trial: Trial) -> str | None:
 def _evidence_notes(trials: Sequence[Trial]) -> Iterator[str]:
     answered = [trial for trial in trials if evidence_level(trial)]
     if any(trial.request and trial.request.model for trial in answered):
-        outputs = "scores" if any(evidence_level(t) == "scores" for t in answered) else "labels"
-        yield f"it only predicts, so its {outputs} were held to the model that it was given"
+        outputs = [
+            name
+            for name in ("scores", "labels", "probabilities")
+            if any(getattr(trial.evidence, name) is not None for trial in answered)
+        ]
+        held = " and ".join(filter(None, [", ".join(outputs[:-1]), *outputs[-1:]])) or "outputs"
+        yield f"it only predicts, so its {held} were held to the model that it was given"
         return
     for level in ("scores", "labels"):
         if count := sum(evidence_level(trial) == level for trial in answered):

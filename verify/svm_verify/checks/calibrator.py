@@ -25,8 +25,8 @@ from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding, Status, blame, within
 from svm_verify.core.link import MARK_COUNT, DensityMarks, LaplaceNoise, Sigmoids
 from svm_verify.core.mistakes import Cause, Mistake
-from svm_verify.core.model import Model
-from svm_verify.core.schemes import class_pairs
+from svm_verify.core.model import LinearModel, Model
+from svm_verify.core.schemes import OneVsRest, class_pairs
 from svm_verify.core.task import Task
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.probabilities import (
@@ -55,10 +55,12 @@ class TrainingRows:
     X: Rows
     y: Indices
     weight: Floats | None = None
+    # For refitting a model that is known only by its w. Coefficients show their own C.
+    C: float = 1.0
 
     @classmethod
     def of(cls, task: Task, model: Model) -> Self:
-        return cls(model, task.X, task.y, task.sample_weight)
+        return cls(model, task.X, task.y, task.sample_weight, task.C)
 
     def separated(self) -> Separated:
         """The test of whether two classes are well separated, which refits them when asked."""
@@ -77,7 +79,8 @@ class TrainingRows:
         a narrow kernel separates even noise. Nothing is refitted until it is asked for.
         """
         rows = np.random.default_rng(0).permutation(self._rows(column))[:MOST_REFITTED]
-        yield self.model.column(column).scores(self.X[rows])[:, 0], self._signs(column, rows)
+        own = [self.model.column(one).scores(self.X[rows])[:, 0] for one in self._columns(column)]
+        yield own[0] - sum(own[1:]), self._signs(column, rows)
         yield from self._held_out(column)
 
     def _held_out(self, column: int) -> Iterator[tuple[Floats, Floats]]:
@@ -100,6 +103,11 @@ class TrainingRows:
                 scores[:] = 0
             yield scores, signs
 
+    def _columns(self, pair: int) -> tuple[int, ...]:
+        """The model's column for a pair or, one-against-rest, its later and earlier class's."""
+        is_by_class = isinstance(self.model.scheme, OneVsRest)
+        return class_pairs(len(self.model.classes))[pair][::-1] if is_by_class else (pair,)
+
     def _rows(self, column: int) -> Indices:
         own = np.isin(self.y, class_pairs(len(self.model.classes))[column])
         return np.flatnonzero(own if self.weight is None else own & (self.weight > 0))
@@ -109,7 +117,8 @@ class TrainingRows:
 
     def _bounds(self, column: int, rows: Indices, signs: Floats) -> Floats:
         """Each row's C, as far as the coefficients show it. It need only be roughly right."""
-        coef = self.model.column_coef(column)
+        coef = self.model.column_coef(self._columns(column)[0])
+        coef = np.array([-self.C, self.C]) if isinstance(self.model, LinearModel) else coef
         C = np.where(signs > 0, coef.max(initial=0.0), -coef.min(initial=0.0))
         return C if self.weight is None else C * self.weight[rows] / self.weight[rows].max()
 

@@ -11,7 +11,7 @@ from svm_verify.checks.attributes import judge_attributes
 from svm_verify.checks.calibrator import TrainingRows, judge_calibration
 from svm_verify.checks.coefficients import JudgedFit, judge_fit
 from svm_verify.checks.objective import JudgedW, judge_w, shown_w
-from svm_verify.checks.outputs import Expected, HeldOutputs, scores_of_w
+from svm_verify.checks.outputs import Expected, HeldOutputs, leaders_of, scores_of_w
 from svm_verify.checks.placement import Misplaced, Placed, place
 from svm_verify.checks.probabilities import judge_probabilities
 from svm_verify.core.arrays import Floats, Rows
@@ -21,6 +21,7 @@ from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding, Status, any_failed, blame
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.model import LinearModel, Model
+from svm_verify.core.schemes import OneVsRest
 from svm_verify.core.task import Task
 from svm_verify.optimum.api import Solution, solve_task
 from svm_verify.tolerances.bar import Bar
@@ -134,6 +135,7 @@ def optimum_to_judge_by(task: Task) -> Solution:
 def judge_export(task: Task, model: Model, probes: Rows, evidence: Evidence, bar: Bar) -> Judgement:
     """Hold an exporter or a runtime to the model that it was given, tied votes included."""
     bar = bar.or_single(evidence.single_precision)
+    evidence = replace(evidence, bias=model.bias) if evidence.bias is None else evidence
     S = model.largest_sums(model.vectors, single=bar.single)
     outputs = Expected.of(model, probes, S, bar).hold(probes, evidence, model)
     ties = []
@@ -150,9 +152,13 @@ def _with_probabilities(judgement: Judgement) -> Judgement:
         return judgement
     # A calibrator can be held only to scores that the model itself shows.
     has_scores = evidence.scores is not None or (judgement.fit and evidence.bias is not None)
-    model = replace(judgement.model, link=evidence.link if has_scores else None)
-    rows = TrainingRows.of(judgement.task, model)
-    findings = judge_calibration(rows, judgement.probes, evidence, judgement.bar)
+    task, probes, bar = judgement.task, judgement.probes, judgement.bar
+    is_by_pair = not isinstance(task.scheme, OneVsRest)
+    model = replace(judgement.model, link=evidence.link if has_scores and is_by_pair else None)
+    if task.has_labels or model.link:
+        findings = judge_calibration(TrainingRows.of(task, model), probes, evidence, bar)
+    else:  # No folds can reverse a one-class model's probabilities.
+        findings = judge_probabilities(model, probes, evidence, bar)
     return replace(judgement, plain=[*judgement.plain, *findings])
 
 
@@ -240,10 +246,13 @@ def _without_coefficients(judgement: Judgement) -> Judgement:
         if evidence.scores is None:
             near = judge_outputs(task, probes, evidence, bar, optimum)
             evidence = replace(evidence, labels=None, row_labels=None)
-        evidence = replace(evidence, bias=_bias_for_w(w, probes, evidence.scores, optimum))
+        evidence = replace(evidence, bias=_bias_for_w(task, w, probes, evidence.scores, optimum))
     if evidence.scores is None:
         evidence = replace(evidence, scores=scores_of_w(probes, evidence))
     near += judge_outputs(task, probes, evidence, bar, optimum)
+    if evidence.scores is None and evidence.class_scores is not None:
+        leaders = Evidence(labels=leaders_of(evidence.class_scores))
+        near += judge_outputs(task, probes, leaders, bar, optimum)
     judgement = replace(judgement, near_optimum=near, plain=plain)
     if evidence.scores is None or any_failed(judgement.findings):
         return judgement
@@ -252,10 +261,14 @@ def _without_coefficients(judgement: Judgement) -> Judgement:
     return replace(judgement, outputs=expected.hold(probes, evidence, None))
 
 
-def _bias_for_w(w: Floats, probes: Rows, scores: Floats | None, optimum: Optimum) -> Floats:
+def _bias_for_w(
+    task: Task, w: Floats, probes: Rows, scores: Floats | None, optimum: Optimum
+) -> Floats:
     """The bias in the target's scores, or else the one that best puts free rows on the margin."""
     if scores is not None:
         return np.median(scores - probes @ w, axis=0)
+    if task.formulation.judged_by_objective:  # Its free rows need not lie on the margin.
+        return np.array([best.fit.bias for best in optimum])
     biases = []
     for column, best in zip(w.T, optimum, strict=True):
         # What each free row's score should be, less what w gives it.

@@ -80,7 +80,7 @@ def nearest_optimal(own: Floats, best: Floats, optimum: Certificate) -> Floats:
 def shown_w(task: Task, probes: Rows, evidence: Evidence) -> LinearModel | None:
     """The w and the bias that were shown, or else the only ones that fit the scores at the probes.
 
-    A bias that is neither shown nor seen in any score is 0.
+    A bias that is neither shown nor seen in any score is 0, unless the labels show otherwise.
     """
     w, bias, scores = evidence.w, evidence.bias, evidence.scores
     if w is None and evidence.coef is not None and bias is not None:
@@ -92,12 +92,17 @@ def shown_w(task: Task, probes: Rows, evidence: Evidence) -> LinearModel | None:
         solved, _, rank, _ = np.linalg.lstsq(rows, scores)
         if rank < rows.shape[1]:
             return None
-        w, bias = solved[:-1], None
+        w = solved[:-1]
     if bias is None:
         bias = np.zeros(task.column_count)
         if scores is not None:
             seen = np.median(scores - probes @ w, axis=0)
             bias = np.where(abs(seen) > rounding(Bar().u, abs(scores).max(axis=0)), seen, 0.0)
+        elif evidence.labels is not None and evidence.coef is None:
+            sums, size, _ = LinearModel.from_w(w, bias, task.classes, task.multiclass).sums(probes)
+            possible = task.scheme.possible(sums, Bar().score_allowance(size, 0.0))
+            if not possible[np.arange(len(sums)), evidence.labels].all():
+                return None
     return LinearModel.from_w(w, bias, task.classes, task.multiclass)
 
 

@@ -10,7 +10,7 @@ from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.findings import Finding, graded, within
 from svm_verify.core.model import Model
-from svm_verify.core.schemes import Scheme, by_class, pair_sides
+from svm_verify.core.schemes import OneVsRest, Scheme, by_class, pair_sides
 from svm_verify.tolerances.bar import Bar
 
 
@@ -42,6 +42,8 @@ class Expected:
 
         Where rounding decides a vote, any number is right: NaN stands for that.
         """
+        if isinstance(self.scheme, OneVsRest):
+            return self
         f, count = self.scores, self.scheme.class_count
         sides = np.abs(pair_sides(count))
         scores = f * [-1, 1] if count == 2 else by_class(f, count)
@@ -61,7 +63,7 @@ class Expected:
                 findings.append(self.first(len(scores)).judge_scores(check, scores))
         leaders = None
         if (shown := evidence.class_scores) is not None:
-            leaders = np.where(np.isfinite(shown).all(axis=1), shown.argmax(axis=1), NOT_A_CLASS)
+            leaders = leaders_of(shown)
             due = self.by_class()
             due = replace(due, scores=np.where(np.isnan(due.scores), shown, due.scores))
             findings.append(due.judge_scores("scores.ovr", shown))
@@ -123,6 +125,11 @@ class HeldOutputs:
     evidence: Evidence
     model: Model | None
     findings: list[Finding]
+
+
+def leaders_of(class_scores: Floats) -> Indices:
+    """The class with the highest score in each row."""
+    return np.where(np.isfinite(class_scores).all(axis=1), class_scores.argmax(axis=1), NOT_A_CLASS)
 
 
 def scores_of_w(probes: Rows, evidence: Evidence) -> Floats | None:

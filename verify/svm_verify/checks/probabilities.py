@@ -11,7 +11,7 @@ from svm_verify.core.findings import Finding, Status, blame, graded, within
 from svm_verify.core.link import COUPLING_STOP, Sigmoids
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.model import Model
-from svm_verify.core.schemes import class_pairs, wins
+from svm_verify.core.schemes import class_pairs
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.probabilities import (
     COUPLING_ERROR,
@@ -21,6 +21,8 @@ from svm_verify.tolerances.probabilities import (
 
 # An order of the columns is read only from classes that label this many probes.
 FEWEST_PROBES = 5
+# The check that records probabilities in the wrong order, on classes too close to condemn that.
+REVERSED = "probabilities.reversed"
 COLUMNS = Cause(
     Mistake.PROBABILITY_ORDER, "the columns of probabilities are not in the classes' order"
 )
@@ -57,13 +59,15 @@ def judge_probabilities(
     scores, allowance = expected.scores, expected.allowance
     if evidence.scores is not None and np.isfinite(evidence.scores).all():
         scores = evidence.scores
-    count = len(model.classes)
+    labels = model.scheme.predict(scores)
     if isinstance(model.link, Sigmoids):
         findings.append(_judge_values(shown, model.link, scores, allowance))
+        # Whether the stored sigmoids are reversed is for `judge_calibrator` to say.
+        order = _judge_order(shown, labels, lambda first, second: False)
+        findings += [order] * (order.check == REVERSED)
     else:
-        labels = wins(scores, count).argmax(axis=1)
         findings += blame([_judge_order(shown, labels, separated)], COLUMNS)
-        if count == 2:
+        if len(model.classes) == 2:
             findings.append(_judge_monotone(shown[:, 1], scores[:, 0], allowance[:, 0]))
     return findings + _judge_logarithms(shown, evidence) + _other_likeliest(shown, evidence.labels)
 
@@ -138,22 +142,26 @@ def _judge_order(shown: Floats, labels: Indices, separated: Separated) -> Findin
 
     A class must be likelier where it is the label than where another class is.
 
-    A sound calibrator may be reversed on classes that overlap, so only separated ones count.
+    A sound calibrator may be reversed on classes that overlap, so only separated ones fail.
     """
     count = shown.shape[1]
     common = np.bincount(labels, minlength=count) >= FEWEST_PROBES
     means = {c: shown[labels == c].mean(axis=0) for c in np.flatnonzero(common).tolist()}
+    message = "no column of the probabilities favours another class over its own"
+    found = Finding("probabilities.order", Status.PASS, message)
     for pair in class_pairs(count):
         for own, other in (pair, pair[::-1]) if common[list(pair)].all() else ():
             here, there = means[own][own], means[other][own]
-            if here <= there and separated(*pair):
+            if here <= there:
                 message = (
                     f"column {own} of the probabilities averages {here:.3g} where its class is "
                     f"the label, and {there:.3g} where the class of column {other} is"
                 )
-                return Finding("probabilities.order", Status.FAIL, message)
-    message = "no column of the probabilities favours another, well separated class over its own"
-    return Finding("probabilities.order", Status.PASS, message)
+                if separated(*pair):
+                    return Finding("probabilities.order", Status.FAIL, message)
+                excuse = "as a sound calibrator's may, on classes that are few or overlap"
+                found = Finding(REVERSED, Status.PASS, f"{message}, {excuse}")
+    return found
 
 
 def _judge_monotone(later: Floats, scores: Floats, allowance: Floats) -> Finding:

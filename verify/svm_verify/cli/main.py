@@ -1,5 +1,6 @@
 """The `svm-verify` command: its subcommands, and the exit status of errors."""
 
+import sys
 import traceback
 from collections.abc import Callable
 from functools import wraps
@@ -59,7 +60,11 @@ class Commands(click.Group):
 
     def main(self, *arguments: Any, **settings: Any) -> Any:
         prepare_streams()
-        return super().main(*arguments, **settings)
+        try:
+            return super().main(*arguments, **settings)
+        except OSError as error:  # From printing --help or --version, before any command starts.
+            BadInput(str(error)).show()
+            sys.exit(BadInput.exit_code)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -17,7 +17,7 @@ from svm_verify.formats.summary import summaries
 if TYPE_CHECKING:
     from svm_verify.core.findings import Result
 
-
+STDERR = 2
 # Their names are the arguments of `finish`.
 report_options = together(
     json_option,
@@ -75,13 +75,22 @@ def _write_reports(result: "Result", command: str, junit: Path | None, html: Pat
 
 
 class _Pipe(io.FileIO):
-    """Drops what is written once its reader has gone."""
+    """Drops what is written once its reader has gone, or once another error has been raised.
+
+    A full disk would otherwise be reported again as Python exits, with a traceback.
+    """
+
+    has_failed = False
 
     def write(self, data: Any, /) -> int:
         try:
-            return super().write(data)
-        except BrokenPipeError:
-            return len(data)
+            return len(data) if self.has_failed else super().write(data)
+        except OSError as error:
+            self.has_failed = True
+            # Nobody could be told that stderr is full.
+            if isinstance(error, BrokenPipeError) or self.fileno() == STDERR:
+                return len(data)
+            raise OSError(f"cannot write the output: {error.strerror}") from error
 
 
 def prepare_streams() -> None:

@@ -38,8 +38,9 @@ class Driving(msgspec.Struct, frozen=True):
 class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
     """The tasks that a target takes.
 
-    An `exporter` loads a model and only predicts. A target without `sparse` gets dense rows, and
-    one without `class_weight` gets class weights as sample weights. `notes` go into the report.
+    An `exporter` loads a model and only predicts; with `calibrator`, some models have Platt's
+    sigmoids too. A target without `sparse` gets dense rows, and one without `class_weight` gets
+    class weights as sample weights. `notes` go into the report.
     `words` are those of "scale", "auto" and "balanced" that it can be given in place of numbers.
     `uses` are the ways of using a model that it claims, as in `Use`.
     `types` are the types of SVM that it offers, its usual one first. A library that has another
@@ -57,6 +58,7 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
     class_weight: bool = False
     sparse: bool = False
     exporter: bool = False
+    calibrator: bool = False
     version: str = ""
     notes: tuple[str, ...] = ()
     fixed: dict[str, Any] = {}

@@ -1,6 +1,7 @@
 """Targets that are plain functions: `train(X, y, …)` and `load(model)`."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from inspect import Parameter
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace as amended
 
+from svm_verify.adapters.probabilities import with_probabilities
 from svm_verify.adapters.shapes import OutputError
 from svm_verify.adapters.svm_type import svm_type
 from svm_verify.adapters.translate import evidence_from_estimator, evidence_from_mapping
@@ -183,6 +185,7 @@ class Exporter:
             kernels=tuple(KERNEL_PARAMETERS),
             multiclass=True,
             exporter=True,
+            calibrator=True,
             words=("scale", "auto"),
         )
 
@@ -191,20 +194,38 @@ class Exporter:
         task = request.task
         if task.has_labels:
             task = replace(task, classes=np.arange(len(task.classes)))
-        svc = self._as_estimator(request.model, task)
+        model = replace(request.model, link=None)
+        svc = self._as_estimator(model, task)
         loaded = self._load(svc.set_params(gamma=request.gamma_word or svc.gamma))
         if request.later is not None:
-            other = replace(request.model, coef=request.model.coef / 2, bias=request.model.bias + 1)
+            other = replace(model, coef=model.coef / 2, bias=model.bias + 1)
             self._load(self._as_estimator(other, task))
         if callable(loaded) and not hasattr(loaded, "predict"):
             loaded = {"predict": loaded}
+        if len(task.classes) > 2 and not hasattr(loaded, "decision_function_shape"):
+            loaded = _as_mapping(loaded)
+        if isinstance(loaded, Mapping):  # This model has no probabilities to ask for.
+            loaded = {**loaded, "probabilities": None, "predict_proba": None}
         probes = copies.lend(restated_rows(request.probes, self.capabilities))
         evidence = _read(loaded, task, probes, request.single_rows)
+        if request.model.link is not None:
+            # A second model, since many a converter gives a calibrated one other outputs.
+            with suppress(NotImplementedError):
+                calibrated = self._load(self._as_estimator(request.model, task))
+                evidence = replace(evidence, probabilities=None, log_probabilities=None)
+                evidence = with_probabilities(evidence, calibrated, len(task.classes), probes)
         if len(task.classes) <= 2 or evidence.scores is None or not isinstance(loaded, Mapping):
             return evidence
         # It copies the model's own decision_function, which is positive for the earlier class.
         rows = None if evidence.row_scores is None else -evidence.row_scores
         return replace(evidence, scores=-evidence.scores, row_scores=rows)
+
+
+def _as_mapping(loaded: Any) -> Any:
+    """An exported object's methods, under the keys that an exporter's mapping has for them."""
+    if not hasattr(loaded, "decision_function"):
+        return loaded
+    return {"decision": loaded.decision_function, "predict": getattr(loaded, "predict", None)}
 
 
 def _read(returned: Any, task: Task, probes: Rows, single_rows: int) -> Evidence:

@@ -11,10 +11,11 @@ from svm_verify.adapters.asking import Answers
 from svm_verify.adapters.coefficients import read_coefficients
 from svm_verify.adapters.probabilities import probability_table
 from svm_verify.adapters.shapes import OutputError, as_array, as_table, number_table
-from svm_verify.adapters.translate import given_entries, joined, read_outputs
+from svm_verify.adapters.translate import given_entries, joined, read_outputs, with_class_scores
 from svm_verify.core.errors import InputError, about
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.findings import Status
+from svm_verify.core.link import Sigmoids
 from svm_verify.formats.records import AnswerRecord, TaskRecord, rows_record
 from svm_verify.formulations.catalogue import type_named
 from svm_verify.kernels.kernel import KERNEL_NAMES
@@ -113,6 +114,11 @@ def _message(request: Request, capabilities: Capabilities) -> dict[str, Any]:
         vectors = restated_rows(model.vectors, capabilities)
         shown = Evidence(model.coef, model.support, vectors, bias=model.bias)
         message["model"] = AnswerRecord.from_evidence(shown, task.classes)
+        if isinstance(model.link, Sigmoids):
+            message["platt"] = {
+                "A": (-model.link.slope).tolist(),
+                "B": (-model.link.offset).tolist(),
+            }
     return message
 
 
@@ -131,7 +137,7 @@ def _evidence(reply: Mapping[str, Any], request: Request) -> Evidence:
     if "class_scores" in given:
         shape = request.probes.shape[0], len(task.classes)
         table = number_table(given["class_scores"], "class_scores", *shape)
-        outputs = replace(outputs, class_scores=table.astype(float))
+        outputs = with_class_scores(outputs, table, task)
     if given.get("single_precision") is True:
         outputs = replace(outputs, single_precision=True)
     return joined(read_coefficients(given, task), outputs, f"the keys {list(reply)}")

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn import svm
 
 from svm_verify.core.arrays import dense
+from svm_verify.core.link import Sigmoids
 from svm_verify.core.model import Model
 from svm_verify.core.task import Task
 from svm_verify.formats.models.libsvm_layout import slots_of
@@ -79,6 +80,10 @@ def as_estimator(model: Model, task: Task) -> Any:
     parameters |= {"kernel": kernel.name, **task.formulation.settings}
     if task.has_labels:
         parameters["decision_function_shape"] = "ovo"
+    if isinstance(model.link, Sigmoids):
+        parameters["probability"] = True
+        fitted |= {"_probA": -model.link.slope, "_probB": model.link.offset.copy()}
+        fitted["_effective_probability"] = True
     return kernel_twin(task.formulation.key, parameters, fitted)
 
 

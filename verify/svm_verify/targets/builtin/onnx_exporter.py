@@ -21,6 +21,8 @@ def target(model: Any) -> dict[str, Any]:
         return lambda Z: session.run(None, {"X": Z.astype(np.float32)})
 
     run = exported(model)
+    if getattr(model, "probability", False) is True:
+        return {"probabilities": lambda Z: run(Z)[1]}
 
     def decision(Z: Any) -> Any:
         # Two classes get the columns f and −f. A regression has one output, and no labels.
