@@ -171,3 +171,17 @@ certify(SVC().fit(X[:, 1:], X[:, 0] > 0), X[:, 1:], X[:, 0] > 0)
 assert "numba" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("gamma", [0.3, 40.0])
+@pytest.mark.parametrize("share", [0.7, 1.0])
+def test_a_table_against_itself_matches_the_definition_on_any_cores(gamma, share):
+    rng, kernel = np.random.default_rng(2), Kernel("rbf", gamma)
+    X = rng.normal(size=(1101, 3))
+    beta = rng.normal(size=len(X)) * (rng.random(len(X)) < share)
+    sums = kernel.sums(X, X, beta)
+    assert_sums(sums, by_definition(kernel, X, X), beta)
+    with threadpool_limits(1):
+        assert np.array_equal(kernel.sums(X, X, beta).value, sums.value)
+    widened = kernel.sums(X, X, beta, single=True).size
+    np.testing.assert_allclose(widened, kernel.sums(X.copy(), X, beta, single=True).size)

@@ -104,8 +104,14 @@ class CompiledGaussians(Tiles):
         self._run(np.array(beta, np.float64, order="C").reshape(len(beta), count), out)
         return out.reshape(len(out), *beta.shape[1:])
 
-    def _run(self, weights: Floats, out: Floats) -> None:
+    def symmetric_times(self, beta: Floats) -> Floats:
+        out = np.zeros(beta.shape)
+        self._run(np.array(beta, np.float64, order="C"), out, is_symmetric=True)
+        return out
+
+    def _run(self, weights: Floats, out: Floats, is_symmetric: bool = False) -> None:
         from svm_verify.kernels.fused import exponentials
 
         tables, rows, columns = self.tables, self.rows.copy(), self.columns.copy()
-        exponentials(tables.left, rows, tables.right, columns, tables.gamma, weights, out)
+        sides = tables.left, rows, tables.right, columns
+        exponentials(*sides, tables.gamma, weights, out, is_symmetric)

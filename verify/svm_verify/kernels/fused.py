@@ -19,7 +19,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.kernels.compiling import compiled, compiled_part
 from svm_verify.kernels.gaussians import LOWEST_EXPONENT
-from svm_verify.kernels.threads import spread
+from svm_verify.kernels.threads import spread, spread_sum
 from svm_verify.kernels.tiles import cut
 
 _intrinsic: Callable[[Any], Any] = intrinsic
@@ -153,23 +153,32 @@ def _polynomial(degree: int) -> Floats:
 
 def exponentials(
     left: Floats, rows: Indices, right: Floats, columns: Indices, gamma: float | None,
-    weights: Floats, out: Floats,
+    weights: Floats, out: Floats, is_symmetric: bool,
 ) -> None:  # fmt: skip
     """Compute exp(z·x) or, given gamma, exp(−γ‖z − x‖²), for z in left[rows], x in right[columns].
 
     `out` gains those values times `weights`, or receives the values if that has no columns.
+    If the matrix `is_symmetric`, the panels left of its diagonal are not computed. That
+    takes float64.
     """
     dtype, features = left.dtype, left.shape[1]
     panels = empty_panels(len(columns), features + weights.shape[1], dtype)
     fixed = right, weights, panels, gamma is not None, constants_for(dtype, gamma)
     step = BAND * (1 + JOB // (BAND * (len(columns) + 1) * (features + 16)))
-    if len(rows) <= step:
-        _exponentials(left, rows, out, columns, *fixed)
+    unmirrored = np.empty((0, 0), dtype)
+    if len(rows) <= step and not is_symmetric:
+        _exponentials(left, rows, out, columns, *fixed, unmirrored, 0)
         return
-    _exponentials(left, rows[:0], out, columns, *fixed)  # This only fills the panels.
-    spread(
-        lambda own: _exponentials(left, rows[own], out[own], rows[:0], *fixed), cut(len(rows), step)
-    )
+    _exponentials(left, rows[:0], out, columns, *fixed, unmirrored, 0)  # Only fills the panels.
+
+    def add(own: slice, mirrored: Floats = unmirrored) -> None:
+        _exponentials(left, rows[own], out[own], rows[:0], *fixed, mirrored, own.start)
+
+    if is_symmetric:
+        shape = weights.shape[1], panels[:, 0].size
+        out += spread_sum(add, cut(len(rows), 2 * step), shape).T[: len(out)]
+    else:
+        spread(add, cut(len(rows), step))
 
 
 def empty_panels(columns: int, lines: int, dtype: Any) -> Floats:
@@ -183,9 +192,13 @@ def empty_panels(columns: int, lines: int, dtype: Any) -> Floats:
 @compiled
 def _exponentials(
     left: Floats, rows: Indices, out: Floats, columns: Indices, right: Floats, weights: Floats,
-    panels: Floats, takes_differences: bool, constants: Floats,
+    panels: Floats, takes_differences: bool, constants: Floats, mirrored: Floats, first: int,
 ) -> None:  # fmt: skip
-    """A panel has a line for each feature, then one for each column of weights."""
+    """A panel has a line for each feature, then one for each column of weights.
+
+    Of a symmetric matrix, whose rows from `first` on these are, `mirrored` has a line for each
+    column of weights too. It gains what a value right of the diagonal owes to its mirror image.
+    """
     features, (_, lines, lanes) = left.shape[1], panels.shape
     fill_panels(right, columns, weights, panels)
     values, edge = np.empty((BAND, features), left.dtype), np.empty((1, lanes), left.dtype)
@@ -196,19 +209,27 @@ def _exponentials(
             _list_features(left, rows[top + i], takes_differences, values, places, i)
         for panel in range(len(panels)):
             start, column = panel * lines * lanes, panel * lanes
-            for i in range(band):
+            for i in range(min(band, column + lanes - first - top) if len(mirrored) else band):
                 value = _exp(
                     _exponents(panels, start, values, places, i, takes_differences), constants
                 )
                 if lines > features:
                     for k in range(features, lines):
                         out[top + i, k - features] += _dot(value, _load(panels, start + k * lanes))
+                    for k in range(len(mirrored) if first + top + i < column else 0):
+                        weight = left.dtype.type(weights[first + top + i, k])
+                        _add_to(mirrored, k * mirrored.shape[1] + column, value, weight)
                 elif column + lanes <= out.shape[1]:
                     _store(out, (top + i) * out.shape[1] + column, value)
                 else:
                     _store(edge, 0, value)
                     for k in range(out.shape[1] - column):
                         out[top + i, np.uintp(column + k)] = edge[0, k]
+
+
+@compiled_part
+def _add_to(sums: Floats, place: int, value: Any, weight: float) -> None:
+    _store(sums, place, _add(_load(sums, place), _multiply(value, _splat(weight))))
 
 
 @compiled_part

@@ -160,14 +160,15 @@ class Kernel:
             value = whole.times(beta)
             return Sums(value, *whole.size_bounds(beta, value))
         K, beta = self.tiles(Z, X, support), beta[support]
+        own = support if Z is X and is_dense and beta.shape[1] == 1 else None
         if self.name != "rbf":
             value, size = _signed_sums(K, beta)
         elif single:
             reach = self.gamma * squared_norms(X[support])[:, None]
-            value, size, extra = _products(K, beta, abs(beta), abs(beta) * reach)
+            value, size, extra = _products(K, beta, abs(beta), abs(beta) * reach, own=own)
             size = size * (1 + self.gamma * squared_norms(Z)[:, None]) + extra
         else:
-            value, size = _products(K, beta, abs(beta))
+            value, size = _products(K, beta, abs(beta), own=own)
         return Sums(value, size, size)
 
     def sums_over(self, K: Tiles | Floats, beta: Floats) -> Sums:
@@ -199,10 +200,11 @@ class Kernel:
         return Z[:, chosen] if self.name == "precomputed" else Z
 
 
-def _products(K: Tiles, *tables: Rows) -> list[Floats]:
-    """K times each table, in one pass over the tiles."""
+def _products(K: Tiles, *tables: Rows, own: Indices | None = None) -> list[Floats]:
+    """K times each table, in one pass over the tiles. See `Tiles.own_times` for `own`."""
     joined = np.hstack(tables) if isinstance(tables[0], np.ndarray) else sparse.hstack(tables)
-    products, width = K.times(_thinned(joined)), tables[0].shape[1]
+    products = K.times(_thinned(joined)) if own is None else K.own_times(joined, own)
+    width = tables[0].shape[1]
     return [products[:, start : start + width] for start in range(0, products.shape[1], width)]
 
 
@@ -236,11 +238,11 @@ def _power(values: Floats, degree: int) -> Floats:
     """
     if degree == 0:
         values.fill(1.0)
-    base = values.copy()
-    for bit in f"{degree:b}"[1:]:
+    while degree > 1 and degree % 2 == 0:
         values *= values
-        if bit == "1":
-            values *= base
+        degree //= 2
+    if degree > 1:
+        values *= _power(values * values, degree // 2)
     return values
 
 

@@ -14,7 +14,13 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
+import numpy as np
+
+from svm_verify.core.arrays import Floats
+
 Job = TypeVar("Job")
+# The most threads that work on one sum.
+PARTIAL_SUMS = 16
 
 
 class _Crew(threading.local):
@@ -84,3 +90,20 @@ def spread(work: Callable[[Job], None], jobs: Sequence[Job]) -> None:
             wait(begun)
         for helper in begun:
             helper.result()
+
+
+def spread_sum(
+    add: Callable[[Job, Floats], None], jobs: Sequence[Job], shape: tuple[int, ...]
+) -> Floats:
+    """Have each job `add` to a table of zeros, on all cores, and return that table.
+
+    Each job adds to a partial sum that is fixed beforehand, so the rounding is the same every time.
+    """
+    sums = np.zeros((min(len(jobs), PARTIAL_SUMS), *shape))
+
+    def add_up(index: int) -> None:
+        for job in jobs[index :: len(sums)]:
+            add(job, sums[index])
+
+    spread(add_up, range(len(sums)))
+    return np.asarray(sums.sum(axis=0))

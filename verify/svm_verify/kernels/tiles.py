@@ -11,7 +11,7 @@ from scipy import sparse
 
 from svm_verify.core.arrays import Floats, Indices, Rows, as_floats, dense
 from svm_verify.core.errors import InputError
-from svm_verify.kernels.threads import spread
+from svm_verify.kernels.threads import spread, spread_sum
 
 Selection: TypeAlias = slice | Indices
 ALL = slice(None)
@@ -21,6 +21,8 @@ TILE_ENTRIES = 2**16
 TILE_WIDTH = 384
 # Below this many entries, starting a thread costs more than it saves.
 THREADED_ENTRIES = 2**18
+# A symmetric square with fewer rows is computed whole sooner than it is set apart.
+FEWEST_MIRRORED = 600
 # Kernel values get squared and summed, which must not overflow either.
 LARGEST_VALUE = 1e150
 
@@ -56,6 +58,34 @@ class Tiles(ABC):
     def times(self, beta: Rows) -> Floats:
         """Kβ."""
         return self.sum_tiles(_product, beta, beta.shape[1:])
+
+    def own_times(self, beta: Floats, own: Indices) -> Floats:
+        """Kβ, where column j stands for the same point as row `own[j]`.
+
+        Those rows make a symmetric square, of which only half has to be computed.
+        """
+        if len(own) < FEWEST_MIRRORED:
+            return self.times(beta)
+        total = np.empty((self.shape[0], beta.shape[1]))
+        total[own] = self.select(own, ALL).symmetric_times(beta)
+        if len(others := np.delete(np.arange(len(total)), own)):
+            total[others] = self.select(others, ALL).times(beta)
+        return total
+
+    def symmetric_times(self, beta: Floats) -> Floats:
+        """Kβ for a symmetric K. Each tile above the diagonal also serves as its mirror image."""
+        blocks = cut(len(beta), math.isqrt(TILE_ENTRIES))
+
+        def add(index: int, sums: Floats) -> None:
+            rows, space = blocks[index], np.empty(TILE_ENTRIES)
+            for columns in blocks[index:]:
+                part = self.select(rows, columns)
+                part.fill(tile := space[: math.prod(part.shape)].reshape(part.shape))
+                sums[rows] += _product(tile, beta[columns])
+                if columns is not rows:
+                    sums[columns] += _product(tile.T, beta[rows])
+
+        return spread_sum(add, range(len(blocks)), beta.shape)
 
     def sum_tiles(
         self, term: Callable[[Floats, Any], Floats], weights: Rows, shape: tuple[int, ...]
