@@ -14,8 +14,7 @@ from functools import cache
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
+import scipy
 
 from svm_verify.checks.outputs import Expected
 from svm_verify.checks.probabilities import Separated, judge_probabilities
@@ -155,7 +154,7 @@ def _judge_sigmoids(link: Sigmoids, training: TrainingRows) -> Finding:
         slope, offset = link.slope[column], link.offset[column]
         if all(is_gross(slope * f + offset, f, signs) for f, signs in training.scores(column)):
             first, second = model.classes[list(pair)].tolist()
-            low, high = expit([offset - slope, offset + slope])
+            low, high = scipy.special.expit([offset - slope, offset + slope])
             message = (
                 f"the classes {first!r} and {second!r} are well separated, but the calibrator "
                 f"gives {second!r} the probability {high:.3g} on its own margin and {low:.3g} on "
@@ -185,10 +184,13 @@ def _best_gain(scores: Floats, signs: Floats) -> float | None:
 
     def loss(line: Floats) -> tuple[float, Floats]:
         logits = features @ line
-        return _loss(logits, signs), -(signs * expit(-signs * logits)) @ features
+        return _loss(logits, signs), -(signs * scipy.special.expit(-signs * logits)) @ features
 
     prior = _prior_loss(signs)
-    gain = prior - minimize(loss, np.zeros(2), jac=True, bounds=[(0, None), (None, None)]).fun
+    gain = (
+        prior
+        - scipy.optimize.minimize(loss, np.zeros(2), jac=True, bounds=[(0, None), (None, None)]).fun
+    )
     return float(gain) if gain >= max(SEPARATED_NATS, SEPARATED_SHARE * prior) else None
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from svm_verify.core.arrays import Floats
 from svm_verify.core.errors import InputError
@@ -86,7 +86,9 @@ class Sigmoids:
                 Qp = (Qp + step[:, None] * Q[:, t]) / (1 + step[:, None])
 
     def _of_later(self, scores: Floats) -> Floats:
-        return expit(self.logits(scores)).clip(SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY)
+        return scipy.special.expit(self.logits(scores)).clip(
+            SMALLEST_PROBABILITY, 1 - SMALLEST_PROBABILITY
+        )
 
 
 @dataclass(frozen=True, eq=False)

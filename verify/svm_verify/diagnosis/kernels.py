@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from svm_verify.core.arrays import Floats, Rows, dense, squared_norms
 from svm_verify.core.errors import KernelOverflow
@@ -116,7 +116,9 @@ def _formula_mistakes(kernel: Kernel) -> Iterator[tuple[str, Kernel]]:
         yield "the distance in the RBF kernel were not squared", _callable(unsquared)
     if kernel.name == "sigmoid":
         yield "the sigmoid kernel were negated", _callable(lambda A, B: -kernel.matrix(A, B))
-        logistic = _callable(lambda A, B: expit(kernel.gamma * dense(A @ B.T) + kernel.coef0))
+        logistic = _callable(
+            lambda A, B: scipy.special.expit(kernel.gamma * dense(A @ B.T) + kernel.coef0)
+        )
         yield "the sigmoid kernel used the logistic function in place of tanh", logistic
     if "coef0" in kernel.parameters:
         for coef0 in (0.0, 1.0, -kernel.coef0):
