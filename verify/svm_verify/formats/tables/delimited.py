@@ -7,6 +7,8 @@ from contextlib import suppress
 from itertools import chain
 from typing import IO, Any
 
+import numpy as np
+
 from svm_verify.core.errors import InputError, NeedsFlag
 from svm_verify.formats.reading import SEPARATORS
 from svm_verify.formats.tables.bulk import block_in
@@ -66,7 +68,7 @@ class Delimited(Source):
         # Otherwise it returns it to the system, and asking again takes a fifth of the time.
         bytes(10 * BLOCK_CHARACTERS)
         while text := self._text.read(size) + self._text.readline():
-            end = self._next_line + text.count("\n") + (not text.endswith("\n"))
+            end = self._next_line + _line_count(text)
             block = None
             if shape.plain and len(text) >= FEWEST_IN_BULK:
                 block = block_in(
@@ -91,6 +93,12 @@ class Delimited(Source):
         except csv.Error as error:
             fault = f"row {self._next_line} has a stray quotation mark or a huge cell"
             raise InputError(fault) from error
+
+
+def _line_count(text: str) -> int:
+    """NumPy counts several times as fast as `str.count`."""
+    codes = np.frombuffer(text.encode(errors="replace"), np.uint8)
+    return int(np.count_nonzero(codes == ord("\n"))) + (not text.endswith("\n"))
 
 
 def _reader(lines: Iterable[str], separator: str) -> Any:
