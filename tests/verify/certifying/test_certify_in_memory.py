@@ -144,6 +144,21 @@ def test_a_mapping_may_give_vectors_and_leave_c_to_be_inferred():
     assert "no bias" in certify(model, X, y, C=4, gamma=0.5).notes[0]
 
 
+@pytest.mark.parametrize("key", ["decision", "predict", "probabilities", "w"])
+def test_a_mapping_is_probed_if_it_has_any_output(key):
+    fitted = SVC(kernel="linear").fit(X, y)
+    model = {"coef": fitted.dual_coef_[0], "support": fitted.support_, "bias": fitted.intercept_[0]}
+    bare = certify(model, X, y, kernel="linear")
+    assert (bare.verdict, len(bare.judgement.probes)) == ("pass", 0)
+    wrong = {
+        "decision": lambda Z: fitted.decision_function(Z) + 0.01,
+        "predict": lambda Z: fitted.classes_[(fitted.decision_function(Z) > 0.01).astype(int)],
+        "probabilities": lambda Z: np.full((len(Z), 2), 0.7),
+        "w": 1.01 * fitted.coef_[0],
+    }
+    assert certify(model | {key: wrong[key]}, X, y, kernel="linear").verdict == "fail"
+
+
 class HandWritten(BaseEstimator):
     def __init__(self, bias_error=0.0, hidden=False):
         self._inner = SVC(C=2, gamma=0.5, tol=1e-6).fit(X, y)

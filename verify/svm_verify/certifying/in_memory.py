@@ -157,6 +157,8 @@ def _asked(
     declared = None if isinstance(svm, Mapping) else declared_coefficients(svm, task)
     evidence = declared or _ask(svm, task, probes, 0)
     if evidence.coef is not None and evidence.bias is not None:
+        if declared is None and not evidence.has_outputs:
+            return task.X[:0], evidence, None
         model = evidence.model(task)
         probes = choose_probes(task, model, bar, rng, share=thinning(task.X, model))
         has_scores = hasattr(svm, "decision_function")

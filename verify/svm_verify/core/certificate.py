@@ -167,7 +167,7 @@ def judge_coefficients(certificate: Certificate, bar: Bar) -> list[Finding]:
     otherwise fails.
     """
     fit, S = certificate.fit, certificate.S
-    if not np.isfinite([*fit.beta, fit.bias, S]).all():
+    if not (np.isfinite(fit.beta).all() and np.isfinite([fit.bias, S]).all()):
         message = "a coefficient, the bias or a kernel sum is NaN or infinite"
         return [Finding("dual.finite", Status.FAIL, message)]
     level = bar.passing_level(S)

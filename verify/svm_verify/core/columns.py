@@ -110,6 +110,12 @@ def share_out(problem: Problem, points: Points, coef: Floats) -> Floats:
 
     Any sharing gives the same scores. What no row has room for stays visible, outside the box.
     """
+    rows = np.flatnonzero(points.of_row != NO_POINT)
+    counts = np.bincount(points.of_row[rows]), np.bincount(points.of_vector)
+    if all(count.max(initial=0) <= 1 for count in counts):  # Nothing is shared.
+        beta = np.zeros(len(points.of_row))
+        beta[rows] = np.bincount(points.of_vector, coef, len(counts[0]))[points.of_row[rows]]
+        return beta
     rising = _fill(points, np.maximum(coef, 0), problem.hi, problem.y)
     falling = _fill(points, np.maximum(-coef, 0), -problem.lo, -problem.y)
     if problem.ridge is not None:

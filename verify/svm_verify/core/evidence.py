@@ -116,6 +116,12 @@ class Evidence:
         )
         return cls(coef=model.coef, bias=model.bias, link=model.link, **places)
 
+    @property
+    def has_outputs(self) -> bool:
+        """Whether it shows anything that is judged at probes: answers, or a w that gives scores."""
+        shown = self.scores, self.labels, self.class_scores, self.probabilities, self.link, self.w
+        return any(part is not None for part in shown)
+
     def model(self, task: Task) -> Model:
         """The model that the coefficients and the bias make.
 

@@ -111,10 +111,16 @@ def round_trip_allowance(targets: Floats) -> Floats:
 
 
 def _lengths(numbers: Floats) -> list[int]:
-    """The significant digits of some thousands of the different numbers."""
-    different = np.unique(np.abs(numbers))
-    written = map(repr, different[:: 1 + len(different) // 4096].tolist())
-    return [len(text.partition("e")[0].replace(".", "").strip("0")) for text in written]
+    """The significant digits of some thousands of the different numbers.
+
+    The list ends at one that is written more finely than float32, since that settles the matter.
+    """
+    different, lengths = np.unique(np.abs(numbers)), []
+    for text in map(repr, different[:: 1 + len(different) // 4096].tolist()):
+        lengths.append(len(text.partition("e")[0].replace(".", "").strip("0")))
+        if 5 * 10.0 ** -lengths[-1] <= FLOAT32_UNIT:
+            break
+    return lengths
 
 
 @dataclass(frozen=True)
