@@ -51,7 +51,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.checks.anchors import MOST_ANCHORS, Anchors, Geometry
-from svm_verify.core.arrays import Floats, Indices, Rows, summed
+from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.certificate import Certificate, measure
 from svm_verify.tolerances.bar import FLOAT64_UNIT, Bar
 from svm_verify.tolerances.envelopes import AT_BOUND_SHARE, margin_play
@@ -119,11 +119,10 @@ def _room(optimum: Certificate) -> Floats:
 
 def _halves_joined(optimum: Certificate) -> Certificate:
     """With a tube of no width, a regression's two β for a row act as one with a wider box."""
-    if (joined := optimum.problem.halves_joined()) is None:
+    if optimum.problem.ridge is not None or not (problem := optimum.problem.halves_joined()):
         return optimum
-    problem, into = joined
-    fit = replace(optimum.fit, beta=summed(optimum.fit.beta, into, len(into)))
-    return replace(optimum, problem=problem, fit=fit)
+    fit = replace(optimum.fit, beta=optimum.fit.beta.reshape(2, -1).sum(axis=0))
+    return replace(optimum, problem=problem, fit=fit, r=optimum.r[: len(problem.y)])
 
 
 class _Drift(NamedTuple):

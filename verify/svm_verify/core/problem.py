@@ -84,23 +84,19 @@ class Problem:
             return [self.side < 0, self.side > 0]
         return [np.ones(len(self.y), bool) for _ in self.sums]
 
-    def halves_joined(self) -> tuple[Self, Indices] | None:
-        """A regression whose tube has no width, with each row's two β as one with a wider box.
-
-        The second is left with an empty box. Also return the β that each has gone into.
-        """
-        if self.rows is None or self.side is not None or self.ridge is not None:
+    def halves_joined(self) -> Self | None:
+        """A regression whose tube has no width, with each row's two β as one with a wider box."""
+        if self.rows is None or self.side is not None or len(self.y) % 2:
             return None
-        count, first = len(self.y), np.empty(self.data.shape[0], np.intp)
-        first[self.rows[::-1]] = np.arange(count)[::-1]
-        into = first[self.rows]
-        if not self.C[into != np.arange(count)].any() or (self.y != self.y[into]).any():
+        rising, falling = slice(count := len(self.y) // 2), slice(count, None)
+        ridge = None if self.ridge is None else self.ridge[rising]
+        for shared in (self.rows, self.y, self.ridge):
+            if shared is not None and not np.array_equal(shared[rising], shared[falling]):
+                return None
+        if self.lo[rising].any() or self.hi[falling].any():
             return None
-        lo, hi = summed(self.lo, into, count), summed(self.hi, into, count)
-        is_half = ((self.lo == 0) & (self.hi == hi[into])) | (
-            (self.hi == 0) & (self.lo == lo[into])
-        )
-        return (replace(self, lo=lo, hi=hi), into) if is_half.all() else None
+        lo, hi, rows = self.lo[falling], self.hi[rising], self.rows[rising]
+        return replace(self, y=self.y[rising], lo=lo, hi=hi, rows=rows, ridge=ridge)
 
     def scaled(self, factor: float) -> Self:
         """The same problem with its box and its sums multiplied."""

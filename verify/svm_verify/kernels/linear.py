@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from svm_verify.core.arrays import Floats, Rows, dense
-from svm_verify.kernels.threads import spread
+from svm_verify.kernels.threads import gathered
 from svm_verify.kernels.tiles import ALL, TILE_ENTRIES, Paired, cut, rows_of
 
 # Up to this many kernel values, the size of every row's sum is computed exactly. Of a table's
@@ -81,14 +81,7 @@ def by_bands(X: Rows, work: Callable[[slice], Floats], tiles: int = 1) -> list[F
     """The result for each band of rows. A dense band is so many tiles, and a sparse X is one."""
     if not isinstance(X, np.ndarray) or X.size <= tiles * TILE_ENTRIES:
         return [work(ALL)]
-    bands = cut(len(X), max(tiles * TILE_ENTRIES // X.shape[1], 64))
-    results = [np.empty(0)] * len(bands)
-
-    def do(place: int) -> None:
-        results[place] = work(bands[place])
-
-    spread(do, range(len(bands)))
-    return results
+    return gathered(work, cut(len(X), max(tiles * TILE_ENTRIES // X.shape[1], 64)))
 
 
 def _has_negatives(X: Rows) -> bool:

@@ -21,6 +21,7 @@ from svm_verify.core.arrays import Floats
 Job = TypeVar("Job")
 # The most threads that work on one sum.
 PARTIAL_SUMS = 16
+Found = TypeVar("Found")
 
 
 class _Crew(threading.local):
@@ -62,6 +63,15 @@ def borrowed_cores() -> Iterator[None]:
         for library, count in zip(libraries, counts, strict=True):
             library.set_num_threads(count)
         _lender.release()
+
+
+def gathered(work: Callable[[Job], Found], jobs: Sequence[Job]) -> list[Found]:
+    """The result of each job, in order, from all cores."""
+    if len(jobs) < 2:
+        return [work(job) for job in jobs]
+    results: dict[int, Found] = {}
+    spread(lambda place: results.update({place: work(jobs[place])}), range(len(jobs)))
+    return [results[place] for place in range(len(jobs))]
 
 
 def spread(work: Callable[[Job], None], jobs: Sequence[Job]) -> None:

@@ -95,7 +95,7 @@ def solve_task(
 
 
 def _solve_columns(task: Task, meter: "_Meter") -> Iterator[Certificate]:
-    found = solve_problems(list(task.problems()), meter.estimate)
+    found = solve_problems(list(task.problems()), meter.estimate if meter.progress else None)
     for index, part in enumerate(task.parts):
         try:
             yield next(found)
@@ -123,12 +123,9 @@ class _Meter:
         self.progress, self.total, self.done = progress, 100 * pairs, 0
 
     def estimate(self, pairs_done: int, survey: Survey) -> None:
-        if self.progress:
-            content = 1 - survey.violators(CERTIFIED_VIOLATION) / len(survey.pull)
-            digits = math.log(
-                np.clip(survey.violation, CERTIFIED_VIOLATION, 1), CERTIFIED_VIOLATION
-            )
-            self.show(pairs_done + 0.5 * content**2 + 0.45 * digits)
+        content = 1 - survey.violators(CERTIFIED_VIOLATION) / len(survey.pull)
+        digits = math.log(np.clip(survey.violation, CERTIFIED_VIOLATION, 1), CERTIFIED_VIOLATION)
+        self.show(pairs_done + 0.5 * content**2 + 0.45 * digits)
 
     def show(self, pairs_done: float) -> None:
         if self.progress:

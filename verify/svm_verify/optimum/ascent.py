@@ -5,7 +5,6 @@ with one pass of kernel tiles over the β that moved. A part is either a working
 for its Gram matrix, or all the rows that are not yet settled, which are treated like the whole.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +13,7 @@ from svm_verify.core.arrays import Floats, Indices
 from svm_verify.kernels.tiles import ALL, Tiles
 from svm_verify.optimum.box import Box
 from svm_verify.optimum.gram import improve
-from svm_verify.optimum.working_set import Survey
+from svm_verify.optimum.working_set import Observer, Survey
 
 # A part is solved until its violation is this share of the whole's: the rest will move again.
 PART_SHARE = 0.07
@@ -39,7 +38,7 @@ class Ascent:
     beta: Floats
     box: Box
     space: Floats  # Reused for every Gram matrix, since fresh memory is slow.
-    observe: Callable[[Survey], None]
+    observe: Observer
     random: np.random.Generator
 
     def climb(self, tol: float, *, stop_short: bool = False) -> Survey:
@@ -50,7 +49,8 @@ class Ascent:
         total_gain, lowest, idle = 0.0, np.inf, 0
         while True:
             survey = Survey.of(self.r, self.beta, self.box)
-            self.observe(survey)
+            if self.observe:
+                self.observe(survey)
             is_last = survey.is_last(tol)
             if not survey.violation > tol or idle == IDLE_ROUNDS or (is_last and stop_short):
                 return survey

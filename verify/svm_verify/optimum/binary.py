@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from svm_verify.core.arrays import Floats, Indices, summed
+from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.problem import Problem
 from svm_verify.kernels.compiled_gaussians import CompiledGaussians
@@ -16,7 +16,7 @@ from svm_verify.optimum.gram import improve, improve_by_refinement
 from svm_verify.optimum.linear import LinearProblem
 from svm_verify.optimum.margin import in_model_units, without_margin
 from svm_verify.optimum.standard_form import StandardForm
-from svm_verify.optimum.working_set import LARGEST, Survey
+from svm_verify.optimum.working_set import LARGEST, Observer, Survey
 from svm_verify.tolerances.optimum import aim, certified_limit
 
 # The Hessian of a linear kernel's primal has a row for each feature.
@@ -31,7 +31,7 @@ ROUGH_VIOLATION = 1e-4
 def solve_problem(
     problem: Problem,
     start: Floats | None = None,
-    observe: Callable[[Survey], None] = lambda survey: None,
+    observe: Observer = None,
     shared: Tiles | None = None,
 ) -> Certificate:
     """The optimum, or the best that float64 allows: `is_certified` tells which.
@@ -42,7 +42,7 @@ def solve_problem(
     `InputError`. `shared` is the kernel on all of `problem.data`, if that exists already.
     """
     if joined := problem.halves_joined():
-        return _solve_joined(problem, *joined, start, observe)
+        return _solve_joined(problem, joined, start, observe)
     with borrowed_cores():
         form = StandardForm.of(without_margin(problem) if problem.per_margin else problem, shared)
         solver, beta = _Solver(form, observe), form.start(start)
@@ -52,26 +52,25 @@ def solve_problem(
 
 
 def _solve_joined(
-    problem: Problem,
-    joined: Problem,
-    into: Indices,
-    start: Floats | None,
-    observe: Callable[[Survey], None],
+    problem: Problem, joined: Problem, start: Floats | None, observe: Observer
 ) -> Certificate:
     """Solve a regression whose tube has no width, with one β for each row.
 
     Left apart, a row's two β could both grow and cancel, which the solver would have to undo.
     """
-    start = None if start is None else summed(start, into, len(into))
+    start = None if start is None else start.reshape(2, -1).sum(axis=0)
     best = solve_problem(joined, start, observe)
-    beta = best.fit.beta[into].clip(problem.lo, problem.hi)
-    return replace(best, problem=problem, fit=replace(best.fit, beta=beta))
+    whole, r = best.fit.beta, np.tile(best.r, (2, 1))
+    beta = np.stack([np.maximum(whole, 0.0), np.minimum(whole, 0.0)])
+    if joined.ridge is not None:  # Each half has a ridge on its own β only.
+        r += joined.ridge * beta[::-1]
+    return replace(best, problem=problem, fit=replace(best.fit, beta=beta.ravel()), r=r.ravel())
 
 
 @dataclass(frozen=True)
 class _Solver:
     form: StandardForm
-    observe: Callable[[Survey], None]
+    observe: Observer
 
     def first_pass(self, beta: Floats) -> None:
         """Improve β in place, aiming to need one certificate only: it costs as much as the rest."""
@@ -136,7 +135,8 @@ class _Solver:
     def _improve_linear(self, r: Floats, beta: Floats, tol: float) -> None:
         form, solver, count = self.form, self._linear_solver(), len(self.form.problem.y)
         assert solver is not None
-        self.observe(Survey.of(r, beta, form.box))
+        if self.observe:
+            self.observe(Survey.of(r, beta, form.box))
         if form.problem.sums:
             e = r - form.box.levels(r, beta)[form.box.group]
             solver(form.linear, e, beta, np.zeros(form.box.groups), tol)

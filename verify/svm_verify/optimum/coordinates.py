@@ -90,8 +90,8 @@ class _Descent:
             )  # fmt: skip
             violation = max(float(pull.max(initial=0.0)), self._restore_sums())
             if is_whole:
-                checked, tol = violation, max(tol, problem.noise(self.beta))
-                if violation <= tol:
+                checked = violation
+                if violation <= tol or problem.is_noise(violation, self.beta):
                     return
             active = every if violation <= max(tol, RECHECK * checked) else order[pull > -violation]
             if (sweeps := sweeps + 1) % TURN == 0:

@@ -1,8 +1,9 @@
 """A problem with a linear kernel, for the solvers that work on w = Xᵀβ and never on K."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -10,6 +11,19 @@ from svm_verify.core.arrays import Floats, Indices, Rows, distinct, summed
 from svm_verify.kernels.linear import times, transposed_times
 from svm_verify.optimum.box import Box
 from svm_verify.tolerances.bar import FLOAT64_UNIT
+
+
+class Cells(NamedTuple):
+    """A table as compiled loops take it: the row behind each β, and CSR's three arrays.
+
+    Dense rows follow one another in `values`, and have no `columns`. Unsigned ones need no test
+    for a negative index.
+    """
+
+    source: Indices
+    values: Floats
+    columns: Any
+    starts: Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +51,14 @@ class LinearProblem:
     def longest(self) -> float:
         return float(self.lengths.max())
 
+    @cached_property
+    def cells(self) -> Cells:
+        X, source = self.X, np.arange(len(self.ridge)) if self.source is None else self.source
+        if isinstance(X, np.ndarray):
+            return Cells(source, X.reshape(-1), None, source)
+        columns = X.indices.astype(np.int32, copy=False).view(np.uint32)
+        return Cells(source, X.data, columns, X.indptr.astype(np.intp))
+
     def on_rows(self, values: Floats) -> Floats:
         """For each row of X, the sum of the values of its β."""
         return values if self.source is None else summed(values, self.source, self.X.shape[0])
@@ -58,13 +80,10 @@ class LinearProblem:
     def group_sums(self, values: Floats) -> Floats:
         return np.array([values[own].sum() for own in self.box.members])
 
-    def pull(self, e: Floats, beta: Floats) -> Floats:
-        """How far each slack is on the side that its β could move to. Negative if it is held."""
-        rising = np.where(beta < self.box.hi, e, -np.inf)
-        return np.maximum(rising, np.where(beta > self.box.lo, -e, -np.inf), out=rising)
-
-    def noise(self, beta: Floats) -> float:
-        """How far the mere rounding of β moves a score."""
+    def is_noise(self, violation: float, beta: Floats) -> bool:
+        """Whether the mere rounding of β moves a score as far as this."""
         extra = self.bias_scale or 0.0
-        squares = float((beta * beta) @ (self.lengths + extra))
-        return FLOAT64_UNIT * float(np.sqrt((self.longest + extra) * squares))
+        longest, share = self.longest + extra, violation / FLOAT64_UNIT
+        if share > longest * math.sqrt(beta @ beta):  # A quick bound, which mostly settles it.
+            return False
+        return share <= math.sqrt(longest * ((beta * beta) @ (self.lengths + extra)))

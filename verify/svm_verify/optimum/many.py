@@ -22,7 +22,7 @@ BATCH_ROWS, WAVE = 4096, 16
 
 
 def solve_problems(
-    problems: Sequence[Problem], observe: Callable[[int, Survey], None] = lambda *_: None
+    problems: Sequence[Problem], observe: Callable[[int, Survey], None] | None = None
 ) -> Iterator[Certificate]:
     """What `solve_problem` gives for each, in order. They must share their data and kernel."""
     shared = _shared_tiles(problems)
@@ -37,7 +37,8 @@ def solve_problems(
             best, is_done = found.get(place, (None, False))
             if best is None or not is_done:
                 start = None if best is None else best.fit.beta
-                best = solve_problem(problem, start, partial(observe, first + place), shared)
+                observer = partial(observe, first + place) if observe else None
+                best = solve_problem(problem, start, observer, shared)
             yield best
 
 

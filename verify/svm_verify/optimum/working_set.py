@@ -1,5 +1,6 @@
 """Which rows to work on next."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -122,6 +123,10 @@ class Survey:
         likeness = K.select(seeds, ALL).matrix().max(axis=0)
         likeness[self.pull <= 0] = -np.inf
         return _union(_top(likeness, BLOCK), _top(self.pull, BLOCK // 4), self.worst_pairs)
+
+
+# Is shown how the rows stand before each round.
+Observer = Callable[[Survey], None] | None
 
 
 def _top(values: Floats, count: int) -> Indices:
