@@ -51,6 +51,11 @@ def dense(rows: Rows) -> Floats:
     return rows if isinstance(rows, np.ndarray) else rows.toarray()
 
 
+def taken(rows: Rows, chosen: Indices) -> Rows:
+    """A copy of the chosen rows. `take` makes it in half the time that indexing does."""
+    return rows.take(chosen, axis=0) if isinstance(rows, np.ndarray) else rows[chosen]
+
+
 def rounded_to(rows: Rows, places: int) -> Rows:
     if isinstance(rows, np.ndarray):
         return rows.round(places)

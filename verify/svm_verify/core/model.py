@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svm_verify.core.arrays import Floats, Indices, Rows, dense
+from svm_verify.core.arrays import Floats, Indices, Rows, dense, taken
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.link import Link
 from svm_verify.core.schemes import Multiclass, OneVsOne, Scheme, scheme_of
@@ -51,20 +51,19 @@ class Model:
     @classmethod
     def from_fits(cls, task: Task, fits: Sequence[Certificate]) -> Self:
         """Join a fit for each of the task's problems."""
-        rows = np.concatenate([fit.problem.data_rows for fit in fits])
-        beta = np.concatenate([fit.fit.beta for fit in fits])
-        columns = np.repeat(np.arange(len(fits)), [len(fit.fit.beta) for fit in fits])
-        used = np.flatnonzero(beta)
-        table = sparse.csr_array(
-            (beta[used], (rows[used], columns[used])), (len(task.y), len(fits))
-        )
-        table.eliminate_zeros()  # A row's two β may cancel.
-        support = np.flatnonzero(np.diff(table.indptr))
-        coef = coefficient_table(table[support], task.scheme)
-        bias = np.array([fit.fit.bias for fit in fits])
-        return cls(
-            task.kernel, task.classes, task.X[support], coef, bias, support, None, task.multiclass
-        )
+        if len(fits) == 1:
+            beta = fits[0].problem.on_data(fits[0].fit.beta)
+            coef = beta[support := np.flatnonzero(beta), None]
+        else:
+            rows = np.concatenate([fit.problem.data_rows for fit in fits])
+            beta = np.concatenate([fit.fit.beta for fit in fits])
+            columns = np.repeat(np.arange(len(fits)), [len(fit.fit.beta) for fit in fits])
+            used, shape = np.flatnonzero(beta), (len(task.y), len(fits))
+            table = sparse.csr_array((beta[used], (rows[used], columns[used])), shape)
+            support = np.flatnonzero(np.diff(table.indptr))
+            coef = coefficient_table(table[support], task.scheme)
+        vectors, bias = taken(task.X, support), np.array([fit.fit.bias for fit in fits])
+        return cls(task.kernel, task.classes, vectors, coef, bias, support, None, task.multiclass)
 
     @cached_property
     def scheme(self) -> Scheme:
