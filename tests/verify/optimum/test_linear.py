@@ -13,7 +13,8 @@ from svm_verify.core.certificate import judge_coefficients, measure
 from svm_verify.core.findings import Verdict, verdict_of
 from svm_verify.kernels import kernel, linear
 from svm_verify.kernels.kernel import Kernel
-from svm_verify.optimum import ascent, binary, coordinates, standard_form
+from svm_verify.optimum import ascent, binary, coordinates, primal, standard_form
+from svm_verify.optimum.api import solve
 from svm_verify.optimum.binary import solve_problem
 from svm_verify.optimum.margin import NoMargin
 from svm_verify.tolerances.bar import Bar
@@ -37,6 +38,14 @@ def text(rng, rows):
     return X, t - np.median(t)
 
 
+def survey(rng, rows):
+    """One-hot answers and one measurement, sorted by target: sparse, narrow and of low rank."""
+    answers = (12 * rng.random((rows, 8)) ** 2).astype(int)
+    X = np.c_[np.eye(12)[answers].reshape(rows, -1), rng.normal(size=rows)]
+    t = X @ rng.normal(size=X.shape[1]) + rng.normal(size=rows)
+    return sparse.csr_array(X[np.argsort(t)]), np.sort(t) - np.median(t)
+
+
 @pytest.fixture
 def no_kernel_values(monkeypatch):
     monkeypatch.setattr(kernel, "EXACT_SIZES", 0)
@@ -52,6 +61,36 @@ def no_kernel_values(monkeypatch):
 def test_no_kernel_value_is_computed(kind, draw):
     X, t = draw(np.random.default_rng(2), 1500)
     assert_optimal(solve_problem(TYPES[kind](X, t, np.ones(1500), LINEAR)))
+
+
+@pytest.mark.parametrize("C", [0.01, 100])
+@pytest.mark.parametrize("kind", TYPES)
+def test_a_narrow_sparse_table_has_the_optimum_of_its_dense_copy(kind, C, monkeypatch):
+    monkeypatch.setattr(linear, "THIN_ROWS", 0)
+    monkeypatch.setattr(primal, "BAND", 256)
+    monkeypatch.setattr(primal, "FEW_ROWS", 100)
+    X, t = survey(np.random.default_rng(3), 900)
+    assert linear.is_thin(X)
+    thin, full = (
+        solve_problem(TYPES[kind](rows, t, np.full(900, C), LINEAR)) for rows in (X, X.toarray())
+    )
+    assert_optimal(thin)
+    assert thin.objective == pytest.approx(full.objective, rel=1e-9)
+
+
+def test_a_sparse_table_with_a_large_offset_is_summed_around_its_centre():
+    X, _ = survey(np.random.default_rng(3), 2100)
+    assert linear.is_thin(X)
+    assert not linear.is_thin(sparse.hstack([X, X[:, [-1]].toarray() + 2000], format="csr"))
+
+
+@pytest.mark.parametrize("loss", ["epsilon_insensitive", "squared_epsilon_insensitive"])
+def test_joined_halves_give_the_residual_of_the_problem_as_posed(loss):
+    X, t = table(np.random.default_rng(4), 300)
+    [best] = solve(X, t, type="linear-svr", loss=loss, epsilon=0).certificates
+    assert best.problem.halves_joined()
+    np.testing.assert_allclose(best.r, measure(best.problem, best.fit).r, atol=1e-10)
+    assert_optimal(best)
 
 
 @pytest.mark.parametrize("seeds", [range(2), pytest.param(range(2, 10), marks=pytest.mark.slow)])

@@ -10,7 +10,7 @@ from scipy import sparse
 from svm_verify.core.arrays import Floats, Indices, Rows, dense, squared_norms
 from svm_verify.core.errors import InputError, KernelOverflow
 from svm_verify.kernels.compiled_gaussians import fastest_gaussians
-from svm_verify.kernels.linear import EXACT_OWN_SIZES, EXACT_SIZES, LinearTiles
+from svm_verify.kernels.linear import EXACT_OWN_SIZES, EXACT_SIZES, LinearTiles, is_thin
 from svm_verify.kernels.tiles import ALL, LARGEST_VALUE, Called, Products, Stored, Tiles
 
 KERNEL_NAMES = ("linear", "rbf", "poly", "sigmoid", "precomputed", "callable")
@@ -25,6 +25,8 @@ BLOCK_ENTRIES = 2**20
 # Dense arithmetic wins on tables this narrow, and on any with this share of entries filled.
 DENSE_WIDTH = 400
 DENSE_SHARE = 1 / 16
+# The widest table whose linear problem is solved in the primal: its Hessian has a row a feature.
+MOST_FEATURES = 2048
 
 
 class Sums(NamedTuple):
@@ -82,15 +84,17 @@ class Kernel:
     def __str__(self) -> str:
         return ", ".join([self.name, *(f"{k}={v:g}" for k, v in self.parameters.items())])
 
-    def tiles(self, Z: Rows, X: Rows, columns: Indices | None = None) -> Tiles:
-        """K(Z, X[columns]), to be computed piece by piece."""
+    def tiles(
+        self, Z: Rows, X: Rows, columns: Indices | None = None, *, for_sums: bool = False
+    ) -> Tiles:
+        """K(Z, X[columns]), to be computed piece by piece. `for_sums` if no entry is wanted."""
         if self.name == "precomputed":
             return Stored.whole(Z).select(ALL, ALL if columns is None else columns)
         if columns is not None:
             X = X[columns]
         if self.function is not None:
             return Called(Z, X, self.function)
-        Z, X = compacted(Z, X)
+        Z, X = compacted(Z, X, keep_thin=for_sums and self.name == "linear")
         if self.name == "rbf":
             return fastest_gaussians(Z, X, self.gamma)
         if any(map(self._overflows, [X] if Z is X else [Z, X])):
@@ -155,10 +159,9 @@ class Kernel:
         if self.name == "linear" and is_dense and Z.shape[0] * len(support) > most:
             if len(support) < len(beta) / 4:  # Otherwise copying them costs more than it saves.
                 X, beta = X[support], beta[support]
-            whole = self.tiles(Z, X)
+            whole = self.tiles(Z, X, for_sums=True)
             assert isinstance(whole, LinearTiles)
-            value = whole.times(beta)
-            return Sums(value, *whole.size_bounds(beta, value))
+            return Sums(*whole.bounded_sums(beta))
         K, beta = self.tiles(Z, X, support), beta[support]
         own = support if Z is X and is_dense and beta.shape[1] == 1 else None
         if self.name != "rbf":
@@ -186,7 +189,7 @@ class Kernel:
         """K(Z, X)β for β of shape (n, k), where its size is not wanted."""
         if 0 in (Z.shape[0], beta.shape[0]):
             return np.zeros((Z.shape[0], beta.shape[1]))
-        K = self.tiles(Z, X)
+        K = self.tiles(Z, X, for_sums=True)
         return K.times(beta if isinstance(K, LinearTiles) else _thinned(beta))
 
     def rows(self, X: Rows, chosen: Indices) -> Rows:
@@ -227,8 +230,8 @@ def _thinned(weights: Rows) -> Rows:
 
     With many classes, a vector takes part in few of the pairs.
     """
-    is_thin = sparse.issparse(weights) or np.count_nonzero(weights) < DENSE_SHARE * weights.size
-    return sparse.csr_array(weights) if is_thin else weights
+    has_gaps = sparse.issparse(weights) or np.count_nonzero(weights) < DENSE_SHARE * weights.size
+    return sparse.csr_array(weights) if has_gaps else weights
 
 
 def _power(values: Floats, degree: int) -> Floats:
@@ -246,9 +249,14 @@ def _power(values: Floats, degree: int) -> Floats:
     return values
 
 
-def compacted(Z: Rows, X: Rows) -> tuple[Rows, Rows]:
-    """Both tables dense where that is faster; else both sparse, without most empty columns."""
+def compacted(Z: Rows, X: Rows, *, keep_thin: bool = False) -> tuple[Rows, Rows]:
+    """Both tables dense where that is faster; else both sparse, without most empty columns.
+
+    `keep_thin` is for passes over the rows, which gain from far fewer zeros than products do.
+    """
     tables, width = [X] if Z is X else [Z, X], X.shape[1]
+    if keep_thin and width <= MOST_FEATURES and all(map(is_thin, tables)):
+        return Z, X
     if any(map(sparse.issparse, tables)) and width > DENSE_WIDTH:
         tables = _without_empty_columns([sparse.csr_array(table) for table in tables])
         cells = sum(table.shape[0] for table in tables) * (width := tables[0].shape[1])

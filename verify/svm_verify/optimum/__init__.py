@@ -11,9 +11,9 @@
 - `standard_form`, `hessian`: two equalities fix each side's sum, so both methods work within a
   side. With no equality, one more β stands for the bias. A regression's two halves share their
   kernel values.
-- `primal`: a linear kernel past 600 rows, or 200 under a squared loss, needs no Gram matrix. Dense
-  rows with up to 2,048 features take Newton steps in the primal.
-- `coordinates`: sparse rows take coordinate descent, and conjugate gradients once that slows.
+- `primal`, `primal_loops`: a linear kernel past a few hundred rows needs no Gram matrix. Rows with
+  up to 2,048 features take Newton steps in the primal.
+- `coordinates`: wide sparse rows take coordinate descent, and conjugate gradients once that slows.
 - `many`, `lazy`: ten or more RBF class pairs of a C-SVC, of up to 3,000 rows each, are solved in
   compiled batches, with kernel rows computed as SMO needs them.
 

@@ -9,6 +9,7 @@ from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.problem import Problem
 from svm_verify.kernels.compiled_gaussians import CompiledGaussians
+from svm_verify.kernels.kernel import DENSE_SHARE, DENSE_WIDTH, MOST_FEATURES
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.kernels.tiles import ALL, LARGEST_VALUE, Tiles
 from svm_verify.optimum.ascent import OUT_OF_CACHE, Ascent
@@ -19,8 +20,6 @@ from svm_verify.optimum.standard_form import StandardForm
 from svm_verify.optimum.working_set import LARGEST, Observer, Survey
 from svm_verify.tolerances.optimum import aim, certified_limit
 
-# The Hessian of a linear kernel's primal has a row for each feature.
-MOST_FEATURES = 2048
 # With no more free rows than this, a linear problem is finished on their Gram matrix.
 FEW_FREE = 2048
 LinearSolver = Callable[[LinearProblem, Floats, Floats, Floats, float], None]
@@ -128,9 +127,11 @@ class _Solver:
         from svm_verify.optimum.primal import newton_in_primal
 
         rows, features = form.X.shape
-        if not isinstance(form.X, np.ndarray):
-            return descend_coordinates
-        return newton_in_primal if features <= min(rows / 2, MOST_FEATURES) else None
+        fits_primal = features <= min(rows / 2, MOST_FEATURES)
+        if isinstance(form.X, np.ndarray):
+            return newton_in_primal if fits_primal else None
+        is_text = features > DENSE_WIDTH and form.X.nnz < DENSE_SHARE * rows * features
+        return newton_in_primal if fits_primal and not is_text else descend_coordinates
 
     def _improve_linear(self, r: Floats, beta: Floats, tol: float) -> None:
         form, solver, count = self.form, self._linear_solver(), len(self.form.problem.y)

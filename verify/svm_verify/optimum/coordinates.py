@@ -15,7 +15,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.kernels.compiling import compiled, prefetch
@@ -23,10 +22,12 @@ from svm_verify.optimum.linear import LinearProblem
 
 # An equality's penalty, as a share of the mean ‖x‖².
 STIFFNESS = 0.1
-# Overshooting each move saves a tenth of the sweeps. Any factor below 2 raises W.
-OVERSHOOT = 1.2
+# Overshooting each move saves sweeps, and fewer under a ridge. Any factor below 2 raises W.
+OVERSHOOT, RIDGE_OVERSHOOT = 1.27, 1.12
 # Rows that were set aside are looked at again when the violation has fallen to this share.
 RECHECK = 1e-3
+# They are also when it is this near the aim, since the next sweep should get there.
+LAST_SWEEPS = 2
 # So many sweeps make a turn. If a turn leaves more than this share of the violation, they are slow.
 TURN, SLOW = 10, 0.4
 # Conjugate gradients stop at this share of their first residual, or after so many steps.
@@ -64,36 +65,26 @@ class _Descent:
     stiffness: float
 
     def run(self, tol: float) -> None:
-        problem, random = self.problem, np.random.default_rng(0)
-        X, box, every = (
-            sparse.csr_array(problem.X),
-            problem.box,
-            np.flatnonzero(problem.box.hi > problem.box.lo),
-        )
-        source = np.arange(len(self.y)) if problem.source is None else problem.source
-        table = np.column_stack(
-            [
-                self.y,
-                box.lo,
-                box.hi,
-                problem.ridge,
-                (problem.lengths + problem.ridge + self.stiffness) / OVERSHOOT,
-            ]
-        )
-        spans = np.column_stack([X.indptr[source], X.indptr[source + 1], box.group]).astype(np.intp)
+        problem, box, cells = self.problem, self.problem.box, self.problem.cells
+        every = np.flatnonzero(box.hi > box.lo)
+        stride = np.where(problem.ridge > 0, RIDGE_OVERSHOOT, OVERSHOOT)
+        stride /= problem.lengths + problem.ridge + self.stiffness
+        spans = cells.starts[cells.source], cells.starts[cells.source + 1]
+        # What a sweep needs of a row fills one line of the cache.
+        table = np.column_stack([self.y, box.lo, box.hi, problem.ridge, stride, *spans, box.group])
         active, checked, lowest, last, idle, sweeps = every, np.inf, np.inf, np.inf, 0, 0
         while idle < IDLE_TURNS:
-            order, is_whole = random.permutation(active), len(active) == len(every)
             pull = _sweep(
-                order, spans, X.indices, X.data, table, self.beta, self.w, self.levels,
+                active, sweeps, cells.columns, cells.values, table, self.beta, self.w, self.levels,
                 self.missing, self.stiffness,
             )  # fmt: skip
             violation = max(float(pull.max(initial=0.0)), self._restore_sums())
-            if is_whole:
+            if len(active) == len(every):
                 checked = violation
                 if violation <= tol or problem.is_noise(violation, self.beta):
                     return
-            active = every if violation <= max(tol, RECHECK * checked) else order[pull > -violation]
+            is_due = violation <= max(LAST_SWEEPS * tol, RECHECK * checked)
+            active = every if is_due else active[pull > -violation]
             if (sweeps := sweeps + 1) % TURN == 0:
                 if violation > SLOW * last:
                     self._climb_face(tol)
@@ -169,32 +160,34 @@ class _Descent:
 
 @compiled
 def _sweep(
-    order: Indices, spans: Indices, columns: NDArray[np.int32], values: Floats, table: Floats,
+    order: Indices, seed: int, columns: NDArray[np.uint32], values: Floats, table: Floats,
     beta: Floats, w: Floats, levels: Floats, missing: Floats, stiffness: float,
 ) -> Floats:  # fmt: skip
-    """Move each β to its best value. Return each one's pull, as it was when its turn came."""
-    pull = np.empty(len(order))
-    for turn in range(len(order)):
-        far, near = (
-            order[min(turn + 2 * AHEAD, len(order) - 1)],
-            order[min(turn + AHEAD, len(order) - 1)],
-        )
-        prefetch(spans, 3 * far), prefetch(table, 5 * far), prefetch(beta, far)
-        for k in range(spans[near, 0], spans[near, 1], 8):
-            prefetch(values, k), prefetch(columns, k)
-        i = order[turn]
-        own, cells = columns[spans[i, 0] : spans[i, 1]], values[spans[i, 0] : spans[i, 1]]
-        y, lo, hi, ridge, bend = table[i, 0], table[i, 1], table[i, 2], table[i, 3], table[i, 4]
-        score, group = 0.0, spans[i, 2]
-        for k in range(len(own)):
-            score += w[np.uintp(own[k])] * cells[k]
+    """Shuffle `order`, and move each β to its best value. Return the pull that each had then."""
+    count, state = len(order), np.uint64(seed)
+    for turn in range(count):  # Knuth's generator, which takes a fifth of the time of NumPy's.
+        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        other = (state >> np.uint64(32)) * np.uint64(turn + 1) >> np.uint64(32)
+        order[turn], order[other] = order[other], order[turn]
+    pull = np.empty(count)
+    for turn in range(count):
+        far, near = order[min(turn + 2 * AHEAD, count - 1)], order[min(turn + AHEAD, count - 1)]
+        prefetch(table, 8 * far), prefetch(table, 8 * far + 7), prefetch(beta, far)
+        for ahead in range(int(table[near, 5]), int(table[near, 6]), 16):
+            prefetch(values, ahead), prefetch(values, ahead + 8), prefetch(columns, ahead)
+        i = np.uintp(order[turn])
+        y, lo, hi, ridge, stride = table[i, 0], table[i, 1], table[i, 2], table[i, 3], table[i, 4]
+        first, last, group = np.uintp(table[i, 5]), np.uintp(table[i, 6]), np.uintp(table[i, 7])
+        score = 0.0
+        for k in range(first, last):
+            score += w[columns[k]] * values[k]
         e = y - ridge * beta[i] - (score + levels[group])
         pull[turn] = max(e if beta[i] < hi else -np.inf, -e if beta[i] > lo else -np.inf)
         if pull[turn] > 0:
-            moved = min(max(beta[i] + e / bend, lo), hi)
+            moved = min(max(beta[i] + e * stride, lo), hi)
             change, beta[i] = moved - beta[i], moved
-            for k in range(len(own)):
-                w[np.uintp(own[k])] += change * cells[k]
+            for k in range(first, last):
+                w[columns[k]] += change * values[k]
             levels[group] += stiffness * change
             missing[group] -= change
     return pull

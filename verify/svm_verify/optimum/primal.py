@@ -122,9 +122,8 @@ class _Descent:
         for _ in range(MOST_STEPS if self.has_corners else 1):
             direction = self._direction()
             u, pushed = self._scores(direction), self.penalty * direction
-            length = loops.line_search(
-                direction @ self.gradient, direction @ pushed, u, z, give, self.beta, box.lo, box.hi
-            )
+            slope, bend = float(direction @ self.gradient), float(direction @ pushed)
+            length = loops.line_search(slope, bend, u, z, give, self.beta, box.lo, box.hi)
             self.moved += length * direction
             self.gradient += length * pushed
             step, reach = self._advance(length, u)
@@ -184,19 +183,19 @@ class _Descent:
 
 def _curvature(problem: LinearProblem, rows: Indices, weight: Floats) -> Floats:
     """Σ weightᵢ x̃ᵢx̃ᵢᵀ over those rows. Only its lower triangle is complete."""
-    X, group, (source, *cells) = problem.X, problem.box.group, problem.cells
+    X, group, cells = problem.X, problem.box.group, problem.cells
     size = X.shape[1] + problem.box.groups
 
     def of_dense(band: slice) -> Floats:
         scaled = np.empty((band.stop - band.start, size))
-        count = loops.scaled_rows(rows[band], weight[band], group, source, X, scaled)
+        count = loops.scaled_rows(rows[band], weight[band], group, cells.source, X, scaled)
         added, removed = scaled[:count], scaled[count:]
         # A matrix times itself takes half the work.
         return added.T @ added - removed.T @ removed if len(removed) else added.T @ added
 
     def of_sparse(band: slice) -> Floats:
         found = np.zeros((size, size))
-        loops.outer_products(rows[band], weight[band], group, source, *cells, X.shape[1], found)
+        loops.outer_products(rows[band], weight[band], group, *cells, X.shape[1], found)
         return found
 
     if isinstance(X, np.ndarray):

@@ -73,8 +73,12 @@ class StandardForm:
 
     @property
     def is_small(self) -> bool:
-        """Whether a linear problem is best solved on its Gram matrix. A ridge frees many rows."""
-        return len(self.y) <= (WHOLE if self.problem.ridge is None else WHOLE // 3)
+        """Whether a linear problem is best solved on its Gram matrix.
+
+        A ridge frees many rows, and a β that stands for the bias slows SMO.
+        """
+        thirds = 1 if self.problem.ridge is not None else 3 if self.problem.sums else 2
+        return len(self.y) <= WHOLE * thirds // 3
 
     @cached_property
     def gram(self) -> Floats | None:
@@ -202,7 +206,7 @@ def _centred(problem: Problem, X: Rows) -> Rows:
     """Where Σβ = 0, shifting a linear kernel's rows changes only b, and stops sums cancelling."""
     if problem.kernel.name != "linear":
         return X
-    X, _ = compacted(X, X)
+    X, _ = compacted(X, X, keep_thin=True)
     if not isinstance(X, np.ndarray) or problem.sums[:1] != (0,):
         return X
     # A large table is not copied for an offset that is smaller than its spread.
