@@ -1,14 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import SVC
 
-from svm_verify.core.certificate import judge_coefficients, measure
+from support.problems import nu_svr
+from svm_verify.core.certificate import Certificate, judge_coefficients, measure, own_sums
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import verdict_of
 from svm_verify.core.problem import Fit, Problem
-from svm_verify.kernels.kernel import Kernel
+from svm_verify.kernels.kernel import Kernel, Sums
 from svm_verify.tolerances.bar import Bar
 
 LINEAR = Kernel("linear")
@@ -247,3 +250,51 @@ def test_residue_that_moves_a_score_is_shown_with_its_own_violation():
 
 def test_a_score_is_allowed_a_tenth_of_tol_and_its_rounding():
     assert Bar(tol=0.1, u=1e-3).score_allowance(5.0, -4.0) == pytest.approx(0.01 + 8e-3 * 10)
+
+
+def test_a_penalised_bias_is_the_sum_of_beta_and_counts_in_the_objective():
+    # x = 0 and 2 with a constant feature of 2. Both margins are 1 at w = 1 and b = −1.
+    plain = certificate([0, 2], [-1, 1], 9.0, [0.75, 0.5], -1.0)
+    penalised = plain.restated(sums=(), bias_scale=4.0)
+    assert (statuses(penalised), penalised.best_bias) == ({}, -1)
+    assert penalised.objective == pytest.approx((1**2 + (1 / 2) ** 2) / 2)
+    assert penalised.magnitude == pytest.approx(2 + 1 + 4 * 1.25)
+    assert penalised.scores(np.array([[5.0]])) == pytest.approx([4])
+    other = plain.restated(sums=(), bias_scale=3.9)
+    assert statuses(other) == {"dual.equality": "fail"}
+    shown = finding(other, "dual.equality")
+    assert (shown.measured, shown.limit) == pytest.approx((0.025, 10 * (1e-3 + 4 * 2**-24 * 2)))
+
+
+def test_a_ridge_counts_in_the_residual():
+    problem = replace(pair(C=np.inf).problem, ridge=np.full(2, 2.0))
+    squared = measure(problem, Fit(np.array([-0.25, 0.25]), 0.0))
+    assert (*squared.r, squared.objective) == pytest.approx((0, 0, 0.25))
+
+
+def test_a_second_equality_has_the_tube_as_its_multiplier():
+    # A nu-SVR of the targets 8 and 12 at x = ∓1: w = 1.5 leaves errors of ∓0.5.
+    X, t = np.array([[-1.0], [1.0]]), np.array([8.0, 12.0])
+    problem, beta = nu_svr(X, t, np.ones(2), LINEAR, nu=0.75), np.array([0, 0.75, -0.75, 0])
+    right = measure(problem, Fit(beta, 10.0, 0.5))
+    assert (right.e, statuses(right)) == (pytest.approx([-1, 0, 0, 1]), {})
+    assert statuses(measure(problem, Fit(beta, 10.0, 0.4))) == {"dual.kkt": "fail"}
+    other_nu = right.restated(sums=(0.0, 2.0))
+    assert statuses(other_nu) == {"dual.nu": "fail"}
+    assert finding(other_nu, "dual.nu").measured == 0.5
+
+
+def test_a_row_that_is_listed_twice_has_the_size_of_its_net_coefficient():
+    problem = nu_svr(np.array([[3.0], [4.0]]), np.zeros(2), np.ones(2), Kernel("rbf", gamma=1.0))
+    sums = own_sums(problem, np.array([0.75, 0, -0.25, 0]))
+    assert sums.size == pytest.approx([0.5, 0.5 / np.e] * 2)
+
+
+def test_a_pass_rests_on_the_size_that_was_seen_and_a_fail_on_its_bound():
+    def sized(bias):
+        sums = Sums(np.array([-1.0, 1.0]), np.ones(2), np.full(2, 1e5))
+        return Certificate.of(pair().problem, pair(bias=bias).fit, sums)
+
+    # Rounding explains 4u·1e5 = 0.024 at the most.
+    found = [statuses(sized(bias)).get("dual.kkt") for bias in (9e-4, 1.5e-3, 0.024, 0.026)]
+    assert found == [None, "inconclusive", "inconclusive", "fail"]

@@ -71,7 +71,8 @@ def _shown(C: dict[Any, float], held: set[Any], bar: Bar) -> Shown:
     if all(largest - C[label] <= rounding(bar.u, C[label]) for label in held):
         return Shown.of("C", "=" if held else "≥", largest)
     words = (
-        f"C {'=' if label in held else '≥'} {C[label]:.6g} for class {label}"
+        f"C {'=' if label in held else '≥'} {C[label]:.6g} for "
+        + ("the rest" if label is None else f"class {label}")
         for label in sorted(C, key=str)
     )
     by_class = {str(label): own for label, own in C.items()}

@@ -97,7 +97,7 @@ def _fitting_tube(flat: Certificate, bar: Bar) -> Tube:
     for share in RESIDUE_LADDER:
         at_least = float(outward[amounts < room - share * scale].max(initial=0.0))
         at_most = float(outward[amounts > share * scale].min(initial=np.inf))
-        best = max((at_least + at_most) / 2, 0.0) if np.isfinite(at_most) else at_least
+        best = max(0.0, (at_least + at_most) / 2 if np.isfinite(at_most) else at_least)
         if best - at_most <= bar.level(flat.S):
             break
     return Tube(best, min(at_least, best))
