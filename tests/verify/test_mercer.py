@@ -3,7 +3,9 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.integrate import quad
 from scipy.spatial.distance import cdist
+from scipy.special import j1
 
 from svm_verify.core.errors import InputError
 from svm_verify.kernels.kernel import Kernel
@@ -257,3 +259,23 @@ def test_a_large_singular_matrix_passes_and_any_dent_in_it_fails(name, store):
 def test_a_large_matrix_with_a_dent_that_float32_could_make_is_inconclusive():
     X = np.random.default_rng(0).normal(size=(400, 2))
     assert check_gram(VALID["rbf"](X, X) - 1e-8 * np.eye(400)).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("width", [1, 37])
+@pytest.mark.parametrize(("name", "verdict"), [("askey", "fail"), ("wendland", "inconclusive")])
+def test_a_function_that_is_barely_no_kernel_in_its_dimension_does_not_pass(name, verdict, width):
+    """Both are kernels up to three dimensions. Wendland's dips by less than float32 can round."""
+    assert check_kernel(of_distance(name, width), features=3).verdict == "pass"
+    result = check_kernel(of_distance(name, width), features=4)
+    assert (result.verdict, result.facts["witness"]["wave"]["features"]) == (verdict, 4)
+
+
+def test_a_wave_that_fills_space_holds_when_integrated_another_way():
+    wave = check_kernel(of_distance("askey"), features=4).facts["witness"]["wave"]
+
+    def term(r):  # In four dimensions, the mean of a cosine over directions is J₁(u)·2/u.
+        fading = np.exp(-((r / wave["width"]) ** 2) / 2)
+        return (1 - r) ** 2 * fading * j1(wave["frequency"] * r) * r * r
+
+    value, error = quad(term, 0, 1, limit=500, epsabs=1e-13)
+    assert value < -error

@@ -1,6 +1,10 @@
+import numpy as np
 import pytest
+from sklearn.svm import LinearSVC
 
 from support import trainers
+from support.zoo import gradient
+from svm_verify import InputError
 from svm_verify.testing import parametrize_with_cases
 
 
@@ -43,3 +47,23 @@ def test_expected_failures_are_xfailed_and_stale_ones_warned_of():
         found = outcomes(trainers.gamma_halved, only="*-wide", expected_failures=known)
     assert found["rbf-wide"].startswith("XFailed")
     assert found["enough-judged"] == "passed"
+
+
+def test_a_gradient_solver_is_one_test_which_slowness_does_not_pass():
+    assert outcomes(gradient.Descent, approximate=True) == {"approximate": "passed"}
+    wrong = gradient.slipped(gradient.Descent, penalty=0)
+    assert "penalty is missing" in outcomes(wrong, approximate=True)["approximate"]
+    assert "INCONCLUSIVE" in outcomes(gradient.Descent(1e-4), approximate=True)["approximate"]
+
+
+def test_own_data_is_posed_with_the_targets_own_loss():
+    X, y = np.arange(8.0)[:, None] / 4, np.arange(8) > 2
+    assert outcomes(LinearSVC(loss="hinge"), data=(X, y)) == {"data": "passed"}
+
+
+def test_a_target_that_solves_another_problem_is_told_which_option_says_so():
+    def train(X, y, *, C):
+        return LinearSVC(C=C, tol=1e-8).fit(X, y)
+
+    with pytest.raises(InputError, match="type='linear-svc'"):
+        outcomes(train, only="linear-low-C")

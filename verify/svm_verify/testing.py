@@ -19,8 +19,9 @@ import pytest
 
 from svm_verify.auditing.driving import refuse_skipped_kernels
 from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
+from svm_verify.auditing.other_problems import refuse_other_problem
 from svm_verify.auditing.rerun import Rerun
-from svm_verify.auditing.run import bar_of
+from svm_verify.auditing.run import audit, bar_of
 from svm_verify.auditing.selection import choose_cases, type_to_audit
 from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.auditing.verdict import conclude
@@ -28,17 +29,17 @@ from svm_verify.cases.case import Case
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Result, Status, Verdict
 from svm_verify.report.terminal import text_of
-from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target, types_of
 from svm_verify.tolerances.bar import Bar
-from svm_verify.tolerances.stopping import DEFAULT_TOL
+from svm_verify.tolerances.objective import usual_tol
 
 
 def parametrize_with_cases(
     targets: list[Any] | tuple[Any, ...],
     *,
     type: str | None = None,
-    tol: float = DEFAULT_TOL,
+    approximate: bool = False,
+    tol: float | None = None,
     precision: str = "double",
     seed: int = 0,
     jobs: int = 1,
@@ -50,32 +51,39 @@ def parametrize_with_cases(
 
     A case that is unsupported, too slow or inconclusive is skipped. So that skips cannot add up
     to a green run, a last test, `enough-judged`, fails if an audit would be inconclusive.
+    With `approximate`, whose cases are judged together, or `data`, the whole audit is one test.
     """
     targets = list(targets) if isinstance(targets, list | tuple) else [targets]
     if not targets:
         raise InputError("there is no target to test")
-    type, bar = type_to_audit(type, choice), bar_of(tol, precision, seed)
+    bar = bar_of(usual_tol(approximate) if tol is None else tol, precision, seed)
     reasons = reasons_of(expected_failures)
+    how: dict[str, Any] = {"type": type_to_audit(type, choice), "jobs": jobs, "timeout": timeout}
     parameters = []
     for target in targets:
-        types = types_of(target, type)
-        cases = choose_cases(types, **choice)
-        how = {"type": type, "jobs": jobs, "timeout": timeout}
-        run = _Run(
-            cases,
-            bar,
-            seed,
-            how,
-            reasons,
-            Rerun.of(target, bar, seed, {"timeout": timeout}, choice),
-        )
-        checks = {case.name: partial(run.check, case) for case in cases}
-        name = target if isinstance(target, str) else run.rerun.subject
-        parameters += [
-            pytest.param(target, check, id=f"{name}-{label}")
-            for label, check in {**checks, "enough-judged": run.check_enough_judged}.items()
-        ]
+        rerun = Rerun.of(target, bar, seed, {"timeout": timeout}, choice)
+        checks: dict[str, Callable[[object], None]]
+        if approximate or choice.get("data") is not None:
+            options = {"approximate": approximate, "tol": tol, "precision": precision, "seed": seed}
+            given = {**options, "expected_failures": reasons, **how, **choice}
+            checks = {"approximate" if approximate else "data": partial(_check_whole, given)}
+        else:
+            cases = choose_cases(types_of(target, how["type"]), **choice)
+            run = _Run(cases, choice, bar, seed, how, reasons, rerun)
+            checks = {case.name: partial(run.check, case) for case in cases}
+            checks["enough-judged"] = run.check_enough_judged
+        name = target if isinstance(target, str) else rerun.subject
+        parameters += [pytest.param(target, checks[key], id=f"{name}-{key}") for key in checks]
     return pytest.mark.parametrize(("target", "check"), parameters)
+
+
+def _check_whole(options: dict[str, Any], target: object) -> None:
+    result = audit(target, **options)
+    known = [f.message for f in result.findings if f.status is Status.EXPECTED_FAILURE]
+    if known and result.verdict is not Verdict.FAIL:
+        pytest.xfail(known[0])
+    if not result:
+        pytest.fail(text_of(result, command="audit"), pytrace=False)
 
 
 class _Workers:
@@ -105,13 +113,13 @@ class _Run:
     """The audit of one target, done a case at a time."""
 
     cases: list[Case]
+    choice: dict[str, Any]
     bar: Bar
     seed: int
     how: dict[str, Any]
     reasons: dict[str, str]
     rerun: Rerun
     trials: dict[str, Trial] = field(default_factory=dict)
-    capabilities: Capabilities | None = None
 
     def check(self, case: Case, target: object) -> None:
         trial = self._trial(case, target)
@@ -126,13 +134,18 @@ class _Run:
 
     def check_enough_judged(self, target: object) -> None:
         trials = [self._trial(case, target) for case in self.cases]
-        _WORKERS.close()
+        session = _WORKERS.session(self, target)
+        try:
+            capabilities = session.capabilities
+            refuse_other_problem(session, trials, self.bar, self.how | self.choice)
+        finally:
+            _WORKERS.close()
         for entry in stale_entries(trials, self.reasons):
             warnings.warn(entry, stacklevel=2)
         verdict, notes = conclude(trials)
-        if self.capabilities and verdict is not Verdict.FAIL:
+        if verdict is not Verdict.FAIL:
             own_data = bool(self.rerun.source)
-            refuse_skipped_kernels(self.rerun.subject, self.capabilities, trials, own_data=own_data)
+            refuse_skipped_kernels(self.rerun.subject, capabilities, trials, own_data=own_data)
         if verdict is Verdict.INCONCLUSIVE:
             pytest.fail("; ".join(notes), pytrace=False)
 
@@ -147,5 +160,5 @@ class _Run:
                 earlier=earlier,
                 numbers_suffice=bool(self.rerun.source),
             )
-            self.trials[case.name], self.capabilities = trial, session.capabilities
+            self.trials[case.name] = trial
         return excused(self.trials[case.name], self.reasons)

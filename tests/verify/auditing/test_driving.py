@@ -260,3 +260,36 @@ def test_the_picture_is_of_the_fit_that_failed(keys):
     (exhibit,) = here(wrong_once, only="linear-low-C", exhibits=True).exhibits
     assert (np.sign(exhibit.target) == -np.sign(exhibit.optimum)).mean() > 0.9
     assert exhibit.filled_in == ("w" not in keys)
+
+
+def without_coef0(kind, coef0):
+    """A class around one of scikit-learn's, whose poly and sigmoid have this coef0 built in."""
+
+    class Plain:
+        def __init__(self, C=1.0, kernel="rbf", gamma=1.0, degree=2):
+            kernel = {"rbf": "rbf", "poly": "poly", "sigmoid": "sigmoid"}[kernel]
+            self.inner = kind(kernel=kernel, gamma=gamma, degree=degree, coef0=coef0, tol=1e-6)
+            self.inner.C = C
+
+        def fit(self, X, y):
+            self.inner.fit(X, y)
+
+        def predict(self, Z):
+            return self.inner.predict(Z)
+
+    class WithTube(Plain):
+        def __init__(self, epsilon=0.1, **settings):
+            super().__init__(**settings)
+            self.inner.epsilon = epsilon
+
+    return Plain if kind is svm.SVC else WithTube
+
+
+@pytest.mark.parametrize("kind", [svm.SVC, svm.SVR])
+def test_a_sigmoid_without_coef0_is_judged_if_that_is_0_and_the_verdict_names_the_kernels(kind):
+    result = here(without_coef0(kind, 0), only="small")
+    last = text_of(result, command="audit").splitlines()[-1]
+    assert last.startswith("PASS")
+    assert "; kernels rbf, poly, sigmoid: " in last
+    with pytest.raises(InputError, match="--skip sigmoid"):
+        here(without_coef0(kind, 1), only="sigmoid rbf-low-C")

@@ -18,6 +18,8 @@ from svm_verify.auditing import trials
 from svm_verify.auditing.selection import choose_cases, matches
 from svm_verify.auditing.verdict import conclude
 from svm_verify.core.errors import InputError
+from svm_verify.golden.recording import record_baseline
+from svm_verify.report.terminal import text_of
 from svm_verify.targets.session import open_target
 from svm_verify.tolerances.bar import Bar
 
@@ -218,7 +220,7 @@ def test_sound_gradient_solvers_pass(seeds):
         for solver in solvers[: None if seed else 3]:
             result = here(solver, approximate=True, seed=seed)
             assert result, (solver, seed)
-            assert says(result, "within 2.0% of the optimum's")
+            assert says(result, "within 2% of the optimum's")
 
 
 @pytest.mark.usefixtures("_drawn_once")
@@ -249,3 +251,64 @@ def test_the_command_line_takes_the_flags():
     assert "linear-svc/lambda-1:2" in listed
     line = "audit sklearn --type linear-svc --loss hinge --no-fit-intercept --only low-C --jobs 0"
     assert invoke(*line.split()).exit_code == 0
+
+
+def test_a_bias_that_stays_0_passes_only_where_none_is_meant():
+    dead = gradient.slipped(gradient.Descent, bias_sign=0)
+    with pytest.raises(InputError, match="bias is never updated"):
+        here(dead, approximate=True)
+    assert here(dead, approximate=True, fit_intercept=False)
+
+    class Unbiased:
+        def __init__(self, lam=0.1):
+            self.lam = lam
+
+        def fit(self, X, y):
+            self.w = gradient.pegasos(X, y, C=1 / (self.lam * len(y)), seed=0)["w"]
+
+        def predict(self, X):
+            return np.sign(X @ self.w)
+
+    last = text_of(here(Unbiased, approximate=True), command="audit").splitlines()[-1]
+    assert last.startswith("PASS")
+    assert "held to λ‖w‖²/2 + the mean hinge, with no bias" in last
+
+
+def test_a_tol_that_is_given_holds_for_a_gradient_solver_even_if_it_is_the_usual_one():
+    result = here(gradient.RowByRow, approximate=True, tol=1e-3)
+    assert (result.verdict, result.facts["tol"]) == ("inconclusive", 1e-3)
+    assert all("tol=0.001" in finding.rerun for finding in result.findings if finding.rerun)
+    line = ("audit", "sklearn", "--approximate", "--only", "weights", "--jobs", "0")
+    assert "tol 0.02;" in invoke(*line).output
+    assert "tol 0.001;" in invoke(*line, "--tol", "1e-3").output
+
+
+class LabelsAgainstTheRest(EachAgainstTheRest):
+    decision_function = None
+
+
+class NextClass(LabelsAgainstTheRest):
+    def predict(self, X):
+        labels, count = self.inner.predict(X), len(self.inner.classes_)
+        return labels if count == 2 else (labels + 1) % count
+
+
+def test_a_class_that_shows_only_labels_does_not_pass_on_two_classes_alone():
+    options = {"only": "rbf-ring rbf-three-classes"}
+    assert statuses(here(LabelsAgainstTheRest, **options))["rbf-three-classes"] == "pass"
+    assert here(NextClass, **options).failures[0].case == "rbf-three-classes"
+
+
+def test_an_exporter_is_given_no_one_against_rest_model():
+    with pytest.raises(InputError, match="one-against-one models only"):
+        here(lambda model: model, multiclass="ovr")
+
+
+def test_a_baseline_leaves_out_no_problem_that_an_audit_would_find(tmp_path):
+    path, options = tmp_path / "b.json", {"only": "rbf-ring rbf-three-classes", "jobs": 0}
+    with pytest.raises(InputError, match="add --multiclass ovr-rows"):
+        record_baseline(NextClass, path, **options)
+    with pytest.raises(InputError, match="parametrize_with_cases"):
+        record_baseline(gradient.Descent, path, approximate=True)
+    X, y = np.arange(8.0)[:, None] / 4, np.arange(8) > 2
+    assert record_baseline(LinearSVC(loss="hinge"), path, data=(X, y), jobs=0)

@@ -132,7 +132,9 @@ def confirmed_coefficients(
         ):
             confirmed.append((0.0, reading))
     # A tiny bias fits under either sign.
-    return min(confirmed, key=lambda fit: fit[0])[1] if confirmed else None
+    best = min(confirmed, key=lambda fit: fit[0])[1] if confirmed else None
+    has_no_bias = is_linear and best and not (np.any(best.bias) or _arrays(fitted, BIASES))
+    return Evidence(w=best.w) if best and has_no_bias else best
 
 
 def _labels_settle(sums: Floats, bias: float, labels: Indices | None) -> bool:

@@ -1,7 +1,8 @@
 """`--approximate`: ask whether a gradient solver descends the right objective.
 
 Such solvers differ soundly in their bias and in what λ means, so all the cases are judged under
-the one convention that suits them best. A miss fails only if a known slip explains it.
+the one convention that suits them best, which the verdict names. A miss fails only if a known slip
+explains it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -29,7 +30,8 @@ from svm_verify.tolerances.bar import Bar
 
 # The checks that a sound solver fails if it has not come far enough.
 MISSES = {"w.objective", "w.scores", "scores.optimum", "labels.optimum", "bias.optimum"}
-BIASES: list[dict[str, Any]] = [{}, {"fit_intercept": False}, {"intercept_scaling": 1.0}]
+NO_BIAS = {"fit_intercept": False}
+BIASES: list[dict[str, Any]] = [{}, NO_BIAS, {"intercept_scaling": 1.0}]
 
 
 class Convention(NamedTuple):
@@ -56,11 +58,14 @@ def usual_choices(session: Session) -> dict[str, Any]:
 
 def reconsidered(
     trials: Sequence[Trial], capabilities: Capabilities, stated: Mapping[str, Any], bar: Bar
-) -> tuple[list[Trial], list[str]]:
-    """The trials under the convention that suits them, and notes. `stated` is the user's word."""
+) -> tuple[list[Trial], list[str], dict[str, str]]:
+    """The trials under the convention that suits them, with notes and facts for the report.
+
+    `stated` holds the choices that the user has made.
+    """
     answered = [trial for trial in trials if trial.evidence]
     if not answered:
-        return list(trials), []
+        return list(trials), [], {}
     unknown = {name for name, value in capabilities.fixed.items() if value is None}
     unknown -= {name for name, value in stated.items() if value is not None}
     biases = [own for own in BIASES if own.keys() <= unknown]
@@ -69,11 +74,25 @@ def reconsidered(
     ]
     options = [{trial: _judged(trial, own, bar) for trial in answered} for own in conventions]
     convention, judged = min(zip(conventions, options, strict=True), key=lambda own: _rank(own[1]))
+    if convention.choices == NO_BIAS and not any(map(_misses, judged.values())):
+        _refuse_a_bias_that_stays_0(answered)
     slip = _slip(judged)
     is_quick = not any(_misses(own) for trial, own in judged.items() if "small" in trial.case.tags)
     again = {trial: _concluded(trial, own, slip, is_quick) for trial, own in judged.items()}
     trials = [again.get(trial, trial) for trial in trials]
-    return trials, _notes(list(judged.values()), convention, capabilities, bar)
+    objective = _objective(judged[answered[0]].task, convention, capabilities)
+    return trials, _notes(list(judged.values()), bar), {"objective": objective}
+
+
+def _refuse_a_bias_that_stays_0(trials: Sequence[Trial]) -> None:
+    """Only a solver that shows w, and no bias beside it, is known to have none."""
+    shown = [trial.evidence for trial in trials if trial.evidence]
+    if any(one.w is None or one.bias is not None for one in shown):
+        raise InputError(
+            "its bias is 0 in every case, and that is right only for a model with no bias. If it "
+            "is meant to have none, add --no-fit-intercept (fit_intercept=False). Otherwise its "
+            "bias is never updated"
+        )
 
 
 def _judged(trial: Trial, convention: Convention, bar: Bar) -> Judgement:
@@ -122,19 +141,21 @@ def _concluded(trial: Trial, judgement: Judgement, slip: Cause | None, is_quick:
     return replace(trial, findings=tuple(map(settled, diagnose(judgement))))
 
 
-def _notes(
-    judged: list[Judgement], convention: Convention, capabilities: Capabilities, bar: Bar
-) -> list[str]:
-    settings = judged[0].task.formulation.settings
+def _objective(task: Task, convention: Convention, capabilities: Capabilities) -> str:
+    """The objective that the solver was held to, in its own terms."""
+    settings = task.formulation.settings
     bias = "a free bias" if settings["intercept_scaling"] == FREE else "a penalised bias"
     objective = f"½‖w‖² + C·Σ {settings['loss']}"
     if capabilities.takes_lambda:
         objective = f"λ‖w‖²{'/2' * (convention.factor == 1)} + the mean {settings['loss']}"
-    notes = [f"it was held to {objective}, with {bias if settings['fit_intercept'] else 'no bias'}"]
-    if not any(map(_misses, judged)):
-        worst = max((own.w.excess for own in judged if own.w), default=bar.tol)
-        notes.append(
-            f"approximate: a pass vouches for an objective within {bar.tol:.1%} of the optimum's "
-            f"(at worst {worst:.2%} here) on these cases, and for no accuracy on other data"
-        )
-    return notes
+    return f"{objective}, with {bias if settings['fit_intercept'] else 'no bias'}"
+
+
+def _notes(judged: list[Judgement], bar: Bar) -> list[str]:
+    if any(map(_misses, judged)):
+        return []
+    worst = max((own.w.excess for own in judged if own.w), default=bar.tol)
+    return [
+        f"approximate: a pass vouches for an objective within {100 * bar.tol:.3g}% of the "
+        f"optimum's (at worst {worst:.2%} here) on these cases, and for no accuracy elsewhere"
+    ]

@@ -1,6 +1,6 @@
 """Notice that a target solves a sound problem which is not the one that its signature suggests."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 from svm_verify.auditing.trials import Trial
 from svm_verify.cases.shapes import spokes
 from svm_verify.checks.judge import judge
+from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.findings import Status, Verdict, verdict_of
 from svm_verify.core.mistakes import Mistake
@@ -27,13 +28,40 @@ GRADIENT_HINT = (
 
 
 class Other(NamedTuple):
-    """The keywords with which to audit the target afresh, and a note that says why."""
+    """An option under which to audit the target afresh, why, and what to do if that is not it."""
 
-    keywords: dict[str, Any]
-    note: str
+    option: str
+    value: str
+    reason: str
+    otherwise: str
+
+    @property
+    def note(self) -> str:
+        return (
+            f"{self.reason}, so it was audited with --{self.option} {self.value}. {self.otherwise}"
+        )
 
 
-def as_liblinear(trials: Sequence[Trial], bar: Bar) -> Other | None:
+def other_problem(
+    session: Session, trials: Sequence[Trial], bar: Bar, stated: Mapping[str, Any]
+) -> Other | None:
+    """The problem that the target seems to solve, among those that the user has left open."""
+    if stated.get("case_file") is not None:
+        return None
+    other = None if stated.get("type") else _as_liblinear(trials, bar)
+    return other or (None if stated.get("multiclass") else _as_one_against_rest(session, trials))
+
+
+def refuse_other_problem(
+    session: Session, trials: Sequence[Trial], bar: Bar, stated: Mapping[str, Any]
+) -> None:
+    """Raise where an audit would start afresh, for a run whose cases are fixed beforehand."""
+    if other := other_problem(session, trials, bar, stated):
+        say = f"--{other.option} {other.value} ({other.option}={other.value!r})"
+        raise InputError(f"{session.name}: {other.reason}, so add {say}. {other.otherwise}")
+
+
+def _as_liblinear(trials: Sequence[Trial], bar: Bar) -> Other | None:
     """A C-SVC's trainer may really solve LinearSVC's problem, which no single slip gives."""
     shown = [trial for trial in trials if trial.evidence and trial.case.type == DEFAULT_TYPE]
     if not shown or not all(map(_shows_only_a_line, shown)):
@@ -41,11 +69,8 @@ def as_liblinear(trials: Sequence[Trial], bar: Bar) -> Other | None:
     failed = [trial for trial in shown if trial.failed][:3]
     if 2 * len(failed) <= len(shown[:3]) or not all(_is_liblinears(own, bar) for own in failed):
         return None
-    note = (
-        "it was audited with --type linear-svc, since it solves LinearSVC's problem, with a "
-        "squared hinge and a penalised bias. If it is meant to be a C-SVC, add --type c-svc"
-    )
-    return Other({"type": LinearSvc().key}, note)
+    reason = "it solves LinearSVC's problem, with a squared hinge and a penalised bias"
+    return Other("type", LinearSvc().key, reason, "If it is meant to be a C-SVC, add --type c-svc")
 
 
 def _shows_only_a_line(trial: Trial) -> bool:
@@ -65,10 +90,11 @@ def _is_liblinears(trial: Trial, bar: Bar) -> bool:
     return any(own and verdict_of(own.findings) is Verdict.PASS for own in judged)
 
 
-def as_one_against_rest(session: Session, trials: Sequence[Trial]) -> Other | None:
+def _as_one_against_rest(session: Session, trials: Sequence[Trial]) -> Other | None:
     """A target that passes no case with many classes may give one score for each class.
 
-    Four classes tell, since they make six pairs.
+    Four classes tell, since they make six pairs. Labels tell only of a class that has shown that
+    it does not vote by pairs.
     """
     many = [t for t in trials if t.request and len(t.request.task.classes) > 2]
     if not many or any(trial.status in (Status.PASS, Status.TIMEOUT) for trial in many):
@@ -79,19 +105,30 @@ def as_one_against_rest(session: Session, trials: Sequence[Trial]) -> Other | No
         return None
     X, y, _ = spokes((0, 1, 2, 3), 3)(np.random.default_rng(0))
     by_pair = replace(make_task(X, y, type=like.formulation), kernel=like.kernel)
-    if _shows_scores(session, by_pair):
+    if _has_scores(as_pairs := _shown(session, by_pair)):
         return None
-    if not _shows_scores(session, replace(by_pair, multiclass="ovr-rows")):
+    as_classes = _shown(session, replace(by_pair, multiclass="ovr-rows"))
+    if _has_scores(as_classes):
+        reason = "it gives one score for each class"
+        otherwise = (
+            "If it weights only the class that stands against the rest, add --multiclass ovr"
+        )
+    elif as_pairs.labels is None and as_classes.labels is not None:
+        reason = "it tells three classes apart, but not as a vote of pairs does"
+        otherwise = (
+            "If it is meant to vote by pairs, that is its fault. For any other scheme, add "
+            "--skip multiclass"
+        )
+    else:
         return None
-    note = (
-        "it gives one score for each class, so it was audited with --multiclass ovr-rows. "
-        "If it weights only the class that stands against the rest, add --multiclass ovr"
-    )
-    return Other({"multiclass": "ovr-rows"}, note)
+    return Other("multiclass", "ovr-rows", reason, otherwise)
 
 
-def _shows_scores(session: Session, task: Task) -> bool:
-    shown = session.submit(Request(task, task.X[:7])).result().evidence or Evidence()
+def _shown(session: Session, task: Task) -> Evidence:
+    return session.submit(Request(task, task.X[:7])).result().evidence or Evidence()
+
+
+def _has_scores(shown: Evidence) -> bool:
     return any(part is not None for part in (shown.scores, shown.coef, shown.w))
 
 

@@ -15,7 +15,7 @@ from svm_verify.formats.reading import stated_flags
 from svm_verify.formulations.catalogue import DEFAULT_TYPE
 from svm_verify.targets.session import DEFAULT_TIMEOUT
 from svm_verify.tolerances.bar import Bar
-from svm_verify.tolerances.stopping import DEFAULT_TOL
+from svm_verify.tolerances.objective import usual_tol
 
 FLAGS = {"C": "-C", "case_file": "--case"}
 
@@ -42,7 +42,7 @@ class Rerun:
             key: value for key, value in how.items() if value not in (None, False, DEFAULT_TIMEOUT)
         }
         source = {key: value for key, value in choice.items() if value is not None}
-        if bar.tol != DEFAULT_TOL:
+        if bar.tol != usual_tol(how.get("approximate", False)):
             options["tol"] = bar.tol
         if bar.single:
             options["precision"] = "single"

@@ -10,12 +10,7 @@ from svm_verify.auditing.approximate import reconsidered, usual_choices
 from svm_verify.auditing.driving import account_notes, account_of, refuse_skipped_kernels
 from svm_verify.auditing.exhibits import can_draw, exhibit_of
 from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
-from svm_verify.auditing.other_problems import (
-    Other,
-    as_liblinear,
-    as_one_against_rest,
-    gradient_hint,
-)
+from svm_verify.auditing.other_problems import Other, gradient_hint, other_problem
 from svm_verify.auditing.rerun import Rerun
 from svm_verify.auditing.root_causes import attributed, root_causes, with_ladder_ends
 from svm_verify.auditing.saved import describe, save_case
@@ -26,11 +21,12 @@ from svm_verify.auditing.verdict import conclude, evidence_level
 from svm_verify.cases.catalogue import cases_in
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Exhibit, Result, Status, Verdict
+from svm_verify.core.task import Task
 from svm_verify.formulations.catalogue import type_named
+from svm_verify.kernels.kernel import KERNEL_NAMES
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
 from svm_verify.tolerances.bar import Bar
-from svm_verify.tolerances.objective import APPROXIMATE_TOL
-from svm_verify.tolerances.stopping import DEFAULT_TOL
+from svm_verify.tolerances.objective import usual_tol
 
 # Root causes beyond this many get no smallest input and no picture.
 MOST_ILLUSTRATED = 3
@@ -48,7 +44,7 @@ def audit(
     data: str | os.PathLike[str] | tuple[Any, Any] | None = None,
     reading: Mapping[str, Any] | None = None,
     case_file: str | os.PathLike[str] | None = None,
-    tol: float = DEFAULT_TOL,
+    tol: float | None = None,
     precision: str = "double",
     seed: int = 0,
     jobs: int | None = None,
@@ -72,14 +68,13 @@ def audit(
     report draws. `jobs=0` runs the target in this process, for a debugger.
     """
     arguments = {name: value for name, value in locals().items() if name != "settings"} | settings
-    bar, reasons = bar_of(tol, precision, seed), reasons_of(expected_failures)
+    bar = bar_of(usual_tol(approximate) if tol is None else tol, precision, seed)
+    reasons = reasons_of(expected_failures)
     source = {"data": data, "reading": reading, "case_file": case_file, **settings}
     how: dict[str, Any] = {"command": command, "timeout": timeout, "approximate": approximate}
     rerun, type = Rerun.of(target, bar, seed, how, source), type_to_audit(type, source)
-    if approximate and tol == DEFAULT_TOL:
-        bar = replace(bar, tol=APPROXIMATE_TOL)
     with open_target(target, type=type, jobs=jobs, **how) as session:
-        choice = _with_assumed_choices(session, source, approximate)
+        choice = with_assumed_choices(session, source, approximate)
         cases = choose_cases(
             session.types, suite=suite, only=only, skip=skip, approximate=approximate, **choice
         )
@@ -89,12 +84,13 @@ def audit(
             session, cases, bar, seed=seed, progress=progress, numbers_suffice=bool(rerun.source)
         )
         remarks = gradient_hint(trials, session.capabilities)
+        held_to: dict[str, str] = {}
         if approximate:
-            trials, remarks = reconsidered(
+            trials, remarks, held_to = reconsidered(
                 trials, session.capabilities.of(cases[0].type), settings, bar
             )
         elif (
-            result := _afresh(_other_problem(session, trials, bar, arguments), arguments)
+            result := _afresh(other_problem(session, trials, bar, arguments), arguments)
         ) is not None:
             return result
         trials = [excused(trial, reasons) for trial in with_ladder_ends(trials)]
@@ -108,7 +104,9 @@ def audit(
     verdict, notes = conclude(trials)
     notes += [*remarks, *capabilities.notes]
     facts: dict[str, Any] = {"type": ", ".join(by_type(trials)), "tol": bar.tol, "seed": seed}
-    facts |= {"approximate": True} if approximate else {}
+    facts |= {"approximate": True, **held_to} if approximate else {"kernels": _kernels(trials)}
+    if data is not None and trials[0].request:
+        notes.append(f"the data was posed with {_settings_of(trials[0].request.task)}")
     if verdict is not Verdict.FAIL:
         refuse_skipped_kernels(session.name, capabilities, trials, own_data=bool(rerun.source))
     if driving := capabilities.driving:
@@ -124,27 +122,19 @@ def audit(
     return Result(session.name, verdict, findings, tuple(notes), facts, tuple(drawn))
 
 
-def _with_assumed_choices(
+def with_assumed_choices(
     session: Session, source: Mapping[str, Any], approximate: bool
 ) -> dict[str, Any]:
     """The user's choices, before the target's own, before those usual for a gradient solver."""
     assumed = usual_choices(session) if approximate else {}
-    if source["case_file"] is not None:
+    if source.get("multiclass") not in (None, "ovo") and session.capabilities.exporter:
+        raise InputError("an exporter is given one-against-one models only: leave out --multiclass")
+    if source.get("case_file") is not None:
         return dict(source)
-    if approximate or (source["data"] is not None and type_named(session.types[0]).choices):
+    if approximate or (source.get("data") is not None and type_named(session.types[0]).choices):
         fixed = session.capabilities.of(session.types[0]).fixed
         assumed |= {name: value for name, value in fixed.items() if value is not None}
     return assumed | {name: value for name, value in source.items() if value is not None}
-
-
-def _other_problem(
-    session: Session, trials: list[Trial], bar: Bar, arguments: Mapping[str, Any]
-) -> Other | None:
-    """Only what the user left open is reconsidered."""
-    if arguments["case_file"] is not None:
-        return None
-    other = None if arguments["type"] else as_liblinear(trials, bar)
-    return other or (None if arguments.get("multiclass") else as_one_against_rest(session, trials))
 
 
 def _afresh(other: Other | None, arguments: Mapping[str, Any]) -> Result | None:
@@ -152,7 +142,7 @@ def _afresh(other: Other | None, arguments: Mapping[str, Any]) -> Result | None:
     if other is None:
         return None
     try:
-        result = audit(**{**arguments, **other.keywords})
+        result = audit(**{**arguments, other.option: other.value})
     except InputError:
         return None
     return replace(result, notes=(other.note, *result.notes))
@@ -162,6 +152,17 @@ def bar_of(tol: float, precision: str, seed: int) -> Bar:
     if not isinstance(seed, int) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
     return Bar.of(tol, precision)
+
+
+def _kernels(trials: list[Trial]) -> list[str]:
+    """The kernels under which some case was judged."""
+    judged = {t.request.task.kernel.name for t in trials if t.request and (t.settled or t.failed)}
+    return [name for name in KERNEL_NAMES if name in judged]
+
+
+def _settings_of(task: Task) -> str:
+    given = (f"{name}={value}" for name, value in task.formulation.settings.items())
+    return f"{', '.join(given)} and the kernel {task.kernel}"
 
 
 def _failing_groups(trials: list[Trial]) -> list[list[Trial]]:

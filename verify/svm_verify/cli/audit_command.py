@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from svm_verify.cli.options import OUTPUT_FOLDER, without_unset_settings
 from svm_verify.cli.output import finish, progress_bar, report_options
@@ -47,6 +48,8 @@ def audit(
         return
     from svm_verify.auditing import run
 
+    if click.get_current_context().get_parameter_source("tol") is ParameterSource.DEFAULT:
+        del options["tol"]  # --approximate has its own.
     with progress_bar("Auditing") as progress:
         result = run.audit(
             exhibits=html is not None, progress=progress, **without_unset_settings(options)

@@ -46,6 +46,7 @@ def golden() -> None:
 @case_options
 @click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
 @click.option("--allow-failing", is_flag=True, help="Record wrong answers, as known failures.")
+@click.option("--approximate", is_flag=True, hidden=True)
 @report_options
 def record(as_json: bool, junit: Path | None, html: Path | None, **options: Any) -> None:
     """Audit TARGET and, if it passes, write its problems and answers to FILE."""

@@ -6,8 +6,9 @@ from typing import Any
 
 from svm_verify.auditing.driving import account_notes, account_of, refuse_skipped_kernels
 from svm_verify.auditing.expected import excused
+from svm_verify.auditing.other_problems import refuse_other_problem
 from svm_verify.auditing.rerun import Rerun
-from svm_verify.auditing.run import bar_of
+from svm_verify.auditing.run import bar_of, with_assumed_choices
 from svm_verify.auditing.selection import choose_cases, type_to_audit
 from svm_verify.auditing.trials import Trial, as_it_suits, run_cases
 from svm_verify.auditing.verdict import conclude, evidence_level
@@ -43,17 +44,23 @@ def record_baseline(
     `choice` holds the keywords of `audit` that choose the cases.
     """
     path, bar = Path(path), bar_of(tol, precision, seed)
+    if choice.pop("approximate", False):
+        raise InputError(
+            "a baseline holds answers that are optimal, which a gradient solver's are not. To "
+            "guard one, run `audit --approximate`, or parametrize_with_cases(…, approximate=True)"
+        )
     _check_free(path, overwrite)
     type = type_to_audit(type, choice)
     rerun = Rerun.of(target, bar, seed, {"command": command, "timeout": timeout}, choice)
     with open_target(target, command=command, type=type, jobs=jobs, timeout=timeout) as session:
         cases = [
             _settled(as_it_suits(session, case), seed, tol)
-            for case in choose_cases(session.types, **choice)
+            for case in choose_cases(session.types, **with_assumed_choices(session, choice, False))
         ]
         trials = run_cases(
             session, cases, bar, seed=seed, progress=progress, numbers_suffice=bool(rerun.source)
         )
+        refuse_other_problem(session, trials, bar, {"type": type, **choice})
         capabilities = session.capabilities
     if allow_failing:
         trials = [excused(trial, {"*": KNOWN_FAILURE}) for trial in trials]

@@ -10,6 +10,7 @@ from svm_verify.core.arrays import Floats, as_floats
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, Result, Status, Verdict
 from svm_verify.mercer.gram import refutation
+from svm_verify.mercer.spectrum import try_spectrum
 from svm_verify.mercer.waves import Grid, KernelMatrix, grids, try_waves
 
 SIZES = (4, 12, 32)
@@ -36,7 +37,8 @@ def check_kernel(
     """Search for a witness. `function` takes two points, or two matrices of points.
 
     `features` fixes their dimension, and `positive` keeps every coordinate above 0. Small sets of
-    points come first, with their whole Gram matrices, and then the large grids of `waves`.
+    points come first, with their whole Gram matrices, then the large grids of `waves`, and in a
+    fixed dimension the `spectrum`.
     """
     kernel = _matrix_function(function, features or 3)
     rng = np.random.default_rng(seed)
@@ -61,6 +63,10 @@ def check_kernel(
             return found
         doubt = found if doubt is None else doubt
         screened += [grid] * applies
+    if features and screened and (found := try_spectrum(name, kernel, features, rng)) is not None:
+        if found.verdict is Verdict.FAIL:
+            return found
+        doubt = found if doubt is None else doubt
     return _passed(name, shapes, overflowed, screened, positive) if doubt is None else doubt
 
 

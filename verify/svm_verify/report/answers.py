@@ -1,6 +1,7 @@
 """Each command's verdict as a plain sentence, which answers what its user wanted to know."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from svm_verify.core.findings import Result, Status, Verdict
 from svm_verify.report import digest
@@ -87,7 +88,16 @@ def answer_of(result: Result, command: str | None) -> str:
     }[result.verdict]
     if result and any(finding.status is Status.EXPECTED_FAILURE for finding in result.findings):
         sentence += ", known failures aside"
-    # One model's type is described above it. A target may have types that were not judged.
-    covered = None if wording.one_model else result.facts.get("type")
-    scope = f"as {covered}: " if covered else ""
+    # One model's type is described above it.
+    scope = "" if wording.one_model else _scope(result.facts)
     return f"{sentence} ({scope}{digest.summary(result, count_checks=wording.one_model)})."
+
+
+def _scope(facts: Mapping[str, Any]) -> str:
+    """What a target's verdict covers, since it may have other types, kernels and objectives."""
+    parts = [f"as {facts['type']}"] if facts.get("type") else []
+    if kernels := facts.get("kernels"):
+        parts.append(f"kernel{'s' * (len(kernels) > 1)} {', '.join(kernels)}")
+    if objective := facts.get("objective"):
+        parts.append(f"held to {objective}")
+    return "; ".join(parts) + ": " * bool(parts)

@@ -31,8 +31,8 @@ class Driving(msgspec.Struct, frozen=True):
     skipped: dict[str, str]
     # Instructions and code for auditing it through a function instead.
     wrapper: str
-    # The only coef0 that its polynomial kernel has, if that cannot be set.
-    coef0: float | None = None
+    # The only coef0 of each kernel whose coef0 cannot be set.
+    coef0: dict[str, float] = {}
 
 
 class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
@@ -78,9 +78,9 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
             return f"the target does not offer the type {task.formulation.key}"
         if self.driving and task.kernel.name in self.driving.skipped:
             return self.driving.skipped[task.kernel.name]
-        coef0 = self.driving.coef0 if self.driving and task.kernel.name == "poly" else None
+        coef0 = self.driving.coef0.get(task.kernel.name) if self.driving else None
         if coef0 not in (None, task.kernel.coef0):
-            return f"its poly kernel has coef0 {coef0:g} built in"
+            return f"its {task.kernel.name} kernel has coef0 {coef0:g} built in"
         if task.kernel.name not in self.kernels:
             return f"the target does not declare the {task.kernel.name} kernel"
         if len(task.classes) > 2 and not self.multiclass:

@@ -1,7 +1,6 @@
 """Targets that are plain functions: `train(X, y, …)` and `load(model)`."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from inspect import Parameter
 from typing import Any
@@ -17,6 +16,7 @@ from svm_verify.core.arrays import Rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.formulation import Formulation, Learns
+from svm_verify.core.model import Model
 from svm_verify.core.task import Task
 from svm_verify.formulations.catalogue import DEFAULT_TYPE, TYPE_SETTINGS, TYPES, type_named
 from svm_verify.kernels.kernel import KERNEL_PARAMETERS
@@ -32,6 +32,7 @@ from svm_verify.targets.handwritten.conventions import (
 )
 from svm_verify.targets.handwritten.signature import SYNONYMS
 from svm_verify.targets.inputs import InputCopies, labels_for, restated, restated_rows
+from svm_verify.targets.running import what_happened
 
 
 class Trainer:
@@ -209,16 +210,28 @@ class Exporter:
         probes = copies.lend(restated_rows(request.probes, self.capabilities))
         evidence = _read(loaded, task, probes, request.single_rows)
         if request.model.link is not None:
-            # A second model, since many a converter gives a calibrated one other outputs.
-            with suppress(NotImplementedError):
-                calibrated = self._load(self._as_estimator(request.model, task))
-                evidence = replace(evidence, probabilities=None, log_probabilities=None)
-                evidence = with_probabilities(evidence, calibrated, len(task.classes), probes)
+            evidence = self._with_probabilities(evidence, request.model, task, probes)
         if len(task.classes) <= 2 or evidence.scores is None or not isinstance(loaded, Mapping):
             return evidence
         # It copies the model's own decision_function, which is positive for the earlier class.
         rows = None if evidence.row_scores is None else -evidence.row_scores
         return replace(evidence, scores=-evidence.scores, row_scores=rows)
+
+    def _with_probabilities(
+        self, evidence: Evidence, model: Model, task: Task, probes: Rows
+    ) -> Evidence:
+        """Ask a second export for these, since many a converter then gives no scores."""
+        twin = self._as_estimator(model, task)
+        try:
+            loaded = self._load(twin)
+        except NotImplementedError:
+            return evidence
+        except Exception as error:
+            raise OutputError(
+                f"given a model with probability=True, it {what_happened(error)}. "
+                "To decline such a model, raise NotImplementedError"
+            ) from error
+        return with_probabilities(evidence, loaded, len(task.classes), probes)
 
 
 def _as_mapping(loaded: Any) -> Any:

@@ -75,7 +75,7 @@ def units_lost(points: Floats) -> float:
 
 
 def distance_errors(
-    values: Floats, distances: Indices, norms: Floats, features: int
+    values: Floats, distances: Floats | Indices, norms: Floats, features: int
 ) -> tuple[Floats, Floats]:
     """The `shown` and `possible` ε of each value f(t) of a function of the squared distance t.
 

@@ -18,6 +18,11 @@ NEAR_THE_MARGIN = 2.0
 GAP_SHARE = 0.01
 
 
+def usual_tol(approximate: bool) -> float:
+    """An audit's `tol` if the user gives none."""
+    return APPROXIMATE_TOL if approximate else DEFAULT_TOL
+
+
 def score_change_limit(tol: float, unit: float, largest: float, S: float) -> float:
     """How far a score near the margin may be from the optimum's: by default, a tenth of `unit`.
 

@@ -13,7 +13,8 @@ Each open question about such a class is settled by one rule:
   linear one runs the linear cases, and ours runs the others.
 - With gamma=None and no `kernel`, a class that cannot separate XOR runs the linear cases that way.
 - For a polynomial with no `gamma` or `coef0`, a trial fit must show gamma 1, or coef0 0 or 1. It
-  gets the cases with its coef0, on rows times √gamma if it has none.
+  gets the cases with its coef0, on rows times √gamma if it has none. A sigmoid with no `coef0` must
+  show that it is 0.
 - It is one-against-one if it puts the boundaries of a six-point problem where that scheme does. Its
   scores are then left out, since they may be one-against-rest.
 - An error that says the kernel is unknown makes a case unsupported, unless that is the class's own

@@ -79,7 +79,7 @@ class HandWritten:
         if count > 2 and request.task.multiclass != "ovo" and not self._knows_three_classes:
             raise NotImplementedError("it does not tell three classes apart")
         kernel = request.task.kernel
-        if kernel.name == "poly" and "gamma" in plan.built_in and kernel.gamma != 1:
+        if "gamma" in plan.built_in.get(kernel.name, ()) and kernel.gamma != 1:
             return self._answer_without_gamma(request, copies)
         choice = plan.kernels[kernel.name]
         try:

@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence
 from svm_verify.kernels.kernel import KERNEL_PARAMETERS, Kernel
 from svm_verify.optimum.api import solve_task
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import DEFAULT_KERNEL
-from svm_verify.targets.handwritten.conventions import LOPSIDED, attempt, same_fit
+from svm_verify.targets.handwritten.conventions import LOPSIDED, attempt, posed_as, same_fit
 from svm_verify.targets.handwritten.kernel_names import (
     OTHER_KERNELS,
     SPELLINGS,
@@ -36,6 +37,8 @@ MOST_WORDS = 50
 HIGHEST_DEGREE = 10
 # So small that a polynomial which reads it gives quite another fit.
 TINY_GAMMA = 1e-3
+# Under this gamma a sigmoid has one optimum on that example, and still bends at its probes.
+GENTLE_GAMMA = 0.125
 # A kernel function may compute in float32.
 SAME_VALUES = 1e-5
 
@@ -169,7 +172,9 @@ def choose_default(plan: Plan, run: Run) -> None:
 def _offer(plan: Plan, kernel: str, choice: str | KernelSource, run: Run) -> None:
     missing = missing_parameters(plan, kernel)
     if missing and kernel == "poly" and (constants := _built_in(plan, choice, run)):
-        plan.built_in, missing = constants, ""
+        plan.built_in[kernel], missing = constants, ""
+    if missing == "coef0" and kernel == "sigmoid" and _is_plain_tanh(plan, choice, run):
+        plan.built_in[kernel], missing = {"coef0": 0.0}, ""
     if missing:
         plan.skipped[kernel] = f"its {kernel} kernel has no parameter that we know as {missing}"
     else:
@@ -185,16 +190,30 @@ def _built_in(plan: Plan, choice: str | KernelSource, run: Run) -> dict[str, flo
     # Its gamma may be the RBF kernel's alone.
     has_gamma = "gamma" in names and not same_fit(fits[3], run(choice, degree=3, gamma=TINY_GAMMA))
     constants = {} if has_gamma else {"gamma": 1.0}
-
-    def optimum(degree: int, coef0: float) -> Evidence:
-        kernel = Kernel("poly", constants.get("gamma", task.kernel.gamma), degree, coef0)
-        model = solve_task(replace(task, kernel=kernel)).model
-        return Evidence(scores=model.scores(LOPSIDED.probes))
-
+    gamma = constants.get("gamma", task.kernel.gamma)
     for coef0 in [task.kernel.coef0] if "coef0" in names else [0.0, 1.0]:
-        if all(same_fit(fit, optimum(degree, coef0)) for degree, fit in fits.items()):
+        if all(_is_optimum(plan, fit, Kernel("poly", gamma, d, coef0)) for d, fit in fits.items()):
             return constants | ({} if "coef0" in names else {"coef0": coef0})
     return {}
+
+
+def _is_plain_tanh(plan: Plan, choice: str | KernelSource, run: Run) -> bool:
+    """Whether a sigmoid kernel that takes no coef0 gives the fit of tanh(γ x·z), with none."""
+    fit = run(choice, gamma=GENTLE_GAMMA)
+    plain, shifted = (
+        _is_optimum(plan, fit, Kernel("sigmoid", GENTLE_GAMMA, coef0=c)) for c in (0, 1)
+    )
+    return plain and not shifted
+
+
+def _is_optimum(plan: Plan, fit: Evidence | BaseException, kernel: Kernel) -> bool:
+    """Whether a fit of the lopsided example is the one that this kernel gives."""
+    task = posed_as(plan.blueprint.formulation, LOPSIDED).task
+    try:
+        best = solve_task(replace(task, kernel=kernel)).model
+    except InputError:  # Under this kernel, nu leaves no margin.
+        return False
+    return same_fit(fit, Evidence(scores=best.scores(LOPSIDED.probes)))
 
 
 def missing_parameters(plan: Plan, kernel: str) -> str:

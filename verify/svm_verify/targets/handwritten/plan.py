@@ -47,8 +47,8 @@ class Plan:
     words: tuple[str, ...] = ()
     # For each kernel that it offers and we cannot ask for, why not. These rule out a pass.
     skipped: dict[str, str] = field(default_factory=dict)
-    # The gamma and coef0 that are built into its polynomial kernel, such as (x·z + 1)^degree.
-    built_in: dict[str, float] = field(default_factory=dict)
+    # For each kernel, the gamma and coef0 that are built into it, as in (x·z + 1)^degree.
+    built_in: dict[str, dict[str, float]] = field(default_factory=dict)
     # What else the verdict does not cover.
     not_judged: list[str] = field(default_factory=list)
 
@@ -100,9 +100,9 @@ class Plan:
             kernel: choice.value if isinstance(choice, KernelSource) else f"its own, as {choice!r}"
             for kernel, choice in self.kernels.items()
         }
-        if self.built_in:
-            values = " and ".join(f"{name} {value:g}" for name, value in self.built_in.items())
-            kernels["poly"] += f", with {values} built in"
+        for kernel, constants in self.built_in.items():
+            values = " and ".join(f"{name} {value:g}" for name, value in constants.items())
+            kernels[kernel] += f", with {values} built in"
         never_set = {name: shown(value) for name, value in blueprint.unset.items()}
         labels = labels if blueprint.formulation.learns is Learns.CLASSES else ""
         return Driving(
@@ -113,7 +113,7 @@ class Plan:
             tuple(self.not_judged),
             self.skipped,
             wrapper,
-            self.built_in.get("coef0"),
+            {kernel: own["coef0"] for kernel, own in self.built_in.items() if "coef0" in own},
         )
 
 

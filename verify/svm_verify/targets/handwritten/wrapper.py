@@ -76,8 +76,8 @@ class _Draft:
                 wanted |= {k for k in spelt if not missing_parameters(plan, k)}
             self._words |= {kernel: word for kernel, word in spelt.items() if kernel in wanted}
         self._words.pop("precomputed", None)
-        if plan.built_in:  # A function cannot declare a polynomial with constants built in.
-            self._words.pop("poly", None)
+        for kernel in plan.built_in:  # A function cannot declare that constants are built in.
+            self._words.pop(kernel, None)
 
     def blank(self) -> str:
         self.has_blanks = True
