@@ -158,3 +158,11 @@ def test_many_sparse_features_are_never_made_dense():
 def test_other_linear_models_are_refused_by_name(model, named):
     with pytest.raises(InputError, match=named):
         certify(model.fit(X, TWO), X, TWO)
+
+
+@pytest.mark.parametrize(
+    ("kind", "loss", "y"),
+    [("linear-svc", "squared_hinge", TWO), ("linear-svr", "squared_epsilon_insensitive", TARGET)],
+)
+def test_a_squared_loss_passes_on_rows_that_differ_in_their_last_digit(kind, loss, y):
+    assert certify(solve(X, y, type=kind, loss=loss), np.nextafter(X, np.inf), y)

@@ -147,9 +147,7 @@ def _least_change(judgement: Judgement, best: Floats, leeway: Floats) -> float:
 
 def _primal(fit: Certificate, optimum: Certificate) -> float:
     """½‖w‖² plus the loss, of the model's scores on the optimum's problem."""
-    problem, sums = optimum.problem, fit.problem.y - fit.r
-    if fit.problem.ridge is not None:
-        sums -= fit.problem.ridge * fit.fit.beta
+    problem, sums = optimum.problem, fit.sums
     e = optimum.e + (problem.y - optimum.r + optimum.fit.bias) - (sums + fit.fit.bias)
     objective = primal_objective(problem, e, float(fit.fit.beta @ sums), fit.fit.bias)
     multipliers = (fit.fit.bias, optimum.fit.tube)[: len(problem.sums)]

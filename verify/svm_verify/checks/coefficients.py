@@ -80,7 +80,7 @@ def _judge_stored_vectors(placed: Placed) -> list[Finding]:
 def _judge_drift(placed: Placed, index: int, dual: ColumnDual) -> Finding:
     certificate, rows = dual.certificate, placed.task.parts[index].rows
     stored = placed.model.column(index).scores(placed.task.X[rows])[:, 0] - certificate.fit.bias
-    drift = np.abs(stored - (certificate.problem.y - certificate.r)[: len(rows)]).max()
+    drift = np.abs(stored - certificate.sums[: len(rows)]).max()
     message = f"rounding in the stored vectors moves a score by {drift:.1e}"
     finding = within("model.vectors", drift, dual.bar.unseen_limit, message)
     if finding.failed and drift <= failing_drift(dual.bar, certificate.S):

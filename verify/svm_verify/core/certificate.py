@@ -69,6 +69,12 @@ class Certificate:
         return float(np.maximum(np.maximum(low - self.fit.bias, self.fit.bias - high), 0.0))
 
     @property
+    def sums(self) -> Floats:
+        """Kβ: each row's score without the bias, and without the ridge of a squared loss."""
+        ridge = self.problem.ridge
+        return self.problem.y - self.r - (0.0 if ridge is None else ridge * self.fit.beta)
+
+    @property
     def gap(self) -> float:
         """Primal minus dual, summed without cancellation. Infinite if a hard margin is broken."""
         pulled = self.e != 0
