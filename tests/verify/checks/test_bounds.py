@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from support.judging import judge_evidence
+from svm_verify.checks.against_optimum import _band
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.findings import Status
 from svm_verify.formulations.tasks import make_task
+from svm_verify.kernels import kernel
 from svm_verify.optimum.api import solve_task
 from svm_verify.tolerances.bar import Bar
 
@@ -124,3 +126,15 @@ def test_a_cause_is_named_from_scores_alone(wrong, mistake, words):
     finding = judged(task, X, scores=solve_task(wrong(task)).decision_function(X))
     assert finding.mistake == mistake
     assert words in finding.cause
+
+
+def test_a_size_that_is_only_bounded_neither_passes_nor_fails_more(monkeypatch):
+    rng = np.random.default_rng(0)
+    task = make_task(rng.normal(size=(40, 3)), np.arange(40) % 2, kernel="linear", C=100)
+    [optimum], probes = solve_task(task).certificates, 30 * rng.normal(size=(50, 3))
+    exact = _band(optimum, probes, Bar())
+    monkeypatch.setattr(kernel, "EXACT_SIZES", 0)
+    bounded = _band(optimum, probes, Bar())
+    assert (bounded.radius <= exact.radius + 1e-12).all()
+    assert (bounded.outer >= exact.outer - 1e-12).all()
+    assert (bounded.radius < exact.radius - 1e-6).any()

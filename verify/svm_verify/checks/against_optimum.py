@@ -150,9 +150,12 @@ def judge_lone_bias(
 def _band(optimum: Certificate, probes: Rows, bar: Bar) -> Band:
     problem, fit, envelope = optimum.problem, optimum.fit, envelope_of(optimum, bar)
     sums = problem.kernel.sums(probes, problem.X, fit.beta, single=bar.single)
-    rounding = bar.score_allowance(np.maximum(sums.size, optimum.S), fit.bias)
+    rounding, most = (
+        bar.score_allowance(np.maximum(size, optimum.S), fit.bias)
+        for size in (sums.size, sums.most)
+    )
     reach, T = envelope.radius(probes), level_of(optimum, bar)
-    radius, outer = passing_radius(reach, T) + rounding, failing_radius(reach, T) + rounding
+    radius, outer = passing_radius(reach, T) + rounding, failing_radius(reach, T) + most
     return Band(optimum, bar, probes, envelope, sums.value + fit.bias, rounding, radius, outer)
 
 
