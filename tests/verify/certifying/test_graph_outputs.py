@@ -159,3 +159,15 @@ def test_a_lost_scaler_is_a_suspect_beside_the_data():
     [finding] = certify(export(pipeline[-1], X), X, job.y).findings
     assert "scaled differently" in finding.cause
     assert "lost a scaler" in finding.cause
+
+
+@pytest.mark.parametrize(
+    ("model", "node", "output"),
+    [(SVC(), SVM, 1), (SVC(probability=True), SVM, 1), (SVR(), "SVMRegressor", 0)],
+)
+@pytest.mark.parametrize("step", [("Max", np.float32([-50])), ("Min", np.float32([50]))])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_limit_that_no_probe_reaches_is_no_pass(model, node, output, step, classes):
+    result = certified(model, classes, after(node, output, step))
+    assert result.verdict == "inconclusive"
+    assert any(f"goes through {step[0]}" in finding.message for finding in result.findings)

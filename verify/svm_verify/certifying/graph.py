@@ -38,6 +38,10 @@ MOVING = {
     *("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose", "Constant"),
     *("ZipMap", "Slice", "Concat", "Gather", "ArrayFeatureExtractor"),
 }
+# Sums and products that are right at the probes are right everywhere. A Clip need not be.
+ARITHMETIC = {*MOVING, "Add", "Sub", "Sum", "Mul", "Div", "Neg"}
+# With these, skl2onnx counts votes and squeezes confidences into a score for each class.
+VOTING = {*ARITHMETIC, "Abs", "Less", "Not"}
 AFTER_THE_SVM = Cause(
     Mistake.GRAPH, "a node after the SVM changes its answers: export the model again"
 )
@@ -141,14 +145,21 @@ class _Judge:
             findings = self._probabilities(values, model)
             is_permuted = any(finding.mistake == Mistake.PROBABILITY_ORDER for finding in findings)
             if is_moved or is_permuted or all(f.status is Status.PASS for f in findings):
-                return findings
+                return findings + self._unknown_steps(table, VOTING | {"ReduceSum"})
             return [self._doubt(table.names[0], "is not the SVM's probabilities")]
         scores = self._scores(table.names[0], values, negated="Mul" in steps)
         if scores and (is_moved or not scores.failed or scores.mistake == PERMUTED.mistake):
-            return [scores]
+            is_by_class = per_class and len(model.classes) > 2
+            return [scores, *self._unknown_steps(table, VOTING if is_by_class else ARITHMETIC)]
         if not is_moved and per_class and not judge_distribution(values).failed:
             return self._probabilities(values, replace(model, link=None))
         return [self._doubt(table.names[0], "is neither the SVM's scores nor probabilities")]
+
+    def _unknown_steps(self, table: OutputTable, known: set[str]) -> list[Finding]:
+        """Doubt an output that goes through other operators, which may act only on other rows."""
+        if not (others := ", ".join(sorted(self._steps(*table.names) - known))):
+            return []
+        return [self._doubt(table.names[0], f"goes through {others}, which may change other rows")]
 
     def _probabilities(self, values: Floats, model: Model) -> list[Finding]:
         evidence, separated = Evidence(probabilities=values), self.training.separated()
