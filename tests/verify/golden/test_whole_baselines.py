@@ -120,3 +120,17 @@ def test_a_damaged_pickle_is_caught(path, wrapper, damage):
     damage(model)
     with pytest.raises(AssertionError):
         check_golden(model, X, y, path, refit=False)
+
+
+def test_isotonic_probabilities_are_held_though_the_scores_have_moved(path):
+    def model(**settings):
+        return scaled(CalibratedClassifierCV(SVC(**settings), method="isotonic", ensemble=False))
+
+    check_golden(model(), X, y, path, record=True)
+    fitted = model(tol=1e-7).fit(X, y)
+    assert state(fitted, X, y, path, refit=False) == "moved"
+    for own in fitted[-1].calibrated_classifiers_[0].calibrators:
+        own.y_thresholds_ = own.y_thresholds_.clip(0.03, 0.97)
+        own._build_f(own.X_thresholds_, own.y_thresholds_)
+    with pytest.raises(AssertionError, match="explain at most"):
+        check_golden(fitted, X, y, path, refit=False)

@@ -102,21 +102,22 @@ def moves_beyond_scores(
     outer: Movement,
     outer_scores: Floats | None,
     bar: Bar,
-    *,
-    is_isotonic: bool = False,
+    isotonic_move: float | None,
 ) -> Iterator[str]:
     """A sentence for each answer that follows from the SVMs' scores, and moved more than they did.
 
     Those are all probabilities, and the labels and scores of the object around the SVMs.
-    An isotonic calibrator has steps, so any move of a score may explain any of a probability.
+    Once the scores move, an isotonic calibrator is held by its `isotonic_move`.
     """
     score_move = max(
         bar.tol if own is None else limits.share_of_spread(movement.moved.get("scores", 0.0), own)
         for movement, own in zip(inner, scores, strict=True)
     )
     limit = limits.probabilities_apart(score_move, bar.tol)
-    moved = max(movement.moved.get("probabilities", 0.0) for movement in [*inner, outer])
-    if not (moved <= limit or (is_isotonic and score_move)):
+    moves = [movement.moved.get("probabilities", 0.0) for movement in [*inner, outer]]
+    if isotonic_move is not None and score_move:
+        moves[-1] = isotonic_move
+    if not (moved := np.max(moves)) <= limit:
         yield f"probabilities moved by {moved:.1e}; the SVM's scores explain at most {limit:.1e}"
     if any(movement.moved.keys() & {"scores", "labels"} for movement in inner):
         return  # `certify` has held the outer answers to the new inner ones.

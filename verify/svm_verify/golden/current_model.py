@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Self
 
+import numpy as np
+
 from svm_verify.certifying.cost import MEASURABLE, Cost
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, Result, Status, first_few
@@ -15,6 +17,7 @@ from svm_verify.golden.movement import Movement, movement_between
 from svm_verify.golden.problem_record import CurrentProblem
 from svm_verify.golden.snapshot import Snapshot, SvmRecord
 from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.golden import isotonic_move
 
 NAMES_SHOWN = 5
 
@@ -150,11 +153,19 @@ class CurrentModel:
         scores = [now.get("scores") for _, now in parts]
         own_scores = self.answer.parts.get("scores") if self.answer else None
         found.too_far += moves_beyond_scores(
-            inner, scores, outer, own_scores, self.bar, is_isotonic=self.is_isotonic
+            inner, scores, outer, own_scores, self.bar, self._isotonic_move(old)
         )
         answers = zip([*inner, outer], [*scores, own_scores], strict=True)
         stayed = not any(beyond_rounding(*answer, self.bar) for answer in answers)
         found.worse += self._worse_failures(old, stayed)
+
+    def _isotonic_move(self, old: Snapshot) -> float | None:
+        """None unless isotonic probabilities were recorded, and are given in the same shape."""
+        before, after = (a.probabilities if a else None for a in (old.answer, self.answer))
+        if not (self.is_isotonic and before and after and np.shape(before) == np.shape(after)):
+            return None
+        moves = np.abs(np.subtract(after, before)).max(axis=0)
+        return isotonic_move(moves, min(svm.problem.row_count for svm in self.svms))
 
     def _worse_failures(self, old: Snapshot, answer_stayed: bool) -> Iterator[str]:
         """Hold a fit that stopped early to its cost, and any other failure to its answer."""

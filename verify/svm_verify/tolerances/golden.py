@@ -145,6 +145,16 @@ def probabilities_apart(score_move: float, tol: float) -> float:
     return PROBABILITY_SLOPE * max(score_move, tol) if score_move else tol
 
 
+def isotonic_move(moves: Floats, row_count: int) -> float:
+    """The mean of the rows' `moves` in probability, less what an isotonic fit's steps explain.
+
+    A row on a step may move by all of it, so the largest is left out. Two held-out scores that
+    change places change two ranked labels, and so the sum over all rows by at most 2. How many
+    pairs do that grows with the scores' move, which `probabilities_apart` allows for.
+    """
+    return max(float(moves.sum() - moves.max()) / len(moves) - 2 / row_count, 0.0)
+
+
 def same_scores_allowance(scores: Floats, tol: float) -> float:
     """How far scores may move with no other fit behind them: a tenth of `tol`, relatively."""
     return tol / 10 * float(np.abs(scores).max())
