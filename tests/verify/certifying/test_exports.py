@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from scipy import sparse
-from sklearn import datasets
+from sklearn import config_context, datasets
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
@@ -22,7 +22,14 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Binarizer, MinMaxScaler, Normalizer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import (
+    Binarizer,
+    FunctionTransformer,
+    MinMaxScaler,
+    Normalizer,
+    OneHotEncoder,
+    StandardScaler,
+)
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 from support.libsvm_models import model_text, with_gamma_scaled, with_rho_moved
@@ -418,7 +425,8 @@ def test_near_votes_between_other_classes_excuse_no_label():
 def test_labels_of_one_class_show_too_little():
     model, X = pipeline()
     rows = X[model.predict(X) == 1]
-    assert certify_export(model, lambda Z: np.ones(len(Z)), rows).verdict == "inconclusive"
+    assert certify_export(model, model.predict, rows[:1]).verdict == "inconclusive"
+    assert not certify_export(model, lambda Z: np.ones(len(Z)), rows)
 
 
 def test_a_solution_is_held_to_its_file_in_which_classes_are_numbered():
@@ -503,3 +511,43 @@ def test_an_opencv_model_is_refused_with_a_way_forward_that_works():
     function = lambda Z: svm.predict(np.float32(Z))[1]  # noqa: E731
     assert certify({"predict": function}, X, y, C=1, kernel="rbf", gamma=0.5).verdict == "pass"
     assert certify_export(solve(X, y, gamma=0.5), function, X).verdict == "pass"
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame])
+@pytest.mark.parametrize("svm", [SVC(), SVR()])
+def test_a_clip_to_the_training_range_that_is_lost_or_added_fails(svm, form):
+    X, y = data("iris")
+    one, other = (make_pipeline(MinMaxScaler(clip=c), svm).fit(form(X), y) for c in (True, False))
+    for model, exported in [(one, other), (other, one)]:
+        result = certify_export(model, exported, form(X))
+        assert named(result)[0] == "MinMaxScaler"
+        assert "outside the range" in result.notes[-1]
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_probes_beyond_the_rows_keep_their_sign_and_may_be_refused(form):
+    X, y = data("iris")
+    model = SVR(kernel="linear").fit(form(X), y)
+
+    def picky(Z):
+        assert Z.max() <= X.max()
+        return model.predict(Z)
+
+    assert certify_export(model, lambda Z: model.predict(abs(Z)), form(X))
+    assert certify_export(model, picky, form(X))
+    capped = make_pipeline(FunctionTransformer(lambda Z: Z - (Z > X.max()) * Z), model)
+    assert certify_export(model, capped.predict, form(X)).verdict == "fail"
+
+
+def test_several_labels_a_row_are_refused():
+    X, y = data("iris")
+    model = OneVsRestClassifier(SVC()).fit(X, np.c_[y == 0, y > 1])
+    with pytest.raises(InputError, match="several labels"):
+        certify_export(model, model.predict, X)
+
+
+def test_an_estimator_that_routes_metadata_is_read():
+    X, y = data("iris")
+    with config_context(enable_metadata_routing=True):
+        model = SVC().set_fit_request(sample_weight=True).fit(X, y)
+    assert certify_export(model, model.predict, X)

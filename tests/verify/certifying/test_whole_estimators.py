@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC
 
 from support.ordinary_fits import METHODS, data, scaled
-from svm_verify import InputError, certify
+from svm_verify import InputError, certify, check_golden
 
 raw, y3 = data("wine")
 X, y2 = StandardScaler().fit_transform(raw), (y3 == 1) * 1
@@ -59,10 +59,30 @@ def test_a_temperature_that_flattens_the_probabilities_fails(ensemble, y):
     assert failed(model, y) == {"probabilities.calibrator"}
 
 
-def test_rows_in_another_order_are_named_as_a_reason_for_other_folds():
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("svm", [SVC(), LinearSVC()])
+@pytest.mark.parametrize("y", [y3, (y3 == 0) * 1], ids=["three", "separable"])
+def test_rows_in_another_order_are_no_fault_of_the_model(method, svm, y):
     order = np.random.default_rng(0).permutation(len(X))
-    result = certify(Calibrated(LinearSVC(), cv=3).fit(X, y3), X[order], y3[order])
-    assert "order of fitting" in result.failures[0].cause
+    result = certify(Calibrated(svm, method=method, cv=2).fit(X, y), X[order], y[order])
+    assert result.verdict == "inconclusive"
+    assert "order of fitting" in result.findings[0].cause
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("method", METHODS)
+def test_calibrators_confirm_the_folds_of_linear_models_that_are_all_wrong(method):
+    model = Calibrated(LinearSVC(max_iter=1), method=method, cv=2).fit(X, y2)
+    assert "w.objective" in failed(model, y2)
+
+
+@pytest.mark.parametrize("wrapper", [OneVsRest, OneVsOne])
+@pytest.mark.parametrize("y", [y2, NAMES], ids=["two", "three"])
+def test_a_classifier_may_be_made_of_regressors(wrapper, y, tmp_path):
+    model = wrapper(SVR()).fit(X, y)
+    assert check_golden(model, X, y, tmp_path / "baseline.json", record=True)
+    model.predict = lambda Z: np.resize(model.classes_, len(Z))
+    assert "wrapper.predict" in failed(model, y)
 
 
 def test_known_folds_show_a_calibrator_that_is_only_somewhat_off():

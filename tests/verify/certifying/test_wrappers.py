@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from sklearn.decomposition import PCA
+from sklearn.decomposition import NMF, PCA
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, StandardScaler, TargetEncoder, scale
 from sklearn.svm import SVC, SVR, LinearSVC, OneClassSVM
 
 from support.libsvm_models import plain_job
@@ -104,3 +104,42 @@ def test_a_resampler_is_run_again_if_it_is_seeded(seed, verdict):
     result = certify(fitted, X, y)
     assert result.verdict == verdict
     assert result or result.findings[0].message.startswith("Half gives other rows")
+
+
+@pytest.mark.parametrize("svm", [SVC(), SVR(), LinearSVC(), OneClassSVM()])
+@pytest.mark.parametrize("step", [scale, lambda Z: (Z - Z.mean(axis=0)) / Z.std(axis=0)])
+def test_a_step_that_computes_across_its_batch_fails(svm, step):
+    fitted = make_pipeline(FunctionTransformer(step), svm).fit(X, y)
+    assert {finding.check for finding in certify(fitted, X, y).failures} == {"wrapper.batch"}
+
+
+@pytest.mark.filterwarnings("ignore:Maximum number")
+@pytest.mark.parametrize("step", [NMF(2, random_state=0), FunctionTransformer(np.log)])
+def test_a_step_that_iterates_or_has_a_domain_passes(step):
+    assert certify(make_pipeline(step, SVC()).fit(rows := np.exp(X / 6), y), rows, y)
+
+
+@pytest.mark.parametrize(("kind", "method"), [(SVC, "decision_function"), (SVR, "predict")])
+def test_a_wrapper_that_differs_only_beyond_the_rows_does_not_pass(kind, method):
+    def clipped(self, Z):
+        return getattr(Pipeline, method)(self, Z.clip(X.min(axis=0), X.max(axis=0)))
+
+    [finding] = certify(wrapped(kind(), y, **{method: clipped}), X, y).failures
+    assert finding.message.startswith("outside the range of X")
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(
+    ("svm", "method", "verdict"),
+    [
+        (SVC(), "predict_proba", "inconclusive"),
+        (SVC(probability=True), "predict_log_proba", "fail"),
+        (OneClassSVM(), "score_samples", "fail"),
+    ],
+)
+def test_every_method_of_a_wrapper_counts(svm, method, verdict):
+    def noise(self, Z):
+        return np.sin(Z[:, 0] if method == "score_samples" else Z[:, :2])
+
+    assert certify(wrapped(svm, y), X, y)
+    assert certify(wrapped(svm, y, **{method: noise}), X, y).verdict == verdict

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, NuSVC
@@ -208,3 +209,16 @@ def test_sound_calibrators_raise_no_false_alarm():
         findings = certify(svc, X, y, sample_weight=weight).findings
         alarms += [(seed, f) for f in findings if "probabilities" in f.check and f.status != "pass"]
     assert not alarms
+
+
+def test_a_sigmoid_that_an_outlier_has_flattened_does_not_fail():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = rng.normal(size=(60, 2)) + 4 * y[:, None]
+    X[1] = 1e5
+    svc = SVC(kernel="linear", probability=True, random_state=0).fit(X, y)
+    result = certify(svc, X, y)
+    assert "flattened" in result.findings[-1].cause
+    assert result.verdict == "inconclusive"
+    assert certify(CalibratedClassifierCV(SVC(kernel="linear"), ensemble=False).fit(X, y), X, y)
+    svc._probA[:] = 1.0
+    assert "probabilities.calibrator" in failed(certify(svc, X, y))

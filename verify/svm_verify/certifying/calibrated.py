@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
@@ -29,7 +30,7 @@ from svm_verify.core.findings import Finding, Status, because, blame, within
 from svm_verify.core.link import COUPLING_STOP
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.targets.inputs import seeded
-from svm_verify.tolerances.probabilities import SAME_CALIBRATOR
+from svm_verify.tolerances.probabilities import SAME_CALIBRATOR, SAME_FOLD
 
 # Each method's formula, from what its calibrator stores. A temperature takes all columns at once.
 FORMULAS = {
@@ -45,6 +46,11 @@ UNKNOWN_FOLDS = Doubt.of(
         "give groups= if the splitter needs them. If it shuffles, fit again with an integer "
         "random_state in it, a list of folds or ensemble=False; check_golden seeds it for you",
     ),
+)
+OTHER_FOLDS = Doubt.of(
+    "data.folds",
+    "it does not pass on its fold of X, and no calibrator was fitted on these folds either",
+    Cause(Mistake.DATA, "X is not in the order of fitting, which decides the folds"),
 )
 FITTED_APART = Doubt.of(
     "data.frozen",
@@ -68,7 +74,6 @@ class Calibrated(Wrapper):
     """The mean of the calibrated scores of an estimator for each fold, or of one for all rows."""
 
     learned, has_classes = "calibrated_classifiers_", True
-    if_none_passes = "Or X is not in the order of fitting, which decides the folds"
 
     def parts(self) -> list[FittedPart]:
         if self.fitted.method not in FORMULAS:
@@ -104,6 +109,21 @@ class Calibrated(Wrapper):
                 yield replace(self._unless_gross(pair), case=part.name)
             elif parts_pass and not self.seen.doubt:
                 yield replace(self._against_its_fold(pair, self._folds[number][1]), case=part.name)
+
+    def doubt_about_rows(self) -> Doubt | None:
+        """Another order of X gives other folds, which an SVM without vectors cannot show.
+
+        A calibrator can: it confirms its fold if it is just what the held-out rows give, and is
+        not what any rows would.
+        """
+        if not self._folds:
+            return None
+        with suppress(KeyError, ValueError):  # It gives no answer on these rows.
+            for pair, folds in zip(self._pairs, self._folds, strict=True):
+                trained, held_out = (self._distance(pair, own, on_a_grid=True) for own in folds)
+                if held_out <= SAME_FOLD < trained:
+                    return None
+        return OTHER_FOLDS
 
     @property
     def _pairs(self) -> list[Any]:
@@ -177,22 +197,31 @@ class Calibrated(Wrapper):
 
     def _against_its_fold(self, pair: Any, rows: Indices) -> Finding:
         """The held-out rows fix the calibrators, so fresh ones must agree with those stored."""
-        from sklearn.base import clone
-
-        scores, codes = self._scores_at(pair, rows), self.codes[rows]
-        columns = zip(scores.T, codes == self._places(pair)[:, None], strict=False)
-        data = [(scores, codes)] if self.fitted.method == "temperature" else list(columns)
-        stored = self._probabilities(pair, pair.calibrators, scores)
-
-        def distance(weight: Any) -> float:
-            fresh = [clone(pair.calibrators[0]).fit(f, y * 1, weight) for f, y in data]
-            return float(np.abs(self._probabilities(pair, fresh, scores) - stored).max(1).mean())
-
-        # Weights that were addressed to a step of a Pipeline never reached the calibrators.
-        weights = [] if self.seen.weight is None else [np.asarray(self.seen.weight, float)[rows]]
-        error = min(map(distance, [*weights, None]))
+        error = self._distance(pair, rows)
         message = f"its probabilities average {error:.2g} from those that the held-out rows give"
         return blame([within(CHECK, error, SAME_CALIBRATOR, message)], self._cause)[0]
+
+    def _distance(self, pair: Any, rows: Indices, *, on_a_grid: bool = False) -> float:
+        """The mean distance of the stored calibrators from fresh ones, fitted on those rows.
+
+        It is taken at their scores, or else on a grid that also covers the gaps between those.
+        """
+        scores, codes = self._scores_at(pair, rows), self.codes[rows]
+        at = np.linspace(scores.min(axis=0), scores.max(axis=0)) if on_a_grid else scores
+        stored = self._probabilities(pair, pair.calibrators, at)
+        # Weights that were addressed to a step of a Pipeline never reached the calibrators.
+        weights = [] if self.seen.weight is None else [np.asarray(self.seen.weight, float)[rows]]
+        fresh = (self._fresh(pair, scores, codes, weight) for weight in [*weights, None])
+        errors = (np.abs(self._probabilities(pair, own, at) - stored) for own in fresh)
+        return min(float(error.max(axis=1).mean()) for error in errors)
+
+    def _fresh(self, pair: Any, scores: Floats, codes: Indices, weight: Any = None) -> list[Any]:
+        """Calibrators like the pair's, fitted on these scores."""
+        from sklearn.base import clone
+
+        columns = zip(scores.T, codes == self._places(pair)[:, None], strict=False)
+        data = [(scores, codes)] if self.fitted.method == "temperature" else list(columns)
+        return [clone(pair.calibrators[0]).fit(f, y * 1, weight) for f, y in data]
 
     def _unless_gross(self, pair: Any) -> Finding:
         """The scores that the calibrators were fitted on are not kept, so only a gross fault shows.
@@ -215,7 +244,6 @@ class Calibrated(Wrapper):
 
     def _gross_classes(self, pair: Any, scores: Floats, codes: Indices) -> set[int]:
         """The classes that these scores separate well, while their calibrator hardly does."""
-        from sklearn.base import clone
 
         def gross_under(calibrators: Sequence[Any]) -> set[int]:
             if is_joint:
@@ -231,8 +259,9 @@ class Calibrated(Wrapper):
         places, is_joint = self._places(pair), self.fitted.method == "temperature"
         columns = scores.T[places] if is_joint else scores.T
         gross = gross_under(pair.calibrators)
-        if gross and is_joint:  # One number serves all classes, so the best may fail some too.
-            gross -= gross_under([clone(pair.calibrators[0]).fit(scores, codes)])
+        # A sound one may fail too: a huge score flattens a sigmoid, and one temperature serves all.
+        if gross:
+            gross -= gross_under(self._fresh(pair, scores, codes))
         return gross
 
     def _is_gross(self, chances: Floats, scores: Floats, signs: Floats) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from svm_verify.certifying.unwrapping import row_count
 from svm_verify.checks.outputs import Expected
 from svm_verify.core.arrays import Floats
 from svm_verify.formats.models.onnx_graph import Graph
@@ -38,7 +39,7 @@ class Outputs:
 
 def read_outputs(graph: Graph, X: Any, classes: NDArray[Any]) -> Outputs:
     """Run the graph on raw rows, and sort what it gives."""
-    outputs = sort_outputs(graph.run(X), X.shape[0] if hasattr(X, "shape") else len(X), classes)
+    outputs = sort_outputs(graph.run(X), row_count(X), classes)
     lists = {name: values.ravel().tolist() for name, values in graph.constant_outputs(X).items()}
     return replace(outputs, class_lists=lists)
 

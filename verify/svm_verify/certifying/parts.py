@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from svm_verify.adapters.settings import KERNEL_SETTINGS
 from svm_verify.adapters.shapes import as_array
 from svm_verify.certifying.training import class_of_each_label
-from svm_verify.certifying.unwrapping import Seen, row_count
+from svm_verify.certifying.unwrapping import Doubt, Seen, row_count
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, Status, because
@@ -23,6 +23,7 @@ from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.formulations.tasks import encode_labels
 
 SCORES, PREDICT, PROBABILITIES = METHODS = "decision_function", "predict", "predict_proba"
+ALL_METHODS = (*METHODS, "predict_log_proba", "score_samples")
 # The parameters that shape an SVM's problem. A solver's tolerance or cache is not among them.
 SETTINGS = {*RANGES, *KERNEL_SETTINGS, "class_weight", "loss", "alpha", "fit_intercept"}
 STALE = Cause(Mistake.WRAPPER, "a part was replaced, moved or left over from another fit: refit it")
@@ -70,8 +71,6 @@ class Wrapper(ABC):
     learned: ClassVar[str | None] = None
     # Whether its `classes_` are those of y, in sort order.
     has_classes: ClassVar[bool] = False
-    # What else it may mean when none of its parts passes on its share of the rows.
-    if_none_passes: ClassVar[str | None] = None
 
     @abstractmethod
     def parts(self) -> list[FittedPart]:
@@ -91,6 +90,10 @@ class Wrapper(ABC):
             message = f"the classes_ of {self.name} are not in sort order, as its parts are"
             finding = Finding("wrapper.classes", Status.FAIL, message)
             yield because(finding, Cause(Mistake.WRAPPER, "its classes were permuted"))
+
+    def doubt_about_rows(self) -> Doubt | None:
+        """Why its parts may have seen other shares of the rows. Asked only if one does not pass."""
+        return None
 
     def promises(self, parts: Sequence[FittedPart]) -> Iterator[tuple[str, Mapping[str, Any], Any]]:
         """Each estimator's name, the parameters that the wrapper gave it, and the estimator."""
@@ -149,7 +152,7 @@ def _other_settings(asked: Mapping[str, Any], estimator: Any) -> Iterator[str]:
             yield f"it was fitted with {name}={own[name]}, but its wrapper states {value}"
 
 
-def answers_of(estimator: Any, rows: Any, methods: Sequence[str] = METHODS) -> Answers:
+def answers_of(estimator: Any, rows: Any, methods: Sequence[str] = ALL_METHODS) -> Answers:
     """What each method gives. One that it lacks, or that raises on these rows, is left out."""
     answers = {}
     for method in methods:

@@ -12,10 +12,11 @@ from svm_verify.adapters.settings import stated_by
 from svm_verify.certifying.in_memory import certify_svm
 from svm_verify.certifying.other_data import MISMATCH, OtherData
 from svm_verify.certifying.parts import STALE, Answers, Damaged, FittedPart, answers_of
+from svm_verify.certifying.raw_rows import RawRows, categories_in
 from svm_verify.certifying.training import Training
 from svm_verify.certifying.unwrapping import Seen, replayed, row_count, some_rows, transformed
 from svm_verify.certifying.verdict import Certified
-from svm_verify.certifying.wrapper_answers import judge_answers
+from svm_verify.certifying.wrapper_answers import judge_answers, judge_batching
 from svm_verify.certifying.wrappers import Tree, full_name, take_apart
 from svm_verify.checks.probabilities import probability_notes
 from svm_verify.core.errors import InputError
@@ -91,14 +92,20 @@ def _judge_fits(tree: Tree, training: Training) -> Judged:
     is_stale = _stale_parts(tree, inner, training)
     # Other data is split in other places too, so a part that fails on its share may be right.
     is_other_data = not is_stale and any(judged.mismatches for judged in inner)
-    hint = None if is_stale or any(own.passes for own in inner) else tree.wrapper.if_none_passes
+    doubt = None
+    if not is_stale and not all(own.passes for own in inner):
+        doubt = tree.wrapper.doubt_about_rows()
+    if doubt and not is_other_data:
+        doubted = (replace(part, seen=replace(part.seen, doubt=doubt)) for part in parts)
+        inner = [_judge_fits(take_apart(part), training) for part in doubted]
     findings = []
     for number, (part, judged) in enumerate(zip(parts, inner, strict=True)):
         own = [_as_stale(f) if number in is_stale else f for f in judged.findings]
         if is_other_data and part.rows is not None:
             own = [replace(f, status=Status.INCONCLUSIVE) if f.failed else f for f in own]
-        if hint and part.rows is not None:
-            own = [replace(f, cause=f"{f.cause}. {hint}") if f.cause else f for f in own]
+        if is_other_data and doubt:
+            hint = doubt.finding.cause
+            own = [replace(f, cause=f"{f.cause}. Or {hint}") if f.cause else f for f in own]
         findings += _under(part.name, own)
     with suppress(KeyError):  # A part gives no answer on these rows, which is reported already.
         findings += tree.wrapper.findings(parts, parts_pass=all(own.passes for own in inner))
@@ -145,14 +152,31 @@ def _under(name: str, findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _judge_all_answers(tree: Tree, training: Training) -> list[Finding]:
-    """Ask every wrapper about some rows of X, or about all if X cannot be divided."""
+    """Ask every wrapper about some rows of X and some beyond it, or all if X cannot be divided."""
+    estimator = tree.part.estimator
     kind = training.types(stated_by(next(tree.svms()).estimator))[0]
     labels, X, bar = kind.learns is not Learns.NUMBERS, tree.part.seen.X, training.bar
+
+    def judged(batch: Any) -> tuple[Answers, list[Finding]]:
+        return _judge_answers(tree, batch, bar, labels=labels)
+
     try:
-        rows = np.sort(np.random.default_rng(0).permutation(row_count(X))[:ASKED_ROWS])
-        return _judge_answers(tree, some_rows(X, rows), bar, labels=labels)[1]
+        batch = some_rows(X, np.random.default_rng(0).permutation(row_count(X))[:ASKED_ROWS])
+        own, findings = judged(batch)
     except (ValueError, TypeError, LookupError):
-        return _judge_answers(tree, X, bar, labels=labels)[1]
+        return judged(X)[1]
+    findings += judge_batching(estimator, batch, own)
+    if verdict_of(findings) is not Verdict.PASS:
+        return findings
+    # Rows beyond X may not be valid input, so only a wrong answer counts there, and not an error.
+    with suppress(ValueError, TypeError, LookupError), np.errstate(all="ignore"):
+        far = RawRows.of(batch, categories_in(estimator)).and_beyond(0)
+        answers, found = judged(far.X) if far else ({}, [])
+        is_finite = all(np.isfinite(a).all() for a in answers.values() if a.dtype.kind == "f")
+        if answers.keys() == own.keys() and is_finite:
+            unmet = (f for f in found if f.status is not Status.PASS)
+            findings += [replace(f, message=f"outside the range of X, {f.message}") for f in unmet]
+    return findings
 
 
 def _judge_answers(
@@ -167,6 +191,7 @@ def _judge_answers(
     own = answers_of(tree.part.estimator, batch)
     if tree.wrapper:
         count = next((len(one) for answers in (*inner, own) for one in answers.values()), 0)
+        labels = labels or hasattr(tree.part.estimator, "classes_")  # Its parts may be regressors.
         findings += judge_answers(tree.wrapper, own, inner, count, bar, labels=labels)
     return own, findings
 

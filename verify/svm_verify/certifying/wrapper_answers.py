@@ -8,20 +8,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.certifying.parts import (
+    METHODS,
     PREDICT,
     PROBABILITIES,
     SCORES,
     Answers,
     Wrapper,
+    answers_of,
     squeezed,
 )
+from svm_verify.certifying.unwrapping import row_count, some_rows
 from svm_verify.core.arrays import Floats
-from svm_verify.core.findings import Finding, Status, blame, within
+from svm_verify.core.findings import Finding, Status, because, blame, within
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.tolerances.bar import Bar
-from svm_verify.tolerances.stored import wrapper_allowance
+from svm_verify.tolerances.stored import batch_allowance, wrapper_allowance
 
 OTHER_STEPS = Cause(Mistake.WRAPPER, "it skips, repeats or reorders a step, or uses another model")
+ACROSS_ROWS = Cause(
+    Mistake.WRAPPER,
+    "a step or method computes across the rows that it is given, as FunctionTransformer(scale) "
+    "does: use one that learns its numbers in fitting, such as StandardScaler",
+)
+SMALL_BATCHES = ([0], [1], [2], [3], [4, 5], [6, 7], [8, 9])
 ON_PURPOSE = (
     "if it changes the SVM's answers on purpose, certify the plain scikit-learn estimator "
     "that it is built on"
@@ -51,6 +60,32 @@ def judge_answers(
             asked = _Asked(f"wrapper.{method}", name, answer, None if skips else scores, lead, bar)
             finding = asked.judge(seen, _classes(wrapper) if labels and method == PREDICT else None)
             yield from blame([finding], OTHER_STEPS)
+    for method in sorted(own.keys() - answers.keys()):
+        message = f"{wrapper.name}.{method} is its own, so its parts give nothing to hold it to"
+        yield _in_doubt(f"wrapper.{method}", message)
+
+
+def judge_batching(estimator: Any, batch: Any, own: Answers) -> Iterator[Finding]:
+    """Ask the first rows again, alone and in pairs: `own` answers must not depend on the batch.
+
+    A step such as `FunctionTransformer(scale)` makes them, and does so in every part alike.
+    """
+    count = row_count(batch)
+    few = [np.array(rows) for rows in SMALL_BATCHES if rows[-1] < count]
+    methods = [method for method in METHODS if len(own.get(method, ())) == count]
+    asked = [(rows, answers_of(estimator, some_rows(batch, rows), methods)) for rows in few]
+    for method in methods:
+        whole, moved = own[method].reshape(count, -1), 0
+        for rows, answers in asked:
+            if method in answers and answers[method].size == whole[rows].size:
+                alone = answers[method].reshape(len(rows), -1)
+                differs = alone != whole[rows]
+                if whole.dtype.kind == alone.dtype.kind == "f":
+                    differs = np.abs(alone - whole[rows]) > batch_allowance(whole)
+                moved += int(differs.any(axis=1).sum())
+        if moved > 1:  # One row may lie on a boundary.
+            message = f"{method} gives {moved} rows other answers in a small batch than in a large"
+            yield because(Finding("wrapper.batch", Status.FAIL, message), ACROSS_ROWS)
 
 
 def _classes(wrapper: Wrapper) -> list[Any]:
@@ -98,8 +133,9 @@ class _Asked:
     def _other_numbers(self, seen: Floats) -> NDArray[np.bool_]:
         """Each column has its own allowance, since several targets need not share a unit."""
         columns = self.due.reshape(len(seen), -1).T
-        allowed = np.squeeze([wrapper_allowance(self.bar, column) for column in columns])
-        return np.asarray(~(np.abs(seen - self.due) <= allowed))
+        finite = np.nan_to_num(columns, posinf=0, neginf=0)  # A logarithm may be of 0.
+        allowed = np.squeeze([wrapper_allowance(self.bar, column) for column in finite])
+        return ~np.isclose(seen, self.due, rtol=0, atol=allowed)
 
     def _may_be_meant(
         self, seen: NDArray[Any], differs: NDArray[np.bool_], classes: list[Any] | None

@@ -264,9 +264,14 @@ def _side_by_side(answers: Sequence[Answers], method: str) -> Answers:
 
 
 def _confidence(answers: Sequence[Answers]) -> Floats:
-    """A column for each two-class part: its score or, failing that, its probability."""
-    own = [one[SCORES] if SCORES in one else one[PROBABILITIES][:, 1] for one in answers]
-    return np.column_stack(own)
+    """A column for each two-class part: its score, its probability, or a regressor's estimate."""
+
+    def column(own: Answers) -> NDArray[Any]:
+        if SCORES in own:
+            return own[SCORES]
+        return own[PROBABILITIES][:, 1] if PROBABILITIES in own else own[PREDICT]
+
+    return np.column_stack([column(own) for own in answers])
 
 
 def _columns(columns: Indices | None, X: Any) -> Any:

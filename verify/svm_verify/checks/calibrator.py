@@ -21,7 +21,7 @@ from svm_verify.checks.probabilities import Separated, judge_probabilities
 from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence
-from svm_verify.core.findings import Finding, Status, blame, within
+from svm_verify.core.findings import Finding, Status, because, blame, within
 from svm_verify.core.link import MARK_COUNT, DensityMarks, LaplaceNoise, Sigmoids
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.model import LinearModel, Model
@@ -40,6 +40,11 @@ CHECK = "probabilities.calibrator"
 FOLDS = 5
 # Of a larger pair of classes, a sample is refitted.
 MOST_REFITTED = 1000
+FLATTENED = Cause(
+    Mistake.CALIBRATOR,
+    "a few huge held-out scores may have flattened the sigmoid, so that its probabilities tell "
+    "little: scale the features, or calibrate with method='isotonic'",
+)
 OTHER_MARKS = Cause(
     Mistake.CALIBRATOR,
     "the marks are damaged, or the model was trained on more or fewer rows than these",
@@ -56,10 +61,13 @@ class TrainingRows:
     weight: Floats | None = None
     # For refitting a model that is known only by its w. Coefficients show their own C.
     C: float = 1.0
+    # Whether a fit on most of the rows is sure to give scores on the model's own scale.
+    keeps_its_scale: bool = True
 
     @classmethod
     def of(cls, task: Task, model: Model) -> Self:
-        return cls(model, task.X, task.y, task.sample_weight, task.C)
+        is_steady = task.kernel.known_psd and "nu" not in task.formulation.settings
+        return cls(model, task.X, task.y, task.sample_weight, task.C, is_steady)
 
     def separated(self) -> Separated:
         """The test of whether two classes are well separated, which refits them when asked."""
@@ -149,7 +157,7 @@ def _judge_sigmoids(link: Sigmoids, training: TrainingRows) -> Finding:
         return Finding(
             CHECK, Status.FAIL, "Platt's A or B is not finite", mistake=Mistake.CALIBRATOR
         )
-    model = training.model
+    model, doubt = training.model, None
     for column, pair in enumerate(class_pairs(len(model.classes))):
         slope, offset = link.slope[column], link.offset[column]
         if all(is_gross(slope * f + offset, f, signs) for f, signs in training.scores(column)):
@@ -160,10 +168,25 @@ def _judge_sigmoids(link: Sigmoids, training: TrainingRows) -> Finding:
                 f"gives {second!r} the probability {high:.3g} on its own margin and {low:.3g} on "
                 "the other's"
             )
+            if _may_be_flattened(slope, offset, training, column):
+                doubt = because(Finding(CHECK, Status.INCONCLUSIVE, message), FLATTENED)
+                continue
             fault = "reversed: is the sign of A wrong?" if slope < 0 else "flat or far off centre"
             cause = Cause(Mistake.CALIBRATOR, f"the sigmoid is {fault}")
             return blame([Finding(CHECK, Status.FAIL, message)], cause)[0]
-    return Finding(CHECK, Status.PASS, "no sigmoid is grossly wrong on well separated classes")
+    message = "no sigmoid is grossly wrong on well separated classes"
+    return doubt or Finding(CHECK, Status.PASS, message)
+
+
+def _may_be_flattened(slope: float, offset: float, training: TrainingRows, column: int) -> bool:
+    """Whether the sigmoid is merely flat, where sound code can make it so.
+
+    Platt's targets stop short of 0 and 1, so one held-out score that outweighs all the others
+    flattens his fit. Outliers give such scores, and so may a fold of a model with no steady scale.
+    """
+    scores, signs = next(training.scores(column))
+    is_flat = _loss(slope * scores + offset, signs) <= (1 + GROSS_SHARE) * _prior_loss(signs)
+    return is_flat and (not training.keeps_its_scale or np.abs(scores).max() > len(scores))
 
 
 def is_gross(logits: Floats, scores: Floats, signs: Floats) -> bool:

@@ -8,11 +8,12 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from svm_verify.certifying.parts import in_one_table
+from svm_verify.certifying.unwrapping import row_count, some_rows
 from svm_verify.core.arrays import Indices, as_floats
 from svm_verify.formats.records import Label, class_indices
 from svm_verify.golden.baseline_file import spread_rows
 from svm_verify.golden.fingerprint import in_lines
-from svm_verify.golden.fitting import Fitted, InnerSvm, some_rows
+from svm_verify.golden.fitting import Fitted, InnerSvm
 from svm_verify.golden.movement import Parts
 from svm_verify.golden.problem_record import plain_labels
 from svm_verify.targets.inputs import seeded
@@ -64,7 +65,7 @@ class Answer(Struct, omit_defaults=True, forbid_unknown_fields=True):
         """None where the estimator is a bare SVM, whose answer is kept already."""
         if fitted.outer is fitted.svms[0].svm:
             return None
-        regresses = fitted.svms[0].regresses
+        regresses = fitted.svms[0].regresses and not hasattr(fitted.outer, "classes_")
         return cls._asked(fitted.outer, fitted.X, OUTER_LABELLED_ROWS, regresses=regresses)
 
     @classmethod
@@ -113,8 +114,7 @@ def _ask(model: Any, method: str, X: Any, count: int | None) -> Any:
         return np.arange(length) if count is None else spread_rows(length, count)
 
     try:
-        length = X.shape[0] if hasattr(X, "shape") else len(X)
-        return answer(X if count is None else some_rows(X, spread(length)))
+        return answer(X if count is None else some_rows(X, spread(row_count(X))))
     except Exception:
         try:
             whole = answer(X)

@@ -20,7 +20,7 @@ from svm_verify.certifying.calibrated import Calibrated
 from svm_verify.certifying.other_data import OtherData
 from svm_verify.certifying.parts import Damaged, FittedPart, template_of
 from svm_verify.certifying.training import Training
-from svm_verify.certifying.unwrapping import Seen, Unwrapped, is_a, some_rows, transformed, unwrap
+from svm_verify.certifying.unwrapping import Seen, Unwrapped, is_a, transformed, unwrap
 from svm_verify.certifying.verdict import Certified
 from svm_verify.certifying.whole import certify_tree
 from svm_verify.certifying.wrappers import Tree, take_apart
@@ -32,8 +32,6 @@ from svm_verify.core.formulation import Learns
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.targets.inputs import seeded
 from svm_verify.tolerances.bar import Bar
-
-__all__ = ["Fitted", "InnerSvm", "as_it_is", "certified", "fit_a_copy", "some_rows"]
 
 WEIGHT, CALIBRATION = "sample_weight", "calibration"
 

@@ -23,6 +23,8 @@ FOLD_DRAWS = 3
 # Where the held-out rows are known, the stored calibrator is held to a fresh one. On average their
 # probabilities may differ by as much as LIBSVM's own are left unsettled.
 SAME_CALIBRATOR = COUPLING_STOP
+# One that is this near was fitted on just those rows: a sample of n others moves it by about 1/√n.
+SAME_FOLD = 1e-6
 
 
 def probability_rounding(class_count: int) -> float:

@@ -101,6 +101,15 @@ def wrapper_allowance(bar: Bar, scores: Floats) -> float:
     return bar.tol / 10 * unit + 2 * rounding(bar.u, float(np.abs(scores).max()))
 
 
+def batch_allowance(answers: Floats) -> Floats:
+    """How far each column of a whole estimator's answers may depend on the other rows asked.
+
+    An iterative step such as NMF stops on the whole batch, so only a gross change is a fault.
+    """
+    spread, size = answers.std(axis=0), np.abs(answers).max(axis=0)
+    return np.asarray(spread / 10 + Bar().score_allowance(size, 0.0))
+
+
 def round_trip_allowance(targets: Floats) -> Floats:
     """How far each column of targets may move on its way through a transform and its inverse.
 

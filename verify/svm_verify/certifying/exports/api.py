@@ -1,5 +1,6 @@
 """Is this export the model that was trained?"""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -7,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.certifying.exports.comparing import JudgedOutput, Reference
-from svm_verify.certifying.exports.rows import RawRows, row_count
 from svm_verify.certifying.exports.sides import Estimator, Function, Side, side_of
 from svm_verify.certifying.exports.stages import Stages
+from svm_verify.certifying.raw_rows import RawRows
+from svm_verify.certifying.unwrapping import row_count
 from svm_verify.core.errors import InputError, about
 from svm_verify.core.findings import Finding, Result, Status, any_failed, blame, verdict_of
 from svm_verify.core.task import NO_CLASSES
@@ -24,7 +26,7 @@ def certify_export(model: Any, exported: Any, X: Any) -> Result:
 
     `model` is a fitted estimator or a model file's path. `exported` is the path of an ONNX, LIBSVM
     or JSON file, or a function from rows to labels, scores or probabilities. `X` is raw rows, as
-    `model.predict` takes them; probes close to the boundary are made from them.
+    `model.predict` takes them; probes near the boundary, and beyond X, are made from them.
     A failure names the first stage that differs, which is also `facts["stage"]`.
     """
     return certify_sides(side_of(model), side_of(exported), X)
@@ -33,14 +35,37 @@ def certify_export(model: Any, exported: Any, X: Any) -> Result:
 def certify_sides(source: Side, export: Side, X: Any) -> Result:
     if isinstance(source, Function):
         raise InputError("the model comes first: a fitted estimator, or a model file's path")
+    rows = RawRows.of(X, source.categories())
     with np.errstate(all="ignore"):
-        return _certify(_reference(source, RawRows.of(X, source.categories()), export), export)
+        reference = _reference(source, rows, export)
+        result = _certify(reference, export)
+        far = None if result.failures else _failure_beyond(replace(reference, rows=rows), export)
+    if far is None:
+        return result
+    notes = (*far.notes, "It was found to differ only at probes outside the range of X.")
+    return replace(far, notes=notes, facts=result.facts | {"stage": far.facts["stage"]})
+
+
+def _failure_beyond(reference: Reference, export: Side) -> Result | None:
+    """The result on rows outside the range of X, if the export fails there.
+
+    They are judged apart, since their large scores would widen every other row's allowance.
+    A side that does not take such rows is not held to them.
+    """
+    own = min(reference.own, DIAGNOSED_ROWS)
+    if (rows := reference.rows.and_beyond(own)) is None:
+        return None
+    far = replace(reference, rows=rows, own=own)
+    with suppress(InputError):
+        if far.is_finite and any(one.finding.failed for one in far.judge(export)):
+            return _certify(far, export)
+    return None
 
 
 def _reference(source: Side, rows: RawRows, export: Side) -> Reference:
     def labels(X: Any) -> NDArray[Any] | None:
         if isinstance(source, Estimator) and (classes is None or len(classes)):
-            return source.ask("predict", X).ravel()
+            return source.labels(X)
         return next(iter(source.outputs(X, NO_CLASSES).labels.values()), None)
 
     with about("the model"):
@@ -50,7 +75,7 @@ def _reference(source: Side, rows: RawRows, export: Side) -> Reference:
             classes = np.unique(next(iter(first.values()), NO_CLASSES))
         unit = max(source.unit, export.unit)
         reference = Reference(source, rows.with_probes(labels), classes, unit, row_count(rows.X))
-        if not all(np.isfinite(table.values).all() for table in reference.outputs.tables):
+        if not reference.is_finite:
             raise InputError("its own answers on X are not all finite")
     return reference
 

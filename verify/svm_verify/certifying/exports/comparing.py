@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svm_verify.certifying.exports.rows import RawRows, row_count
 from svm_verify.certifying.exports.sides import Core, Estimator, GraphFile, Side
 from svm_verify.certifying.graph_outputs import Outputs, OutputTable
-from svm_verify.certifying.unwrapping import unwrap
+from svm_verify.certifying.raw_rows import RawRows
+from svm_verify.certifying.unwrapping import row_count, unwrap
 from svm_verify.checks.probabilities import judge_distribution, nearest_coupling
 from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.evidence import NOT_A_CLASS
@@ -68,6 +68,10 @@ class Reference:
     @cached_property
     def outputs(self) -> Outputs:
         return self.source.outputs(self.rows.X, self.classes)
+
+    @property
+    def is_finite(self) -> bool:
+        return all(np.isfinite(table.values).all() for table in self.outputs.tables)
 
     @cached_property
     def cores(self) -> list[Core]:
@@ -147,7 +151,7 @@ class Reference:
             sums, bias = core.model.sums(core.rows, single=True), core.model.bias
             f = sums.value + bias
             moved = np.abs(core.model.scores(jittered(other.rows)) - f)
-            error = score_rounding(self.unit, sums.size + np.abs(bias), moved)
+            error = score_rounding(self.unit, sums.most + np.abs(bias), moved)
             noise = np.maximum(noise, (error / spread(f)).max(axis=1))
             nearest = np.minimum(nearest, (np.abs(f) / spread(f)).min(axis=1))
         return FREE_SHARE + WRAPPER_GAIN * noise, nearest

@@ -16,10 +16,11 @@ from svm_verify.adapters.attributes import attribute, declared_coefficients
 from svm_verify.adapters.probabilities import stored_link
 from svm_verify.adapters.settings import kernel_of, stated_by
 from svm_verify.adapters.shapes import as_array, on_host
-from svm_verify.certifying.exports.rows import row_count
 from svm_verify.certifying.files import same_width
 from svm_verify.certifying.graph_outputs import Outputs, read_outputs, sort_outputs
-from svm_verify.certifying.unwrapping import Unwrapped, unwrap
+from svm_verify.certifying.parts import PREDICT, PROBABILITIES, SCORES
+from svm_verify.certifying.raw_rows import categories_in
+from svm_verify.certifying.unwrapping import row_count, unwrap
 from svm_verify.core.arrays import Floats, Indices, Rows, as_rows, dense
 from svm_verify.core.errors import InputError, about
 from svm_verify.core.link import Sigmoids
@@ -33,8 +34,6 @@ from svm_verify.formats.models.trained import Trained
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 from svm_verify.tolerances.exports import COARSEST_UNIT
-
-METHODS = ("predict", "decision_function", "predict_proba")
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,17 +102,21 @@ class Estimator(Side):
         self.fitted, self.name = fitted, type(fitted).__name__
 
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
-        values = {m: self.ask(m, X) for m in METHODS if attribute(self.fitted, m) is not None}
-        own = self.classes()
-        predictions = values.pop("predict")
-        if own is not None and len(own) == 0:
-            return sort_outputs({"predict": predictions.astype(np.float64)}, row_count(X), own)
-        if predictions.size != row_count(X):
+        if (own := self.classes()) is not None and len(own) == 0:
+            estimates = self.ask(PREDICT, X).astype(np.float64)
+            return sort_outputs({PREDICT: estimates}, row_count(X), own)
+        offered = [m for m in (SCORES, PROBABILITIES) if attribute(self.fitted, m) is not None]
+        values = {method: self.ask(method, X) for method in offered}
+        outputs = sort_outputs(values, row_count(X), NO_CLASSES)
+        return replace(outputs, labels={PREDICT: self.labels(X)})
+
+    def labels(self, X: Any) -> NDArray[Any]:
+        labels = self.ask(PREDICT, X).ravel()
+        if len(labels) != row_count(X):
             raise InputError(
                 f"{self.name} gives several labels for a row: compare each of its parts"
             )
-        outputs = sort_outputs(values, row_count(X), NO_CLASSES)
-        return replace(outputs, labels={"predict": predictions.ravel()})
+        return labels
 
     def ask(self, method: str, X: Any) -> NDArray[Any]:
         return as_array(_call(f"{self.name}.{method}", getattr(self.fitted, method), X), method)
@@ -136,7 +139,7 @@ class Estimator(Side):
             return list(_cores_of(self.fitted, X))
 
     def categories(self) -> frozenset[Any]:
-        return frozenset(c for c in _categories_in(self.fitted) if isinstance(c, int | float))
+        return categories_in(self.fitted)
 
 
 @dataclass(frozen=True, eq=False)
@@ -287,7 +290,7 @@ def _linear(w: Floats, bias: Floats) -> Model:
 
 def _cores_of(fitted: Any, X: Any) -> Iterator[Core]:
     """Look through Pipelines, searches and wrappers. What cannot be read is passed over."""
-    inner: Unwrapped = unwrap(fitted)
+    inner = unwrap(fitted)
     svm, name = inner.svm, type(inner.svm).__name__
     with suppress(InputError):
         X = inner.transform(X)
@@ -323,14 +326,3 @@ def _children(wrapper: Any) -> list[Any]:
         if (inner := vars(wrapper).get(name) if hasattr(wrapper, "__dict__") else None) is not None:
             return list(inner) if name.endswith("s_") else [inner]
     return []
-
-
-def _categories_in(thing: Any) -> Iterator[Any]:
-    """The `categories_` of every encoder inside an estimator."""
-    if isinstance(thing, list | tuple):
-        for part in thing:
-            yield from _categories_in(part)
-    elif hasattr(thing, "__dict__") and any(hasattr(thing, m) for m in (*METHODS, "transform")):
-        for values in vars(thing).get("categories_", ()):
-            yield from np.asarray(values).tolist()
-        yield from _categories_in(list(vars(thing).values()))

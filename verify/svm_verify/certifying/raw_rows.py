@@ -1,20 +1,20 @@
-"""Make new raw rows from the user's: between two of them, and close to the boundary.
+"""Make new raw rows from the user's: between two of them, close to the boundary, and beyond them.
 
-They must be valid input, so a category or a missing value is never blended. They are the points met
-in bisecting segments between rows with different labels; a regression gets the segments' middles.
-A probe whose label changes when it is rounded is dropped.
+They must be valid input, so a category or a missing value is never blended, and a column that is
+never negative stays so.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svm_verify.certifying.unwrapping import some_rows
+from svm_verify.certifying.parts import METHODS
+from svm_verify.certifying.unwrapping import row_count, some_rows
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError
 from svm_verify.tolerances.bar import FLOAT32_UNIT, rounding
@@ -24,6 +24,8 @@ SEGMENTS = 96
 BISECTIONS = 13
 # Halves and quarters of a segment between round numbers would often lie just on a threshold.
 OFF_GRID = 0.9973
+# A row beyond the data lies this many of its segment's lengths before the segment's start.
+REACH = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +54,7 @@ class RawRows:
         """These rows, then the points met in bisecting segments whose ends differ in `label`.
 
         Without two different labels, as in a regression, the probes are the segments' middles.
+        A probe whose label changes when it is rounded is dropped.
         """
         rng, own = np.random.default_rng(0), np.arange(row_count(self.X))
         starts, ends = rng.choice(own, SEGMENTS), rng.choice(own, SEGMENTS)
@@ -74,6 +77,18 @@ class RawRows:
         up, down = (label(probes.changed(partial(np.multiply, 1 + s))) for s in (nudge, -nudge))
         return both.some(np.concatenate([own, len(own) + np.flatnonzero(up == down)]))
 
+    def and_beyond(self, count: int) -> Self | None:
+        """The first `count` rows, then rows outside the range of X. None if none can be made.
+
+        A clip to that range, whether added or lost, changes no answer at or between the rows.
+        """
+        if not self._can_blend() or self._is_text():
+            return None
+        ends = np.random.default_rng(0).integers(row_count(self.X), size=(2, SEGMENTS))
+        starts, ends = (np.concatenate([np.arange(count), side]) for side in ends)
+        share = np.repeat([0.0, -REACH], [count, SEGMENTS])
+        return type(self)(self._between(starts, ends, share), self.categories)
+
     def some(self, rows: Indices) -> Self:
         return type(self)(some_rows(self.X, rows), self.categories)
 
@@ -92,6 +107,12 @@ class RawRows:
     def _is_text(self) -> bool:
         is_list = isinstance(self.X, list | tuple) or len(self.X.shape) == 1
         return is_list and all(isinstance(text, str) for text in self.X)
+
+    @cached_property
+    def _is_never_negative(self) -> Any:
+        """For each measured column, or for the whole of a sparse table."""
+        values = self.X.data if sparse.issparse(self.X) else _numbers(self.X, self._measured())
+        return ~(values < 0).any(axis=0)
 
     def _measured(self) -> Indices:
         if len(getattr(self.X, "shape", ())) != 2:
@@ -117,18 +138,34 @@ class RawRows:
         first, last = some_rows(self.X, starts), some_rows(self.X, ends)
         if sparse.issparse(self.X):
             mixed = first.multiply(1 - share[:, None]) + last.multiply(share[:, None])
-            return type(self.X)(mixed)
+            return type(self.X)(abs(mixed) if self._is_never_negative else mixed)
         if self._is_text():
             texts = list(map(_spliced, first, last, share))
             return np.array(texts, dtype=object) if hasattr(self.X, "shape") else texts
         columns = self._measured()
         start, end = _numbers(first, columns), _numbers(last, columns)
-        step = np.nan_to_num(end - start, posinf=0, neginf=0) * share[:, None]
-        return _with_columns(first, columns, start + step, exact=False)
+        mixed = start + np.nan_to_num(end - start, posinf=0, neginf=0) * share[:, None]
+        mixed = np.where(self._is_never_negative, np.abs(mixed), mixed)
+        return _with_columns(first, columns, mixed, exact=False)
 
 
-def row_count(X: Any) -> int:
-    return int(X.shape[0] if hasattr(X, "shape") else len(X))
+def categories_in(estimator: Any) -> frozenset[Any]:
+    """The numbers that any encoder inside an estimator takes as categories."""
+    found, waiting = set(), [estimator]
+    visited = set()  # An estimator that routes metadata refers to itself.
+    while waiting:
+        thing = waiting.pop()
+        if id(thing) in visited:
+            continue
+        visited.add(id(thing))
+        if isinstance(thing, list | tuple):
+            waiting += thing
+        elif hasattr(thing, "__dict__") and any(hasattr(thing, m) for m in (*METHODS, "transform")):
+            found |= {
+                c for own in vars(thing).get("categories_", ()) for c in np.ravel(own).tolist()
+            }
+            waiting += vars(thing).values()
+    return frozenset(c for c in found if isinstance(c, int | float))
 
 
 def _spliced(first: str, last: str, share: float) -> str:
