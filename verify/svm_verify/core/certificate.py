@@ -7,6 +7,7 @@
 So a row with eᵢ > 0 belongs at hiᵢ, and one with eᵢ < 0 at loᵢ.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -66,7 +67,8 @@ class Certificate:
     def violation(self) -> float:
         """V: the worst breach of the optimality condition, with the fit's own b."""
         low, high = self.bias_interval
-        return float(np.maximum(np.maximum(low - self.fit.bias, self.fit.bias - high), 0.0))
+        under, over = float(low - self.fit.bias), float(self.fit.bias - high)
+        return math.nan if math.isnan(under) or math.isnan(over) else max(under, over, 0.0)
 
     @property
     def sums(self) -> Floats:
@@ -134,6 +136,11 @@ class Certificate:
     @cached_property
     def largest_kernel_value(self) -> float:
         return self.problem.kernel.largest(self.problem.X)
+
+    def knowing(self, bias_interval: tuple[float, float], magnitude: float) -> "Certificate":
+        """Itself, given two figures that were worked out from r for many certificates at once."""
+        vars(self).update(bias_interval=bias_interval, magnitude=magnitude)
+        return self
 
     def with_bias(self, bias: float) -> "Certificate":
         return replace(self, fit=replace(self.fit, bias=bias))

@@ -45,6 +45,11 @@ class Part:
             return f"{spell(second)} against the rest"
         return f"{spell(first)} against {spell(second)}"
 
+    def column(self, span: slice, labels: tuple[Any, ...]) -> "Part":
+        """One of the parts that this holds end to end."""
+        own = self.rows[span], self.kernel, self.y[span], self.weight[span]
+        return Part(self.data, *own, labels, self.has_class_weights)
+
     def bounds(self, C: Floats | float) -> Floats:
         return row_bounds(C, self.weight)
 

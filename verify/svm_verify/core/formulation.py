@@ -124,6 +124,8 @@ class Formulation(ABC):
     multiclass: ClassVar[Multiclass] = "ovo"
     # Whether its solvers show only w, and stop by rules that bound nothing about their answer.
     judged_by_objective: ClassVar[bool] = False
+    # Whether each row's own label and weight make all of its problem: see `Problem.split`.
+    poses_row_by_row: ClassVar[bool] = False
     # The names of its plain loss and of that loss's square, if it has the choice.
     losses: ClassVar[tuple[str, ...]] = ()
 

@@ -1,5 +1,6 @@
 """The box QP that every SVM is made of, and a claimed solution of it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -97,6 +98,12 @@ class Problem:
             return None
         lo, hi, rows = self.lo[falling], self.hi[rising], self.rows[rising]
         return replace(self, y=self.y[rising], lo=lo, hi=hi, rows=rows, ridge=ridge)
+
+    def split(self, spans: list[slice]) -> Iterator["Problem"]:
+        """The problems that this holds end to end. Only their rows, y and box may differ."""
+        data, y, lo, hi, rows = self.data, self.y, self.lo, self.hi, self.data_rows
+        for at in spans:
+            yield Problem(data, y[at], lo[at], hi[at], self.kernel, self.sums, rows[at])
 
     def scaled(self, factor: float) -> Self:
         """The same problem with its box and its sums multiplied."""

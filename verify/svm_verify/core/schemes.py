@@ -29,16 +29,16 @@ class Scheme(ABC):
     def columns(self) -> list[tuple[int, ...]]:
         """For each column of scores, its negative and its positive class, if it has classes."""
 
-    def rows(self, y: Indices, column: tuple[int, ...]) -> Indices:
-        """The rows that a column is trained on."""
-        return np.arange(len(y))
+    def rows(self, y: Indices) -> tuple[Indices, list[int]]:
+        """The rows that each column is trained on, end to end, and how many each has."""
+        return np.tile(np.arange(len(y)), len(self.columns)), [len(y)] * len(self.columns)
 
-    def targets(self, y: Indices, column: tuple[int, ...]) -> Floats:
-        """What a column is trained to give at rows with these labels."""
-        return np.where(y == column[1], 1.0, -1.0)
+    def targets(self, y: Indices, positive: Indices) -> Floats:
+        """What rows with these labels are trained to give, in columns with that positive class."""
+        return np.where(y == positive, 1.0, -1.0)
 
-    def class_weights(self, by_class: Floats, y: Indices, column: tuple[int, ...]) -> Floats:
-        """The class weight of each row, in that column."""
+    def class_weights(self, by_class: Floats, y: Indices, positive: Indices) -> Floats:
+        """The class weight of each of those rows."""
         return by_class[y]
 
     def predict(self, scores: Floats) -> Indices:
@@ -60,7 +60,7 @@ class Single(Scheme):
     def columns(self) -> list[tuple[int, ...]]:
         return [()]
 
-    def targets(self, y: Indices, column: tuple[int, ...]) -> Floats:
+    def targets(self, y: Indices, positive: Indices) -> Floats:
         return y.astype(np.float64)
 
 
@@ -72,8 +72,15 @@ class OneVsOne(Scheme):
     def columns(self) -> list[tuple[int, ...]]:
         return list(class_pairs(self.class_count))
 
-    def rows(self, y: Indices, column: tuple[int, ...]) -> Indices:
-        return np.flatnonzero((y == column[0]) | (y == column[1]))
+    def rows(self, y: Indices) -> tuple[Indices, list[int]]:
+        if (count := self.class_count) == 2:
+            return super().rows(y)
+        # Each class's pairs. Narrow integers are sorted in linear time.
+        pairs = np.zeros((count, count), np.min_scalar_type(len(self.columns)))
+        pairs[np.triu_indices(count, 1)] = np.arange(len(self.columns))
+        pairs = (pairs + pairs.T)[~np.eye(count, dtype=bool)].reshape(count, -1)[y].ravel()
+        sizes = np.bincount(pairs, minlength=len(self.columns))
+        return pairs.argsort(kind="stable") // (count - 1), sizes.tolist()
 
     def predict(self, scores: Floats) -> Indices:
         """The class with most votes. A tie goes to the first, as in LIBSVM."""
@@ -95,8 +102,8 @@ class OneVsRest(Scheme):
     def columns(self) -> list[tuple[int, ...]]:
         return [(REST, positive) for positive in range(self.class_count)]
 
-    def class_weights(self, by_class: Floats, y: Indices, column: tuple[int, ...]) -> Floats:
-        return np.where(self.weights_the_rest | (y == column[1]), by_class[y], 1.0)
+    def class_weights(self, by_class: Floats, y: Indices, positive: Indices) -> Floats:
+        return np.where(self.weights_the_rest | (y == positive), by_class[y], 1.0)
 
     def predict(self, scores: Floats) -> Indices:
         return scores.argmax(axis=1)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -87,19 +88,31 @@ class Task:
     @cached_property
     def parts(self) -> list[Part]:
         """What each column of scores is trained on."""
-        return [self._part(column) for column in self.scheme.columns]
+        whole, spans = self._all_parts
+        labels = dict(enumerate(self.classes.tolist())) | {REST: None}
+        return [
+            whole.column(span, tuple(labels[side] for side in column))
+            for span, column in zip(spans, self.scheme.columns, strict=True)
+        ]
 
-    def _part(self, column: tuple[int, ...]) -> Part:
-        rows = self.scheme.rows(self.y, column)
+    @cached_property
+    def _all_parts(self) -> tuple[Part, list[slice]]:
+        """The parts end to end, and where each lies. Thousands of pairs are slow to make singly."""
+        scheme, weighted = self.scheme, self.class_weight is not None
+        rows, sizes = scheme.rows(self.y)
+        positive = np.array([column[1] if column else REST for column in scheme.columns])
+        positive = positive.repeat(sizes) if len(sizes) > 1 else positive
         y, weight = self.y[rows], self.sample_weights[rows]
         if self.class_weight is not None:
-            weight = weight * self.scheme.class_weights(self.class_weight, y, column)
-        labels = tuple(None if side == REST else self.classes.item(side) for side in column)
-        targets, weighted = self.scheme.targets(y, column), self.class_weight is not None
-        return Part(self.X, rows, self.kernel, targets, weight, labels, weighted)
+            weight *= scheme.class_weights(self.class_weight, y, positive)
+        whole = Part(self.X, rows, self.kernel, scheme.targets(y, positive), weight, (), weighted)
+        return whole, [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
 
     def problems(self) -> Iterator[Problem]:
-        return map(self.formulation.problem, self.parts)
+        if self.column_count == 1 or not self.formulation.poses_row_by_row:
+            return map(self.formulation.problem, self.parts)
+        whole, spans = self._all_parts
+        return self.formulation.problem(whole).split(spans)
 
     def subset(self, rows: Indices) -> Self:
         """The same settings on some of the rows. See `keeps_every_class`."""

@@ -18,6 +18,7 @@ class CSvc(Formulation):
     name = "C-SVC"
     learns = Learns.CLASSES
     defaults: ClassVar = {"C": 1.0}
+    poses_row_by_row = True
 
     C: float | None = None
 

@@ -14,8 +14,8 @@
 - `primal`, `primal_loops`: a linear kernel past a few hundred rows needs no Gram matrix. Rows with
   up to 2,048 features take Newton steps in the primal.
 - `coordinates`: wide sparse rows take coordinate descent, and conjugate gradients once that slows.
-- `many`, `lazy`: ten or more RBF class pairs of a C-SVC, of up to 3,000 rows each, are solved in
-  compiled batches, with kernel rows computed as SMO needs them.
+- `many`, `lazy`: ten or more class pairs, of up to 3,000 rows each, are solved in compiled batches.
+  RBF rows are computed as SMO needs them, and other kernels share one matrix of up to 5,792 rows.
 
 The tiles come from `svm_verify.kernels`. Each is one matrix product, an exp and a sum, all in
 cache, and entries far from the data's centre are recomputed from differences. For RBF with up to 72

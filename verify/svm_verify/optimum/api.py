@@ -83,7 +83,7 @@ def solve_task(
 ) -> Solution:
     """The optimum of each column.
 
-    `compiling` accepts a one-off wait for the fastest RBF loops to be compiled. Without it, as in
+    `compiling` accepts a one-off wait for the fastest loops to be compiled. Without it, as in
     an audit, they are used only once enough work has come up to repay that.
     """
     if compiling and task.kernel.name == "rbf":
@@ -91,16 +91,17 @@ def solve_task(
     require_symmetry(task.kernel, task.X)
     meter = _Meter(progress, task.column_count)
     with borrowed_cores():
-        return Solution.of(task, _solve_columns(task, meter))
+        return Solution.of(task, _solve_columns(task, meter, compiling))
 
 
-def _solve_columns(task: Task, meter: "_Meter") -> Iterator[Certificate]:
-    found = solve_problems(list(task.problems()), meter.estimate if meter.progress else None)
-    for index, part in enumerate(task.parts):
+def _solve_columns(task: Task, meter: "_Meter", compiling: bool) -> Iterator[Certificate]:
+    observe = meter.estimate if meter.progress else None
+    found = solve_problems(list(task.problems()), observe, compiling=compiling)
+    for index in range(task.column_count):
         try:
             yield next(found)
         except NotSeparable as error:
-            raise NotSeparable(f"{part.name(repr)}: {error}") from None
+            raise NotSeparable(f"{task.parts[index].name(repr)}: {error}") from None
         meter.show(index + 1)
 
 

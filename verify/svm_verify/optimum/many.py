@@ -1,45 +1,58 @@
 """Solve the many problems of one task, such as the pairs of a hundred classes."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import pairwise
+from itertools import chain
 
 import numpy as np
 
+from svm_verify.core.arrays import Floats
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.problem import Fit, Problem
 from svm_verify.kernels.compiled_gaussians import CompiledGaussians
-from svm_verify.kernels.threads import spread
+from svm_verify.kernels.threads import gathered
 from svm_verify.optimum.binary import solve_problem
 from svm_verify.optimum.box import Box
+from svm_verify.optimum.margin import NoMargin, in_model_units
 from svm_verify.optimum.working_set import Survey
-from svm_verify.tolerances.optimum import BOUND_RESIDUE, aim
+from svm_verify.tolerances.optimum import BOUND_RESIDUE, PLAIN_SIZE, aim
 
 # Batches repay the wait for their compiler from so many problems on, of up to so many rows.
 FEWEST_PROBLEMS, LAZY_ROWS = 10, 3000
 # A thread takes problems with about so many rows at a time, and so many batches make a wave.
-BATCH_ROWS, WAVE = 4096, 16
+BATCH_ROWS, WAVE = 8192, 16
+# The most rows whose whole Gram matrix is held for the problems to share: 256 MiB.
+STORED_ROWS = 5792
+
+# A certificate that is as good as `solve_problem` would make it, or else a β to go on from.
+Attempt = Certificate | Floats | None
 
 
 def solve_problems(
-    problems: Sequence[Problem], observe: Callable[[int, Survey], None] | None = None
+    problems: Sequence[Problem],
+    observe: Callable[[int, Survey], None] | None = None,
+    *,
+    compiling: bool = False,
 ) -> Iterator[Certificate]:
     """What `solve_problem` gives for each, in order. They must share their data and kernel."""
     shared = _shared_tiles(problems)
+    K: CompiledGaussians | Floats | None = None
+    if len(problems) >= FEWEST_PROBLEMS and _suits_batches(problems[0]):
+        K = shared or (_whole_gram(problems[0]) if compiling else None)
     mean = sum(len(problem.y) for problem in problems) // len(problems)
-    step = 1 + BATCH_ROWS // mean
+    step = 1 + min(BATCH_ROWS // mean, len(problems) // WAVE)
     for first in range(0, len(problems), WAVE * step):
         wave = problems[first : first + WAVE * step]
-        found = (
-            _solve_wave(shared, wave, step) if shared and len(problems) >= FEWEST_PROBLEMS else {}
+        batches = [wave[start : start + step] for start in range(0, len(wave), step)]
+        attempts = (
+            gathered(partial(_attempt, K), batches) if K is not None else [[None] * len(wave)]
         )
-        for place, problem in enumerate(wave):
-            best, is_done = found.get(place, (None, False))
-            if best is None or not is_done:
-                start = None if best is None else best.fit.beta
-                observer = partial(observe, first + place) if observe else None
-                best = solve_problem(problem, start, observer, shared)
-            yield best
+        for place, attempt in enumerate(chain(*attempts), first):
+            if not isinstance(attempt, Certificate):
+                observer = partial(observe, place) if observe else None
+                attempt = solve_problem(problems[place], attempt, observer, shared)
+            yield attempt
 
 
 def _shared_tiles(problems: Sequence[Problem]) -> CompiledGaussians | None:
@@ -50,52 +63,66 @@ def _shared_tiles(problems: Sequence[Problem]) -> CompiledGaussians | None:
     return tiles if isinstance(tiles, CompiledGaussians) else None
 
 
-def _solve_wave(
-    K: CompiledGaussians, wave: Sequence[Problem], step: int
-) -> dict[int, tuple[Certificate, bool]]:
-    found: dict[int, tuple[Certificate, bool]] = {}
-    plain = [
-        place
-        for place, problem in enumerate(wave)
-        if problem.sums == (0,) and problem.ridge is None and len(problem.y) <= LAZY_ROWS
-    ]
-
-    def solve(places: list[int]) -> None:
-        found.update(zip(places, _solve_batch(K, [wave[place] for place in places]), strict=False))
-
-    if plain:
-        spread(solve, [plain[start : start + step] for start in range(0, len(plain), step)])
-    return found
+def _suits_batches(problem: Problem) -> bool:
+    return problem.ridge is None and (problem.sums == (0,) or problem.per_margin)
 
 
-def _solve_batch(K: CompiledGaussians, problems: list[Problem]) -> list[tuple[Certificate, bool]]:
-    """Each one's certificate, and whether it is as good as `solve_problem` would make it."""
+def _whole_gram(problem: Problem) -> Floats | None:
+    """Each class's own block is in many pairs, so this takes half as many kernel values as they."""
+    data = problem.data
+    return problem.kernel.matrix(data, data) if data.shape[0] <= STORED_ROWS else None
+
+
+def _attempt(K: CompiledGaussians | Floats, problems: Sequence[Problem]) -> list[Attempt]:
+    small = [problem for problem in problems if len(problem.y) <= LAZY_ROWS]
+    found = dict(zip(small, _solve_batch(K, small), strict=False)) if small else {}
+    return [found.get(problem) for problem in problems]
+
+
+def _solve_batch(K: CompiledGaussians | Floats, problems: list[Problem]) -> Iterator[Attempt]:
+    """An attempt at each problem, or at none. A nu-SVC is solved as `margin` describes."""
     from svm_verify.optimum.lazy import Batch, improve_lazily
 
-    rows, y, lo, hi = (
-        np.concatenate([getattr(problem, name) for problem in problems])
-        for name in ("data_rows", "y", "lo", "hi")
-    )
+    rows = np.concatenate([problem.data_rows for problem in problems])
+    labels = np.concatenate([problem.y for problem in problems])
+    lo = np.concatenate([problem.lo for problem in problems])
+    hi = np.concatenate([problem.hi for problem in problems])
     box, starts = Box.one_group(lo, hi), np.cumsum([0, *(len(problem.y) for problem in problems)])
-    if box.is_hard or lo.max() > 0 or hi.min() < 0:
-        return []
+    if box.is_hard:
+        return
     highest, lowest, total = (
         partial(f.reduceat, indices=starts[:-1]) for f in (np.maximum, np.minimum, np.add)
     )
-    scale = float((highest(y) - lowest(y)).min() / 2) or 1.0, float(np.abs(y).max())
-    tol = aim(min(float(total(hi - lo).min()), scale[0]), *scale)
-    beta, value, size = improve_lazily(K, Batch(starts, rows, y, box), tol)
+    if per_margin := problems[0].per_margin:
+        y, box = np.zeros(len(rows)), Box(lo, hi, (labels > 0).astype(np.uint8), 2)
+        totals = np.outer([problem.sums[1] for problem in problems], [-0.5, 0.5])
+        tol = aim(1.0, 1.0, 1.0)
+    else:
+        y, totals = labels, np.zeros((len(problems), 1))
+        tol = aim(float(total(hi - lo).min()), 1.0, 1.0)
+    beta, value, size = improve_lazily(K, Batch(starts, rows, y, box, totals), tol)
+
     r, S = y - value, highest(size)
-    low, high = highest(np.where(beta < hi, r, -np.inf)), lowest(np.where(beta > lo, r, np.inf))
+    members = [box.group == group for group in range(box.groups)]
+    low = np.array([highest(np.where((beta < hi) & own, r, -np.inf)) for own in members])
+    high = np.array([lowest(np.where((beta > lo) & own, r, np.inf)) for own in members])
+    largest_S = PLAIN_SIZE if isinstance(K, np.ndarray) else np.inf
     depth = np.minimum(hi - beta, beta - lo)
     is_clear = lowest(np.where(depth > 0, depth, np.inf)) > BOUND_RESIDUE * total(np.abs(beta))
-    ends = zip(low.tolist(), high.tolist(), S.tolist(), is_clear.tolist(), strict=True)
-    return [
-        (
-            Certificate(problem, Fit(beta[start:stop], (low + high) / 2), r[start:stop], S),
-            is_clear and -np.inf < (low - high) / 2 <= 2 * aim(S, *scale),
-        )
-        for problem, (start, stop), (low, high, S, is_clear) in zip(
-            problems, pairwise(starts.tolist()), ends, strict=True
-        )
-    ]
+    is_clear &= np.isfinite(low - high).all(axis=0) & (S < largest_S)
+    with np.errstate(invalid="ignore"):
+        levels, violation = (low + high) / 2, (low - high).max(axis=0) / 2
+        bias, tube = (levels[-1] + levels[0]) / 2, (levels[-1] - levels[0]) / 2
+    figures = starts[:-1], starts[1:], is_clear, violation, bias, tube, S, low[0], high[0]
+    for problem, *own in zip(problems, *(figure.tolist() for figure in figures), strict=True):
+        start, stop, is_done, left, b, width, largest, *interval = own
+        fit, unit = Fit(beta[start:stop], b, width), -width if per_margin else 1.0
+        attempt: Attempt = fit.beta
+        if is_done and left <= 2 * aim(largest, unit, unit, unit):
+            found = Certificate(problem, fit, r[start:stop], largest)
+            if not per_margin:
+                attempt = found.knowing((interval[0], interval[1]), largest + 1.0)
+            else:
+                with suppress(NoMargin):  # `solve_problem` raises it in its turn.
+                    attempt = in_model_units(problem, found)
+        yield attempt

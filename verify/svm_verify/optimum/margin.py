@@ -28,5 +28,6 @@ def in_model_units(problem: Problem, found: Certificate) -> Certificate:
         )
     scale = 1 / margin
     fit = Fit(found.fit.beta * scale, found.fit.bias * scale)
-    r = problem.y - (found.problem.y - found.r) * scale
+    assert problem.side is not None
+    r = problem.y - (problem.y - problem.side - found.r) * scale
     return Certificate(problem.scaled(scale), fit, r, found.S * scale, found.S_bound * scale)

@@ -28,11 +28,15 @@ OVERSHOOT, FEW_ROWS = 1.4, 100
 
 
 class LazyRows(NamedTuple):
-    """An RBF matrix whose rows are computed when first used. Most of this is for `fill_row`."""
+    """A Gram matrix whose rows are fetched when first used, from `stored` if that is not empty.
+
+    Otherwise the kernel is RBF, and they are computed by `fill_row`, which takes the later fields.
+    """
 
     # Where each row is kept, or −1; and last, how many are kept.
     slots: Indices
     rows: Indices
+    stored: Floats
     left: Floats
     panels: Floats
     takes_differences: bool
@@ -46,9 +50,14 @@ def slot_of(i: int, K: Floats, lazy: LazyRows | None) -> int:
     """The row of K that holds row i."""
     if lazy is None:
         return i
-    slots, rows, left, panels, takes_differences, constants, values, places = lazy
+    slots, rows, stored, left, panels, takes_differences, constants, values, places = lazy
     if slots[i] < 0:
-        fill_row(left, rows[i], panels, takes_differences, constants, values, places, K[slots[-1]])
+        out = K[slots[-1]]
+        if len(stored):
+            for k in range(len(rows)):
+                out[k] = stored[rows[i], np.uintp(rows[k])]
+        else:
+            fill_row(left, rows[i], panels, takes_differences, constants, values, places, out)
         slots[i], slots[-1] = slots[-1], slots[-1] + 1
     return int(slots[i])
 
@@ -84,7 +93,10 @@ def smo(
     levels, violations = np.empty(2), np.empty(2)
     _prepare(r, beta, lo, hi, group, rising, falling, levels)
     for k in range(n):
-        diagonal[k] = K[k, k] if lazy is None else 1.0
+        if lazy is None:
+            diagonal[k] = K[k, k]
+        else:
+            diagonal[k] = lazy.stored[lazy.rows[k], lazy.rows[k]] if len(lazy.stored) else 1.0
     violations[0] = violations[1] = 0.0
     stride = OVERSHOOT if n > FEW_ROWS else 1.0
     i = j = content = 0

@@ -11,6 +11,9 @@ HIGHEST_FLOOR = DEFAULT_TOL
 BOUND_RESIDUE = 16 * FLOAT64_UNIT
 # One term this large rounds a whole margin away, so β need grow no further.
 LARGEST_TERM = 4 / FLOAT64_UNIT
+# Below this S, even a thousand roundings of each kernel value stay under the certified violation,
+# so a stored matrix serves for the certificate as well as sums around the data's centre do.
+PLAIN_SIZE = CERTIFIED_VIOLATION / (1000 * FLOAT64_UNIT)
 # A Gram matrix computed in float32, or printed with six digits, is symmetric only to this share.
 GRAM_ASYMMETRY = 1e-4
 
