@@ -131,8 +131,8 @@ def test_each_withheld_bias_is_read_off_its_scores_or_taken_at_its_best(three, s
 
 def test_a_tube_is_inferred_around_the_optimums_bias_if_none_is_shown():
     # Two free rows, nearly at C, lie on a tube of 2 around 99.
-    task = task_on([0] * 3, [101, 97, 100.5], "nu-svr", nu=1.99 / 3)
-    judgement = Known(task, [0.995, -0.995, 0], [0], [99]).with_coefficients(bias=None)
+    task = task_on([0] * 4, [101, 97, 100.5, 97.1], "nu-svr", nu=1.99 / 4)
+    judgement = Known(task, [0.995, -0.995, 0, 0], [0], [99]).with_coefficients(bias=None)
     assert (judgement.model.bias, faults(judgement)) == (approx([99]), {})
 
 
@@ -159,6 +159,23 @@ def test_a_lone_w_gets_each_bias_from_its_own_scores(three):
 
 def test_a_lone_w_gets_the_bias_that_best_keeps_its_margins(pair):
     assert pair.judged(Evidence(w=1.0002 * pair.w)).outputs.evidence.bias == approx([-2.0004])
+
+
+def test_an_exports_w_is_scored_with_its_own_bias_or_else_with_the_models(pair):
+    def exported(**shown):
+        model = pair.coefficients.model(pair.task)
+        return faults(judge_export(pair.task, model, PROBES, Evidence(**shown), Bar()))
+
+    assert exported(w=pair.w) == {}
+    assert exported(w=2 * pair.w) == exported(w=pair.w, bias=-pair.bias) == {"scores.w": "fail"}
+
+
+def test_scores_by_class_alone_are_judged_by_their_leaders(three):
+    labels = np.digitize(PROBES[:, 0], [-1, 2])
+    right, wrong = np.eye(3)[labels], np.eye(3)[2 - labels]
+    assert "fail" not in faults(three.judged(Evidence(class_scores=right))).values()
+    for shown in Evidence(class_scores=wrong), Evidence(labels=2 - labels, class_scores=right):
+        assert "labels.optimum" in {f.check for f in three.judged(shown).findings if f.failed}
 
 
 def test_outputs_are_held_to_the_batch_only_if_that_is_right(pair):
@@ -264,6 +281,14 @@ def test_probabilities_are_judged_as_far_as_the_scores_are_known(pair):
     assert "probabilities.calibrator" in checks(pair.with_coefficients(link=steeper["link"]))
     doubled = pair.with_coefficients(probabilities=2 * steeper["probabilities"])
     assert list(faults(doubled).values()) == ["fail"]
+
+
+def test_a_one_class_models_probabilities_must_rise_with_its_scores():
+    task = task_on([1, 2, 3], None, "one-class")
+    inlier = expit(2 * PROBES - 4)
+    for sides, is_right in ([1 - inlier, inlier], True), ([inlier, 1 - inlier], False):
+        shown = evidence_of([1, 0.5, 0], -4, probabilities=np.hstack(sides))
+        assert (faults(judge(task, PROBES, shown, Bar())) == {}) is is_right
 
 
 def test_ties_are_judged_in_an_export_of_three_classes_whose_labels_are_possible(pair, three):
