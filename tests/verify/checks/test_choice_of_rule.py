@@ -248,6 +248,11 @@ def test_a_linear_model_can_be_held_to_the_envelope(linear):
     assert faults(linear.judged(Evidence(w=linear.w), strict)) == {"scores.optimum": "fail"}
 
 
+def test_a_linear_model_whose_labels_show_a_bias_is_lent_the_optimums(linear):
+    shown = Evidence(w=linear.w, labels=(linear.scores[:, 0] > 0).astype(int))
+    assert linear.judged(shown).outputs.evidence.bias == approx([-2])
+
+
 def test_the_optimum_cannot_be_found_under_unknown_settings():
     task = regression("epsilon-svr").task.with_settings(C=None, epsilon=None)
     with pytest.raises(InputError, match=r"give its C and epsilon$"):
@@ -281,6 +286,14 @@ def test_probabilities_are_judged_as_far_as_the_scores_are_known(pair):
     assert "probabilities.calibrator" in checks(pair.with_coefficients(link=steeper["link"]))
     doubled = pair.with_coefficients(probabilities=2 * steeper["probabilities"])
     assert list(faults(doubled).values()) == ["fail"]
+
+
+def test_folds_may_reverse_the_probabilities_of_classes_that_overlap():
+    # The two rows at x = 2 conflict, and cancel.
+    task = task_on([1, 3, 2, 2], [0, 1, 0, 1])
+    falling = calibrated(PROBES - 2, -0.1)["probabilities"]
+    shown = evidence_of([-0.5, 0.5, -1, 1], -2, probabilities=falling)
+    assert faults(judge(task, PROBES, shown, Bar())) == {}
 
 
 def test_a_one_class_models_probabilities_must_rise_with_its_scores():
