@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.linear_model import SGDClassifier, SGDRegressor
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC, LinearSVC, LinearSVR, NuSVC, OneClassSVM
 
 from support.commands import invoke
 from support.judging import LEVELS, showing_only
@@ -312,3 +312,29 @@ def test_a_baseline_leaves_out_no_problem_that_an_audit_would_find(tmp_path):
         record_baseline(gradient.Descent, path, approximate=True)
     X, y = np.arange(8.0)[:, None] / 4, np.arange(8) > 2
     assert record_baseline(LinearSVC(loss="hinge"), path, data=(X, y), jobs=0)
+
+
+def test_a_function_that_solves_another_type_with_the_same_keywords_is_held_to_that():
+    def tube(X, y, *, C, epsilon):
+        return LinearSVR(C=C, epsilon=epsilon, tol=1e-9, max_iter=10**6).fit(X, y)
+
+    def ignores_y(X, y, *, nu, gamma):
+        return OneClassSVM(nu=nu, gamma=gamma, tol=1e-7).fit(X)
+
+    for target, found, other in [
+        (tube, "linear-svr", "epsilon-svr"),
+        (ignores_y, "one-class", "nu-svc"),
+    ]:
+        result = here(target, only="small")
+        assert (result.verdict, result.facts["type"]) == ("pass", found)
+        assert here(target, only="bias", type=other).failures
+
+
+def test_a_nu_classifier_against_the_rest_gets_a_nu_that_is_feasible():
+    def train(X, y, *, nu, gamma, n_classes):
+        fitted = OneVsRestClassifier(NuSVC(nu=nu, gamma=gamma, tol=1e-7)).fit(X, y)
+        return {"decision": fitted.decision_function}
+
+    result = here(train, only="rbf-three-classes rbf-uneven-classes")
+    assert result
+    assert says(result, "--multiclass ovr-rows")

@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn.svm import SVC, SVR, LinearSVC, OneClassSVM
 
-from svm_verify import audit
+from svm_verify import InputError, audit
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -184,3 +184,28 @@ def test_a_command_that_exports_may_ask_for_the_sigmoids(tmp_path, sign, verdict
     (tmp_path / "driver.py").write_text(DRIVER.replace("SIGN", str(sign)))
     command = f"{sys.executable} {tmp_path}/driver.py"
     assert here(None, "linear-low-C", command=command).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("said", "verdict"), [("unknown kernel None", "fail"), ("kernel not supported here", "pass")]
+)
+def test_an_unknown_kernel_is_a_crash_where_other_cases_have_that_kernel(said, verdict):
+    def train(X, y, *, C, n_classes):
+        if n_classes > 2:
+            raise ValueError(said)
+        return SVC(kernel="linear", C=C, tol=1e-7).fit(X, y)
+
+    assert here(train, "linear-low-C linear-separable linear-three-classes").verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("train", "said"),
+    [
+        (lambda X, y, lam=0.1: None, "'lam' but no C"),
+        (lambda X, y, C, gamma, kernel_type="linear": None, "'kernel' in its place"),
+        (lambda X, y, C, gamma, coef0, degree: None, "a degree but no kernel"),
+    ],
+)
+def test_a_function_whose_problem_its_keywords_do_not_settle_is_refused(train, said):
+    with pytest.raises(InputError, match=said):
+        here(train, "small")

@@ -7,16 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from svm_verify.auditing.trials import Trial
+from svm_verify.cases.case import against_the_rest
 from svm_verify.cases.shapes import spokes
 from svm_verify.checks.judge import judge
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.findings import Status, Verdict, verdict_of
+from svm_verify.core.formulation import Formulation, Learns
 from svm_verify.core.mistakes import Mistake
 from svm_verify.core.task import Task
-from svm_verify.formulations.catalogue import DEFAULT_TYPE
-from svm_verify.formulations.linear import LinearSvc
-from svm_verify.formulations.tasks import make_task
+from svm_verify.formulations.catalogue import TYPES, type_named
+from svm_verify.formulations.tasks import encode_targets, make_task
+from svm_verify.optimum.api import solve_task
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.session import Session
 from svm_verify.tolerances.bar import Bar
@@ -48,7 +50,7 @@ def other_problem(
     """The problem that the target seems to solve, among those that the user has left open."""
     if stated.get("case_file") is not None:
         return None
-    other = None if stated.get("type") else _as_liblinear(trials, bar)
+    other = None if stated.get("type") else _as_another_type(trials, bar)
     return other or (None if stated.get("multiclass") else _as_one_against_rest(session, trials))
 
 
@@ -61,16 +63,26 @@ def refuse_other_problem(
         raise InputError(f"{session.name}: {other.reason}, so add {say}. {other.otherwise}")
 
 
-def _as_liblinear(trials: Sequence[Trial], bar: Bar) -> Other | None:
-    """A C-SVC's trainer may really solve LinearSVC's problem, which no single slip gives."""
-    shown = [trial for trial in trials if trial.evidence and trial.case.type == DEFAULT_TYPE]
-    if not shown or not all(map(_shows_only_a_line, shown)):
-        return None
+def _as_another_type(trials: Sequence[Trial], bar: Bar) -> Other | None:
+    """A type may share its keywords with a linear or the one-class type, which no slip gives."""
+    shown = [trial for trial in trials if trial.evidence]
     failed = [trial for trial in shown if trial.failed][:3]
-    if 2 * len(failed) <= len(shown[:3]) or not all(_is_liblinears(own, bar) for own in failed):
+    if 2 * len(failed) <= len(shown[:3]):
         return None
-    reason = "it solves LinearSVC's problem, with a squared hinge and a penalised bias"
-    return Other("type", LinearSvc().key, reason, "If it is meant to be a C-SVC, add --type c-svc")
+    own = type_named(shown[0].case.type)
+    for other in TYPES.values():
+        is_alike = other != own and set(other.settings) - set(other.choices) == set(own.settings)
+        if other.choices:
+            is_alike &= other.learns is own.learns and all(map(_shows_only_a_line, shown))
+        else:
+            is_alike &= other.learns is Learns.NOTHING
+        if is_alike and all(_solves(trial, other, bar) for trial in failed):
+            reason = f"it solves the problem of the type {other.key}"
+            reason += ", with scikit-learn's default loss and a penalised bias" * bool(
+                other.choices
+            )
+            return Other("type", other.key, reason, f"To hold it to {own}, add --type {own.key}")
+    return None
 
 
 def _shows_only_a_line(trial: Trial) -> bool:
@@ -79,15 +91,25 @@ def _shows_only_a_line(trial: Trial) -> bool:
     return trial.request.task.kernel.name == "linear" and trial.evidence.coef is None
 
 
-def _is_liblinears(trial: Trial, bar: Bar) -> bool:
-    """Whether its answer is the optimum of that problem, with or without the weights."""
+def _solves(trial: Trial, other: Formulation, bar: Bar) -> bool:
+    """Whether its answer is the optimum under that type, with or without the weights."""
     assert trial.request is not None
     assert trial.evidence is not None
     task, probes = trial.request.task, trial.request.probes
-    task = replace(task, formulation=LinearSvc(task.C).with_defaults())
-    tasks = task, replace(task, sample_weight=None, class_weight=None)
-    judged = (judge(own, probes, trial.evidence, bar).w for own in tasks if np.isfinite(task.C))
-    return any(own and verdict_of(own.findings) is Verdict.PASS for own in judged)
+    settings = task.formulation.settings
+    if not np.isfinite(list(settings.values())).all():
+        return False
+    task = replace(task, formulation=other.stating(**settings).with_defaults())
+    if other.learns is Learns.NOTHING:
+        if len(task.classes) > 2:
+            return False
+        classes, y = encode_targets(task.formulation, None, len(task.y))
+        task = replace(task, classes=classes, y=y, class_weight=None)
+    for own in (task, replace(task, sample_weight=None, class_weight=None)):
+        judged = judge(own, probes, trial.evidence, bar, solve_task(own).certificates)
+        if verdict_of((judged.w or judged).findings) is Verdict.PASS:
+            return True
+    return False
 
 
 def _as_one_against_rest(session: Session, trials: Sequence[Trial]) -> Other | None:
@@ -104,7 +126,8 @@ def _as_one_against_rest(session: Session, trials: Sequence[Trial]) -> Other | N
     if like.multiclass != "ovo" or capabilities.exporter or not like.kernel.has_formula:
         return None
     X, y, _ = spokes((0, 1, 2, 3), 3)(np.random.default_rng(0))
-    by_pair = replace(make_task(X, y, type=like.formulation), kernel=like.kernel)
+    formulation = like.formulation.stating(**against_the_rest(like.formulation.settings))
+    by_pair = replace(make_task(X, y, type=formulation), kernel=like.kernel)
     if _has_scores(as_pairs := _shown(session, by_pair)):
         return None
     as_classes = _shown(session, replace(by_pair, multiclass="ovr-rows"))

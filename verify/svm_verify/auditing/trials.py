@@ -113,7 +113,19 @@ def run_cases(
         under_way.append(_start(session, one, bar, seed, too_slow, numbers_suffice))
     while under_way:
         finish_one()
-    return trials
+    return [_crashed_if_it_knows_the_kernel(trial, [*earlier, *trials]) for trial in trials]
+
+
+def _crashed_if_it_knows_the_kernel(trial: Trial, trials: Sequence[Trial]) -> Trial:
+    """An error such as "unknown kernel" declines nothing if other cases ran with that kernel."""
+    first = trial.findings[0]
+    if not (trial.request and first.status is Status.UNSUPPORTED and first.guess):
+        return trial
+    ran = {(t.case.type, t.request.task.kernel.name) for t in trials if t.request and t.evidence}
+    if (trial.case.type, trial.request.task.kernel.name) not in ran:
+        return trial
+    message = f"{first.message}, though it takes that kernel in other cases"
+    return replace(trial, findings=(replace(first, status=Status.CRASH, message=message),))
 
 
 def as_it_suits(session: Session, case: Case) -> Case:

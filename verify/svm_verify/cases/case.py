@@ -68,12 +68,11 @@ class Case:
         given = {n: v for n, v in choices.items() if n in known and v is not None}
         if not (given and isinstance(self.draw, Draw)):
             return self
-        draw = replace(self.draw, settings=given | self.draw.settings)
-        # What a vote of pairs needs, such as a tie, may never come about in another scheme.
-        needs = self.needs and (
-            any_optimum if given.get("multiclass", "ovo") != "ovo" else self.needs
-        )
-        return replace(self, draw=draw, needs=needs)
+        settings, needs = given | self.draw.settings, self.needs
+        if given.get("multiclass", "ovo") != "ovo" and "multiclass" not in self.draw.settings:
+            # What a vote of pairs needs, such as a tie, may never come about in another scheme.
+            settings, needs = against_the_rest(settings), needs and any_optimum
+        return replace(self, draw=replace(self.draw, settings=settings), needs=needs)
 
     def differs_from(self, choices: Mapping[str, Any]) -> bool:
         """Whether it makes one of these choices otherwise."""
@@ -119,6 +118,11 @@ def case(
     return Case(
         qualified(name, own), exposes, draw, frozenset([kernel, *map(str, tags)]), needs, type=own
     )
+
+
+def against_the_rest(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A pair's settings, for one class against the rest. Its share is less, and so is its nu."""
+    return {name: value / 2 if name == "nu" else value for name, value in settings.items()}
 
 
 def qualified(name: str, type: str) -> str:

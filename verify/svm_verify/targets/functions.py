@@ -58,6 +58,15 @@ class Trainer:
                 f"{', '.join(sorted(keywords.SETTINGS))}"
             )
         _refuse_other_names(set(defaults))
+        if (
+            not approximate
+            and defaults.keys().isdisjoint(TYPE_SETTINGS)
+            and (name := lambda_among(defaults))
+        ):
+            raise InputError(
+                f"the target takes {name!r} but no C: give it 'C' in its place. If it is a "
+                "gradient solver, add --approximate (approximate=True) instead"
+            )
         declared = defaults.keys() & keywords.SETTINGS | ({"C"} if self._lambda else set())
         if not (several := _takes_a_type(parameters)):
             declared -= {"type"}
@@ -68,6 +77,11 @@ class Trainer:
             self._passed |= basic
             if not declared & {"gamma", "kernel_fn", *own.settings}:
                 declared |= basic
+        if "degree" in declared and self._passed.isdisjoint({"kernel", "kernel_fn"}):
+            raise InputError(
+                "the target takes a degree but no kernel: give it `kernel`, `gamma` and `coef0`, "
+                "and raise NotImplementedError for each kernel that it lacks"
+            )
         if several:
             types = [own for own in TYPES.values() if set(own.settings) <= declared] or [own]
         else:
@@ -164,11 +178,12 @@ def _refuse_unless_of_type(
 
 
 def _refuse_other_names(names: set[str]) -> None:
-    """Refuse a function that calls C or gamma by another name, such as `cost` or `sigma`.
+    """Refuse a function that calls a setting by another name, such as `cost` or `sigma`.
 
     We would leave that at its default, and it would solve another problem than the one judged.
     """
-    for setting, others in (("C", SYNONYMS["C"]), ("gamma", SYNONYMS["gamma"] + SYNONYMS["sigma"])):
+    for setting in ("C", "gamma", "kernel", "kernel_fn"):
+        others = SYNONYMS[setting] + SYNONYMS["sigma"] * (setting == "gamma")
         if setting not in names and (found := names.intersection(others)):
             raise InputError(f"the target takes {min(found)!r}: give it {setting!r} in its place")
 

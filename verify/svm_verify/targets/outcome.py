@@ -16,7 +16,7 @@ class Outcome:
     status: Status | None = None
     message: str = ""
     seconds: float = 0.0
-    # The type of the exception behind a crash, where there was one.
+    # The type of the exception behind a crash, or behind a kernel that it does not know.
     error: str = ""
 
 

@@ -25,6 +25,7 @@ UNKNOWN_KERNEL = re.compile(
     r"|kernel\b.*(must|should) be (one of|.?linear|.?rbf)",
     re.IGNORECASE,
 )
+NOT_SUPPORTED = re.compile("supported|implemented", re.IGNORECASE)
 
 
 class Adapter(Protocol):
@@ -50,6 +51,8 @@ def run_request(adapter: Adapter, request: Request) -> Outcome:
             raise
         if is_refusal(error, request.task.kernel.name):
             outcome = no_evidence(Status.UNSUPPORTED, f"the target declined: {error}".strip(": "))
+            if not (isinstance(error, NotImplementedError) or NOT_SUPPORTED.search(str(error))):
+                outcome = replace(outcome, error=type(error).__name__)
         else:
             outcome = no_evidence(Status.CRASH, f"the target {what_happened(error)}")
             outcome = replace(outcome, error=type(error).__name__)
