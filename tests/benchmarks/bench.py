@@ -21,6 +21,7 @@ import problems
 import targets
 from commands import time_calls, time_commands
 from harness import duration, heading, line, ratio, timed
+from scipy import sparse
 from sklearn.svm import SVC
 from targets import CACHE_MB
 from threadpoolctl import threadpool_info
@@ -149,7 +150,7 @@ def warm_up():
     solve(*problems.moons(None), C=1e6)
     for labels in y, y > 2:
         solve(X, labels, C=10, gamma=1)
-    for table in X, held_out.documents(2500, 20_000).load(None)[0]:
+    for table in X, sparse.csr_array(X * (X > 1)), held_out.documents(2500, 20_000).load(None)[0]:
         solve(table, y > 2, type="linear-svc")
 
 

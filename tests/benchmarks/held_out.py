@@ -88,6 +88,8 @@ MANY_CLASSES = [
     corners(10_000, 20, 15),
     corners(5000, 16, 40),
     corners(8000, 24, 100),
+    corners(4500, 12, 30, type="nu-svc"),
+    corners(3500, 18, 20, kernel="poly"),
 ]
 SQUARED = {"loss": "squared_epsilon_insensitive"}
 LINEAR = [
