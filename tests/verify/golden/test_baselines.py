@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.special import expit
 
 from support.commands import invoke
 from support.json_edits import edits_of
@@ -33,6 +34,7 @@ def trainer(*, tol=1e-8, offset=0.0, hide=(), kernels=("linear", "rbf"), crash=F
             "bias": svc.intercept_[0] + offset,
             "decision": lambda Z: svc.decision_function(Z) + offset,
             "predict": lambda Z: np.where(svc.decision_function(Z) + offset > 0, 1, -1),
+            "probabilities": lambda Z: expit(svc.decision_function(Z)),
         }
         return {name: value for name, value in shown.items() if name not in hide}
 
@@ -94,6 +96,7 @@ def test_another_valid_answer_has_moved_and_passes(recorded):
         ({"hide": ["coef", "support"]}, "golden.evidence"),
         ({"hide": ["decision"]}, "golden.evidence"),
         ({"hide": ["bias"]}, "golden.evidence"),
+        ({"hide": ["probabilities"]}, "golden.evidence"),
     ],
 )
 def test_a_wrong_missing_or_weaker_answer_has_regressed(recorded, change, failed_check):

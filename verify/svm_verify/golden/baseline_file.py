@@ -43,6 +43,8 @@ class Entry(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True
     task: TaskRecord
     probes: RowsRecord
     answer: AnswerRecord
+    # Their values are not kept, since a calibrator comes from random folds.
+    has_probabilities: bool = False
 
     @classmethod
     def of(cls, case: Case, task: Task, evidence: Evidence, failing: Failing) -> Self:
@@ -55,6 +57,7 @@ class Entry(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True
             task=TaskRecord.from_task(task),
             probes=rows_record(case.probes),
             answer=AnswerRecord.from_evidence(kept_evidence(case, evidence), task.classes),
+            has_probabilities=evidence.probabilities is not None,
         )
 
     def unpacked(self) -> tuple[Case, Evidence]:

@@ -13,7 +13,7 @@ from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import Finding, Result, Status, Verdict, first_few
-from svm_verify.golden.baseline_file import Baseline, kept_evidence, read_baseline
+from svm_verify.golden.baseline_file import Baseline, Entry, kept_evidence, read_baseline
 from svm_verify.golden.known_failures import Failing, is_known
 from svm_verify.golden.movement import Movement, movement_between, parts_of
 from svm_verify.golden.recording import KNOWN_FAILURE
@@ -67,9 +67,9 @@ def check_baseline(
         trials = run_cases(
             session, cases, bar, seed=baseline.seed, progress=progress, numbers_suffice=True
         )
-    failing = {entry.name: entry.failing for entry in baseline.cases}
+    entries = {entry.name: entry for entry in baseline.cases}
     changes = [
-        _change(trial, recorded, failing[trial.case.name])
+        _change(trial, recorded, entries[trial.case.name])
         for trial, (_, recorded) in zip(trials, chosen, strict=True)
     ]
     named = ["--command", command] if command else [target if isinstance(target, str) else "TARGET"]
@@ -89,13 +89,15 @@ def check_baseline(
     return Result(session.name, _verdict(changes), tuple(findings), notes, facts)
 
 
-def _change(trial: Trial, recorded: Evidence, failing: Failing) -> Change:
+def _change(trial: Trial, recorded: Evidence, entry: Entry) -> Change:
     name, movement = trial.case.name, Movement()
     if trial.evidence is not None:
         kept = kept_evidence(trial.case, trial.evidence)
         movement = movement_between(parts_of(recorded), parts_of(kept))
+        if entry.has_probabilities and trial.evidence.probabilities is None:
+            movement.lost.append("probabilities")
         if not movement.sentences:
-            trial = _excused_unless_worse(trial, failing)
+            trial = _excused_unless_worse(trial, entry.failing)
     if trial.status is Status.UNSUPPORTED:
         message = f"it skips a case that it answered when recorded: {trial.findings[0].message}"
         trial = replace(trial, findings=(Finding("golden.case", Status.FAIL, message, case=name),))
