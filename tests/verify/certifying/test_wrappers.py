@@ -113,8 +113,15 @@ def test_a_step_that_computes_across_its_batch_fails(svm, step):
     assert {finding.check for finding in certify(fitted, X, y).failures} == {"wrapper.batch"}
 
 
+def in_range(Z):
+    assert Z.max() <= np.exp(X / 6).max()
+    return Z
+
+
 @pytest.mark.filterwarnings("ignore:Maximum number")
-@pytest.mark.parametrize("step", [NMF(2, random_state=0), FunctionTransformer(np.log)])
+@pytest.mark.parametrize(
+    "step", [NMF(2, random_state=0), *map(FunctionTransformer, [np.log, in_range])]
+)
 def test_a_step_that_iterates_or_has_a_domain_passes(step):
     assert certify(make_pipeline(step, SVC()).fit(rows := np.exp(X / 6), y), rows, y)
 

@@ -1,5 +1,6 @@
 """Certify a whole estimator: each SVM on the data that it saw, each wrapper against its parts."""
 
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -169,7 +170,7 @@ def _judge_all_answers(tree: Tree, training: Training) -> list[Finding]:
     if verdict_of(findings) is not Verdict.PASS:
         return findings
     # Rows beyond X may not be valid input, so only a wrong answer counts there, and not an error.
-    with suppress(ValueError, TypeError, LookupError), np.errstate(all="ignore"):
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
         far = RawRows.of(batch, categories_in(estimator)).and_beyond(0)
         answers, found = judged(far.X) if far else ({}, [])
         is_finite = all(np.isfinite(a).all() for a in answers.values() if a.dtype.kind == "f")
