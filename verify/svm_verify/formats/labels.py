@@ -1,5 +1,6 @@
 """Labels and groups: numbers if all of them are, and otherwise text with one spelling each."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -41,7 +42,8 @@ def read_labels(
             raise InputError(f"{place_of(cell)}: {missing(cell)}")
         if spelling != "exact" and is_missing(cell):
             raise InputError(
-                f"{place_of(cell)}: {missing(cell)}, or say --spelling exact if it is a name"
+                f"{place_of(cell)}: {missing(cell)}, "
+                "or say --spelling exact to keep it as a value of its own"
             )
     if all(map(is_number, distinct)):
         values = _as_numbers(distinct, numbers, place_of)
@@ -50,6 +52,11 @@ def read_labels(
     check_bytes(len(cells) * values.itemsize, "its labels take")
     codes = {cell: code for code, cell in enumerate(distinct)}
     return values[np.fromiter(map(codes.__getitem__, cells), np.intp, len(cells))]
+
+
+def however_spelt(name: str) -> str:
+    """What all spellings of a name share. Some data sets end each test row with a full stop."""
+    return re.sub(r"(?<=[^.])\.$", "", folded(name))
 
 
 def whole_if_possible(values: NDArray[Any]) -> NDArray[Any]:
@@ -76,11 +83,11 @@ def _as_text(
     names = []
     for cell in cells:
         name = text_in(cell)
-        first = first_spellings.setdefault(folded(name), name)
+        first = first_spellings.setdefault(however_spelt(name), name)
         if name != first and not spelling:
             raise InputError(
                 f"{place_of(cell)}: {quoted(name)} differs from {quoted(first)} only in letter "
-                "case or spacing: say --spelling merge if they are the same, "
+                "case, spacing or a full stop: say --spelling merge if they are the same, "
                 "or --spelling exact if not"
             )
         names.append(first if spelling == "merge" else name)

@@ -1,5 +1,6 @@
 """Which column is the label when no flag says so. Where there is doubt, the user settles it."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,13 @@ MOST_FRACTIONAL_CLASSES = 10
 FEWEST_ROWS_JUDGED, FEWEST_LONE_ROWS = 20, 5
 # These show it as well as a million would, whose labels take longer to sort than to read.
 MOST_ROWS_JUDGED = 50_000
+# What people call the thing to predict. Each may also name a feature, so none of them decides.
+_OUTCOME_NAME = re.compile(
+    r"(?i)(.*[\W_])?(label|target|outcome|diagnosis|response)s?([\W_].*)?|y|class(es)?"
+    r"|(is|has)?[\W_]?(class[\W_]?(name|id|type|label)|result|category|species|digit|decision"
+    r"|status|survived|survival|died|death|churn(ed)?|default|fraud|spam|malignant"
+    r"|disease|approved)"
+)
 
 Columns = dict[TableColumn, NDArray[Any]]
 
@@ -35,22 +43,54 @@ def check_label(
 ) -> None:
     """Refuse a label that no flag chose if another column fits as well, or it holds no classes."""
     is_named = label.name.lower() in (*SURE_NAMES, "labels", "class")
-    if not is_named:
-        for column in features:
-            if _is_named_like_a_label(table, column) and _fits(column, features[column], y, wants):
-                raise InputError(
-                    f"{column} is named like the label, but the last is {label}: "
-                    f"{_either(table, column, label)}"
-                )
+    is_merely_last = bool(label.name) and not _OUTCOME_NAME.fullmatch(label.name)
+    for column, values in () if is_named else features.items():
+        is_rival = _is_named_like_a_label(table, column) and _fits(column, values, y, wants)
+        if is_rival or (is_merely_last and _is_an_outcome(table, column, values, wants)):
+            raise InputError(
+                f"{column} is named like the label, but the last is {label}: "
+                f"{_either(table, column, label)}"
+            )
     if wants is Learns.CLASSES:
         _check_classes(table, label, y, {} if is_named else features)
+        if is_merely_last:
+            _check_first_column(table, label, y, features)
+
+
+def _check_first_column(
+    table: Table, last: TableColumn, y: NDArray[Any], features: Columns
+) -> None:
+    """Refuse a last column of numbers if the first holds fewer classes, whatever its name.
+
+    A first column that is like the second is one of a run of features, such as pixels.
+    """
+    if len(features) < 2 or y.dtype.kind not in "if":
+        return
+    first, second = list(features)[:2]
+    values = [some[:MOST_ROWS_JUDGED] for some in (features[first], features[second], y)]
+    own, *others = (len(np.unique(some)) for some in values)
+    if own < min(others) and _holds_classes(values[0]):
+        raise InputError(
+            f"the label could be {first}, with {own} different values, or {last}, with "
+            f"{others[-1]}: {_either(table, first, last)}"
+        )
+
+
+def _is_an_outcome(table: Table, column: TableColumn, values: NDArray[Any], wants: Learns) -> bool:
+    """Whether it is named as a thing to predict, and holds the kind of value that is wanted."""
+    if not _OUTCOME_NAME.fullmatch(column.name) or _is_a_coordinate(table, column):
+        return False
+    return _holds_classes(values[:MOST_ROWS_JUDGED]) == (wants is Learns.CLASSES)
 
 
 def _is_named_like_a_label(table: Table, column: TableColumn) -> bool:
-    """A `y` that follows an `x` is a coordinate."""
-    before = [other.name.lower() for other in table.columns if other.position < column.position]
-    name = column.name.lower()
-    return name in LIKELY_NAMES and not (name == "y" and "x" in before)
+    return column.name.lower() in LIKELY_NAMES and not _is_a_coordinate(table, column)
+
+
+def _is_a_coordinate(table: Table, column: TableColumn) -> bool:
+    """Whether it is a `y` that follows an `x`."""
+    before = (other.name.lower() for other in table.columns if other.position < column.position)
+    return column.name.lower() == "y" and "x" in before
 
 
 def _fits(column: TableColumn, values: NDArray[Any], y: NDArray[Any], wants: Learns) -> bool:

@@ -11,12 +11,11 @@ from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError, NeedsFlag
 from svm_verify.core.findings import first_few
 from svm_verify.core.formulation import Learns
-from svm_verify.formats.labels import read_labels, whole_if_possible
+from svm_verify.formats.labels import however_spelt, read_labels, whole_if_possible
 from svm_verify.formats.limits import check_numbers
 from svm_verify.formats.reading import Data, Purpose, Reading
 from svm_verify.formats.tables.cells import (
     Cell,
-    folded,
     is_missing,
     is_number,
     quoted,
@@ -123,7 +122,7 @@ def _codes(
     cells: list[Cell], words: list[str], spelling: str | None, place: Callable[[int], str]
 ) -> Indices:
     """Each cell's place among the training data's `words`."""
-    key = folded if spelling == "merge" else str
+    key = however_spelt if spelling == "merge" else str
     known = {key(word): code for code, word in enumerate(words)}
     codes = {cell: known.get(key(text_in(cell))) for cell in dict.fromkeys(cells)}
     for cell in (cell for cell, code in codes.items() if code is None):
