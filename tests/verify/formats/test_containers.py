@@ -7,6 +7,7 @@ import lzma
 import pickle
 import tarfile
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -197,6 +198,57 @@ def test_the_size_limits_hold_inside_columnar_files(saved, monkeypatch, write, l
     monkeypatch.setattr(limits, limit, 10_000)
     with pytest.raises(InputError, match=r"(it unpacks to|it makes 18,000).* the limit is 10,000"):
         read_data(path)
+
+
+def as_arff(frame):
+    kinds = ",".join(map(repr, sorted(set(frame["label"]))))
+    lines = ["@relation r", *(f"@attribute {name} numeric" for name in frame.columns[:-1])]
+    lines += [f"@attribute label {{{kinds}}}", "@data"]
+    return "\n".join([*lines, *(",".join(map(repr, row)) for row in frame.values.tolist())])
+
+
+WRITERS = {
+    "csv": lambda frame: frame.to_csv(index=False).encode(),
+    "utf-16": lambda frame: frame.to_csv(index=False, sep="\t").encode("utf-16"),
+    "arff": lambda frame: as_arff(frame).encode(),
+    "parquet": lambda frame: written(frame.to_parquet),
+    "feather": lambda frame: written(frame.to_feather),
+    "npy": lambda frame: written(
+        np.save, frame.to_records(index=False, column_dtypes={"label": "U9"})
+    ),
+}
+NAMES = st.text("ab é日,;'\"%{}\\#@?", max_size=5).map("k{}z".format)
+
+
+@given(
+    st.sampled_from(list(WRITERS)),
+    st.sampled_from(list(PACKINGS)),
+    st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=6),
+    st.lists(NAMES, min_size=2, max_size=3, unique_by=lambda name: name.replace(" ", "")),
+    st.sampled_from([6, 99, 100, 101, 250]),
+    st.integers(1, 3),
+)
+def test_any_table_reads_back(saved, writer, packing, numbers, names, count, width):
+    rows, labels = np.resize(numbers, (count, width)), np.resize(names, count).tolist()
+    frame = pd.DataFrame(rows).add_prefix("x").assign(label=labels)
+    data = read_data(saved(PACKINGS[packing](WRITERS[writer](frame))))
+    assert (data.X.tolist(), data.y.tolist()) == (rows.tolist(), labels)
+
+
+CHECKSUMMED = [
+    *(PACKINGS[packing](TABLES["csv"]) for packing in sorted(PACKINGS.keys() - {"plain"})),
+    written(FRAME.to_parquet, write_page_checksum=True),
+]
+
+
+@given(st.integers(0, len(CHECKSUMMED) - 1), st.randoms(use_true_random=False), st.booleans())
+def test_a_damaged_file_with_checksums_gives_its_rows_or_an_input_error(saved, which, random, cut):
+    content = bytearray(CHECKSUMMED[which])
+    place = random.randrange(len(content))
+    content[place] ^= random.randrange(1, 256)
+    with suppress(InputError):
+        data = read_data(saved(bytes(content[:place] if cut else content)))
+        assert (data.X.tolist(), data.y.tolist()) == (X, Y)
 
 
 SOUND = [*TABLES.values(), *(pack(TABLES["csv"]) for pack in PACKINGS.values())]

@@ -52,7 +52,7 @@ def primal_objective(problem: Problem, e: Floats, squared_norm: float, bias: flo
     else:
         loss = e[counts] ** 2 @ (0.5 / problem.ridge[counts])
     if bias and not problem.sums:
-        loss += bias**2 / (2 * problem.bias_scale) if problem.bias_scale else np.inf
+        loss += bias * bias / (2 * problem.bias_scale) if problem.bias_scale else np.inf
     return float(squared_norm / 2 + loss)
 
 

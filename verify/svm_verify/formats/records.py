@@ -14,6 +14,7 @@ from svm_verify.core.evidence import NOT_A_CLASS, Evidence
 from svm_verify.core.formulation import Learns
 from svm_verify.core.schemes import Multiclass
 from svm_verify.core.task import Task
+from svm_verify.formats.limits import MAX_NUMBERS
 from svm_verify.formulations.catalogue import DEFAULT_TYPE, TYPE_SETTINGS
 from svm_verify.formulations.tasks import make_task
 
@@ -46,6 +47,13 @@ def rows_record(rows: Rows) -> RowsRecord:
 def rows_of(record: RowsRecord) -> Rows:
     if not isinstance(record, SparseRecord):
         return as_floats(record, "a table of rows")
+    # SciPy's own check lets these through, and its loops then write outside their arrays.
+    if record.indptr[-1:] != [len(record.data)] or record.indptr != sorted(record.indptr):
+        raise InputError('the sparse rows are malformed: "indptr" must rise to the size of "data"')
+    if record.shape[1] > MAX_NUMBERS:
+        raise InputError(
+            f"the sparse rows have {record.shape[1]:,} columns; the limit is {MAX_NUMBERS:,}"
+        )
     try:
         indices, indptr = (np.array(part, np.int32) for part in (record.indices, record.indptr))
         rows = sparse.csr_array((np.array(record.data), indices, indptr), shape=record.shape)

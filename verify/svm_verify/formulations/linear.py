@@ -22,6 +22,7 @@ from svm_verify.core.formulation import ColumnDual, Formulation, Learns, Posed
 from svm_verify.core.problem import Problem
 from svm_verify.formulations.c_svc import classification
 from svm_verify.formulations.epsilon_svr import Regression, regression
+from svm_verify.kernels.tiles import LARGEST_VALUE
 from svm_verify.tolerances.bar import Bar
 
 FREE = math.inf
@@ -50,6 +51,8 @@ class Linear(Formulation):
         B = self.intercept_scaling
         if B is not None and not (isinstance(B, Real) and B > 0):
             raise InputError(f"intercept_scaling must be positive (inf for a free bias), not {B!r}")
+        if B is not None and LARGEST_VALUE < B < FREE:
+            raise InputError(f"intercept_scaling {B:g} is too large: give inf for a free bias")
 
     @abstractmethod
     def plain_problem(self, part: Part) -> Problem:

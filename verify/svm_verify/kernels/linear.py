@@ -37,7 +37,7 @@ class LinearTiles(Paired):
             step = 1 + EXACT_SIZES // beta.shape[0]
             starts = range(0, beta.shape[1], step)
             return np.hstack([self.times(dense(beta[:, at : at + step])) for at in starts])
-        if not isinstance(X, np.ndarray):
+        if not isinstance(X, np.ndarray) or not len(X):
             return np.asarray(Z @ (X.T @ beta))
         # Around a centre of the weights, so that a large offset cancels before it is rounded.
         some = _sample(X)

@@ -101,6 +101,8 @@ def _solve_columns(task: Task, meter: "_Meter", compiling: bool) -> Iterator[Cer
         try:
             yield next(found)
         except NotSeparable as error:
+            if not len(task.classes):
+                raise
             raise NotSeparable(f"{task.parts[index].name(repr)}: {error}") from None
         meter.show(index + 1)
 

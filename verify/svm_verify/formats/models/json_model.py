@@ -135,8 +135,9 @@ def _classes(formulation: Formulation, labels: list[Label]) -> NDArray[Any]:
         if labels:
             raise InputError(f'a model of type {formulation} has no "classes"')
         return NO_CLASSES if formulation.learns is Learns.NUMBERS else SIGNS
-    if len(labels) < 2 or len(np.unique(labels)) < len(labels):
-        raise InputError('"classes" must be two or more different labels')
+    is_mixed = len({isinstance(label, str) for label in labels}) > 1
+    if len(labels) < 2 or is_mixed or len(np.unique(labels)) < len(labels):
+        raise InputError('"classes" must be two or more different labels, all text or all numbers')
     return np.array(labels)
 
 

@@ -79,8 +79,8 @@ def _arrow_table(stream: IO[bytes], kind: Kind) -> Any:
     from pyarrow import dataset
 
     content = pa.py_buffer(stream.read())
-    layout = dataset.ParquetFileFormat() if kind is Kind.PARQUET else dataset.IpcFileFormat()
-    file = layout.make_fragment(content)
+    parquet = dataset.ParquetFileFormat(page_checksum_verification=True)
+    file = (parquet if kind is Kind.PARQUET else dataset.IpcFileFormat()).make_fragment(content)
     check_numbers(file.count_rows() * len(file.physical_schema))
     batches, size = [], 0
     for batch in file.to_batches(batch_size=BATCH_ROWS, use_threads=False):
