@@ -27,6 +27,12 @@ from svm_verify.targets.outcome import Outcome, no_evidence
 
 VERSION = 1
 KERNELS = [name for name in KERNEL_NAMES if name != "callable"]
+# Each key of a reply, and those that would otherwise leave an output unjudged.
+NEEDED_BESIDE = {
+    "scores": ("decision", "score", "decision_values", "row_scores"),
+    "labels": ("predict", "label", "predictions", "row_labels"),
+    "probabilities": ("predict_proba", "probability"),
+}
 OUR_KEYS = {"words", "uses", "driving", "by_type", "takes_lambda"}
 DESCRIBE_KEYS = set(Capabilities.__struct_fields__) - OUR_KEYS
 
@@ -48,14 +54,14 @@ class CommandTransport:
         self.greeting = {"ask": "describe", "protocol": VERSION}
 
     def capabilities(self, reply: Mapping[str, Any]) -> Capabilities:
-        if "error" in reply:
+        if reply.get("error") is not None:
             raise InputError(f"the command cannot start: {reply['error']}")
         if reply.get("protocol") != VERSION:
             raise InputError(
                 f'the command must answer "describe" with "protocol": {VERSION}, '
                 f"not {reply.get('protocol')!r}"
             )
-        fields = {key: value for key, value in reply.items() if key not in ("id", "protocol")}
+        fields = {key: value for key, value in reply.items() if key not in ("id", "protocol", "error")}
         claimed = [key for key in USES if fields.pop(key, False)]
         if unknown := sorted(fields.keys() - DESCRIBE_KEYS):
             raise InputError(f'the reply to "describe" has the unknown key "{unknown[0]}"')
@@ -82,9 +88,9 @@ class CommandTransport:
         return [_message(earlier, capabilities), _message(request, capabilities)]
 
     def outcome(self, reply: Mapping[str, Any], request: Request) -> Outcome:
-        if "unsupported" in reply:
+        if reply.get("unsupported") is not None:
             return no_evidence(Status.UNSUPPORTED, f"the target declined: {reply['unsupported']}")
-        if "error" in reply:
+        if reply.get("error") is not None:
             return no_evidence(Status.CRASH, f"the target reported: {reply['error']}")
         try:
             return Outcome(_evidence(reply, request))
@@ -125,8 +131,9 @@ def _message(request: Request, capabilities: Capabilities) -> dict[str, Any]:
 def _evidence(reply: Mapping[str, Any], request: Request) -> Evidence:
     task = replace(request.task, classes=_labels(request))
     given = given_entries(reply)
-    if misplaced := given.keys() & {"decision", "predict"}:
-        raise OutputError(f'the key "{misplaced.pop()}" is not read: use "scores" and "labels"')
+    for key, others in NEEDED_BESIDE.items():
+        if key not in given and (found := [other for other in others if other in given]):
+            raise OutputError(f'the key "{found[0]}" is not read without "{key}": give that')
     scores = _answers(given, "scores", request, task.column_count)
     outputs = read_outputs(scores, _answers(given, "labels", request, 1), task)
     if "probabilities" in given:
