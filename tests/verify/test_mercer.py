@@ -10,6 +10,7 @@ from scipy.special import j1
 from svm_verify.core.errors import InputError
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.mercer import check_gram, check_kernel
+from svm_verify.mercer.spectrum import try_spectrum
 
 
 def expanded(A, B):
@@ -279,3 +280,11 @@ def test_a_wave_that_fills_space_holds_when_integrated_another_way():
 
     value, error = quad(term, 0, 1, limit=500, epsabs=1e-13)
     assert value < -error
+
+
+@pytest.mark.parametrize("period", [0.01, 1, 3])
+def test_a_periodic_kernel_is_not_refuted_where_it_outruns_the_distances_tried(period):
+    def periodic(A, B):
+        return np.exp(-2 * np.sin(np.pi * cdist(A, B) / period) ** 2)
+
+    assert try_spectrum("it", periodic, 1, np.random.default_rng(0)) is None

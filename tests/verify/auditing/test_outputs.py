@@ -5,6 +5,7 @@ import sys
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC, SVR, LinearSVC, OneClassSVM
 
 from svm_verify import InputError, audit
@@ -162,6 +163,8 @@ def test_an_exporter_is_held_to_platts_sigmoids(type, case):
     assert "probabilities were held" in here(load, case, type=type).notes[0]
     failure = here(lambda model: load(model, -1), case, type=type).failures[0]
     assert failure.check == "probabilities.values"
+    own = np.arange(12.0)[:, None], np.arange(12) // 4
+    assert here(lambda model: load(model, -1), (), type=type, data=own).failures
 
 
 DRIVER = """
@@ -209,3 +212,14 @@ def test_an_unknown_kernel_is_a_crash_where_other_cases_have_that_kernel(said, v
 def test_a_function_whose_problem_its_keywords_do_not_settle_is_refused(train, said):
     with pytest.raises(InputError, match=said):
         here(train, "small")
+
+
+@pytest.mark.parametrize("multiclass", ["ovo", "ovr"])
+@pytest.mark.parametrize("factor", [1, 3])
+def test_a_C_that_is_too_large_for_many_classes_shows_without_weights(multiclass, factor):
+    def train(X, y, *, kernel, C, gamma, n_classes):
+        svc = SVC(kernel=kernel, C=C * factor, gamma=gamma, tol=1e-7)
+        return (svc if multiclass == "ovo" else OneVsRestClassifier(svc)).fit(X, y)
+
+    for case in ("linear-three-classes", "rbf-three-classes"):
+        assert here(train, case, multiclass=multiclass).verdict == ["pass", "fail"][factor > 1]

@@ -127,12 +127,18 @@ def test_a_runtime_is_sent_the_model():
         ({"alpha": [1, 1], "bias": None}, Status.CRASH, "bias is null"),
         ({"labels": []}, Status.CRASH, "labels is empty"),
         ({"alpha": [1, 1], "predict": [1, 1, 1]}, Status.CRASH, '"predict" is not read'),
+        ({"alpha": [1, 1], "row_labels": [1]}, Status.CRASH, 'without "labels"'),
+        ({"alpha": [1, 1], "predict_proba": [1, 1, 1]}, Status.CRASH, 'without "probabilities"'),
     ],
 )
 def test_replies_without_evidence(reply, status, message):
     outcome = TALK.outcome(reply, REQUEST)
     assert outcome.status is status
     assert message in outcome.message
+
+
+def test_a_null_error_is_none():
+    assert TALK.outcome({"scores": [1, 2, 3], "error": None, "unsupported": None}, REQUEST).evidence
 
 
 def test_each_languages_word_for_nan_stays_nan():

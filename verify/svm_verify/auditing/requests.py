@@ -25,8 +25,8 @@ LARGE_BATCH = 2**12 + 1
 REPEATS = 24
 # Each probe is scored for every pair of classes, so many classes get fewer probes.
 MANY_CLASSES_SHARE = 1 / 12
-# The cases in which an exporter's model also has a calibrator.
-CALIBRATED = ("small", "multiclass")
+# In all other cases, an exporter's classifier also has a calibrator.
+UNCALIBRATED = ("large", "stress", "batch", "far")
 
 
 def requests_for(
@@ -67,9 +67,10 @@ def requests_for(
     if "interleaved" in case.tags:
         request = replace(request, later=_unlike(task))
     if exporter:
-        is_calibrated = calibrator and task.has_labels and not case.tags.isdisjoint(CALIBRATED)
-        link = _sigmoids(task, rng) if is_calibrated and "large" not in case.tags else None
-        return [replace(request, model=replace(optimum.model, link=link))]
+        model = optimum.model
+        if calibrator and task.has_labels and case.tags.isdisjoint(UNCALIBRATED):
+            model = replace(model, link=_sigmoids(task, rng))
+        return [replace(request, model=model)]
     if "refit" in case.tags:
         request = replace(request, earlier=_unlike(task))
     if "balanced" in case.tags:

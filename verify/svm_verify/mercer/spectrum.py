@@ -54,6 +54,8 @@ def try_spectrum(
     sets = np.arange(len(u)) % INTERLEAVED
     parts = [sums(values, weights * (sets == one)) for one in range(INTERLEAVED)]
     forms, spread = np.sum(parts, axis=0), INTERLEAVED * np.ptp(parts, axis=0)
+    # Values that vary faster than they are sampled make that sum noise, and so may the spread be.
+    spread += sums(np.pad(np.abs(np.diff(values, 4)), 2, "edge"), np.abs(weights))
     # What lies before the least u is at most this, since a kernel is largest at distance 0.
     unseen = np.abs(values[:DISTANCES]).max() * weights[0] * DISTANCES / (features * np.log(2))
     errors = eigenvalues.distance_errors(values[None], radii**2, 4 * radii**2, features)

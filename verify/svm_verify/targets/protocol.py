@@ -61,7 +61,9 @@ class CommandTransport:
                 f'the command must answer "describe" with "protocol": {VERSION}, '
                 f"not {reply.get('protocol')!r}"
             )
-        fields = {key: value for key, value in reply.items() if key not in ("id", "protocol", "error")}
+        fields = {
+            key: value for key, value in reply.items() if key not in ("id", "protocol", "error")
+        }
         claimed = [key for key in USES if fields.pop(key, False)]
         if unknown := sorted(fields.keys() - DESCRIBE_KEYS):
             raise InputError(f'the reply to "describe" has the unknown key "{unknown[0]}"')
