@@ -81,7 +81,8 @@ def place(task: Task, evidence: Evidence, bar: Bar) -> Placed:
             missing, total = points.unmatched(), model.vector_count
             message = f"{missing:,} of its {total:,} support vectors are not among the rows"
             raise Misplaced(Mismatch.VECTORS_NOT_IN_DATA, message, points)
-        if not np.isin(own, column.points.of_row, kind="table").all():
+        held = column.points.of_row[column.points.of_row != NO_POINT]
+        if not np.bincount(held, minlength=model.vector_count)[own].all():
             message = f"a support vector of {column.part} has another label in the data"
             raise Misplaced(Mismatch.ROW_OF_ANOTHER_CLASS, message)
     return placed

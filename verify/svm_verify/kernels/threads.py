@@ -51,7 +51,7 @@ def borrowed_cores() -> Iterator[None]:
         yield
         return
     counts = [library.num_threads for library in libraries]
-    cores = min(counts, default=os.cpu_count() or 1)
+    cores = min(counts or [os.cpu_count() or 1])
     try:
         for library in libraries:
             library.set_num_threads(1)
