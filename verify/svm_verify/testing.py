@@ -17,7 +17,7 @@ from typing import Any
 
 import pytest
 
-from svm_verify.auditing.driving import refuse_skipped_kernels
+from svm_verify.auditing.driving import coverage
 from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
 from svm_verify.auditing.other_problems import refuse_other_problem
 from svm_verify.auditing.rerun import Rerun
@@ -143,9 +143,7 @@ class _Run:
         for entry in stale_entries(trials, self.reasons):
             warnings.warn(entry, stacklevel=2)
         verdict, notes = conclude(trials)
-        if verdict is not Verdict.FAIL:
-            own_data = bool(self.rerun.source)
-            refuse_skipped_kernels(self.rerun.subject, capabilities, trials, own_data=own_data)
+        coverage(self.rerun.subject, capabilities, trials, own_data=bool(self.rerun.source))
         if verdict is Verdict.INCONCLUSIVE:
             pytest.fail("; ".join(notes), pytrace=False)
 

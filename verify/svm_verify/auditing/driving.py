@@ -1,24 +1,33 @@
-"""Say how a class was driven, and refuse a pass that would leave out one of its kernels."""
+"""Say what a run covered, and refuse a pass that would leave out one of a class's kernels."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from svm_verify.auditing.trials import Trial, by_type
 from svm_verify.core.errors import InputError
+from svm_verify.kernels.kernel import KERNEL_NAMES
 from svm_verify.targets.capabilities import DEFAULT_KERNEL, Capabilities, Driving
 from svm_verify.targets.keywords import word_of
 
 
-def refuse_skipped_kernels(
+def coverage(
     name: str, capabilities: Capabilities, trials: Sequence[Trial], *, own_data: bool
-) -> None:
-    """Raise if the chosen cases call for a kernel that the class offers and we cannot ask for."""
-    for svm_type, own in by_type(trials).items():
-        if driving := capabilities.of(svm_type).driving:
-            _refuse_skipped(name, driving, own, own_data)
+) -> tuple[list[str], dict[str, Any]]:
+    """Notes and facts on the kernels that were judged, and on how a class was driven."""
+    if not any(trial.failed for trial in trials):
+        for svm_type, own in by_type(trials).items():
+            if driving := capabilities.of(svm_type).driving:
+                _refuse_skipped(name, driving, own, own_data)
+    judged = {t.request.task.kernel.name for t in trials if t.request and (t.settled or t.failed)}
+    facts: dict[str, Any] = {"kernels": [kernel for kernel in KERNEL_NAMES if kernel in judged]}
+    if capabilities.driving is None:
+        return [], facts
+    account = _account_of(capabilities.driving, trials)
+    return _account_notes(account), facts | {"driven": account}
 
 
 def _refuse_skipped(name: str, driving: Driving, trials: Sequence[Trial], own_data: bool) -> None:
+    """Raise if the chosen cases call for a kernel that the class offers and we cannot ask for."""
     chosen = {tag for trial in trials for tag in trial.case.tags}
     chosen |= set() if own_data else {DEFAULT_KERNEL}
     if skipped := [kernel for kernel in driving.skipped if kernel in chosen]:
@@ -31,7 +40,7 @@ def _refuse_skipped(name: str, driving: Driving, trials: Sequence[Trial], own_da
         )
 
 
-def account_of(driving: Driving, trials: Sequence[Trial]) -> dict[str, Any]:
+def _account_of(driving: Driving, trials: Sequence[Trial]) -> dict[str, Any]:
     """The report's `driven` entry, with only those kernels and words that really ran."""
     requests = [trial.request for trial in trials if trial.request and trial.evidence]
     ran = {request.task.kernel.name for request in requests}
@@ -45,7 +54,7 @@ def account_of(driving: Driving, trials: Sequence[Trial]) -> dict[str, Any]:
     }
 
 
-def account_notes(account: dict[str, Any]) -> list[str]:
+def _account_notes(account: dict[str, Any]) -> list[str]:
     """The same account, as lines to show beside the verdict."""
     given = [f"{name}={value}" for name, value in account["parameters"].items()]
     given += [f"labels {account['labels']}"] if account["labels"] else []

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from svm_verify.auditing.approximate import reconsidered, usual_choices
-from svm_verify.auditing.driving import account_notes, account_of, refuse_skipped_kernels
+from svm_verify.auditing.driving import coverage
 from svm_verify.auditing.exhibits import can_draw, exhibit_of
 from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
 from svm_verify.auditing.other_problems import Other, gradient_hint, other_problem
@@ -20,10 +20,9 @@ from svm_verify.auditing.trials import Trial, by_type, run_cases
 from svm_verify.auditing.verdict import conclude, evidence_level
 from svm_verify.cases.catalogue import cases_in
 from svm_verify.core.errors import InputError
-from svm_verify.core.findings import Exhibit, Result, Status, Verdict
+from svm_verify.core.findings import Exhibit, Result, Status
 from svm_verify.core.task import Task
 from svm_verify.formulations.catalogue import type_named
-from svm_verify.kernels.kernel import KERNEL_NAMES
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.objective import usual_tol
@@ -104,14 +103,11 @@ def audit(
     verdict, notes = conclude(trials)
     notes += [*remarks, *capabilities.notes]
     facts: dict[str, Any] = {"type": ", ".join(by_type(trials)), "tol": bar.tol, "seed": seed}
-    facts |= {"approximate": True, **held_to} if approximate else {"kernels": _kernels(trials)}
+    facts |= {"approximate": True, **held_to} if approximate else {}
     if data is not None and trials[0].request:
         notes.append(f"the data was posed with {_settings_of(trials[0].request.task)}")
-    if verdict is not Verdict.FAIL:
-        refuse_skipped_kernels(session.name, capabilities, trials, own_data=bool(rerun.source))
-    if driving := capabilities.driving:
-        facts["driven"] = account_of(driving, trials)
-        notes += account_notes(facts["driven"])
+    account, covered = coverage(session.name, capabilities, trials, own_data=bool(rerun.source))
+    notes, facts = notes + account, facts | covered
     whole = len(cases_in("approximate" if approximate else suite, session.types))
     if not rerun.source and len(cases) < whole:
         notes.append(f"only {len(cases)} of the suite's {whole} cases were chosen")
@@ -152,12 +148,6 @@ def bar_of(tol: float, precision: str, seed: int) -> Bar:
     if not isinstance(seed, int) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
     return Bar.of(tol, precision)
-
-
-def _kernels(trials: list[Trial]) -> list[str]:
-    """The kernels under which some case was judged."""
-    judged = {t.request.task.kernel.name for t in trials if t.request and (t.settled or t.failed)}
-    return [name for name in KERNEL_NAMES if name in judged]
 
 
 def _settings_of(task: Task) -> str:

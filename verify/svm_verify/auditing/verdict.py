@@ -30,7 +30,8 @@ def conclude(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
 def _of_one_type(trials: Sequence[Trial]) -> tuple[Verdict, list[str]]:
     """Fail if any case fails. Pass only if each kernel that was tried passed its small cases."""
     notes = [*_evidence_notes(trials), *_unjudged_notes(trials), *_ladder_notes(trials)]
-    notes += probability_notes(finding for trial in trials for finding in trial.findings)
+    trained = (trial for trial in trials if not (trial.request and trial.request.model))
+    notes += probability_notes(finding for trial in trained for finding in trial.findings)
     if any(trial.failed for trial in trials):
         return Verdict.FAIL, notes
     if not any(trial.status is Status.PASS for trial in trials):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from svm_verify.auditing.driving import account_notes, account_of, refuse_skipped_kernels
+from svm_verify.auditing.driving import coverage
 from svm_verify.auditing.expected import excused
 from svm_verify.auditing.other_problems import refuse_other_problem
 from svm_verify.auditing.rerun import Rerun
@@ -65,12 +65,8 @@ def record_baseline(
     if allow_failing:
         trials = [excused(trial, {"*": KNOWN_FAILURE}) for trial in trials]
     verdict, notes = conclude(trials)
-    if verdict is not Verdict.FAIL:
-        refuse_skipped_kernels(session.name, capabilities, trials, own_data=bool(rerun.source))
-    facts: dict[str, Any] = {"type": ", ".join(session.types), "tol": tol}
-    if driving := capabilities.driving:
-        facts["driven"] = account_of(driving, trials)
-        notes += account_notes(facts["driven"])
+    account, covered = coverage(session.name, capabilities, trials, own_data=bool(rerun.source))
+    notes, facts = notes + account, {"type": ", ".join(session.types), "tol": tol, **covered}
     entries = [entry for trial in trials if (entry := _entry(trial, seed))]
     recorded = bool(entries) and (verdict is Verdict.PASS or allow_failing)
     if recorded:

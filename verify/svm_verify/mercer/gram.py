@@ -68,18 +68,25 @@ def refutation(name: str, K: Floats, points: Floats | None = None) -> Result | N
         shift = eigenvalues.next_shift(shift, errors, has_witness=doubt is not None)
     if doubt is None:
         return None
-    finding = doubted(doubt.finding, errors.coarse)
+    finding = _doubted(doubt.finding, errors.coarse)
     return _result(name, Verdict.INCONCLUSIVE, replace(doubt, finding=finding), K, points)
 
 
-def doubted(finding: Finding, few_digits: bool = False) -> Finding:
+def _doubted(finding: Finding, few_digits: bool = False) -> Finding:
     """Make a failed finding inconclusive, and say which rounding could be behind it."""
     excuse = "the few digits stored" if few_digits else "float32 arithmetic"
     message = f"{finding.message}; {excuse} could explain this"
     return replace(finding, status=Status.INCONCLUSIVE, message=message)
 
 
-def negative_form_finding(value: float, limit: float) -> Finding:
+def graded_form(value: float, shown: float, possible: float) -> tuple[Verdict, Finding]:
+    """Fail a vᵀKv that is negative beyond the rounding `shown`, unless `possible` covers it."""
+    if (finding := _negative_form_finding(value, possible)).failed:
+        return Verdict.FAIL, finding
+    return Verdict.INCONCLUSIVE, _doubted(_negative_form_finding(value, shown))
+
+
+def _negative_form_finding(value: float, limit: float) -> Finding:
     message = f"not positive semidefinite: vᵀKv = {value:.3g} for the witness below"
     return within("mercer.psd", -value, limit, message)
 
@@ -162,7 +169,7 @@ def _negative_form(block: Floats, rows: Indices, v: Floats, error: float) -> Wit
     for v in (exact.round(2), exact):
         value, limit = float(v @ block @ v), eigenvalues.form_allowance(v, error)
         if -value > limit:
-            return Witness(negative_form_finding(value, limit), rows[v != 0], v[v != 0])
+            return Witness(_negative_form_finding(value, limit), rows[v != 0], v[v != 0])
     return None
 
 

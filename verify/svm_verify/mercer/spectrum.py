@@ -16,8 +16,8 @@ from scipy.signal import fftconvolve
 from scipy.special import hyp0f1
 
 from svm_verify.core.arrays import Floats
-from svm_verify.core.findings import Result, Verdict
-from svm_verify.mercer.gram import doubted, negative_form_finding
+from svm_verify.core.findings import Result
+from svm_verify.mercer.gram import graded_form
 from svm_verify.mercer.waves import KernelMatrix
 from svm_verify.tolerances import eigenvalues
 
@@ -69,10 +69,7 @@ def try_spectrum(
     slack = eigenvalues.SAMPLING_MARGIN * departure
     if not -forms[best] > shown[best] + slack:
         return None
-    finding, verdict = negative_form_finding(forms[best], possible[best] + slack), Verdict.FAIL
-    if not finding.failed:
-        finding = doubted(negative_form_finding(forms[best], shown[best] + slack))
-        verdict = Verdict.INCONCLUSIVE
+    verdict, finding = graded_form(forms[best], shown[best] + slack, possible[best] + slack)
     frequency = float(u[0] / reached[0])
     width = REACH / frequency
     notes = (

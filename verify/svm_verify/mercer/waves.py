@@ -19,8 +19,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from svm_verify.core.arrays import Floats, Indices, squared_norms
-from svm_verify.core.findings import Result, Verdict
-from svm_verify.mercer.gram import doubted, negative_form_finding, refutation
+from svm_verify.core.findings import Result
+from svm_verify.mercer.gram import graded_form, refutation
 from svm_verify.tolerances import eigenvalues
 
 KernelMatrix: TypeAlias = Callable[[Floats, Floats], Floats]
@@ -116,11 +116,7 @@ def try_waves(
         slack = eigenvalues.SAMPLING_MARGIN * departure * waves.masses[wave].sum()
         if not -forms[best] > shown[best] + slack:
             return False, _whole_gram_refutation(name, kernel, grid, spacings[scale])
-    finding = negative_form_finding(forms[best], possible[best] + slack)
-    verdict = Verdict.FAIL
-    if not finding.failed:
-        finding = doubted(negative_form_finding(forms[best], shown[best] + slack))
-        verdict = Verdict.INCONCLUSIVE
+    verdict, finding = graded_form(forms[best], shown[best] + slack, possible[best] + slack)
     notes, witness = _described(grid, float(spacings[scale]), waves.factors[wave])
     return True, Result(name, verdict, (finding,), notes, {"witness": witness})
 

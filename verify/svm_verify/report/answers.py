@@ -96,8 +96,8 @@ def answer_of(result: Result, command: str | None) -> str:
 def _scope(facts: Mapping[str, Any]) -> str:
     """What a target's verdict covers, since it may have other types, kernels and objectives."""
     parts = [f"as {facts['type']}"] if facts.get("type") else []
-    if kernels := facts.get("kernels"):
-        parts.append(f"kernel{'s' * (len(kernels) > 1)} {', '.join(kernels)}")
     if objective := facts.get("objective"):
         parts.append(f"held to {objective}")
+    elif kernels := facts.get("kernels"):
+        parts.append(f"kernel{'s' * (len(kernels) > 1)} {', '.join(kernels)}")
     return "; ".join(parts) + ": " * bool(parts)
