@@ -28,7 +28,7 @@ from svm_verify.auditing.verdict import conclude
 from svm_verify.cases.case import Case
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Result, Status, Verdict
-from svm_verify.report.terminal import text_of
+from svm_verify.report.terminal import line_of
 from svm_verify.targets.session import DEFAULT_TIMEOUT, Session, open_target, types_of
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.objective import usual_tol
@@ -83,7 +83,12 @@ def _check_whole(options: dict[str, Any], target: object) -> None:
     if known and result.verdict is not Verdict.FAIL:
         pytest.xfail(known[0])
     if not result:
-        pytest.fail(text_of(result, command="audit"), pytrace=False)
+        _fail(result)
+
+
+def _fail(result: Result) -> None:
+    """Fail the test with the report. Its reason comes first, for pytest's short summary."""
+    pytest.fail(f"{line_of(result)}\n\n{result}", pytrace=False)
 
 
 class _Workers:
@@ -124,8 +129,8 @@ class _Run:
     def check(self, case: Case, target: object) -> None:
         trial = self._trial(case, target)
         if trial.failed:
-            result = Result(case.name, Verdict.FAIL, tuple(self.rerun.findings_of(trial)))
-            pytest.fail(text_of(result), pytrace=False)
+            findings = tuple(self.rerun.findings_of(trial))
+            _fail(Result(self.rerun.subject, Verdict.FAIL, findings, command="audit"))
         message = next(f.message for f in trial.findings if f.status is trial.status)
         if trial.status is Status.EXPECTED_FAILURE:
             pytest.xfail(message)

@@ -288,7 +288,7 @@ def without_coef0(kind, coef0):
 @pytest.mark.parametrize("kind", [svm.SVC, svm.SVR])
 def test_a_sigmoid_without_coef0_is_judged_if_that_is_0_and_the_verdict_names_the_kernels(kind):
     result = here(without_coef0(kind, 0), only="small")
-    last = text_of(result, command="audit").splitlines()[-1]
+    last = str(result).splitlines()[-1]
     assert last.startswith("PASS")
     assert "; kernels rbf, poly, sigmoid: " in last
     with pytest.raises(InputError, match="--skip sigmoid"):

@@ -19,7 +19,6 @@ from svm_verify.auditing.selection import choose_cases, matches
 from svm_verify.auditing.verdict import conclude
 from svm_verify.core.errors import InputError
 from svm_verify.golden.recording import record_baseline
-from svm_verify.report.terminal import text_of
 from svm_verify.targets.session import open_target
 from svm_verify.tolerances.bar import Bar
 
@@ -269,7 +268,7 @@ def test_a_bias_that_stays_0_passes_only_where_none_is_meant():
         def predict(self, X):
             return np.sign(X @ self.w)
 
-    last = text_of(here(Unbiased, approximate=True), command="audit").splitlines()[-1]
+    last = str(here(Unbiased, approximate=True)).splitlines()[-1]
     assert last.startswith("PASS")
     assert "held to λ‖w‖²/2 + the mean hinge, with no bias" in last
 

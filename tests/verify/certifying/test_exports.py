@@ -551,3 +551,10 @@ def test_an_estimator_that_routes_metadata_is_read():
     with config_context(enable_metadata_routing=True):
         model = SVC().set_fit_request(sample_weight=True).fit(X, y)
     assert certify_export(model, model.predict, X)
+
+
+@pytest.mark.peers
+def test_a_text_export_whose_locale_is_missing_is_refused_with_the_way_forward():
+    model = make_pipeline(TfidfVectorizer(), SVC())
+    with pytest.raises(InputError, match=r"needs a locale.*C\.UTF-8"):
+        certify_export(*onnx_of("texts", model, locale="xx_XX.UTF-8"))

@@ -3,6 +3,7 @@ import sys
 
 import click
 
+from support.commands import invoke
 from svm_verify.cli.main import main
 from svm_verify.targets.session import DEFAULT_TIMEOUT, MOST_DEFAULT_JOBS
 
@@ -40,6 +41,12 @@ def test_no_help_imports_numpy():
     assert shown.stdout.count("Usage:") == len(COMMANDS)
     assert "click" in shown.stderr.split()
     assert "numpy" not in shown.stderr.split()
+
+
+def test_the_list_of_commands_starts_with_the_main_jobs_and_cuts_no_line_short():
+    listed = invoke("--help").output.partition("Commands:")[2]
+    assert listed.split()[0] == "audit"
+    assert "..." not in listed
 
 
 def test_a_flag_takes_the_same_values_in_every_command():

@@ -78,8 +78,8 @@ def test_each_way_of_not_passing_stays_distinct():
     ]  # fmt: skip
     assert text.endswith(
         "  tol 0.001\n  note  weaker evidence\n"
-        "FAIL  my:SVM: 1 of 48 cases passed, 3 crashed, 41 failed, 1 failed as expected, "
-        "1 timed out, 1 unsupported"
+        "FAIL  my:SVM: 1 of 47 cases passed, 3 crashed, 41 failed, 1 failed as expected, "
+        "1 timed out; 1 more unsupported"
     )
     assert "  also says IndexError: 65\n" in text
 
@@ -95,24 +95,36 @@ def test_a_few_findings_are_each_listed_with_measurement_and_limit():
     ]
 
 
-def test_one_model_is_counted_in_checks_and_not_in_class_pairs():
+def test_one_model_is_not_counted_in_class_pairs():
     findings = tuple(Finding("dual.kkt", Status.PASS, "", case=str(pair)) for pair in range(45))
-    result = Result("a.model", Verdict.PASS, findings, ("a note",))
-    assert text_of(result, command="certify").endswith(
-        "PASS  a.model: this model behaves as the optimal SVM for this data, within the tolerance "
-        "(1 of 1 check passed)."
+    result = Result("a.model", Verdict.PASS, findings, ("a note",), command="certify")
+    assert text_of(result).endswith(
+        "PASS  a.model: this model behaves as the optimal SVM for this data, within the tolerance."
     )
-    assert "This model behaves as" in html_of(result, "certify")
+    assert "This model behaves as" in html_of(result)
 
 
 def test_a_pass_does_not_claim_its_known_failures():
     findings = (Finding("dual.kkt", Status.EXPECTED_FAILURE, "off", case="known"),)
-    assert "known failures aside" in text_of(Result("a", Verdict.PASS, findings), command="audit")
+    assert "known failures aside" in text_of(Result("a", Verdict.PASS, findings, command="audit"))
 
 
 def test_each_wording_belongs_to_a_command():
-    for words in WORDINGS:
+    for words in WORDINGS.keys() - {"check_golden"}:
         assert invoke(*words.split(), "--help").exit_code == 0
+
+
+def test_a_flag_is_left_to_the_verdict_and_to_json():
+    result = replace(MIXED, facts={"certified": True, "rows": 6})
+    assert "\n  rows 6\n" in text_of(result)
+    assert json.loads(json_of(result))["certified"] is True
+
+
+def test_no_reason_for_skipping_is_dropped_in_silence():
+    findings = tuple(Finding("run", Status.UNSUPPORTED, str(i), case=str(i)) for i in range(30))
+    text = text_of(Result("picky", Verdict.INCONCLUSIVE, findings))
+    assert "... and 10 more" in text
+    assert text.endswith("nothing was judged")
 
 
 def test_a_long_run_gives_a_short_text():

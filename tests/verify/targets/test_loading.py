@@ -68,7 +68,7 @@ def test_a_copy_of_an_installed_package_is_what_gets_audited():
     ("target", "message"),
     [
         ("sklaern", "unknown target 'sklaern'.* sklearn,"),
-        ("mine.py", "path/file.py:name"),
+        ("mine.py", "which class or function.* mine.py:NAME"),
         ("absent.py:train", "there is no file absent.py"),
         ("absent:train", "No module named 'absent'"),
         ("mine.py:fit", "has no 'fit'; it defines train"),

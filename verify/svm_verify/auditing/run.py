@@ -115,7 +115,9 @@ def audit(
     blamed = [trial for own in by_type(trials).values() for trial in attributed(own)]
     findings = tuple(finding for trial in blamed for finding in rerun.findings_of(trial))
     facts["cases"] = [_summary(trial) for trial in trials]
-    return Result(session.name, verdict, findings, tuple(notes), facts, tuple(drawn))
+    return Result(
+        session.name, verdict, findings, tuple(notes), facts, tuple(drawn), command="audit"
+    )
 
 
 def with_assumed_choices(

@@ -12,7 +12,7 @@ from svm_verify.checks.judge import judge, judge_export
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.findings import Finding, Status
 from svm_verify.core.task import Task
-from svm_verify.core.uses import use_of
+from svm_verify.core.uses import use_of, why_unclaimed
 from svm_verify.diagnosis.explain import diagnose
 from svm_verify.formulations.catalogue import type_named
 from svm_verify.optimum.api import Solution
@@ -164,7 +164,7 @@ def _start(
     if "sparse" in case.tags and not capabilities.sparse:
         return not_asked(Status.UNSUPPORTED, "it takes no sparse input")
     if (use := use_of(case.tags)) and use not in capabilities.uses:
-        return not_asked(Status.UNSUPPORTED, f'it does not claim what the "{use}" cases try')
+        return not_asked(Status.UNSUPPORTED, why_unclaimed(use))
     if stuck := [name for name in capabilities.fixed if name.replace("_", "-") in case.tags]:
         return not_asked(Status.UNSUPPORTED, f"its {stuck[0]} cannot be set")
     if not capabilities.soft_margin and "C" in task.formulation.settings:
@@ -179,7 +179,7 @@ def _start(
     word = word_of(requests[0])
     if word and word not in capabilities.words:
         if not numbers_suffice:
-            return not_asked(Status.UNSUPPORTED, f'it is not known to take the word "{word}"')
+            return not_asked(Status.UNSUPPORTED, "it is not known to take that setting as a word")
         requests = [replace(request, gamma_word=None, balanced=False) for request in requests]
     futures = [session.submit(request) for request in requests]
     return lambda: _first_bad(case, requests, futures, optimum, bar)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from svm_verify.certifying.files import certify_file
@@ -61,5 +62,7 @@ def certify(
         from svm_verify.certifying.whole import certify_in_memory
 
         refuse_foreign_object(model)
-        return certify_in_memory(model, training, groups)
-    return certify_file(os.fspath(model), read_model(model), training)
+        result = certify_in_memory(model, training, groups)
+    else:
+        result = certify_file(os.fspath(model), read_model(model), training)
+    return replace(result, command="certify")

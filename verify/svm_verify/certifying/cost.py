@@ -54,8 +54,10 @@ class Cost:
         return text
 
     def __str__(self) -> str:
-        excess = "" if self.excess is None else f" Its objective is {self.excess:.1e} too high."
-        return f"Its {self.distance}.{excess}"
+        if self.excess is None:
+            return f"Its {self.distance}."
+        share = f"{self.excess:,.0%}" if self.excess >= 0.1 else f"{100 * self.excess:.2g}%"
+        return f"Its {self.distance}. Its objective is {share} too high."
 
 
 def settled(judgement: Judgement, findings: list[Finding]) -> tuple[list[Finding], Cost | None]:

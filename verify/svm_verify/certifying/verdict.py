@@ -18,12 +18,12 @@ from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import Bar
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Certified(Result):
     """A result with the judgement behind it, for those who go on to compare two fits."""
 
-    judgement: Judgement = field(kw_only=True, repr=False)
-    cost: Cost | None = field(default=None, kw_only=True, repr=False)
+    judgement: Judgement = field(kw_only=True)
+    cost: Cost | None = field(default=None, kw_only=True)
 
     @property
     def model(self) -> Model:

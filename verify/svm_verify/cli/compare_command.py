@@ -22,7 +22,7 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(text.lower().replace(",", " ").split())
 
 
-@click.command()
+@click.command(short_help="Is RBF worth it on this data?")
 @click.argument("source", metavar="DATA")
 @click.option("--groups", metavar="COLUMN", help="Keep each group on one side of every split.")
 @click.option("--models", type=_names, default=",".join(MODEL_NAMES), metavar="NAME,…")

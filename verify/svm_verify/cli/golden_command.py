@@ -36,7 +36,7 @@ def target_and_file(kind: click.Path) -> Callable[[Command], Command]:
     )
 
 
-@click.group()
+@click.group(short_help="Keep a regression baseline, or use proved test vectors.")
 def golden() -> None:
     """Keep a regression baseline, or use the proved golden vectors."""
 

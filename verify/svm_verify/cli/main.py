@@ -58,6 +58,10 @@ class Commands(click.Group):
         super().__init__(*arguments, **settings)
         _guard(self)
 
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order given, which starts with the main jobs."""
+        return list(self.commands)
+
     def main(self, *arguments: Any, **settings: Any) -> Any:
         prepare_streams()
         try:
@@ -89,13 +93,13 @@ class Commands(click.Group):
         audit,
         certify,
         certify_export,
-        solve,
         golden,
-        selfcheck,
+        solve,
+        compare,
         mercer,
+        selfcheck,
         trace,
         article,
-        compare,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )

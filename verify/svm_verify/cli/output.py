@@ -42,10 +42,11 @@ def finish(
     colour = not os.getenv("NO_COLOR")
     context = click.get_current_context()
     command = context.command_path.removeprefix(context.find_root().command_path).strip()
+    result = replace(result, command=command)
     try:
-        click.echo(json_of(result) if as_json else text_of(result, colour=colour, command=command))
+        click.echo(json_of(result) if as_json else text_of(result, colour=colour))
     finally:
-        _write_reports(result, command, junit, html)
+        _write_reports(result, junit, html)
     sys.exit(result.verdict.exit_status)
 
 
@@ -61,7 +62,7 @@ def show(report: Any) -> None:
         click.echo(dumps(record | {"read": summaries()}))
 
 
-def _write_reports(result: "Result", command: str, junit: Path | None, html: Path | None) -> None:
+def _write_reports(result: "Result", junit: Path | None, html: Path | None) -> None:
     from svm_verify.formats.files import write_atomically
 
     if junit:
@@ -71,7 +72,7 @@ def _write_reports(result: "Result", command: str, junit: Path | None, html: Pat
     if html:
         from svm_verify.report.page import html_of
 
-        write_atomically(html, html_of(result, command))
+        write_atomically(html, html_of(result))
 
 
 class _Pipe(io.FileIO):

@@ -8,7 +8,7 @@ from svm_verify.cli.options import seed_option
 from svm_verify.cli.output import finish, progress_bar, report_options
 
 
-@click.command()
+@click.command(short_help="Check this installation against independent solvers.")
 @seed_option
 @report_options
 def selfcheck(seed: int, as_json: bool, junit: Path | None, html: Path | None) -> None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from svm_verify.optimum.solution import Solution
 
 
-@click.command()
+@click.command(short_help="Find the optimum of a data file, and certify it.")
 @click.argument("data")
 @type_option("c-svc")
 @svm_options

@@ -74,19 +74,21 @@ class Exhibit:
     filled_in: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """A verdict on one subject, with the findings behind it.
 
     `notes` qualify the verdict and are shown beside it. `facts` become top-level JSON keys.
+    `command` names the question that the verdict answers, such as "audit".
     """
 
     subject: str
     verdict: Verdict
-    findings: tuple[Finding, ...] = field(repr=False)
+    findings: tuple[Finding, ...]
     notes: tuple[str, ...] = ()
-    facts: dict[str, Any] = field(default_factory=dict, repr=False)
-    exhibits: tuple[Exhibit, ...] = field(default=(), repr=False)
+    facts: dict[str, Any] = field(default_factory=dict)
+    exhibits: tuple[Exhibit, ...] = ()
+    command: str = field(default="", kw_only=True)
 
     @property
     def failures(self) -> list[Finding]:
@@ -95,6 +97,18 @@ class Result:
     def __bool__(self) -> bool:
         """True only for a pass, so that `assert audit(MySVC)` cannot pass by accident."""
         return self.verdict is Verdict.PASS
+
+    def __str__(self) -> str:
+        """The report that the command line prints."""
+        from svm_verify.report.terminal import text_of
+
+        return text_of(self)
+
+    def __repr__(self) -> str:
+        """One line, which a failed `assert` or a notebook shows."""
+        from svm_verify.report.terminal import line_of
+
+        return f"<{line_of(self)}>"
 
 
 def within(check: str, measured: float, limit: float, message: str) -> Finding:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from importlib.util import find_spec
 
 # Kernel caches in megabytes: scikit-learn's default, and one that holds a few short columns.
 USUAL_CACHE, TINY_CACHE = 200.0, 2.0**-7
@@ -36,3 +37,10 @@ class Use(StrEnum):
 def use_of(tags: Iterable[str]) -> Use | None:
     """The use that a case with these tags tries."""
     return next((use for use in Use if use in tags), None)
+
+
+def why_unclaimed(use: Use) -> str:
+    """Why a target is not given the cases of a use. Reports merge reasons that read alike."""
+    if use is Use.DATAFRAME and find_spec("pandas") is None:
+        return "pandas is not installed"
+    return "it is not known to support that form of input, or that way of using a model"

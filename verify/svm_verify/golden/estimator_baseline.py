@@ -95,7 +95,10 @@ def _checked(
 
 
 def _report(comparison: Differences, path: Path, refit: bool) -> Iterator[str]:
-    yield f"regression against {path}"
+    why = "the model's answers are no longer as good, or no longer the same"
+    if comparison.changes:
+        why = "the data or the settings that reach the SVM are not those recorded"
+    yield f"regression against {path}: {why}"
     yield from (f"the answer: {line}" for line in comparison.moved)
     yield from comparison.faults
     for heading, lines in [
@@ -130,4 +133,4 @@ def _noted(result: Result, state: str, notes: list[str], refit: bool) -> Result:
         )
         result = replace(result, verdict=Verdict.PASS, findings=tuple(findings))
     every = (*notes, _what_was_judged(refit), *result.notes)
-    return replace(result, notes=every, facts=facts | result.facts)
+    return replace(result, notes=every, facts=facts | result.facts, command="check_golden")

@@ -10,13 +10,13 @@ from svm_verify.report import digest
 class Wording(NamedTuple):
     """What to say of the subject under each verdict.
 
-    With `one_model`, checks are counted and not cases, which would only be its class pairs.
+    With `counted`, the sentence ends with what the verdict covers and how many cases passed.
     """
 
     passed: str
     failed: str
     inconclusive: str
-    one_model: bool = False
+    counted: bool = True
 
 
 WORDINGS = {
@@ -34,19 +34,19 @@ WORDINGS = {
         "this model behaves as the optimal SVM for this data, within the tolerance",
         "this model does not behave as the optimal SVM for this data",
         "this model could be neither confirmed nor refuted",
-        one_model=True,
+        counted=False,
     ),
     "certify-export": Wording(
         "this export answers as its source does, within its precision",
         "this export does not answer as its source does",
         "this export could be neither confirmed nor refuted",
-        one_model=True,
+        counted=False,
     ),
     "solve": Wording(
-        "solved, and certified to meet the conditions of the optimum",
+        "the optimum was found, and certified by its KKT conditions",
         "the solution that was found is not optimal",
         "a solution was found, but it could not be confirmed in full",
-        one_model=True,
+        counted=False,
     ),
     "golden record": Wording(
         "a baseline was recorded, and its answers are right",
@@ -58,10 +58,17 @@ WORDINGS = {
         "it has got worse since the baseline",
         "no regression was found, but not every case could be judged again",
     ),
+    "check_golden": Wording(
+        "nothing has got worse since the baseline was recorded",
+        "it has got worse since the baseline was recorded",
+        "it could not be held to its baseline",
+        counted=False,
+    ),
     "golden prove": Wording(
         "every digit was proved again",
         "they differ from what the proof gives",
         "they could not all be proved again",
+        counted=False,
     ),
     "selfcheck": Wording(
         "it agrees with every independent oracle on this machine",
@@ -72,15 +79,16 @@ WORDINGS = {
         "it behaves as a kernel on all the points covered",
         "it is not a kernel, as the witness shows",
         "it could be neither confirmed nor refuted as a kernel",
+        counted=False,
     ),
 }
 
 
-def answer_of(result: Result, command: str | None) -> str:
-    """The verdict of `command` in words, with its counts. Without a command, only the counts."""
-    if command not in WORDINGS:
+def answer_of(result: Result) -> str:
+    """The verdict in words. A result that names no command gets only its counts."""
+    if result.command not in WORDINGS:
         return digest.summary(result)
-    wording = WORDINGS[f"{command}{' --approximate' * ('approximate' in result.facts)}"]
+    wording = WORDINGS[f"{result.command}{' --approximate' * ('approximate' in result.facts)}"]
     sentence = {
         Verdict.PASS: wording.passed,
         Verdict.FAIL: wording.failed,
@@ -88,9 +96,9 @@ def answer_of(result: Result, command: str | None) -> str:
     }[result.verdict]
     if result and any(finding.status is Status.EXPECTED_FAILURE for finding in result.findings):
         sentence += ", known failures aside"
-    # One model's type is described above it.
-    scope = "" if wording.one_model else _scope(result.facts)
-    return f"{sentence} ({scope}{digest.summary(result, count_checks=wording.one_model)})."
+    if not wording.counted:
+        return f"{sentence}."
+    return f"{sentence} ({_scope(result.facts)}{digest.summary(result)})."
 
 
 def _scope(facts: Mapping[str, Any]) -> str:

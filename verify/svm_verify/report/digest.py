@@ -87,17 +87,19 @@ def by_case(result: Result) -> list[Tally]:
     return [Tally(*item) for item in cases.items()]
 
 
-def summary(result: Result, *, count_checks: bool = False) -> str:
-    """Count the outcomes, as in "58 of 61 cases passed, 2 failed, 1 unsupported"."""
+def summary(result: Result) -> str:
+    """Count the outcomes, as in "58 of 60 cases passed, 2 failed; 1 more unsupported"."""
     cases = by_case(result)
     unit = "case"
-    if count_checks or len(cases) == 1 or not any(finding.case for finding in result.findings):
+    if len(cases) == 1 or not any(finding.case for finding in result.findings):
         cases, unit = by_check(result), "check"
-    if not cases:
-        return "nothing was judged"
     counts = Counter(case.worst.status for case in cases)
-    passed = f"{counts.pop(Status.PASS, 0)} of {len(cases)} {unit}{'s' * (len(cases) > 1)} passed"
-    return ", ".join([passed, *(f"{counts[s]} {OUTCOMES[s]}" for s in OUTCOMES if s in counts)])
+    unsupported = counts.pop(Status.UNSUPPORTED, 0)
+    if not (total := counts.total()):
+        return "nothing was judged"
+    passed = f"{counts.pop(Status.PASS, 0)} of {total} {unit}{'s' * (total > 1)} passed"
+    tried = ", ".join([passed, *(f"{counts[s]} {OUTCOMES[s]}" for s in OUTCOMES if s in counts)])
+    return f"{tried}; {unsupported} more unsupported" if unsupported else tried
 
 
 def headline(finding: Finding) -> str:
@@ -122,11 +124,14 @@ def figures(finding: Finding) -> tuple[str, str]:
 
 
 def plain_facts(result: Result) -> dict[str, str]:
-    """The facts that are a single number or phrase, as text. The others appear only in JSON."""
+    """The facts that are a single number or phrase, as text.
+
+    The others appear only in JSON, as do flags such as `certified`: the verdict says those.
+    """
     return {
         name.replace("_", " "): f"{value:.8g}" if isinstance(value, float) else str(value)
         for name, value in result.facts.items()
-        if isinstance(value, str | Real)
+        if isinstance(value, str | Real) and not isinstance(value, bool)
     }
 
 

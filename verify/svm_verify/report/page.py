@@ -12,7 +12,7 @@ from svm_verify.report.answers import answer_of
 from svm_verify.report.escape import printable
 
 
-def html_of(result: Result, command: str | None = None) -> str:
+def html_of(result: Result) -> str:
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -22,7 +22,7 @@ def html_of(result: Result, command: str | None = None) -> str:
     rest = [group for group in groups if not group.is_news]
     page = template.render(
         result=result,
-        answer=answer_of(result, command),
+        answer=answer_of(result),
         digest=digest,
         news=news,
         rest=rest,

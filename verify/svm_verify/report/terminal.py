@@ -10,8 +10,9 @@ from svm_verify.report.answers import answer_of
 from svm_verify.report.digest import Group
 from svm_verify.report.escape import printable
 
-# With no more findings than this, each is listed; with more, the worst of each check.
+# With no more findings and cases than this, each is listed; with more, the worst of each check.
 FEW_FINDINGS = 16
+FEW_CASES = 3
 CAUSES_IN_FULL = 5
 CAUSES_IN_BRIEF = 20
 NAMES_SHOWN = 5
@@ -22,15 +23,24 @@ LINES_AT_EACH_END = 10
 COLOURS = {"pass": "green", "fail": "red", "crash": "red", "inconclusive": "yellow"}
 
 
-def text_of(result: Result, *, colour: bool = False, command: str | None = None) -> str:
-    """The report, whose last line is the verdict as an answer to the `command` that was run."""
-    sections = [_checks(result), *_causes(digest.root_causes(result)), _verdict(result, command)]
+def text_of(result: Result, *, colour: bool = False) -> str:
+    """The report, whose last line is the verdict in a sentence."""
+    sections = [_checks(result), *_causes(digest.root_causes(result)), _verdict(result)]
     text = "\n\n".join(filter(None, map("\n".join, sections)))
     return text if colour else click.unstyle(text)
 
 
+def line_of(result: Result) -> str:
+    """The verdict in one line: for a pass its sentence, and otherwise its first reason."""
+    reasons = [group.first for group in digest.root_causes(result) if group.is_news]
+    if result or not reasons:
+        return click.unstyle(_stated(result, answer_of(result)))
+    likely = f"; likely {reasons[0].cause}" if reasons[0].cause else ""
+    return click.unstyle(_stated(result, _one_line(reasons[0].message + likely)))
+
+
 def _checks(result: Result) -> Iterator[str]:
-    if len(result.findings) <= FEW_FINDINGS:
+    if len(result.findings) <= FEW_FINDINGS and len({f.case for f in result.findings}) <= FEW_CASES:
         heads = ["check", "measured", "limit", ""]
         findings = list(result.findings)
         rows = [[digest.headline(f), *digest.figures(f), _gist(f)] for f in findings]
@@ -74,14 +84,18 @@ def aligned(rows: list[list[str]]) -> list[str]:
 def _causes(groups: list[Group]) -> Iterator[Iterable[str]]:
     """A paragraph for each cause. Skipped cases come first, so failures stand by the verdict."""
     untried = [group for group in groups if group.first.status is Status.UNSUPPORTED]
-    yield map(_in_brief, untried[:CAUSES_IN_BRIEF])
+    yield _each_in_brief(untried)
     groups = [group for group in groups if group not in untried]
     in_full = [group for group in groups if group.is_news][:CAUSES_IN_FULL]
     yield from map(_in_full, in_full)
-    brief = [_in_brief(group) for group in groups if group not in in_full]
-    if (omitted := len(brief) - CAUSES_IN_BRIEF) > 1:
-        brief[CAUSES_IN_BRIEF:] = [f"... and {omitted} more, which --json shows"]
-    yield brief
+    yield _each_in_brief([group for group in groups if group not in in_full])
+
+
+def _each_in_brief(groups: list[Group]) -> list[str]:
+    lines = [_in_brief(group) for group in groups]
+    if (omitted := len(lines) - CAUSES_IN_BRIEF) > 1:
+        lines[CAUSES_IN_BRIEF:] = [f"... and {omitted} more, which --json shows"]
+    return lines
 
 
 def _in_full(group: Group) -> Iterator[str]:
@@ -106,13 +120,17 @@ def _in_brief(group: Group) -> str:
     return f"{_badge(finding.status)}  {' on '.join(where)}: {_one_line(finding.message + likely)}"
 
 
-def _verdict(result: Result, command: str | None) -> Iterator[str]:
+def _verdict(result: Result) -> Iterator[str]:
     facts = [f"{name} {value}" for name, value in digest.plain_facts(result).items()]
     for start in range(0, len(facts), FACTS_A_LINE):
         yield "  " + _one_line("; ".join(facts[start : start + FACTS_A_LINE]))
     for note in result.notes:
         yield from _indented("note  ", note)
-    yield f"{_badge(result.verdict)}  {_one_line(result.subject)}: {answer_of(result, command)}"
+    yield _stated(result, answer_of(result))
+
+
+def _stated(result: Result, answer: str) -> str:
+    return f"{_badge(result.verdict)}  {_one_line(result.subject)}: {answer}"
 
 
 def _badge(word: str, width: int = 0) -> str:

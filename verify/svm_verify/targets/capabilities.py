@@ -82,7 +82,7 @@ class Capabilities(msgspec.Struct, frozen=True, kw_only=True):
         if coef0 not in (None, task.kernel.coef0):
             return f"its {task.kernel.name} kernel has coef0 {coef0:g} built in"
         if task.kernel.name not in self.kernels:
-            return f"the target does not declare the {task.kernel.name} kernel"
+            return f"the target declares no kernel but {', '.join(sorted(self.kernels))}"
         if len(task.classes) > 2 and not self.multiclass:
             return "the target takes two classes only"
         for name, asked in task.formulation.settings.items():

@@ -62,6 +62,8 @@ def load_adapter(target: Any, type: str | None = None, approximate: bool = False
             return _builtin(target, type)
         if names_an_object(target):
             return _adapter_for(find(target), type, approximate=approximate)
+    if target.endswith(".py"):
+        raise InputError(f"say which class or function to run, as in {target}:NAME")
     raise InputError(
         f"unknown target {target!r}: give module:name, path/file.py:name, --command, "
         f"or one of {', '.join(LIBRARIES | DRIVERS)}"

@@ -103,7 +103,9 @@ def open_target(
     they share half of the machine's. With `approximate`, the target is a gradient solver.
     """
     if (target is None) == (command is None):
-        raise InputError("give either a target or a command")
+        raise InputError(
+            "give either a target, such as sklearn or path/file.py:name, or a --command"
+        )
     if os.name != "posix":
         raise InputError("running a target needs Linux or macOS; on Windows, use WSL")
     if jobs is None:

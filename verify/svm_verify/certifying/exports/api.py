@@ -29,7 +29,7 @@ def certify_export(model: Any, exported: Any, X: Any) -> Result:
     `model.predict` takes them; probes near the boundary, and beyond X, are made from them.
     A failure names the first stage that differs, which is also `facts["stage"]`.
     """
-    return certify_sides(side_of(model), side_of(exported), X)
+    return replace(certify_sides(side_of(model), side_of(exported), X), command="certify-export")
 
 
 def certify_sides(source: Side, export: Side, X: Any) -> Result:

@@ -17,6 +17,10 @@ from svm_verify.core.findings import first_few
 
 # Cells of the input that are made dense at one time.
 BATCH_CELLS = 2**22
+LOCALE_ADVICE = (
+    " Its text step needs a locale, by default en_US.UTF-8. If this machine lacks that, install it"
+    ' or export with options={TfidfVectorizer: {"locale": "C.UTF-8"}}.'
+)
 FATAL_ONLY = 4
 
 
@@ -138,6 +142,8 @@ class Graph:
         except Exception as error:
             is_double = any(v.type.tensor_type.elem_type == TensorProto.DOUBLE for v in self.inputs)
             advice = " Export it for float32 rows, which its SVM operators need." * is_double
+            if any(node.op_type == "StringNormalizer" for node in self.nodes):
+                advice += LOCALE_ADVICE
             raise InputError(
                 f"ONNX Runtime cannot load it, so its answers cannot be judged.{advice} {error}"
             ) from error
