@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from svm_verify.core.errors import InputError
 from svm_verify.formats.data import read_data
-from svm_verify.formats.tables import bulk, delimited, table
+from svm_verify.formats.tables import delimited, table
 
 NUMBERS = ["7", "-1.5", "2,5", "1.000", "1,000", '"3"', ' "3"', " 4 ", "1e3", "1_0", "nan", "1e999"]
 NUMBERS += ["", "true", "1\xa0000", '"1"2', "0x1", "−1", "#", "1.", "\x00"]
@@ -89,9 +89,10 @@ def test_ordinary_rows_are_parsed_in_blocks(path, row, monkeypatch):
     assert cell_by_cell.call_count == 1
 
 
-def test_a_block_that_is_parsed_in_pieces_keeps_its_order(path, monkeypatch):
+def test_blocks_that_are_parsed_ahead_keep_their_order(path, monkeypatch):
     monkeypatch.setattr(delimited, "FEWEST_IN_BULK", 0)
-    monkeypatch.setattr(bulk, "PIECE", 0)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr(delimited, "CHARACTERS_A_COLUMN", 0)
     rows = [(row / 8, row % 7, f"kind {row // 100}") for row in range(1000)]
     path.write_text("size,count,kind\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows))
     with mock.patch.object(table, "_block_of", wraps=table._block_of) as cell_by_cell:

@@ -1,7 +1,9 @@
 """Labels and groups: numbers if all of them are, and otherwise text with one spelling each."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -36,7 +38,9 @@ def read_labels(
     def place_of(cell: Cell) -> str:
         return place(cells.index(cell))
 
-    distinct = list(dict.fromkeys(cells))
+    code_of: dict[Cell, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(code_of.__getitem__, cells), np.intp, len(cells))
+    distinct = list(code_of)
     for cell in distinct:
         if is_blank(cell):
             raise InputError(f"{place_of(cell)}: {missing(cell)}")
@@ -50,8 +54,7 @@ def read_labels(
     else:
         values = _as_text(distinct, spelling, place_of)
     check_bytes(len(cells) * values.itemsize, "its labels take")
-    codes = {cell: code for code, cell in enumerate(distinct)}
-    return values[np.fromiter(map(codes.__getitem__, cells), np.intp, len(cells))]
+    return values[codes]
 
 
 def however_spelt(name: str) -> str:

@@ -8,8 +8,6 @@ from svm_verify.formats.tables.source import Block, Cells, Shape
 
 # Where spaces separate the columns, any run of them counts as one.
 _PADDING = ("  ", "\t", "\n ", " \n")
-# Arrow's threads share a text in so many pieces, of at least so many bytes. A line must fit in one.
-PIECES, PIECE = 4, 2**19
 
 
 def block_in(
@@ -55,7 +53,7 @@ def _parsed(text: str, separator: str, decimal: str | None, shape: Shape) -> lis
     try:
         table = csv.read_csv(
             pa.py_buffer(content),
-            csv.ReadOptions(column_names=[*types], block_size=max(len(content) // PIECES, PIECE)),
+            csv.ReadOptions(column_names=[*types], use_threads=False, block_size=len(content) + 1),
             csv.ParseOptions(delimiter=separator),
             csv.ConvertOptions(
                 column_types=types, null_values=[], decimal_point="," if decimal == "comma" else "."
@@ -65,8 +63,7 @@ def _parsed(text: str, separator: str, decimal: str | None, shape: Shape) -> lis
         return None
     cells: list[Cells] = []
     # Arrow's own to_numpy would import pandas.
-    for position, pieces in enumerate(table.columns if len(table) else []):
-        column = pieces.combine_chunks()
+    for position, column in enumerate(table.to_batches()[0].columns if len(table) else []):
         if position in shape.plain:
             cells.append(np.frombuffer(column.buffers()[1], np.float64, len(column)))
             if not np.isfinite(cells[-1]).all():

@@ -2,10 +2,12 @@
 
 import csv
 import io
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -23,6 +25,16 @@ CELLS_WEIGHED = 100
 BLOCK_CHARACTERS, CHARACTERS_A_COLUMN = 2**21, 4000
 # Fewer are read cell by cell in less time than Arrow takes to load.
 FEWEST_IN_BULK = 2**19
+# Parsing a block takes about twice as long as reading and storing it.
+PARSERS, PIECES_AHEAD = 2, 4
+
+
+class _Piece(NamedTuple):
+    """Whole lines of the text, up to line number `end`, and Arrow's work on them if it has any."""
+
+    text: str
+    end: int
+    parsing: Future[Block | None] | None
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -63,26 +75,36 @@ class Delimited(Source):
         super().__init__(self._rows(_with_whole_header(text, head, separator)), numbers)
 
     def rest(self, shape: Shape) -> Iterator[Block | list[Row]]:
-        size = max(BLOCK_CHARACTERS, CHARACTERS_A_COLUMN * shape.width)
+        """Other threads parse the next few blocks while the caller stores this one."""
         # Once glibc has freed this much at a stroke, it reuses each block's memory for the next.
         # Otherwise it returns it to the system, and asking again takes a fifth of the time.
         bytes(10 * BLOCK_CHARACTERS)
-        while text := self._text.read(size) + self._text.readline():
-            end = self._next_line + _line_count(text)
-            block = None
+        ahead: deque[_Piece] = deque()
+        with ThreadPoolExecutor(PARSERS) as pool:
+            while self._read_ahead(ahead, shape, pool):
+                if (parsing := ahead[0].parsing) and (block := parsing.result()):
+                    self._next_line = ahead.popleft().end
+                    yield block
+                    continue
+                # A quoted cell may go on beyond these lines, so the later pieces are in doubt too.
+                rows = self._rows(chain(*(io.StringIO(piece.text) for piece in ahead), self._text))
+                while ahead:
+                    end, taken = ahead.popleft().end, []
+                    while self._next_line < end:
+                        taken.append(next(rows))
+                    yield taken
+
+    def _read_ahead(self, ahead: deque[_Piece], shape: Shape, pool: ThreadPoolExecutor) -> bool:
+        """Add pieces of the text to those `ahead`. False if there are none left."""
+        size = max(BLOCK_CHARACTERS, CHARACTERS_A_COLUMN * shape.width)
+        while len(ahead) < PIECES_AHEAD and (text := self._text.read(size) + self._text.readline()):
+            start = ahead[-1].end if ahead else self._next_line
+            lines, parsing = range(start, start + _line_count(text)), None
             if shape.plain and len(text) >= FEWEST_IN_BULK:
-                block = block_in(
-                    text, range(self._next_line, end), self._separator, self.numbers.decimal, shape
-                )
-            if block:
-                self._next_line = end
-                yield block
-                continue
-            # A quoted cell may go on beyond these lines.
-            rows, taken = self._rows(chain(io.StringIO(text), self._text)), []
-            while self._next_line < end:
-                taken.append(next(rows))
-            yield taken
+                marks = self._separator, self.numbers.decimal
+                parsing = pool.submit(block_in, text, lines, *marks, shape)
+            ahead.append(_Piece(text, lines.stop, parsing))
+        return bool(ahead)
 
     def _rows(self, lines: Iterable[str]) -> Iterator[Row]:
         reader, first = _reader(lines, self._separator), self._next_line
