@@ -3,13 +3,16 @@
 Python blocks run in one namespace. In console blocks, each `$ svm-verify` line must exit with 0,
 or with the status that its `# exit N` comment states. A block that starts `# file: name` is saved.
 
-With `check_output`, a command must also print the lines shown below it. Those may be an excerpt:
+With `check_output`, a command must also print the lines shown below it, and a Python block those of
+the `output` block that follows it. They may be an excerpt:
 `…` stands for any text within a line or, alone, for any lines. Spacing does not count.
 """
 
+import io
 import re
 import shlex
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 from support.commands import invoke
@@ -35,13 +38,18 @@ def shows(shown, printed):
     return bool(re.search("^" + "".join(lines), "\n".join(tidy(printed)) + "\n", re.MULTILINE))
 
 
+def assert_shows(shown, printed):
+    if not shows(shown, printed):
+        raise AssertionError(f"The page shows:\n{shown}\nIt prints:\n{printed}")
+
+
 def run_commands(console, check_output):
     for line, shown in COMMAND.findall(console):
         stated = re.search(r"# exit (\d)$", line)
         result = invoke(*shlex.split(line, comments=True))
         assert result.exit_code == (int(stated[1]) if stated else 0), f"{line}\n{result.output}"
-        if check_output and not shows(shown, result.output):
-            raise AssertionError(f"{line}\nThe page shows:\n{shown}\nIt prints:\n{result.output}")
+        if check_output:
+            assert_shows(shown, result.output)
 
 
 def run_examples(page, tmp_path, monkeypatch, check_output=False):
@@ -52,6 +60,9 @@ def run_examples(page, tmp_path, monkeypatch, check_output=False):
         if saved := re.match(r"# file: (\S+)\n", text):
             Path(saved[1]).write_text(text[saved.end() :], encoding="utf-8")
         elif language == "python":
-            exec(compile(text, str(page), "exec"), namespace)
+            with redirect_stdout(io.StringIO()) as printed:
+                exec(compile(text, str(page), "exec"), namespace)
+        elif language == "output" and check_output:
+            assert_shows(text, printed.getvalue())
         elif language == "console":
             run_commands(text, check_output)

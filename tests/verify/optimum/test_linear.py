@@ -55,6 +55,7 @@ def no_kernel_values(monkeypatch):
     monkeypatch.delattr(ascent.Ascent, "climb")
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.usefixtures("no_kernel_values")
 @pytest.mark.parametrize("draw", [table, text])
 @pytest.mark.parametrize("kind", TYPES)

@@ -78,8 +78,8 @@ def probability_notes(findings: Iterable[Finding]) -> list[str]:
     if not own:
         return []
     notes = [
-        "The quality of calibration was not judged: a calibrator is fitted on folds that are not "
-        "kept, so only a gross fault in it can be shown, and only on many well separated rows."
+        "The quality of calibration was not judged: that takes new data. Unless a calibrator's "
+        "held-out rows are known, only a gross fault in it shows, on many well separated rows."
     ]
     if any(finding.check == "probabilities.likeliest" for finding in own):
         notes.append(

@@ -68,7 +68,8 @@ class _Descent:
         problem, box, cells = self.problem, self.problem.box, self.problem.cells
         every = np.flatnonzero(box.hi > box.lo)
         stride = np.where(problem.ridge > 0, RIDGE_OVERSHOOT, OVERSHOOT)
-        stride /= problem.lengths + problem.ridge + self.stiffness
+        with np.errstate(divide="ignore"):  # An empty row has no curvature: it goes to a bound.
+            stride /= problem.lengths + problem.ridge + self.stiffness
         spans = cells.starts[cells.source], cells.starts[cells.source + 1]
         # What a sweep needs of a row fills one line of the cache.
         table = np.column_stack([self.y, box.lo, box.hi, problem.ridge, stride, *spans, box.group])
