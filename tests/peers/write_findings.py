@@ -10,10 +10,7 @@ from svm_verify.targets.session import open_target
 
 PAGE = Path(__file__).parents[2] / "docs" / "findings.md"
 TABLE = re.compile(r"^\| Target \| Version .*?\n(?!\|)", re.MULTILINE | re.DOTALL)
-HEADER = (
-    "| Target | Version | Type | Core | Core cases that fail | Stress cases that fail |\n"
-    + "|---" * 6
-)
+HEADER = "| Target | Version | Type | Cases | Those that fail |\n" + "|---" * 5
 MOST_NAMED = 6
 
 
@@ -23,14 +20,10 @@ def tally(cases):
 
 
 def failures(cases):
-    """A ladder is named by its first failing rung."""
     failed = [c["name"].split("/")[-1] for c in cases if c["status"] in ("fail", "crash")]
-    first_rungs = {}
-    for name in failed:
-        first_rungs.setdefault(name.partition("-2^")[0], f"`{name}`")
-    if len(first_rungs) > MOST_NAMED:
+    if len(failed) > MOST_NAMED:
         return f"{len(failed)} cases"
-    return ", ".join(first_rungs.values()) or "none"
+    return ", ".join(f"`{name}`" for name in failed) or "none"
 
 
 def rows(target):
@@ -38,9 +31,8 @@ def rows(target):
     with open_target(target, type="all", jobs=1) as session:
         head, types = f"`{target}` | {session.capabilities.version}", session.types
     for own in types:
-        cases = audit(target, type=own, suite="all", shrink=False).facts["cases"]
-        core, stress = ([c for c in cases if ("stress" in c["tags"]) == s] for s in (False, True))
-        yield f"| {head} | {own} | {tally(core)} | {failures(core)} | {failures(stress)} |"
+        cases = audit(target, type=own, shrink=False).facts["cases"]
+        yield f"| {head} | {own} | {tally(cases)} | {failures(cases)} |"
         head = "|"
 
 
