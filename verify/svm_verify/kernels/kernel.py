@@ -175,14 +175,14 @@ class Kernel:
         return Sums(value, size, size)
 
     def sums_over(self, K: Tiles | Floats, beta: Floats) -> Sums:
-        """`sums` for one β, from an RBF kernel's tiles or matrix where they exist already."""
+        """`sums` for one β, from an RBF kernel's tiles or matrix on the training rows."""
         assert self.name == "rbf"
         if isinstance(K, np.ndarray):
             size = K @ np.abs(beta)
             return Sums(K @ beta, size, size)
         support = np.flatnonzero(beta)
-        K, own = K.select(ALL, support), beta[support, None]
-        value, size = _products(K, own, np.abs(own))
+        K, coef = K.select(ALL, support), beta[support, None]
+        value, size = _products(K, coef, np.abs(coef), own=support)
         return Sums(value[:, 0], size[:, 0], size[:, 0])
 
     def times(self, Z: Rows, X: Rows, beta: Rows) -> Floats:
