@@ -129,7 +129,7 @@ class TubeCalledEps(Tutorial):
 def test_a_target_is_audited_as_its_own_type(target, found):
     result = here(target)
     assert (result.verdict, result.facts["type"]) == ("pass", found)
-    assert f"as {found};" in answer_of(result, "audit")
+    assert f"as {found};" in answer_of(result)
 
 
 @pytest.mark.parametrize("target", [outliers_with_y, "sklearn", lambda model: model])

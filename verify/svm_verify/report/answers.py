@@ -8,7 +8,7 @@ from svm_verify.report import digest
 
 
 class Wording(NamedTuple):
-    """What to say of the subject under each verdict.
+    """What to say of the subject under each verdict. Braces name a fact of the result.
 
     With `counted`, the sentence ends with what the verdict covers and how many cases passed.
     """
@@ -65,7 +65,7 @@ WORDINGS = {
         counted=False,
     ),
     "golden prove": Wording(
-        "every digit was proved again",
+        "all {vectors} were proved again, to {digits} digits",
         "they differ from what the proof gives",
         "they could not all be proved again",
         counted=False,
@@ -93,7 +93,7 @@ def answer_of(result: Result) -> str:
         Verdict.PASS: wording.passed,
         Verdict.FAIL: wording.failed,
         Verdict.INCONCLUSIVE: wording.inconclusive,
-    }[result.verdict]
+    }[result.verdict].format_map(result.facts)
     if result and any(finding.status is Status.EXPECTED_FAILURE for finding in result.findings):
         sentence += ", known failures aside"
     if not wording.counted:
