@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_blobs
 from sklearn.impute import SimpleImputer
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -171,3 +172,34 @@ def test_a_limit_that_no_probe_reaches_is_no_pass(model, node, output, step, cla
     result = certified(model, classes, after(node, output, step))
     assert result.verdict == "inconclusive"
     assert any(f"goes through {step[0]}" in finding.message for finding in result.findings)
+
+
+@pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_clip_is_no_part_of_a_calibration(method, classes):
+    def clip(graph):
+        after("Div", 0, ("Clip", np.float32(-50)))(graph)
+
+    result = certified(calibrated(method), classes, clip)
+    assert result.verdict == "inconclusive"
+    assert any("goes through Clip" in finding.message for finding in result.findings)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_computed_calibration_that_is_nearly_flat_is_no_pass(classes):
+    X, y = make_blobs(120, centers=classes, random_state=1)
+    model = calibrated().fit(X, y)
+    assert certify(export(model, X), X, y)
+    for own in model.calibrated_classifiers_[0].calibrators:
+        own.a_ /= 50
+    result = certify(export(model, X), X, y)
+    assert result.verdict == "inconclusive"
+    assert any("hardly tells" in finding.message for finding in result.findings)
+
+
+def test_a_regression_that_gives_whole_numbers_is_no_pass():
+    def cast(graph):
+        after(graph.node[-1].op_type, 0, ("Cast", {"to": 7}))(graph)
+        graph.output[0].type.tensor_type.elem_type = 7
+
+    assert certified(SVR(), 2, cast).verdict == "inconclusive"

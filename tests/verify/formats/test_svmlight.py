@@ -114,7 +114,7 @@ def test_flags_that_cannot_work_are_refused(read, flags, message):
 def test_any_lines_give_rows_or_name_a_line(pieces):
     lines = "".join(pieces).split("\n")
     try:
-        leading, entries, _ = svmlight.parse_rows(lines)
+        leading, entries, *_ = svmlight.parse_rows(lines)
     except InputError as error:
         assert str(error).startswith("line ")  # noqa: PT017
     else:

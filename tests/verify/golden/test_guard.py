@@ -177,7 +177,7 @@ def test_what_is_no_svm_is_bad_input(path, model):
 
 def test_a_truncated_or_newer_file_is_named(recorded, tmp_path):
     text, path = recorded.read_text(), tmp_path / "damaged.json"
-    for damaged, message in [(text[:-9], "truncated"), (text.replace(": 2,", ": 3,", 1), "newer")]:
+    for damaged, message in [(text[:-9], "truncated"), (text.replace(": 3,", ": 4,", 1), "newer")]:
         path.write_text(damaged)
         with pytest.raises(InputError, match=message):
             check_golden(scaled(), X, y, path)

@@ -65,7 +65,7 @@ def test_a_version_1_file_says_that_it_holds_the_rows_until_it_is_recorded_again
     assert "holds your training rows" in check_golden(*ESTIMATORS["pipeline"], path).notes[1]
     check_golden(*ESTIMATORS["pipeline"], path, record=True)
     assert "training rows" not in str(check_golden(*ESTIMATORS["pipeline"], path).notes)
-    assert json.loads(path.read_text())["version"] == 2
+    assert json.loads(path.read_text())["version"] == 3
 
 
 def test_a_version_1_file_is_compared_cell_by_cell():
@@ -262,7 +262,8 @@ def test_a_small_change_gives_a_small_diff(path):
     rows[300, 100] += 0.01
     assert lines_changed(path, SVC(gamma=0.01), rows, labels) <= 5 + 2
     rows = np.nextafter(rows, np.float32(9))
-    assert lines_changed(path, SVC(gamma=0.01), rows, labels) <= 5
+    # So does the digest of the probes beyond X, if their rows are among those changed.
+    assert lines_changed(path, SVC(gamma=0.01), rows, labels) <= 5 + 1
     assert lines_changed(path, SVC(gamma=0.01, C=1.01), rows, labels) <= 5 + 2
 
 

@@ -3,16 +3,18 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GroupKFold, StratifiedKFold
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import TargetEncoder
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, TargetEncoder
 from sklearn.svm import SVC, SVR, LinearSVC
 
 from support.ordinary_fits import data, scaled
@@ -132,5 +134,44 @@ def test_isotonic_probabilities_are_held_though_the_scores_have_moved(path):
     for own in fitted[-1].calibrated_classifiers_[0].calibrators:
         own.y_thresholds_ = own.y_thresholds_.clip(0.03, 0.97)
         own._build_f(own.X_thresholds_, own.y_thresholds_)
-    with pytest.raises(AssertionError, match="explain at most"):
+    with pytest.raises(AssertionError, match=r"probabilities\.calibrator"):
         check_golden(fitted, X, y, path, refit=False)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (MinMaxScaler(), MinMaxScaler(clip=True)),
+        (MinMaxScaler(clip=True), MinMaxScaler()),
+        (SimpleImputer(), SimpleImputer(strategy="median")),
+        (SimpleImputer(), "passthrough"),
+    ],
+)
+@pytest.mark.parametrize("wrap", [lambda own: own, OneVsOneClassifier])
+def test_a_step_that_changes_no_training_row_is_guarded(path, before, after, wrap):
+    check_golden(wrap(make_pipeline(before, SVC())), X, y, path, record=True)
+    assert state(wrap(make_pipeline(before, SVC())), X, y, path) == "unchanged"
+    with pytest.raises(AssertionError, match="beyond the range of X"):
+        check_golden(wrap(make_pipeline(after, SVC())), X, y, path)
+
+
+def test_other_raw_rows_that_give_the_same_problem_are_no_regression(path):
+    model = make_pipeline(MinMaxScaler(), SVC())
+    check_golden(model, X, y, path, record=True)
+    assert any("rows beyond this X" in note for note in check_golden(model, X - 5, y, path).notes)
+
+
+@pytest.mark.parametrize("table", [np.array, pd.DataFrame])
+def test_what_becomes_of_a_new_category_is_guarded(path, table):
+    rows = table(np.where(np.median(X, axis=0) < X, "high", "low"))
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), SVC())
+    check_golden(model, rows, y, path, record=True)
+    assert state(model, rows, y, path) == "unchanged"
+    with pytest.raises(AssertionError, match="new categories"):
+        check_golden(make_pipeline(OneHotEncoder(), SVC()), rows, y, path)
+
+
+def test_another_way_to_break_ties_is_a_regression(path):
+    check_golden(scaled(SVC()), X, y, path, record=True)
+    with pytest.raises(AssertionError, match="break_ties was False and is True"):
+        check_golden(scaled(SVC(break_ties=True)), X, y, path)

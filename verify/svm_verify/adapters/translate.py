@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from svm_verify.adapters.asking import Answers, are_scores, question, read_labels
-from svm_verify.adapters.attributes import confirmed_coefficients, declared_coefficients
+from svm_verify.adapters.attributes import attribute, confirmed_coefficients, declared_coefficients
 from svm_verify.adapters.coefficients import read_coefficients
 from svm_verify.adapters.probabilities import with_probabilities
 from svm_verify.adapters.shapes import OutputError, as_numbers
@@ -94,6 +94,15 @@ def require_equal(one: Any, other: Any, names: str) -> None:
     limit = Bar().score_allowance(np.abs(one), 0.0)
     if one.shape != other.shape or not np.isclose(one, other, 0, limit, equal_nan=True).all():
         raise OutputError(f"{names} must be the same numbers, and are not")
+
+
+def check_raw_scores(fitted: Any, asked: Any, evidence: Evidence) -> None:
+    """Hold a one-class model's `score_samples` and `offset_` to its scores."""
+    offset = attribute(fitted, "offset_")
+    if evidence.scores is None or offset is None or not hasattr(fitted, "score_samples"):
+        return
+    shifted = fitted.score_samples(asked) - offset
+    require_equal(evidence.scores, shifted, "decision_function and score_samples − offset_")
 
 
 def given_entries(mapping: Mapping[str, Any]) -> dict[str, Any]:

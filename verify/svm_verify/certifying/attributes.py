@@ -1,14 +1,20 @@
-"""Hold an estimator's other attributes to the data: its automatic gamma, and its row indices."""
+"""Hold an estimator's other attributes to the data: its automatic gamma, indices and offset."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from svm_verify.adapters.attributes import attribute
+from svm_verify.adapters.shapes import OutputError
+from svm_verify.adapters.translate import check_raw_scores, require_equal
+from svm_verify.checks.attributes import UNFILLED
+from svm_verify.checks.judge import Judgement
 from svm_verify.checks.placement import Misplaced, check_indices
-from svm_verify.core.arrays import Indices
+from svm_verify.core.arrays import Indices, dense
 from svm_verify.core.evidence import Evidence
-from svm_verify.core.findings import Finding, Status, because
+from svm_verify.core.findings import Finding, Status, any_failed, because
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.task import Task
 from svm_verify.formulations.tasks import make_kernel
@@ -38,6 +44,24 @@ def automatic_gamma(svm: Any, task: Task) -> list[Finding]:
     return [
         because(Finding("model.gamma", Status.INCONCLUSIVE, message), Cause(Mistake.DATA, text))
     ]
+
+
+def raw_scores(svm: Any, judgement: Judgement) -> list[Finding]:
+    """A one-class model's `offset_` is its negated bias, and `score_samples` its scores without."""
+    offset, evidence = attribute(svm, "offset_"), judgement.evidence
+    if offset is None or any_failed(judgement.findings):
+        return []
+    is_dense = isinstance(attribute(svm, "support_vectors_"), np.ndarray)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            check_raw_scores(
+                svm, dense(judgement.probes) if is_dense else judgement.probes, evidence
+            )
+        if hasattr(svm, "intercept_") and evidence.bias is not None:
+            require_equal(-evidence.bias, offset, "−intercept_ and offset_")
+    except OutputError as error:
+        return [because(Finding("model.attributes", Status.FAIL, str(error)), UNFILLED)]
+    return []
 
 
 def support_indices(task: Task, evidence: Evidence, bar: Bar) -> tuple[list[Finding], list[str]]:

@@ -21,6 +21,7 @@ from svm_verify.certifying.parts import (
     answers_of,
     highest,
     normalised,
+    weight_keyword,
 )
 from svm_verify.certifying.unwrapping import Doubt, is_a, some_rows, unwrap
 from svm_verify.checks.calibrator import CHECK, FOLDS, MOST_REFITTED, is_gross
@@ -40,17 +41,22 @@ FORMULAS = {
 }
 UNKNOWN_FOLDS = Doubt.of(
     "data.folds",
-    "the folds of CalibratedClassifierCV cannot be made again, so its SVMs' rows are not known",
+    "the folds of CalibratedClassifierCV cannot be made again, so their rows are not known",
     Cause(
         Mistake.DATA,
         "give groups= if the splitter needs them. If it shuffles, fit again with an integer "
-        "random_state in it, a list of folds or ensemble=False; check_golden seeds it for you",
+        "random_state in it, or a list of folds; check_golden seeds it for you",
     ),
 )
 OTHER_FOLDS = Doubt.of(
     "data.folds",
     "it does not pass on its fold of X, and no calibrator was fitted on these folds either",
     Cause(Mistake.DATA, "X is not in the order of fitting, which decides the folds"),
+)
+NOT_REFITTED = Cause(
+    Mistake.DATA,
+    "the calibrator is wrong, or its fit cannot be repeated: give X in the order of fitting, with "
+    "its weights, and give every step and solver a random_state",
 )
 FITTED_APART = Doubt.of(
     "data.frozen",
@@ -79,10 +85,10 @@ class Calibrated(Wrapper):
         if self.fitted.method not in FORMULAS:
             raise InputError(f"{self.name} is not understood with method={self.fitted.method!r}")
         estimators, seen = [pair.estimator for pair in self._pairs], self.seen
-        seen = replace(seen, y=self._labels[self.codes])
+        seen = replace(seen, y=self._y)
         if seen.weight is not None and not _takes_weights(estimators[0]):
             seen = replace(seen, may_lack_weights=True)
-        if self._folds:
+        if self._is_an_ensemble and self._folds:
             places = [
                 FittedPart(f"fold {n}", None, seen.at(rows), rows)
                 for n, (rows, _) in enumerate(self._folds, 1)
@@ -105,10 +111,16 @@ class Calibrated(Wrapper):
     def findings(self, parts: Sequence[FittedPart], *, parts_pass: bool) -> Iterator[Finding]:
         yield from super().findings(parts, parts_pass=parts_pass)
         for number, (pair, part) in enumerate(zip(self._pairs, parts, strict=True)):
-            if not self._folds:
+            is_settled = parts_pass and not self.seen.doubt
+            if self._is_an_ensemble and self._folds:
+                if is_settled:
+                    held_out = self._folds[number][1]
+                    finding = self._against_fresh(pair, self._scores_at(pair, held_out), held_out)
+                    yield replace(finding, case=part.name)
+            elif is_settled and not (self._is_an_ensemble or self._is_frozen):
+                yield self._against_refits(pair)
+            else:
                 yield replace(self._unless_gross(pair), case=part.name)
-            elif parts_pass and not self.seen.doubt:
-                yield replace(self._against_its_fold(pair, self._folds[number][1]), case=part.name)
 
     def doubt_about_rows(self) -> Doubt | None:
         """Another order of X gives other folds, which an SVM without vectors cannot show.
@@ -116,11 +128,14 @@ class Calibrated(Wrapper):
         A calibrator can: it confirms its fold if it is just what the held-out rows give, and is
         not what any rows would.
         """
-        if not self._folds:
+        if not (self._is_an_ensemble and self._folds):
             return None
         with suppress(KeyError, ValueError):  # It gives no answer on these rows.
             for pair, folds in zip(self._pairs, self._folds, strict=True):
-                trained, held_out = (self._distance(pair, own, on_a_grid=True) for own in folds)
+                trained, held_out = (
+                    self._distance(pair, self._scores_at(pair, own), own, on_a_grid=True)
+                    for own in folds
+                )
                 if held_out <= SAME_FOLD < trained:
                     return None
         return OTHER_FOLDS
@@ -137,6 +152,10 @@ class Calibrated(Wrapper):
         is_numbered = isinstance(self.classes[0], str) and own.dtype.kind == "i"
         return np.arange(len(self.classes)) if is_numbered else self.classes
 
+    @property
+    def _y(self) -> Any:
+        return self._labels[self.codes]
+
     @cached_property
     def _is_frozen(self) -> bool:
         is_prefit = isinstance(self.fitted.cv, str)
@@ -148,7 +167,7 @@ class Calibrated(Wrapper):
 
     @cached_property
     def _folds(self) -> list[tuple[Indices, Indices]] | None:
-        """Each estimator's training and held-out rows, if it has any and they come out the same."""
+        """Each fold's training and held-out rows, if they come out the same every time."""
         from sklearn.model_selection import check_cv
 
         def drawn(seed: int) -> list[tuple[Indices, Indices]]:
@@ -156,8 +175,6 @@ class Calibrated(Wrapper):
                 folds = splitter.split(self.seen.X, y, self.seen.groups)
                 return [(everyone[train], everyone[test]) for train, test in folds]
 
-        if not self._is_an_ensemble:
-            return None
         y, everyone = self.classes[self.codes], np.arange(len(self.codes))
         try:
             splitter = check_cv(deepcopy(self.fitted.cv), y, classifier=True)
@@ -176,8 +193,8 @@ class Calibrated(Wrapper):
         return np.hstack([-own, own]) if own.shape[1] == 1 else own
 
     def _scores_at(self, pair: Any, rows: Indices) -> Floats:
-        method = SCORES if hasattr(pair.estimator, SCORES) else PROBABILITIES
-        return self._scores(answers_of(pair.estimator, some_rows(self.seen.X, rows), [method]))
+        own = pair.estimator
+        return self._scores(answers_of(own, some_rows(self.seen.X, rows), [_method(own)]))
 
     def _places(self, pair: Any) -> Indices:
         """The class of each column of scores. A fold may lack some."""
@@ -195,18 +212,52 @@ class Calibrated(Wrapper):
             table[:, place] = formula(own, column)
         return np.c_[1 - table[:, 1], table[:, 1]] if count == 2 else normalised(table, 1 / count)
 
-    def _against_its_fold(self, pair: Any, rows: Indices) -> Finding:
-        """The held-out rows fix the calibrators, so fresh ones must agree with those stored."""
-        error = self._distance(pair, rows)
+    def _against_refits(self, pair: Any) -> Finding:
+        """Without an ensemble the folds' estimators are not kept, so copies are fitted again.
+
+        A calibrator that differs fails only if the fit is shown to be repeated just as it was.
+        """
+        everyone, tried = np.arange(len(self.codes)), []
+        weighted = {weight_keyword(pair.estimator): self.seen.weight}
+        for given in [{}] if self.seen.weight is None else [weighted, {}]:
+            if self._folds and (scores := self._held_out(pair, self._folds, given)) is not None:
+                finding = self._against_fresh(pair, scores, everyone)
+                if not finding.failed or self._comes_out_the_same(pair.estimator, given):
+                    return finding
+                tried.append(because(replace(finding, status=Status.INCONCLUSIVE), NOT_REFITTED))
+        if (gross := self._unless_gross(pair)).failed:
+            return gross
+        return tried[0] if tried else UNKNOWN_FOLDS.finding
+
+    def _comes_out_the_same(self, estimator: Any, fit_params: dict[str, Any]) -> bool:
+        """Whether a copy fitted on all rows has the estimator's scores and indices, to the bit.
+
+        Another order of the rows, another seed or another weight would change the solver's path.
+        """
+        from sklearn.base import clone
+
+        with seeded(1), warnings.catch_warnings(action="ignore"):
+            copy = clone(estimator).fit(deepcopy(self.seen.X), self._y, **fit_params)
+        rows = some_rows(self.seen.X, np.arange(min(len(self.codes), MOST_REFITTED)))
+        both = estimator, copy
+        scores = [self._scores(answers_of(own, rows, [_method(own)])) for own in both]
+        support = [getattr(unwrap(own).svm, "support_", ()) for own in both]
+        return all(np.array_equal(old, new) for old, new in (scores, support))
+
+    def _against_fresh(self, pair: Any, scores: Floats, rows: Indices) -> Finding:
+        """The held-out scores fix the calibrators, so fresh ones must agree with those stored."""
+        error = self._distance(pair, scores, rows)
         message = f"its probabilities average {error:.2g} from those that the held-out rows give"
         return blame([within(CHECK, error, SAME_CALIBRATOR, message)], self._cause)[0]
 
-    def _distance(self, pair: Any, rows: Indices, *, on_a_grid: bool = False) -> float:
+    def _distance(
+        self, pair: Any, scores: Floats, rows: Indices, *, on_a_grid: bool = False
+    ) -> float:
         """The mean distance of the stored calibrators from fresh ones, fitted on those rows.
 
         It is taken at their scores, or else on a grid that also covers the gaps between those.
         """
-        scores, codes = self._scores_at(pair, rows), self.codes[rows]
+        codes = self.codes[rows]
         at = np.linspace(scores.min(axis=0), scores.max(axis=0)) if on_a_grid else scores
         stored = self._probabilities(pair, pair.calibrators, at)
         # Weights that were addressed to a step of a Pipeline never reached the calibrators.
@@ -229,11 +280,19 @@ class Calibrated(Wrapper):
         The estimator's own scores clear nearly every sound one. They cannot condemn it, since a
         narrow kernel separates even noise, so held-out scores must agree.
         """
+        from sklearn.model_selection import StratifiedKFold
+
         rows = np.random.default_rng(0).permutation(len(self.codes))[:MOST_REFITTED]
         is_negative = self.fitted.method == "temperature" and not pair.calibrators[0].beta_ > 0
         gross = self._gross_classes(pair, self._scores_at(pair, rows), self.codes[rows])
         if gross:
-            gross &= self._gross_classes(pair, self._held_out(pair, rows), self.codes[rows])
+            # Unshuffled folds of sorted rows can rightly give a poor calibrator, so its own count.
+            is_apart = self._is_frozen or self._is_an_ensemble
+            folds = StratifiedKFold(FOLDS, shuffle=True) if is_apart else self.fitted.cv
+            held = self._held_out(pair, folds, {})
+            gross &= (
+                set() if held is None else self._gross_classes(pair, held[rows], self.codes[rows])
+            )
         if not (gross or is_negative):
             return Finding(CHECK, Status.PASS, "no calibrator is grossly wrong")
         message = "its temperature is not a positive number"
@@ -278,24 +337,25 @@ class Calibrated(Wrapper):
         is_exposed = self.fitted.method == "temperature" and not is_numbered
         return LABELS_AS_COLUMNS if is_exposed else OTHER_CALIBRATOR
 
-    def _held_out(self, pair: Any, rows: Indices) -> Floats:
-        """Scores of those rows from copies that were fitted without them. All 0 if none can be."""
-        from sklearn.model_selection import StratifiedKFold, cross_val_predict
+    def _held_out(self, pair: Any, folds: Any, fit_params: dict[str, Any]) -> Floats | None:
+        """Each row's scores from a copy that was fitted without it. None if there can be none."""
+        from sklearn.model_selection import cross_val_predict
 
         own = (
             pair.estimator.estimator if is_a(pair.estimator, "FrozenEstimator") else pair.estimator
         )
-        method = SCORES if hasattr(own, SCORES) else PROBABILITIES
-        X, y = self.seen.X, self._labels[self.codes]
-        # Unshuffled folds of sorted rows can rightly give a poor calibrator, so its own count.
-        is_apart = self._is_frozen or self._is_an_ensemble
-        folds = StratifiedKFold(FOLDS, shuffle=True) if is_apart else self.fitted.cv
+        options = {"cv": deepcopy(folds), "method": _method(own), "params": fit_params}
         try:
             with seeded(0), warnings.catch_warnings(action="ignore"):
-                scores = cross_val_predict(own, X, y, cv=deepcopy(folds), method=method)
+                scores = cross_val_predict(own, self.seen.X, self._y, **options)
         except (ValueError, TypeError):
-            return np.zeros_like(self._scores_at(pair, rows))
-        return self._scores({method: scores[rows]})
+            return None
+        return self._scores({_method(own): scores})
+
+
+def _method(estimator: Any) -> str:
+    """The method whose answers are calibrated."""
+    return SCORES if hasattr(estimator, SCORES) else PROBABILITIES
 
 
 def _takes_weights(estimator: Any) -> bool:

@@ -21,6 +21,7 @@ from svm_verify.core.formulation import Learns
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.model import LinearModel, Model
 from svm_verify.formats.models.libsvm_layout import slots_of
+from svm_verify.formats.models.libsvm_model import integer_labels
 from svm_verify.formats.models.trained import Trained
 from svm_verify.formulations.tasks import encode_targets
 from svm_verify.kernels.threads import borrowed_cores
@@ -28,7 +29,10 @@ from svm_verify.kernels.threads import borrowed_cores
 SAMPLED_VECTORS = 64
 
 
-def certify_file(subject: str, trained: Trained, training: Training) -> Result:
+def certify_file(
+    subject: str, trained: Trained, training: Training, first_index: int | None = None
+) -> Result:
+    """`first_index` is that of the data's first feature, if its file numbers them."""
     if training.kernel_settings:
         name = min(training.kernel_settings)
         raise InputError(f"a model file holds its own kernel, so {name} cannot be given")
@@ -38,7 +42,7 @@ def certify_file(subject: str, trained: Trained, training: Training) -> Result:
     try:
         # A wrong model may overflow. That is a finding, and needs no warning beside it.
         with np.errstate(all="ignore"), borrowed_cores():
-            return _certify(subject, trained, training)
+            return _certify(subject, trained, training, first_index)
     except OtherData as reason:
         finding = reason.finding
         if reason.is_about_vectors:
@@ -47,8 +51,8 @@ def certify_file(subject: str, trained: Trained, training: Training) -> Result:
         return undecided(subject, finding, asked, trained.model.kernel, count)
 
 
-def _certify(subject: str, trained: Trained, training: Training) -> Result:
-    X, model = lined_up(trained, rows_for(trained, training.X))
+def _certify(subject: str, trained: Trained, training: Training, first_index: int | None) -> Result:
+    X, model = lined_up(trained, rows_for(trained, training.X), first_index)
     if isinstance(model, LinearModel) and abs(X[:, trained.model.vectors.shape[1] :]).sum():
         check_width(replace(trained.stated, feature_count=trained.model.vectors.shape[1]), X)
     by_index = model.kernel.name == "precomputed"
@@ -86,22 +90,33 @@ def rows_for(trained: Trained, X: Any) -> Rows:
     return _padded(rows, 0, width)
 
 
-def lined_up(trained: Trained, X: Rows) -> tuple[Rows, Model]:
+def lined_up(trained: Trained, X: Rows, first_index: int | None = None) -> tuple[Rows, Model]:
     """The rows and the model, with the same columns.
 
-    A LIBSVM model may count its features from 0 without showing it, if no vector uses the first.
+    LIBSVM pairs features by their indices. Where the data has none, the vectors show which column
+    is the first: a model may count from 0 without showing it, if no vector uses that feature.
     """
     model = trained.model
     if model.kernel.name == "precomputed":
         if X.shape[0] != X.shape[1]:
             raise InputError(f"a precomputed kernel needs the square Gram matrix, not {X.shape}")
         return X, model
-    usual = same_width(X, model, 0)
-    if isinstance(model, LinearModel):
+    if not trained.numbers_its_features:
+        return same_width(X, model, 0)
+    due = 0 if first_index is None else trained.first_index - first_index
+    usual = same_width(X, model, due)
+    if not _lacks_vectors(*usual, trained):
         return usual
-    if trained.from_libsvm and trained.first_index and _lacks_vectors(*usual, trained):
-        shifted = same_width(X, model, 1)
-        return usual if _lacks_vectors(*shifted, trained) else shifted
+    others = [1] * trained.first_index if first_index is None else [due + 1, due - 1]
+    for shift in others:
+        if not _lacks_vectors(*(shifted := same_width(X, model, shift)), trained):
+            if first_index is None:
+                return shifted
+            raise OtherData(
+                f"each feature's index is one {'higher' if shift > due else 'lower'} in the data "
+                "than in the model, so svm-predict would pair the wrong features",
+                "one file counts its features from 0 and the other from 1: write both alike",
+            )
     return usual
 
 
@@ -138,6 +153,8 @@ def _labels_in_sort_order(trained: Trained, y: Any, count: int) -> NDArray[Any] 
     try:
         class_of_each_label(classes.tolist(), labels.tolist())
     except OtherData:
+        if not integer_labels(labels)[1]:
+            return None  # The file could have held them, so it predicts other labels than these.
         return labels[classes.argsort().argsort()] if len(labels) == len(classes) else None
     return None
 

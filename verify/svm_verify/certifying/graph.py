@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from svm_verify.certifying.graph_outputs import Outputs, OutputTable, read_outputs, score_layouts
 from svm_verify.certifying.unwrapping import some_rows
-from svm_verify.checks.calibrator import TrainingRows
+from svm_verify.checks.calibrator import TrainingRows, is_gross
 from svm_verify.checks.outputs import Expected
 from svm_verify.checks.probabilities import (
     judge_distribution,
@@ -22,9 +22,11 @@ from svm_verify.checks.probes import choose_probes, thinning
 from svm_verify.core.arrays import Floats, Indices, Rows, dense
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import NOT_A_CLASS, Evidence
-from svm_verify.core.findings import Finding, Status, blame, within
+from svm_verify.core.findings import Finding, Status, any_failed, blame, within
+from svm_verify.core.link import COUPLING_STOP
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.model import Model
+from svm_verify.core.schemes import class_pairs
 from svm_verify.core.task import Task
 from svm_verify.formats.models.onnx_graph import CannotRun, Graph
 from svm_verify.formats.models.onnx_model import fields_of, rows_reaching, svm_node
@@ -42,6 +44,11 @@ MOVING = {
 ARITHMETIC = {*MOVING, "Add", "Sub", "Sum", "Mul", "Div", "Neg"}
 # With these, skl2onnx counts votes and squeezes confidences into a score for each class.
 VOTING = {*ARITHMETIC, "Abs", "Less", "Not"}
+# With these it computes a sigmoid, or finds the nearest knot of an isotonic calibrator.
+CALIBRATING = {
+    *VOTING,
+    *("Exp", "Reciprocal", "Sigmoid", "Softmax", "post_transform", "ReduceSum", "ArgMin"),
+}
 AFTER_THE_SVM = Cause(
     Mistake.GRAPH, "a node after the SVM changes its answers: export the model again"
 )
@@ -61,7 +68,7 @@ def judge_graph(graph: Graph, X: Any, task: Task, model: Model, bar: Bar) -> lis
     bar = bar.or_single(True)
     S = model.largest_sums(model.vectors[:ASKED_ROWS], single=True)
     expected = Expected.of(model, probes, S, bar)
-    judge = _Judge(graph, node, TrainingRows.of(task, model), probes, expected, bar)
+    judge = _Judge(graph, node, X, TrainingRows.of(task, model), probes, expected, bar)
     try:
         return judge.outputs(read_outputs(graph, raw, model.classes))
     except CannotRun as error:
@@ -106,6 +113,8 @@ def _raw_probes(graph: Graph, node: Any, X: Any, task: Task, model: Model, bar: 
 class _Judge:
     graph: Graph
     node: Any
+    # The training rows as the graph takes them.
+    X: Any
     training: TrainingRows
     probes: Rows
     expected: Expected
@@ -123,6 +132,9 @@ class _Judge:
                 probabilities = table.values
             findings += own
         for name, labels in outputs.labels.items():
+            if not len(self.training.model.classes):
+                findings.append(self._doubt(name, "gives labels, but its SVM is a regression"))
+                continue
             findings += self._labels(name, labels, probabilities)
         for name, listed in outputs.class_lists.items():
             classes = self.training.model.classes.tolist()
@@ -152,7 +164,10 @@ class _Judge:
             is_by_class = per_class and len(model.classes) > 2
             return [scores, *self._unknown_steps(table, VOTING if is_by_class else ARITHMETIC)]
         if not is_moved and per_class and not judge_distribution(values).failed:
-            return self._probabilities(values, replace(model, link=None))
+            known = CALIBRATING | ({"Clip"} if self._clips_only_to_knots(table) else set())
+            findings = self._probabilities(values, replace(model, link=None))
+            findings += self._unknown_steps(table, known)
+            return findings if any_failed(findings) else findings + self._if_gross(table)
         return [self._doubt(table.names[0], "is neither the SVM's scores nor probabilities")]
 
     def _unknown_steps(self, table: OutputTable, known: set[str]) -> list[Finding]:
@@ -160,6 +175,42 @@ class _Judge:
         if not (others := ", ".join(sorted(self._steps(*table.names) - known))):
             return []
         return [self._doubt(table.names[0], f"goes through {others}, which may change other rows")]
+
+    def _if_gross(self, table: OutputTable) -> list[Finding]:
+        """Doubt a computed calibration that tells next to nothing about well separated classes.
+
+        It does not fail, since it may have been fitted with other weights or on other rows.
+        """
+        model, y = self.training.model, self.training.y
+        rows = np.random.default_rng(0).permutation(len(y))[:ASKED_ROWS]
+        tables = read_outputs(self.graph, some_rows(self.X, rows), model.classes).tables
+        values = next(own.values for own in tables if own.names == table.names)
+        values = values[:, ::-1] if self._descends() and not table.is_keyed else values
+        logs, scores = np.log(values.clip(COUPLING_STOP)), model.scores(self.training.X[rows])
+        for column, (first, second) in enumerate(class_pairs(len(model.classes))):
+            own = np.isin(y[rows], (first, second))
+            logits, signs = (
+                logs[own, second] - logs[own, first],
+                np.where(y[rows][own] == second, 1.0, -1.0),
+            )
+            if is_gross(logits, scores[own, column], signs) and self.training.separated()(
+                first, second
+            ):
+                labels = " from ".join(map(repr, model.classes[[first, second]].tolist()))
+                return [self._doubt(table.names[0], f"hardly tells {labels}, which its SVM does")]
+        return []
+
+    def _clips_only_to_knots(self, table: OutputTable) -> bool:
+        """Whether each Clip ends where a table of constants does, as an isotonic one's knots do."""
+        from onnx.numpy_helper import to_array
+
+        constants = {own.name: to_array(own).ravel() for own in self.graph.proto.graph.initializer}
+        ends = [np.sort(own)[[0, -1]].tolist() for own in constants.values() if own.size]
+        return all(
+            [limit for name in node.input[1:] for limit in constants.get(name, ())] in ends
+            for node in self._nodes(*table.names)
+            if node.op_type == "Clip"
+        )
 
     def _probabilities(self, values: Floats, model: Model) -> list[Finding]:
         evidence, separated = Evidence(probabilities=values), self.training.separated()

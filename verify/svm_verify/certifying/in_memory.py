@@ -6,36 +6,42 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 from svm_verify.adapters.attributes import attribute, declared_coefficients
 from svm_verify.adapters.settings import kernel_of, stated_by
 from svm_verify.adapters.shapes import is_empty
 from svm_verify.adapters.translate import evidence_from_estimator, evidence_from_mapping
-from svm_verify.certifying.attributes import automatic_gamma, support_indices
+from svm_verify.certifying.attributes import automatic_gamma, raw_scores, support_indices
 from svm_verify.certifying.other_data import OtherData, other_data_in
+from svm_verify.certifying.parts import ALL_METHODS
+from svm_verify.certifying.raw_rows import REACH
 from svm_verify.certifying.training import Training, check_width
 from svm_verify.certifying.unwrapping import Seen
 from svm_verify.certifying.verdict import Certified, best_of, conclude, undecided
 from svm_verify.checks.judge import judge, optimum_to_judge_by
 from svm_verify.checks.objective import shown_w
 from svm_verify.checks.placement import find_points
-from svm_verify.checks.probes import choose_probes, thinning
-from svm_verify.core.arrays import Rows, as_rows, dense
+from svm_verify.checks.probes import SHARES, choose_probes, thinning
+from svm_verify.core.arrays import Rows, as_rows, dense, stacked
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence, Stated, Storage
 from svm_verify.core.findings import Finding, Result, Verdict, any_failed
 from svm_verify.core.formulation import Learns
+from svm_verify.core.model import Model
 from svm_verify.core.task import Task
 from svm_verify.formulations.catalogue import types_with
 from svm_verify.formulations.tasks import checked_weights, make_kernel
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.kernels.threads import borrowed_cores
 from svm_verify.optimum.solution import Solution
-from svm_verify.tolerances.bar import FLOAT32_UNIT
+from svm_verify.tolerances.bar import FLOAT32_UNIT, Bar
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 # Rows that are also asked one at a time. Scores show a dependence on the batch at nearly any row.
 SINGLE_ROWS, SINGLE_SCORES = 4, 2
+# So many, of a user's own code, that some lie close to each side of a boundary.
+OWN_SINGLE_ROWS = 64
 # Enough to tell which attributes of a hand-written class are its coefficients.
 FIRST_ROWS = 32
 UNWEIGHTED = (
@@ -141,7 +147,7 @@ def _certify(
     if reason := other_data_in(judgement):
         raise reason
     indices, notes = support_indices(judgement.task, shown, training.bar)
-    extra = [*automatic_gamma(svm, judgement.task), *indices]
+    extra = [*automatic_gamma(svm, judgement.task), *indices, *raw_scores(svm, judgement)]
     return conclude(subject, judgement, stated, extra, notes)
 
 
@@ -160,22 +166,44 @@ def _asked(
         if declared is None and not evidence.has_outputs:
             return task.X[:0], evidence, None
         model = evidence.model(task)
-        probes = choose_probes(task, model, bar, rng, share=thinning(task.X, model))
-        has_scores = hasattr(svm, "decision_function")
-        evidence = _ask(svm, task, probes, SINGLE_SCORES if has_scores else SINGLE_ROWS)
+        probes, evidence = _probed(svm, task, model, bar, rng)
         if evidence.coef is not None:
             return probes, evidence, None
     elif task.formulation.judged_by_objective and evidence.w is not None:
         linear = shown_w(task, probes, evidence)
         assert linear is not None
-        probes = choose_probes(task, linear, bar, rng, share=thinning(task.X, linear))
-        return probes, _ask(svm, task, probes), None
+        return *_probed(svm, task, linear, bar, rng), None
     optimum = optimum_to_judge_by(task)
     probes = choose_probes(task, optimum.model, bar, rng, optimum.certificates)
-    return probes, _ask(svm, task, probes), optimum
+    return probes, _ask(svm, task, probes, OWN_SINGLE_ROWS), optimum
 
 
-def _ask(svm: Any, task: Task, probes: Rows, single_rows: int = SINGLE_ROWS) -> Evidence:
+def _probed(svm: Any, task: Task, model: Model, bar: Bar, rng: Generator) -> tuple[Rows, Evidence]:
+    """Probes for an SVM that shows its `model`, and what it answers there.
+
+    A library's code is the same for every row, so a few probes show whether it has that model.
+    A user's own may treat some rows apart, and is asked at more, also beyond the range of X.
+    """
+    if _answers_with_library_code(svm):
+        probes = choose_probes(task, model, bar, rng, share=thinning(task.X, model))
+        single_rows = SINGLE_SCORES if hasattr(svm, "decision_function") else SINGLE_ROWS
+        return probes, _ask(svm, task, probes, single_rows)
+    tasks = [task]
+    if task.kernel.has_formula:
+        away = task.X - task.X[rng.permutation(len(task.y))]
+        tasks.append(replace(task, X=task.X + REACH * away))
+    probes = stacked([choose_probes(own, model, bar, rng, share=max(SHARES)) for own in tasks])
+    probes = probes[rng.permutation(probes.shape[0])]
+    return probes, _ask(svm, task, probes, OWN_SINGLE_ROWS)
+
+
+def _answers_with_library_code(svm: Any) -> bool:
+    """Whether it is one of scikit-learn's classes or of ours, with no method replaced."""
+    is_ours = type(svm).__module__.startswith(("sklearn.", "svm_verify."))
+    return is_ours and not vars(svm).keys() & set(ALL_METHODS)
+
+
+def _ask(svm: Any, task: Task, probes: Rows, single_rows: int) -> Evidence:
     # scikit-learn refuses sparse rows after a dense fit.
     if task.kernel.has_formula and isinstance(attribute(svm, "support_vectors_"), np.ndarray):
         probes = dense(probes)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from svm_verify.adapters.settings import KERNEL_SETTINGS
 from svm_verify.adapters.shapes import as_array
 from svm_verify.certifying.training import class_of_each_label
-from svm_verify.certifying.unwrapping import Doubt, Seen, row_count
+from svm_verify.certifying.unwrapping import Doubt, Seen, is_a, row_count
 from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, Status, because
@@ -24,6 +24,7 @@ from svm_verify.formulations.tasks import encode_labels
 
 SCORES, PREDICT, PROBABILITIES = METHODS = "decision_function", "predict", "predict_proba"
 ALL_METHODS = (*METHODS, "predict_log_proba", "score_samples")
+WEIGHT = "sample_weight"
 # The parameters that shape an SVM's problem. A solver's tolerance or cache is not among them.
 SETTINGS = {*RANGES, *KERNEL_SETTINGS, "class_weight", "loss", "alpha", "fit_intercept"}
 STALE = Cause(Mistake.WRAPPER, "a part was replaced, moved or left over from another fit: refit it")
@@ -138,6 +139,31 @@ def template_of(wrapper: Any) -> Any:
     """The unfitted estimator that a wrapper or search copies; None if there is none."""
     own = getattr(wrapper, "__dict__", {})
     return own.get("estimator", own.get("regressor"))
+
+
+def way_to_the_svm(estimator: Any) -> list[Any]:
+    """The estimator, then each Pipeline's last step or wrapper's estimator, down to the SVM.
+
+    It ends at a FrozenEstimator, which a clone shares with the user's own object.
+    """
+    if is_a(estimator, "FrozenEstimator"):
+        return [estimator]
+    inner = estimator.steps[-1][1] if hasattr(estimator, "named_steps") else template_of(estimator)
+    return [estimator, *([] if inner is None else way_to_the_svm(inner))]
+
+
+def weight_keyword(estimator: Any) -> str:
+    """The keyword of the estimator's `fit` that becomes its SVM's sample weights; "" if none."""
+    from sklearn import get_config
+
+    *wrappers, svm = way_to_the_svm(estimator)
+    if wrappers and get_config()["enable_metadata_routing"]:
+        if not hasattr(svm, "get_metadata_routing"):
+            return ""
+        request = svm.get_metadata_routing().fit.requests.get(WEIGHT)
+        return WEIGHT if request is True else request or ""
+    steps = [part.steps[-1][0] for part in wrappers if hasattr(part, "named_steps")]
+    return "__".join([*steps, WEIGHT])
 
 
 def parameters_of(estimator: Any) -> dict[str, Any]:

@@ -77,20 +77,26 @@ class RawRows:
         up, down = (label(probes.changed(partial(np.multiply, 1 + s))) for s in (nudge, -nudge))
         return both.some(np.concatenate([own, len(own) + np.flatnonzero(up == down)]))
 
-    def and_beyond(self, count: int) -> Self | None:
+    def and_beyond(self, count: int, added: int = SEGMENTS, reach: float = REACH) -> Self | None:
         """The first `count` rows, then rows outside the range of X. None if none can be made.
 
         A clip to that range, whether added or lost, changes no answer at or between the rows.
         """
         if not self._can_blend() or self._is_text():
             return None
-        ends = np.random.default_rng(0).integers(row_count(self.X), size=(2, SEGMENTS))
+        ends = np.random.default_rng(0).integers(row_count(self.X), size=(2, added))
         starts, ends = (np.concatenate([np.arange(count), side]) for side in ends)
-        share = np.repeat([0.0, -REACH], [count, SEGMENTS])
+        share = np.repeat([0.0, -reach], [count, added])
         return type(self)(self._between(starts, ends, share), self.categories)
 
     def some(self, rows: Indices) -> Self:
         return type(self)(some_rows(self.X, rows), self.categories)
+
+    def numbers(self) -> Floats:
+        """The numbers that the model measures. Of a sparse table, those that are stored."""
+        if sparse.issparse(self.X):
+            return np.asarray(self.X.data, dtype=np.float64)
+        return _numbers(self.X, self._measured())
 
     def changed(self, change: Callable[[Floats], Floats]) -> Any:
         """A copy of X with `change` applied to the numbers that the model measures."""
@@ -111,8 +117,7 @@ class RawRows:
     @cached_property
     def _is_never_negative(self) -> Any:
         """For each measured column, or for the whole of a sparse table."""
-        values = self.X.data if sparse.issparse(self.X) else _numbers(self.X, self._measured())
-        return ~(values < 0).any(axis=0)
+        return ~(self.numbers() < 0).any(axis=0)
 
     def _measured(self) -> Indices:
         if len(getattr(self.X, "shape", ())) != 2:

@@ -17,6 +17,8 @@ from svm_verify.diagnosis.explain import diagnose
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import Bar
 
+OTHER_TARGET = "Or y is not the target that it was trained on"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Certified(Result):
@@ -69,8 +71,12 @@ def conclude(
     findings, cost = settled(judgement, diagnose(judgement, stated))
     hints: dict[str | None, str | None] = {
         Mistake.BIAS: bias_hint,
-        Mistake.STOPPED_EARLY: _or_else(judgement),
+        Mistake.STOPPED_EARLY: _or_else(judgement, stated),
     }
+    if judgement.task.formulation.learns is Learns.NUMBERS:
+        # A shifted, negated or reordered y looks just like these mistakes.
+        for mistake in (Mistake.BIAS, Mistake.SIGN, Mistake.GRADIENT):
+            hints[mistake] = ". ".join(filter(None, [hints.get(mistake), OTHER_TARGET]))
     findings = [*(_with_hint(finding, hints.get(finding.mistake)) for finding in findings), *extra]
     facts = facts_of(judgement) | ({"cost": cost.facts} if cost else {})
     notes = [*notes_on(judgement), *notes, *([str(cost)] if cost else [])]
@@ -94,7 +100,7 @@ def undecided(
     return Result(subject, Verdict.INCONCLUSIVE, (finding,), facts=facts)
 
 
-def _or_else(judgement: Judgement) -> str | None:
+def _or_else(judgement: Judgement, stated: Stated) -> str | None:
     """What else could make a fit look as if it had stopped early.
 
     Other data can make a right model look unfinished, where its vectors cannot show that.
@@ -104,8 +110,8 @@ def _or_else(judgement: Judgement) -> str | None:
     if judgement.evidence.support is not None:
         return "Or the rows are not those that it was trained on, in that order"
     if judgement.task.formulation.learns is Learns.NUMBERS:
-        return "Or y is not the target that it was trained on"
-    return None
+        return OTHER_TARGET
+    return None if stated.row_count else "Or the data has rows that it was not trained on"
 
 
 def _with_hint(finding: Finding, hint: str | None) -> Finding:

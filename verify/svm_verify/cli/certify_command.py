@@ -79,7 +79,7 @@ def certify(
     training = Training(
         table.X, table.y, bar, sample_weight, class_weight, type, settings, multiclass=multiclass
     )
-    result = certify_file(model, trained.for_serials(table.serials), training)
+    result = certify_file(model, trained.for_serials(table.serials), training, table.written_index)
     if predictions:
         with about(predict_on or data):
             values = predictions_of(trained, table, asked)

@@ -36,4 +36,4 @@ def certify_export(
 
     source, export = side_of(model), side_of(exported)
     table = read_data(data, wants=Learns.NOTHING, width=source.width(), **reading)
-    finish(certify_sides(source, export, table.X), as_json, junit, html)
+    finish(certify_sides(source, export, table.X, table.written_index), as_json, junit, html)

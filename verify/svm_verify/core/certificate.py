@@ -79,6 +79,11 @@ class Certificate:
     @property
     def gap(self) -> float:
         """Primal minus dual, summed without cancellation. Infinite if a hard margin is broken."""
+        if (ridge := self.problem.ridge) is not None:
+            # A squared loss sends βᵢ to where its own slack would be 0, and not to a bound.
+            beta = self.fit.beta
+            step = np.clip(beta + self.e / ridge, self.problem.lo, self.problem.hi) - beta
+            return float(step @ (self.e - ridge * step / 2))
         pulled = self.e != 0
         return float(np.abs(self.e[pulled] * self.displacement[pulled]).sum())
 

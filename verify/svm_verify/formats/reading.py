@@ -63,6 +63,12 @@ class Data:
     layout: Layout | None = None
     label: str | None = None
     skipped: tuple[str, ...] = ()
+    has_indices: bool = False
+
+    @property
+    def written_index(self) -> int | None:
+        """`first_index`, if the file itself numbers its features."""
+        return self.first_index if self.has_indices else None
 
     @property
     def precomputed(self) -> bool:

@@ -35,6 +35,8 @@ class SparseRows(NamedTuple):
     leading: Floats
     entries: sparse.csr_array
     qids: list[str]
+    # Whether the indices rise along every line, as LIBSVM needs.
+    ascending: bool = True
 
 
 class _Line(NamedTuple):
@@ -66,19 +68,20 @@ def parse_rows(lines: Iterable[str], *, leading: int = 1, first_line: int = 1) -
         np.concatenate([block.leading for block in blocks]),
         sparse.vstack([block.entries for block in blocks], format="csr"),
         [qid for block in blocks for qid in block.qids],
+        all(block.ascending for block in blocks),
     )
 
 
 def read_svmlight(lines: Iterable[str], reading: Reading, purpose: Purpose) -> Data:
     """Indices count from 1, unless this file or the training data that it goes with uses 0."""
     lines = map(_with_label_one, lines) if purpose.wants is Learns.NOTHING else lines
-    leading, entries, qids = parse_rows(lines, first_line=reading.skip_rows + 1)
+    leading, entries, qids, _ = parse_rows(lines, first_line=reading.skip_rows + 1)
     y, groups = whole_if_possible(leading.ravel()), None
     if reading.groups is not None:
         if reading.groups.lower() != "qid" or not all(qids):
             raise InputError("its only groups are --groups qid, with a qid on every line")
         groups = read_labels(qids, Numbers("point"), "exact", lambda i: f"example {i + 1}")
-    data = Data(entries, y, groups, label="each line's first number")
+    data = Data(entries, y, groups, label="each line's first number", has_indices=True)
     like = purpose.like
     if (serials := like.serials if like else _serial_numbers(entries)) is not None:
         check_numbers(len(y) * len(serials))
@@ -153,10 +156,11 @@ def _parse_at_once(lines: list[_Line]) -> SparseRows:
     starts = np.cumsum([0, *(line.entries.count(":") for line in lines)], dtype=np.int32)
     shape = (len(lines), int(indices.max(initial=0)) + 1)
     entries = sparse.csr_array((values, indices.astype(np.int32), starts), shape=shape)
+    ascending, qids = entries.has_sorted_indices, [line.qid for line in lines]
     entries.sum_duplicates()
     if entries.nnz < len(indices):
         raise ValueError
-    return SparseRows(leading.reshape(len(lines), -1), entries, [line.qid for line in lines])
+    return SparseRows(leading.reshape(len(lines), -1), entries, qids, ascending)
 
 
 def _floats(text: str) -> Floats:

@@ -11,6 +11,7 @@ from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, Result, Status, first_few
 from svm_verify.golden.allowed_drift import Drift, Slack, beyond_rounding, moves_beyond_scores
 from svm_verify.golden.answers import Answer
+from svm_verify.golden.beyond import beyond_each_svm
 from svm_verify.golden.fitting import Fitted, certified
 from svm_verify.golden.known_failures import CostRecord, failing_of, is_known
 from svm_verify.golden.movement import Movement, movement_between
@@ -82,8 +83,9 @@ class CurrentModel:
     def of(cls, fitted: Fitted, bar: Bar) -> Self:
         result, measured = certified(fitted, bar)
         svms = []
-        for inner, own in zip(fitted.svms, measured, strict=True):
-            problem = CurrentProblem.of_svm(inner, fitted.X)
+        beyond = beyond_each_svm(fitted.tree)
+        for inner, own, far in zip(fitted.svms, measured, beyond, strict=True):
+            problem = CurrentProblem.of_svm(inner, fitted.X, far)
             rows = problem.tables["X"].rows
             drift = None if own is None else Drift(own, Slack.of(own), rows, inner.classifies)
             svms.append(CurrentSvm(inner.name, problem, Answer.of_svm(inner), drift))
@@ -145,6 +147,8 @@ class CurrentModel:
                 found.moved.append(f"around the SVM, {sentence}")
         found.lost = any(movement.lost for movement in [*inner, outer])
         found.unrecorded = sorted({part for was, now in parts for part in now.keys() - was.keys()})
+        if any(now.problem.probes not in ("", was.problem.probes) for was, now in pairs):
+            found.unrecorded.append("rows beyond this X")
         if found.regressed:
             return
         for (was, now), both, movement in zip(pairs, parts, inner, strict=True):

@@ -11,14 +11,13 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from sklearn import get_config
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
 from svm_verify.adapters.settings import kernel_of, stated_by
 from svm_verify.certifying.calibrated import Calibrated
 from svm_verify.certifying.other_data import OtherData
-from svm_verify.certifying.parts import Damaged, FittedPart, template_of
+from svm_verify.certifying.parts import WEIGHT, Damaged, FittedPart, way_to_the_svm, weight_keyword
 from svm_verify.certifying.training import Training
 from svm_verify.certifying.unwrapping import Seen, Unwrapped, is_a, transformed, unwrap
 from svm_verify.certifying.verdict import Certified
@@ -33,7 +32,7 @@ from svm_verify.kernels.kernel import Kernel
 from svm_verify.targets.inputs import seeded
 from svm_verify.tolerances.bar import Bar
 
-WEIGHT, CALIBRATION = "sample_weight", "calibration"
+CALIBRATION = "calibration"
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +106,7 @@ def fit_a_copy(estimator: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) ->
 def as_it_is(estimator: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) -> Fitted:
     """Take an estimator that is already fitted, on the data that the user says it saw."""
     fit_params = _addressed(estimator, fit_params)
-    known = {WEIGHT, "groups", _weight_keyword(estimator)}
+    known = {WEIGHT, "groups", weight_keyword(estimator)}
     if stray := [name for name in fit_params if name not in known and "__" not in name]:
         raise InputError(f"check_golden has no keyword {stray[0]!r}, and refit=False calls no fit")
     return _taken_apart(estimator, X, y, fit_params)
@@ -122,7 +121,7 @@ def certified(fitted: Fitted, bar: Bar) -> tuple[Result, list[Certified | None]]
 
 
 def _taken_apart(outer: Any, X: Any, y: Any, fit_params: Mapping[str, Any]) -> Fitted:
-    seen = Seen(X, y, fit_params.get(_weight_keyword(outer)), fit_params.get("groups"))
+    seen = Seen(X, y, fit_params.get(weight_keyword(outer)), fit_params.get("groups"))
     try:
         tree = served = take_apart(FittedPart("", outer, seen))
         if _has_taps(tree):
@@ -179,20 +178,9 @@ def _by_name(kernel: Kernel, own: Stated) -> dict[str, float | str]:
     }
 
 
-def _way_to_the_svm(estimator: Any) -> list[Any]:
-    """The estimator, then each Pipeline's last step or wrapper's estimator, down to the SVM.
-
-    It ends at a FrozenEstimator, which a clone shares with the user's own object.
-    """
-    if is_a(estimator, "FrozenEstimator"):
-        return [estimator]
-    inner = estimator.steps[-1][1] if hasattr(estimator, "named_steps") else template_of(estimator)
-    return [estimator, *([] if inner is None else _way_to_the_svm(inner))]
-
-
 def _make_repeatable(estimator: Any) -> None:
     """Put a `Tap` before each Pipeline's last step, and seed each calibrator's splitter."""
-    for part in _way_to_the_svm(estimator):
+    for part in way_to_the_svm(estimator):
         if isinstance(part, Pipeline) and len(part.steps) > 1:
             part.steps = [*part.steps[:-1], ("svm-verify-tap", Tap()), part.steps[-1]]
         splitter = part.cv if is_a(part, "CalibratedClassifierCV") else None
@@ -200,23 +188,11 @@ def _make_repeatable(estimator: Any) -> None:
             splitter.random_state = 0
 
 
-def _weight_keyword(estimator: Any) -> str:
-    """The keyword of the estimator's `fit` that becomes its SVM's sample weights; "" if none."""
-    *wrappers, svm = _way_to_the_svm(estimator)
-    if wrappers and get_config()["enable_metadata_routing"]:
-        if not hasattr(svm, "get_metadata_routing"):
-            return ""
-        request = svm.get_metadata_routing().fit.requests.get(WEIGHT)
-        return WEIGHT if request is True else request or ""
-    steps = [part.steps[-1][0] for part in wrappers if hasattr(part, "named_steps")]
-    return "__".join([*steps, WEIGHT])
-
-
 def _addressed(estimator: Any, fit_params: Mapping[str, Any]) -> dict[str, Any]:
     """Address a plain `sample_weight` to the SVM, since a Pipeline wants the name of the step."""
     given, keyword = (
         {k: v for k, v in fit_params.items() if v is not None},
-        _weight_keyword(estimator),
+        weight_keyword(estimator),
     )
     if WEIGHT in given and keyword.endswith(f"__{WEIGHT}"):
         if keyword in given:

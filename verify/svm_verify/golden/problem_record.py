@@ -1,7 +1,7 @@
 """The training problem of one SVM: as it is now, as a baseline keeps it, and what has changed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from svm_verify.core.arrays import Rows, as_floats, as_rows
 from svm_verify.core.findings import first_few
 from svm_verify.formats.records import Label, RowsRecord, class_indices, rows_of
 from svm_verify.golden.baseline_file import spread_rows
+from svm_verify.golden.beyond import Beyond
 from svm_verify.golden.fingerprint import CurrentRows, Fingerprint
 from svm_verify.golden.fitting import InnerSvm
 from svm_verify.tolerances.golden import same_setting
@@ -21,6 +22,7 @@ CLASSES_SHOWN = 10
 DIFFERS = {
     "X": "the rows that reach the SVM differ",
     "served": "the rows that reach it in predicting differ",
+    "beyond": "the steps change rows beyond the range of X, missing values or new categories",
     "kernel_values": "kernel values differ",
     "y": "y differs",
     "sample_weight": "sample_weight differs",
@@ -32,13 +34,17 @@ class ProblemRecord(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_o
 
     `served` is left out where it is X, and `sample_weight` where all are 1. `kernel_values` stand
     for a callable kernel. Where y is not numbers, it is taken as places among `classes`.
+    `beyond` and `probes` are those of `Beyond`. `break_ties` is None if it was not recorded.
     `whole` is never written: it has the tables of a version 1 file, to compare cell by cell.
     """
 
     settings: dict[str, float | str]
+    break_ties: bool | None = None
     classes: list[Label] = []
     X: Fingerprint
     served: Fingerprint | None = None
+    probes: str = ""
+    beyond: Fingerprint | None = None
     kernel_values: Fingerprint | None = None
     y: Fingerprint | None = None
     sample_weight: Fingerprint | None = None
@@ -52,20 +58,31 @@ class CurrentProblem:
     settings: dict[str, float | str]
     classes: list[Label]
     tables: dict[str, CurrentRows]
+    probes: str = ""
+    break_ties: bool | None = None
 
     @classmethod
-    def of_svm(cls, inner: InnerSvm, X: Any) -> Self:
+    def of_svm(cls, inner: InnerSvm, X: Any, beyond: Beyond) -> Self:
         """X is the data as the user gave it, before any step."""
         rows = as_rows(inner.rows)
         tables, served = {"X": rows}, as_rows(inner.served)
         if served.shape != rows.shape or abs(served - rows).max() > 0:
             tables["served"] = served
+        if beyond.rows is not None:
+            tables["beyond"] = beyond.rows
         if inner.kernel.function:
             sample = spread_rows(rows.shape[0], KERNEL_ROWS)
             tables["kernel_values"] = inner.kernel.matrix(rows[sample], rows, sample)
         y = [] if inner.y is None else plain_labels(inner.y)
         single = _has_float32(X) or _has_float32(inner.rows)
-        return cls.of(inner.settings, tables, y, inner.sample_weight, single=single)
+        problem = cls.of(inner.settings, tables, y, inner.sample_weight, single=single)
+        # Votes seldom tie at a training row, so no recorded label need show how ties are broken.
+        break_ties = (
+            bool(getattr(inner.svm, "break_ties", False))
+            if len(set(y)) > 2 and inner.classifies
+            else None
+        )
+        return replace(problem, probes=beyond.probes, break_ties=break_ties)
 
     @classmethod
     def of(
@@ -101,7 +118,14 @@ class CurrentProblem:
             return old if old and holds else Fingerprint.of(table)
 
         kept = {name: fingerprint(name) for name in self.tables}
-        return ProblemRecord(settings=self.settings, classes=self.classes, whole={}, **kept)
+        return ProblemRecord(
+            settings=self.settings,
+            classes=self.classes,
+            probes=self.probes,
+            break_ties=self.break_ties,
+            whole={},
+            **kept,
+        )
 
     def changes_from(self, old: ProblemRecord) -> Iterator[str]:
         """A sentence for each way in which this is not the recorded problem."""
@@ -112,6 +136,8 @@ class CurrentProblem:
             before, after = (own.get(name, "not set") for own in (old.settings, self.settings))
             if not same_setting(before, after, single):
                 yield f"{name} was {before} and is {after}"
+        if {old.break_ties, self.break_ties} == {False, True}:
+            yield f"break_ties was {old.break_ties} and is {self.break_ties}"
         if old.classes != self.classes:
             yield f"the labels in y were {_listed(old.classes)} and are {_listed(self.classes)}"
         if old.X.shape[0] == self.row_count:
@@ -120,7 +146,9 @@ class CurrentProblem:
     def _changed_tables(self, old: ProblemRecord) -> Iterator[str]:
         for name, differs in DIFFERS.items():
             recorded, table = getattr(old, name), self.tables.get(name)
-            if recorded is None and table is None:
+            if (recorded is None and table is None) or (
+                name == "beyond" and old.probes != self.probes
+            ):
                 continue
             whole = old.whole.get(name)
             if name == "served":

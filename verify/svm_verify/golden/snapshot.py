@@ -10,14 +10,14 @@ from msgspec import Meta, Struct
 from svm_verify.core.arrays import as_rows
 from svm_verify.core.errors import InputError
 from svm_verify.formats.records import Label, RowsRecord, rows_of, rows_record
-from svm_verify.formats.versioned import read_versioned, write_versioned
+from svm_verify.formats.versioned import read_versioned, unchanged, write_versioned
 from svm_verify.golden.allowed_drift import Slack
 from svm_verify.golden.answers import SCORED_ROWS, Answer
 from svm_verify.golden.baseline_file import check_seal, seal_of, spread_rows
 from svm_verify.golden.known_failures import CostRecord, Failing
 from svm_verify.golden.problem_record import CurrentProblem, ProblemRecord
 
-FORMAT, VERSION = "svm-verify estimator baseline", 2
+FORMAT, VERSION = "svm-verify estimator baseline", 3
 
 
 class SvmRecord(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
@@ -59,7 +59,7 @@ def write_snapshot(path: Path, snapshot: Snapshot) -> None:
 
 
 def read_snapshot(path: Path) -> Snapshot:
-    snapshot = read_versioned(path, Snapshot, FORMAT, VERSION, [_from_version_1])
+    snapshot = read_versioned(path, Snapshot, FORMAT, VERSION, [_from_version_1, unchanged])
     check_seal(path, snapshot.seal, snapshot.limits, '"slack", "cost" or "failing"')
     return snapshot
 

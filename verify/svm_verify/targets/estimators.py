@@ -8,7 +8,7 @@ from msgspec.structs import replace as amended
 from svm_verify.adapters.attributes import fitted_attributes
 from svm_verify.adapters.shapes import OutputError
 from svm_verify.adapters.svm_type import role_of, tags_of
-from svm_verify.adapters.translate import evidence_from_estimator, require_equal
+from svm_verify.adapters.translate import check_raw_scores, evidence_from_estimator
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.task import Task
 from svm_verify.core.uses import Use
@@ -18,9 +18,6 @@ from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.handwritten.plan import KernelSource, Plan
 from svm_verify.targets.inputs import InputCopies, plain_labels, restated, restated_rows
 from svm_verify.targets.usage import fit_in_use, in_form, uses_of
-
-# A one-class model's scores before their bias, and that bias negated.
-RAW_SCORES = ("score_samples", "offset_")
 
 
 class DropIn:
@@ -97,9 +94,7 @@ def fit_and_ask(
     evidence = evidence_from_estimator(model, task, probes, request.single_rows, asked)
     if is_drop_in:
         evidence = replace(evidence, attributes=fitted_attributes(model, task))
-        if evidence.scores is not None and all(hasattr(model, name) for name in RAW_SCORES):
-            shifted = model.score_samples(asked) - model.offset_
-            require_equal(evidence.scores, shifted, "decision_function and score_samples − offset_")
+        check_raw_scores(model, asked, evidence)
     if request.use is Use.FLOAT32:  # It may fairly compute in the precision that it is given.
         evidence = replace(evidence, single_precision=True)
     if evidence.recoded_labels and not task.has_labels and role_of(plan.blueprint.kind):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.certifying.exports.comparing import JudgedOutput, Reference
-from svm_verify.certifying.exports.sides import Estimator, Function, Side, side_of
+from svm_verify.certifying.exports.sides import Estimator, Function, ModelFile, Side, side_of
 from svm_verify.certifying.exports.stages import Stages
 from svm_verify.certifying.raw_rows import RawRows
 from svm_verify.certifying.unwrapping import row_count
@@ -32,9 +32,14 @@ def certify_export(model: Any, exported: Any, X: Any) -> Result:
     return replace(certify_sides(side_of(model), side_of(exported), X), command="certify-export")
 
 
-def certify_sides(source: Side, export: Side, X: Any) -> Result:
+def certify_sides(source: Side, export: Side, X: Any, first_index: int | None = None) -> Result:
+    """`first_index` is that of the first feature of X, if its file numbers them."""
     if isinstance(source, Function):
         raise InputError("the model comes first: a fitted estimator, or a model file's path")
+    for side in (source, export):
+        if isinstance(side, ModelFile) and side.trained.numbers_its_features:
+            first_index = side.trained.first_index if first_index is None else first_index
+            side.shift = side.trained.first_index - first_index
     rows = RawRows.of(X, source.categories())
     with np.errstate(all="ignore"):
         reference = _reference(source, rows, export)

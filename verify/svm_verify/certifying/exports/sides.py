@@ -227,6 +227,9 @@ class GraphFile(Side):
 class ModelFile(Side):
     """A LIBSVM or JSON model. Its answers are computed here, as `svm-predict` would give them."""
 
+    # The column of X that is the model's first feature. It is −1 if X lacks that feature.
+    shift = 0
+
     def __init__(self, name: str, trained: Trained) -> None:
         self.name, self.trained, storage = name, trained, trained.storage
         self.unit = min(max(FLOAT32_UNIT, storage.u or 0, storage.vector_u or 0), COARSEST_UNIT)
@@ -246,7 +249,7 @@ class ModelFile(Side):
     def cores(self, X: Any) -> list[Core]:
         rows, model = as_rows(X), self.trained.model
         if model.kernel.name != "precomputed":
-            rows, model = same_width(rows, model, 0)
+            rows, model = same_width(rows, model, self.shift)
         elif model.support is not None and model.support.max(initial=0) >= rows.shape[1]:
             raise InputError("each row needs its kernel value with every training row")
         return [Core("the SVM", model, rows, is_linear=model.multiclass != "ovo")]

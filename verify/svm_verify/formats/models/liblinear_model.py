@@ -52,6 +52,8 @@ def read_liblinear(text: str) -> Trained:
         labels = header.many("label", np.int64)
         if not 2 <= header.one("nr_class", int) == len(labels) == len(set(labels)):
             raise InputError("nr_class must be the number of different labels, 2 or more")
+    elif header.one("nr_class", int) != 2:
+        raise InputError("nr_class must be 2 in a regression, as LIBLINEAR writes it")
     features, B = header.one("nr_feature", int), header.one("bias", float)
     if features < 1 or not np.isfinite(B):
         raise InputError("nr_feature must be 1 or more, and bias a finite number")

@@ -85,7 +85,14 @@ def read_libsvm(text: str) -> Trained:
     labels = header.many("label", np.int64) if classifies else SIGNS
     if header.one("nr_class", int) != len(labels) or len(labels) < 2:
         raise InputError(f"nr_class must be the number of labels, 2 or more; it has {len(labels)}")
-    slots, entries, _ = parse_rows(lines[end + 1 :], leading=len(labels) - 1, first_line=end + 2)
+    slots, entries, _, ascending = parse_rows(
+        lines[end + 1 :], leading=len(labels) - 1, first_line=end + 2
+    )
+    if not ascending:
+        raise InputError(
+            "the indices of a support vector do not rise, so LIBSVM would load it and compute "
+            "wrong kernel values: sort them before they are written"
+        )
     if (total := header.one("total_sv", int)) != len(slots):
         raise InputError(f"total_sv is {total:,} but {len(slots):,} follow: is it cut short?")
     # Features count from 1, unless the model shows otherwise.

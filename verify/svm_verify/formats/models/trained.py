@@ -9,7 +9,7 @@ import numpy as np
 from svm_verify.core.arrays import Indices, Rows
 from svm_verify.core.evidence import Stated, Storage
 from svm_verify.core.formulation import Learns
-from svm_verify.core.model import Model
+from svm_verify.core.model import LinearModel, Model
 from svm_verify.formats.models.onnx_graph import Graph
 
 
@@ -29,6 +29,12 @@ class Trained:
     @property
     def learns(self) -> Learns:
         return self.stated.types[0].learns
+
+    @property
+    def numbers_its_features(self) -> bool:
+        """Whether its vectors name their features by index, as only LIBSVM's do."""
+        has_vectors = self.model.kernel.has_formula and not isinstance(self.model, LinearModel)
+        return self.from_libsvm and has_vectors
 
     def for_serials(self, serials: Indices | None) -> Self:
         """LIBSVM names precomputed rows by serial number. Name them by their place instead."""
