@@ -54,7 +54,7 @@ def test_embeddings_give_a_small_file(path):
     labels = np.arange(7000) % 2
     rows = np.random.default_rng(0).normal(size=(7000, 768)) + labels[:, None]
     check_golden(SVC(), rows, labels, path, record=True)
-    assert path.stat().st_size < 130_000
+    assert path.stat().st_size < 150_000
     rows[4321, 700] += 1e-6
     with pytest.raises(AssertionError, match=r"the cell \[4321, 700\]"):
         check_golden(SVC(), rows, labels, path)

@@ -1,5 +1,6 @@
 """`check_golden` on estimators that hold several SVMs."""
 
+import json
 import pickle
 
 import numpy as np
@@ -175,3 +176,13 @@ def test_another_way_to_break_ties_is_a_regression(path):
     check_golden(scaled(SVC()), X, y, path, record=True)
     with pytest.raises(AssertionError, match="break_ties was False and is True"):
         check_golden(scaled(SVC(break_ties=True)), X, y, path)
+
+
+def test_a_version_2_baseline_opens_and_says_what_it_lacks(path):
+    model = scaled(SVC(break_ties=True))
+    check_golden(model, X, y, path, record=True)
+    content = json.loads(path.read_text()) | {"version": 2}
+    for key in ("probes", "beyond", "break_ties"):
+        del content["svms"][0]["problem"][key]
+    path.write_text(json.dumps(content))
+    assert any("rows beyond this X" in note for note in check_golden(model, X, y, path).notes)
