@@ -14,7 +14,7 @@ from svm_verify.checks.objective import first_step, judge_w
 from svm_verify.core.arrays import Floats
 from svm_verify.core.findings import any_failed
 from svm_verify.core.mistakes import Cause, Mistake
-from svm_verify.diagnosis.linear import mistaken_linear_tasks, mistaken_penalties
+from svm_verify.diagnosis.settings import mistaken_linear_tasks, mistaken_penalties
 from svm_verify.optimum.api import solve_task
 from svm_verify.tolerances.objective import CLEAR_BIAS, FITTING_SHARE, STRAIGHT_AHEAD
 

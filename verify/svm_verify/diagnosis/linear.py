@@ -12,8 +12,11 @@ from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Verdict, verdict_of
 from svm_verify.core.mistakes import SWAPPED, Cause, Mistake
 from svm_verify.core.model import LinearModel
-from svm_verify.core.schemes import OneVsRest
-from svm_verify.core.task import Task
+from svm_verify.diagnosis.settings import (
+    mistaken_linear_tasks,
+    mistaken_penalties,
+    mistaken_weights,
+)
 from svm_verify.formulations.linear import FREE
 from svm_verify.optimum.binary import solve_problem
 from svm_verify.tolerances.causes import UNEXPLAINED_SHARE, is_unscaled
@@ -25,75 +28,6 @@ NEARLY_OPTIMAL = Cause(
     "its objective is within a tenth of tol, but that is flat enough to leave the scores off: "
     "tighten its stopping rule. If that changes nothing, a setting is slightly off",
 )
-
-Mistaken = Iterator[tuple[Cause, Task]]
-
-
-def mistaken_linear_tasks(task: Task) -> Mistaken:
-    """The task under each mistake in the settings that only the linear types have."""
-    own, losses = task.formulation.settings, task.formulation.losses
-    if not losses:
-        return
-    B = own["intercept_scaling"] if own["fit_intercept"] else 0.0
-    biases = {
-        0.0: "had no bias",
-        FREE: "left the bias free, as SVC and SGDClassifier do",
-        1.0: "penalised the bias as intercept_scaling = 1 does",
-    }
-    if B and B not in biases:
-        biases |= {B**2: "squared intercept_scaling", B**0.5: "took intercept_scaling's root"}
-    for other, how in biases.items():
-        if other != B:
-            cause = Cause(Mistake.BIAS, f"behaves as if it {how}", how)
-            yield cause, task.with_settings(fit_intercept=other > 0, intercept_scaling=other or 1.0)
-    loss = next(loss for loss in losses if loss != own["loss"])
-    cause = Cause(Mistake.OBJECTIVE, f"behaves as if the loss were {loss}, not {own['loss']}", loss)
-    yield cause, task.with_settings(loss=loss)
-    if (epsilon := own.get("epsilon")) is not None:
-        widths = {"0": 0.0, "0.1": 0.1, "halved": epsilon / 2, "doubled": 2 * epsilon}
-        for how, other in widths.items():
-            cause = Cause(Mistake.EPSILON, f"behaves as if epsilon were {how}", how)
-            yield cause, task.with_settings(epsilon=other)
-
-
-def mistaken_weights(task: Task) -> Mistaken:
-    """The task under each mistake in weighting its rows."""
-    tasks = {}
-    if task.sample_weight is not None:
-        tasks["the sample weights were ignored"] = replace(task, sample_weight=None)
-        tasks["the sample weights were divided by their mean"] = replace(
-            task, sample_weight=task.sample_weight / task.sample_weight.mean()
-        )
-    if task.class_weight is not None:
-        tasks["the class weights were ignored"] = replace(task, class_weight=None)
-        if not isinstance(task.scheme, OneVsRest):
-            swapped = task.class_weight[::-1]
-            tasks["the class weights were in reverse order"] = replace(task, class_weight=swapped)
-        elif task.scheme.weights_the_rest:
-            how = 'only the class that stands against the rest were weighted (multiclass "ovr")'
-            tasks[how] = replace(task, multiclass="ovr")
-        else:
-            how = 'every row kept the weight of its own class (multiclass "ovr-rows")'
-            tasks[how] = replace(task, multiclass="ovr-rows")
-    for how, other in tasks.items():
-        yield Cause(Mistake.WEIGHTS, f"behaves as if {how}", how), other
-
-
-def mistaken_penalties(task: Task) -> list[tuple[Cause, Task]]:
-    """The task under each mistake in weighing the loss against the penalty."""
-    count = len(task.y)
-    factors = {
-        "halved: the penalty is doubled, or the loss has a factor of ½": 1 / 2,
-        "doubled: the penalty is halved": 2,
-        "divided by the number of rows": 1 / count,
-        "multiplied by the number of rows": count,
-        "1: is it ignored?": 1 / task.C,
-    }
-    texts = {f"behaves as if C were {how}": factor for how, factor in factors.items()}
-    return [
-        (Cause(Mistake.C, text, text), task.with_settings(C=task.C * factor))
-        for text, factor in texts.items()
-    ]
 
 
 def explain_w(judgement: Judgement) -> Cause | None:

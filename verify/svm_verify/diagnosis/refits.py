@@ -1,6 +1,6 @@
 """Why scores or labels are not the optimum's: solve the task under each known mistake."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -15,8 +15,8 @@ from svm_verify.core.mistakes import BATCHING, SWAPPED, Cause, Mistake
 from svm_verify.core.task import Task
 from svm_verify.diagnosis.bias import bias_cause, known_biases
 from svm_verify.diagnosis.kernels import kernel_mistakes
-from svm_verify.diagnosis.linear import mistaken_linear_tasks
 from svm_verify.diagnosis.outputs import Variants, rescaled
+from svm_verify.diagnosis.settings import Mistaken, mistaken_linear_tasks, mistaken_penalties
 from svm_verify.optimum.api import solve_problem
 from svm_verify.tolerances.causes import UNEXPLAINED_SHARE
 
@@ -79,15 +79,14 @@ def _variants(task: Task, band: Band, seen: ScoreRange, best: Floats) -> Variant
         yield Cause(Mistake.BIAS, f"behaves as if the bias were off by {shift:+.2g}"), best + shift
 
 
-def _mistaken_tasks(task: Task) -> Iterator[tuple[Cause, Task]]:
+def _mistaken_tasks(task: Task) -> Mistaken:
     for cause, kernel in kernel_mistakes(task.kernel, task.X):
         yield cause, replace(task, kernel=kernel)
     yield from mistaken_linear_tasks(task)
     count, formulation = len(task.y), task.formulation
     if "C" in formulation.settings:
-        text = "behaves as if C were divided by the number of rows"
-        yield Cause(Mistake.C, text, text), task.with_settings(C=task.C / count)
-    for name in _numeric_settings(task):
+        yield from mistaken_penalties(task)
+    for name in (name for name in _numeric_settings(task) if name != "C"):
         text = f"behaves as if {name} were {formulation.defaults[name]:g}: is it ignored?"
         yield Cause(Mistake(name), text), task.with_settings(**{name: formulation.defaults[name]})
     for end, row in (("last", count - 1), ("first", 0)):

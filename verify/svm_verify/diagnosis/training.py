@@ -6,7 +6,6 @@ Hypotheses with fewer free parameters are tried first, and the first that holds 
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
@@ -21,6 +20,7 @@ from svm_verify.diagnosis.data import other_labels, other_rows, scaled_target
 from svm_verify.diagnosis.kernels import kernels_in_training
 from svm_verify.diagnosis.progress import explain_progress
 from svm_verify.diagnosis.scales import every_setting, normalised_target, scaled_answer
+from svm_verify.diagnosis.settings import mistaken_weights
 from svm_verify.diagnosis.suspect import Hypotheses, Suspect
 from svm_verify.tolerances.bar import DOUBT_FACTOR
 
@@ -126,21 +126,8 @@ def _bias(suspect: Suspect, *, clear: bool) -> Hypotheses:
 
 
 def _weights(suspect: Suspect) -> Hypotheses:
-    task = suspect.task
-    kinds = {"class_weight": "class weights", "sample_weight": "sample weights"}
-    given = [name for name in kinds if getattr(task, name) is not None]
-    for names in [*([name] for name in given), *([given] if len(given) > 1 else [])]:
-        dropping: dict[str, Any] = dict.fromkeys(names)
-        text = f"behaves as if the {' and '.join(kinds[name] for name in names)} were ignored"
-        yield (
-            Cause(Mistake.WEIGHTS, text, text),
-            suspect.under(replace(task, **dropping)),
-        )
-    if task.class_weight is not None:
-        swapped, sides = task.class_weight.copy(), list(task.scheme.columns[suspect.index])
-        swapped[sides] = swapped[sides[::-1]]
-        text = "behaves as if each class had the other's weight"
-        yield Cause(Mistake.WEIGHTS, text, text), suspect.under(replace(task, class_weight=swapped))
+    for cause, task in mistaken_weights(suspect.task, suspect.index):
+        yield cause, suspect.under(task)
 
 
 def _tube(suspect: Suspect) -> Hypotheses:
