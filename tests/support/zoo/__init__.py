@@ -11,12 +11,22 @@ from support.zoo import (
     faulty_libraries,
     faulty_outputs,
     faulty_smo,
+    look_alikes,
     sound,
 )
 from support.zoo.base import Svm
 from support.zoo.hiding import labels_only, scores_only
 
-__all__ = ["FAULTY", "FAULTY_LIBRARIES", "HANGING", "SOUND", "Svm", "labels_only", "scores_only"]
+__all__ = [
+    "FAULTY",
+    "FAULTY_LIBRARIES",
+    "HANGING",
+    "LOOK_ALIKES",
+    "SOUND",
+    "Svm",
+    "labels_only",
+    "scores_only",
+]
 
 
 def classes_in(*modules):
@@ -33,3 +43,4 @@ FAULTY = classes_in(faulty_fitting, faulty_smo, faulty_outputs, faulty_corners)
 HANGING = FAULTY.pop("HangsOnFlatPair")
 SOUND = {"Svm": Svm, **classes_in(sound)}
 FAULTY_LIBRARIES = {n: c for n, c in classes_in(faulty_libraries).items() if not n.startswith("_")}
+LOOK_ALIKES = {n: c for n, c in classes_in(look_alikes).items() if not n.startswith("_")}

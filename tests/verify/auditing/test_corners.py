@@ -83,7 +83,7 @@ class GammaAlwaysAuto(Svm):
 @pytest.mark.parametrize(
     ("solver", "wording"),
     [
-        (scores_only(CHalved), "C were off by -50.0%"),
+        (scores_only(CHalved), "C were halved"),
         (GammaStuck, "gamma were 0.5, not 0.375: it is off by"),
         (GammaAlwaysAuto, 'replaced by "auto"'),
     ],

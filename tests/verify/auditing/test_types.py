@@ -274,6 +274,9 @@ def test_the_pytest_helper_reads_the_type(target, check):
         ("one-class", "ScaledToSumToOne", "alphas sum to 1"),
         ("epsilon-svr", "TargetStandardised", "target were standardised"),
         ("nu-svr", "TargetStandardised", "target were standardised"),
+        ("nu-svr", "SquaredLoss", "loss were squared"),
+        ("nu-svr", "BoxOfOne", "alphas were bounded by 1, not by C = 0.75"),
+        ("epsilon-svr", "TargetCastToInteger", "targets were cast to integers"),
         ("nu-svr", "NuAndCExchanged", "C = 0.3125 and nu = 0.75, not C = 0.75 and nu = 0.3125"),
     ],
 )

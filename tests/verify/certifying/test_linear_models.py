@@ -121,7 +121,7 @@ def test_outputs_are_held_to_w():
         def predict(self, X):
             return ~super().predict(X)
 
-    assert "swapped" in only_cause(certify(Negated().fit(X, TWO), X, TWO))
+    assert "labels are the opposite" in only_cause(certify(Negated().fit(X, TWO), X, TWO))
 
 
 def test_scores_alone_show_w():

@@ -10,6 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from support.libsvm_models import plain_job
+from support.zoo import LOOK_ALIKES
 from support.zoo.base import Smo, Svm, is_free
 from svm_verify import audit, certify
 
@@ -19,6 +20,12 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 def first_cause(target, only="linear-[slobnuw]*", skip="large sparse weights batch"):
     result = audit(target, only=only, skip=skip, jobs=0, shrink=False)
     return result.failures[0].mistake, result.failures[0].cause
+
+
+@pytest.mark.parametrize("solver", LOOK_ALIKES.values(), ids=LOOK_ALIKES)
+def test_faults_that_look_alike_are_told_apart(solver):
+    mistake, cause = first_cause(solver, only=solver.shows_in, skip=())
+    assert (mistake, solver.words in cause) == (solver.mistake, True), cause
 
 
 class ErrorsFromSigns(Smo):
@@ -84,6 +91,16 @@ class OtherKernelInTraining(Svm):
 )
 def test_a_slip_inside_smo_is_not_called_an_early_stop(solver, words):
     assert words in first_cause(solver)[1]
+
+
+def test_a_gradient_that_is_wrong_only_after_shrinking_points_there():
+    class StaleAfterShrinking(StaleErrorCache):
+        def fit_pair(self, K, y, C):
+            kind = StaleErrorCache if len(y) > 15 else Svm
+            return kind.fit_pair(kind(), K, y, C)
+
+    only = "*-separable *-low-C *-unbalanced linear-shrinking"
+    assert "If it shrinks" in first_cause(StaleAfterShrinking, only=only, skip=())[1]
 
 
 def test_two_mistakes_are_both_named():

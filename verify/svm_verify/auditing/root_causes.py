@@ -9,68 +9,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from svm_verify.auditing.patterns import CATCH_ALLS, CONFINED, pattern_of
 from svm_verify.auditing.trials import Trial
-from svm_verify.cases.case import Case
 from svm_verify.core.findings import Finding, Status, blame
 from svm_verify.core.mistakes import Cause, Ladder, Mistake
-from svm_verify.core.uses import Use, use_of
-from svm_verify.diagnosis.progress import FROM_SIGNS, SIGNS_SUFFICE
 from svm_verify.kernels.kernel import KERNEL_NAMES
 
-# What a single case is blamed on when no particular mistake explains it.
-CATCH_ALLS = (
-    None,
-    Mistake.STOPPED_EARLY,
-    Mistake.CLIPPING,
-    Mistake.EQUALITY,
-    Mistake.SCORES,
-    Mistake.GRADIENT,
-)
 # Other faults often look like an early stop, but an early stop seldom looks like anything else.
-DISCOUNTS: dict[str | None, float] = {None: 3.5, Mistake.STOPPED_EARLY: 2.0}
-# An early stop has a telling look half the time, so this many, and this share, are no chance.
-FEWEST_ALIKE, SHARE_ALIKE = 8, 0.9
-# What it means when these cases alone fail.
-CONFINED = {
-    "unsorted": Cause(
-        Mistake.DATA, "only unsorted sparse rows fail: are indices assumed to be sorted?"
-    ),
-    "sparse": Cause(Mistake.DATA, "only sparse input fails: its path differs from the dense one"),
-    "refit": Cause(
-        Mistake.STATE, "only a second fit of one object fails: is state kept between fits?"
-    ),
-    "interleaved": Cause(
-        Mistake.STATE, "a model fails once another is made: do they share their state?"
-    ),
-    "balanced": Cause(
-        Mistake.WEIGHTS, 'only "balanced" fails: is it rows / (classes · rows in class)?'
-    ),
-    "weights": Cause(
-        Mistake.WEIGHTS, "only weighted cases fail: are weights ignored or misplaced?"
-    ),
-    "multiclass": Cause(Mistake.LAYOUT, "only multiclass cases fail: are pairs or votes mixed up?"),
-    "many-features": Cause(
-        Mistake.FEATURES, "only very wide rows fail: are the last features dropped?"
-    ),
-    "far": Cause(
-        Mistake.SCORES, "only rows far from the data fail: is something clipped, or exp wrong?"
-    ),
-    "batch": Cause(Mistake.BATCH, "only large batches fail: is the last block scored wrongly?"),
+DISCOUNTS: dict[str | None, float] = {
+    None: 3.5,
+    Mistake.STOPPED_EARLY: 2.0,
+    Mistake.ORDER: 2.0,
 }
-LONG_RUNS = (
-    "only runs of many steps fail. If it shrinks, is a row that was set aside swapped wrongly, "
-    "never checked again, or given a wrong gradient? If not, is there a cap on steps?"
-)
-# When only the cases of one use fail. The other uses are forms of input.
-USE_MISTAKES = {
-    Use.SET_PARAMS: Mistake.STATE,
-    Use.CLONE: Mistake.STATE,
-    Use.RELOAD: Mistake.SAVING,
-    Use.RAW_LABELS: Mistake.LABELS,
-    Use.WEIGHTLESS_CLASS: Mistake.WEIGHTS,
-    Use.CACHE: Mistake.GRADIENT,
-    Use.LONG: Mistake.STOPPED_EARLY,
-}
+# A particular mistake that fits one case alone may do so by luck.
+LONE_WEIGHT = 0.25
 
 
 class RootCause(NamedTuple):
@@ -85,7 +37,7 @@ class RootCause(NamedTuple):
 
     @property
     def example(self) -> Finding:
-        return next(f for f in _wrong(self.trials[0]) if f.mistake == self.mistake)
+        return next(f for f in self.trials[0].wrong if f.mistake == self.mistake)
 
 
 def with_ladder_ends(trials: Sequence[Trial]) -> list[Trial]:
@@ -109,10 +61,10 @@ def root_causes(trials: Sequence[Trial]) -> list[RootCause]:
     """The commonest diagnosis of wrong answers, then any other that is corroborated."""
     groups: dict[Mistake | Ladder | None, list[Trial]] = {}
     for trial in trials:
-        for mistake in dict.fromkeys(finding.mistake for finding in _wrong(trial)):
+        for mistake in dict.fromkeys(finding.mistake for finding in trial.wrong):
             groups.setdefault(mistake, []).append(trial)
     ranked = sorted((_typical_first(*group) for group in groups.items()), key=_rank)
-    failures = Counter(tag for trial in trials if _wrong(trial) for tag in trial.case.tags)
+    failures = Counter(tag for trial in trials if trial.wrong for tag in trial.case.tags)
     return ranked[:1] + [root for root in ranked[1:] if _is_corroborated(root, failures)]
 
 
@@ -139,6 +91,8 @@ def _rank(root: RootCause) -> tuple[bool, float, bool]:
     Undiagnosed failures are discounted, so they lead only when they far outnumber a named mistake.
     """
     weight = len(root.trials) / DISCOUNTS.get(root.mistake, 1)
+    if len(root.trials) == 1 and root.mistake not in CATCH_ALLS:
+        weight = LONE_WEIGHT
     return root.is_ladder, -weight, root.mistake in CATCH_ALLS
 
 
@@ -158,7 +112,7 @@ def attributed(trials: Sequence[Trial]) -> list[Trial]:
         return list(trials)
     main, standing = roots[0], {root.mistake for root in roots}
     example = main.example
-    pattern = _pattern(trials, example)
+    pattern = pattern_of(trials, example)
     if pattern and standing - {main.mistake, pattern.mistake}:
         pattern = None
 
@@ -169,55 +123,9 @@ def attributed(trials: Sequence[Trial]) -> list[Trial]:
             return replace(finding, mistake=pattern.mistake, cause=pattern.text)
         if finding.mistake in standing:
             return finding
-        cause = example.cause and f"probably as on {example.case}: {example.cause}"
+        elsewhere = "" if finding.case == example.case else f"probably as on {example.case}: "
+        cause = example.cause and elsewhere + example.cause
         return replace(finding, mistake=main.mistake, cause=cause)
 
     ordered = dict.fromkeys([*(root.trials[0] for root in roots), *trials])
     return [replace(trial, findings=tuple(map(blamed, trial.findings))) for trial in ordered]
-
-
-def _pattern(trials: Sequence[Trial], example: Finding) -> Cause | None:
-    """What the failing cases have in common, where no particular mistake explains them."""
-    mistake, cause_seen = example.mistake, example.cause
-    failing = [trial.case for trial in trials if _wrong(trial)]
-    passing = [trial.case for trial in trials if trial.status is Status.PASS]
-    stops = [f.guess for trial in trials for f in _wrong(trial) if f.mistake == mistake]
-    if stops.count(SIGNS_SUFFICE) >= max(FEWEST_ALIKE, SHARE_ALIKE * len(stops)):
-        return FROM_SIGNS
-    uses = [use for case in failing if (use := use_of(case.tags))]
-    if passing and len(uses) == len(failing):
-        # Whatever the wrong answer looks like, the same problem is solved rightly otherwise.
-        tags = ", ".join(dict.fromkeys(uses))
-        text = f"only the {tags} cases fail, which were built to expose {failing[0].exposes}"
-        return Cause(USE_MISTAKES.get(uses[0], Mistake.INPUT), text)
-    all_large = passing and all("large" in case.tags for case in failing)
-    if mistake in CATCH_ALLS and all_large and any("shrinking" in case.tags for case in failing):
-        return Cause(mistake or Mistake.GRADIENT, LONG_RUNS)
-    for tag, cause in CONFINED.items():
-        confined = all(tag in case.tags for case in failing)
-        # Kept state looks like a wrong gamma or weight, but a first fit has those right.
-        is_open = mistake in CATCH_ALLS or cause.mistake is Mistake.STATE
-        if is_open and confined and any(tag not in case.tags for case in passing):
-            return cause
-    if mistake in CATCH_ALLS and (kernel := _only_failing_kernel(failing, passing)):
-        text = f"only cases with the {kernel} kernel fail: is it computed, or stored, wrongly?"
-        return Cause(Mistake.KERNEL, text) if mistake in (None, Mistake.GRADIENT) else None
-    if mistake in CATCH_ALLS and passing and len({case.exposes for case in failing}) == 1:
-        text = f"the only cases that fail were built to expose {failing[0].exposes}"
-        seen = f"{cause_seen}.".replace("?.", "?")
-        return Cause(mistake or Mistake.EXPOSED, f"{seen} Also, {text}" if mistake else text)
-    return None
-
-
-def _only_failing_kernel(failing: list[Case], passing: list[Case]) -> str | None:
-    """The kernel of every failing case, if most of its small cases fail and another's pass."""
-    for kernel in KERNEL_NAMES:
-        own = [kernel in case.tags for case in passing if "small" in case.tags]
-        failed = sum("small" in case.tags for case in failing)
-        if all(kernel in case.tags for case in failing) and failed > sum(own) and not all(own):
-            return kernel
-    return None
-
-
-def _wrong(trial: Trial) -> list[Finding]:
-    return [finding for finding in trial.findings if finding.status is Status.FAIL]

@@ -64,6 +64,11 @@ class Trial:
     def failed(self) -> bool:
         return any(finding.failed for finding in self.findings)
 
+    @property
+    def wrong(self) -> list[Finding]:
+        """The findings of a wrong answer, as against a crash."""
+        return [finding for finding in self.findings if finding.status is Status.FAIL]
+
 
 def by_type(trials: Sequence[Trial]) -> dict[str, list[Trial]]:
     """The trials of each type of SVM, which has its own verdict and its own causes."""

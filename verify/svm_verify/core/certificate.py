@@ -97,7 +97,11 @@ class Certificate:
         """The middle of that interval, with rounding residue in β counted as at its bound."""
         if not self.problem.sums:
             return self.problem.bias_scale * float(self.fit.beta.sum())
-        ends = [end for end in self.bias_range(self.residue) if np.isfinite(end)]
+        return self.level()
+
+    def level(self, among: NDArray[np.bool_] | bool = True) -> float:
+        """The bias that would suit some rows best, if they had one of their own."""
+        ends = [end for end in self.bias_range(self.residue, among) if np.isfinite(end)]
         return float(np.mean(ends)) if ends else 0.0
 
     def bias_range(

@@ -21,6 +21,7 @@ class Mistake(StrEnum):
     STOPPED_EARLY = "stopped-early"
     GRADIENT = "gradient"
     START = "start"
+    ORDER = "order"
     ACCURACY = "accuracy"
     NOT_FINITE = "not-finite"
     STATE = "state"
@@ -75,7 +76,15 @@ class Cause(NamedTuple):
     guess: str = ""
 
 
-BATCHING = Cause(Mistake.BATCH, "a row is answered differently in a batch than alone")
-STRANGER = Cause(Mistake.LABELS, "a label is none of the classes: is sign(0) = 0 returned?")
-NOT_FINITE = Cause(Mistake.NOT_FINITE, "is there a division by zero?")
+BATCHING = Cause(
+    Mistake.BATCH,
+    "a row is answered differently in a batch than alone: does scoring use other rows, or memory "
+    "that it has not set?",
+)
+STRANGER = Cause(
+    Mistake.LABELS,
+    "a label is none of the classes: look at how a score, or the winner of the vote, is turned "
+    "into its label, and at the table of labels",
+)
+NOT_FINITE = Cause(Mistake.NOT_FINITE, "is there a division by zero, or an overflow?")
 SWAPPED = Cause(Mistake.SIGN, "the outputs are negated: the classes are swapped")

@@ -115,6 +115,21 @@ def _ranked(coef: Floats, misfit: Floats) -> Indices:
     return np.lexsort((misfit, counts[size] > 1))[:CANDIDATES]
 
 
+def left_outside(suspect: Suspect) -> Hypotheses:
+    """Some alphas started below 0, where the solver took them for 0 and never moved them."""
+    problem, fit = suspect.certificate.problem, suspect.certificate.fit
+    is_negative = np.where(fit.beta < 0, problem.lo == 0, problem.hi == 0) & (fit.beta != 0)
+    if len(problem.sums) == 1 and is_negative.any() and not suspect.dual.imbalance.failed:
+        rest = replace(fit, beta=np.where(is_negative, 0.0, fit.beta))
+        problem = replace(problem, sums=(float(rest.beta.sum()),))
+        text = (
+            f"an alpha is {-np.abs(fit.beta[is_negative]).max():.4g}, and the others are optimal "
+            "as if it were 0: does the start lie outside the box?"
+        )
+        variant = measure(problem, rest, single=suspect.bar.single)
+        yield Cause(Mistake.CLIPPING, text, "start"), variant
+
+
 def dropped(suspect: Suspect) -> Hypotheses:
     """Bring back zero coefficients greedily, until they cancel e and restore Σβ."""
     certificate = suspect.certificate

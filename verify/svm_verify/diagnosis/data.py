@@ -28,6 +28,15 @@ def scaled_target(suspect: Suspect) -> Hypotheses:
     yield Cause(Mistake.DATA, text), suspect.under(replace(task, y=factor * task.y + shift))
 
 
+def whole_targets(suspect: Suspect) -> Hypotheses:
+    """The hypothesis that a regression's target was cast to integers, as labels are."""
+    task = suspect.task
+    if not len(task.classes) and (task.y % 1).any():
+        cause = Cause(Mistake.DATA, "behaves as if the targets were cast to integers", "whole")
+        for whole in (np.trunc, np.round):
+            yield cause, suspect.under(replace(task, y=whole(task.y)))
+
+
 def other_rows(suspect: Suspect) -> Hypotheses:
     """The hypothesis that rows were added to the data after training.
 
@@ -45,6 +54,20 @@ def other_rows(suspect: Suspect) -> Hypotheses:
         "vectors, and only other rows contradict it. If it is the data, training skipped them"
     )
     yield Cause(Mistake.DATA, text), replace(placed, task=task, points=points)
+
+
+def mixed_labels(suspect: Suspect) -> Hypotheses:
+    """The hypothesis that the solver was given the labels that its coefficients' signs show."""
+    certificate = suspect.certificate
+    problem, beta = certificate.problem, certificate.fit.beta
+    if suspect.task.has_labels and (beta * problem.y < 0).any():
+        y, C = np.where(beta == 0, problem.y, np.sign(beta)), problem.C * (beta != 0)
+        variant = certificate.restated(y=y, lo=np.minimum(y * C, 0), hi=np.maximum(y * C, 0))
+        text = (
+            "behaves as if some rows had the other class's label in training: look at how the "
+            "rows are grouped by class, and given their +1 or -1"
+        )
+        yield Cause(Mistake.ORDER, text, "labels"), replace(variant, r=variant.r + y - problem.y)
 
 
 def other_labels(suspect: Suspect) -> Cause | None:

@@ -149,6 +149,10 @@ def _data_mistakes(kernel: Kernel, X: Floats) -> Iterator[tuple[Cause, Kernel]]:
     ]:
         text = f"behaves as if the features were {how} first: is there hidden scaling?"
         yield Cause(Mistake.SCALING, text, how), seen_through(shift, scale)
+    if (X % 1).any():
+        whole = _callable(lambda A, B: kernel.matrix(np.trunc(dense(A)), np.trunc(dense(B))))
+        text = "behaves as if the features were cast to integers"
+        yield Cause(Mistake.FEATURES, text, "whole"), whole
     if X.shape[1] > 1:
         shorter = _callable(lambda A, B: kernel.matrix(A[:, :-1], B[:, :-1]))
         yield Cause(Mistake.FEATURES, "behaves as if the last feature were dropped"), shorter

@@ -10,22 +10,37 @@ from numpy.typing import NDArray
 from svm_verify.checks.outputs import HeldOutputs
 from svm_verify.core.arrays import Floats, Rows, rounded_to
 from svm_verify.core.errors import KernelOverflow
-from svm_verify.core.evidence import NOT_A_CLASS, Evidence
-from svm_verify.core.findings import Finding
+from svm_verify.core.evidence import NOT_A_CLASS
 from svm_verify.core.mistakes import BATCHING, NOT_FINITE, STRANGER, SWAPPED, Cause, Mistake
 from svm_verify.core.model import LinearModel, Model
 from svm_verify.diagnosis.kernels import DENSE_CELLS, kernel_mistakes, shifted_columns
 from svm_verify.kernels.kernel import Kernel
-from svm_verify.tolerances.causes import ROUGH_SHARE
+from svm_verify.tolerances.causes import NEARLY, ROUGH_SHARE, UNEXPLAINED_SHARE
 
 SMALLEST_BLOCK = 16
 # Enough to tell one column of scores from another.
 FEW_PROBES = 16
 # How many of the variants, the first, concern only the sign and the bias.
 SIGN_AND_BIAS = 3
-SCORING = Cause(Mistake.SCORES, "scoring does not use the coefficients, kernel or rows of the fit")
+SCORING = Cause(
+    Mistake.SCORES,
+    "its scores are not the sum of its own coefficients times the kernel, plus its bias: "
+    "look at the kernel that scoring uses, and at which vectors and coefficients it adds up",
+)
+CONSTANT = Cause(
+    Mistake.SCORES,
+    "every row gets the same score: is the sum over the support vectors skipped or lost, "
+    "or the kernel constant?",
+    "constant",
+)
+ZERO_AS_LABEL = Cause(Mistake.LABELS, "a label is none of the classes: is sign(0) = 0 returned?")
 LABELLING = Cause(
     Mistake.LABELS, "labels do not follow the sign of the scores, or the vote is miscounted"
+)
+OPPOSITE_LABELS = Cause(
+    Mistake.SIGN,
+    "the scores are right, but the labels are the opposite: is the test of the sign, "
+    "or the vote, the wrong way round?",
 )
 RANKING = Cause(
     Mistake.LAYOUT, "the one-against-rest decision_function does not rank the classes by votes"
@@ -44,8 +59,7 @@ Variants = Iterator[tuple[Cause, Floats]]
 
 def rescaled(due: Floats, scores: Floats) -> Variants:
     """The multiple of the scores `due` that comes nearest to those seen."""
-    if due.any():
-        factor = (due * scores).sum() / (due * due).sum()
+    if due.any() and (factor := (due * scores).sum() / (due * due).sum()) > NEARLY:
         text = f"the scores are multiplied by {factor:.4g}: are they distances, f / ‖w‖?"
         yield Cause(Mistake.SCORES, text), factor * due
 
@@ -57,18 +71,18 @@ def explain_outputs(held: HeldOutputs, X: Rows) -> Cause:
     """
     evidence, expected, model = held.evidence, held.expected, held.model
     check = next(finding.check for finding in held.findings if finding.failed)
-    if cause := _plain_cause(held.findings, evidence):
+    if cause := _plain_cause(held):
         return cause
     if model is None:
         return LABELLING
     scores = evidence.scores if check == "scores.batch" else None
     variants = _variants(model, X, held.probes, scores)
-    if evidence.scores is not None and check.startswith("labels"):
+    if has_right_scores := evidence.scores is not None and check.startswith("labels"):
         variants = islice(variants, SIGN_AND_BIAS)  # Its scores show that its kernel is right.
     for cause, variant in variants:
         rechecked = replace(expected, scores=variant).hold(held.probes, evidence, model)
         if not any(finding.failed for finding in rechecked.findings if finding.check == check):
-            return cause
+            return OPPOSITE_LABELS if cause is SWAPPED and has_right_scores else cause
     if scores is None:
         return LABELLING if check.startswith("labels") else SCORING
     error = np.abs(scores - expected.scores)
@@ -86,8 +100,9 @@ def _long_batch(wrong: NDArray[np.bool_]) -> Cause | None:
     return Cause(Mistake.BATCH, f"a batch is scored rightly only for its first {first} rows")
 
 
-def _plain_cause(findings: list[Finding], evidence: Evidence) -> Cause | None:
+def _plain_cause(held: HeldOutputs) -> Cause | None:
     """A cause that the pattern of failures shows without any search."""
+    findings, evidence, due = held.findings, held.evidence, held.expected.scores
     failed = {finding.check for finding in findings if finding.failed}
     alone, together = evidence.row_scores, evidence.scores
     if failed == {"scores.w"}:
@@ -101,9 +116,12 @@ def _plain_cause(findings: list[Finding], evidence: Evidence) -> Cause | None:
         if np.abs(alone - together[: len(alone)]).max(initial=0.0) > limit:
             return BATCHING
     if any(check.startswith("scores") for check in failed):
-        return None
+        is_flat = together is not None and not np.ptp(together, axis=0).any()
+        return CONSTANT if is_flat and np.ptp(due, axis=0).any() else None
     if evidence.labels is not None and (evidence.labels == NOT_A_CLASS).any():
-        return STRANGER
+        clearance = np.abs(due).min(axis=1)
+        strangers = clearance[evidence.labels == NOT_A_CLASS]
+        return ZERO_AS_LABEL if strangers.max() <= UNEXPLAINED_SHARE * clearance.max() else STRANGER
     return BATCHING if failed == {"labels.single"} and evidence.labels is not None else None
 
 
@@ -152,7 +170,7 @@ def _vector_variants(model: Model, probes: Rows) -> Variants:
     for end, row in ends:
         kept = np.ones((model.vector_count, 1))
         kept[row] = 0
-        cause = Cause(Mistake.VECTORS, f"the {end} support vector is left out when scoring")
+        cause = Cause(Mistake.VECTORS, f"the {end} support vector is left out when scoring", end)
         yield cause, replace(model, coef=model.coef * kept).scores(probes)
     for places in range(1, 7):
         rounded = replace(model, coef=rounded_to(model.coef, places), bias=model.bias.round(places))

@@ -43,6 +43,20 @@ def scaled_answer(suspect: Suspect) -> Hypotheses:
         yield cause, suspect.with_column(factor * suspect.coef, factor * fit.bias)
 
 
+def wrong_margin(suspect: Suspect) -> Hypotheses:
+    """A nu-SVC converged, but misread the levels of its classes, which give its margin and bias."""
+    if not (suspect.sides and suspect.task.has_labels):
+        return
+    below, above = (suspect.certificate.level(own) for own in suspect.sides)
+    if (margin := 1 - (above - below) / 2) > 0:
+        text = (
+            f"the coefficients are right but for a factor of {margin:.4g}, so the solver "
+            "converged: look at how the margin and the bias are read off each class's gradient"
+        )
+        variant = suspect.with_column(suspect.coef / margin, (above + below) / 2 / margin)
+        yield Cause(Mistake.BIAS, text, "margin"), variant
+
+
 def every_setting(suspect: Suspect) -> Hypotheses:
     """Several settings are wrong at once, as when they are passed in another order."""
     stated = suspect.task.formulation.settings

@@ -54,8 +54,8 @@ def mistaken_weights(task: Task, column: int = 0) -> Mistaken:
         pair = list(task.scheme.columns[column])
         for how, owners in [
             ("each class had the other's weight", pair[::-1]),
-            ("both classes had the weight of the first", pair[0]),
-            ("both classes had the weight of the second", pair[1]),
+            ("both classes had the weight of the first", pair[:1]),
+            ("both classes had the weight of the second", pair[1:]),
         ]:
             mixed = by_class.copy()
             mixed[pair] = by_class[owners]

@@ -1,18 +1,19 @@
 """A fit that fails rule 1, narrowed to its worst column, and the test of a hypothesis about it."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import SparseEfficiencyWarning
 
 from svm_verify.checks.placement import Placed
 from svm_verify.core.arrays import Floats, Indices, Rows
 from svm_verify.core.certificate import Certificate
-from svm_verify.core.findings import Finding, any_failed
+from svm_verify.core.findings import Finding, Status, any_failed
 from svm_verify.core.formulation import ColumnDual
 from svm_verify.core.mistakes import Cause
 from svm_verify.core.model import Model
@@ -28,12 +29,15 @@ Hypotheses: TypeAlias = Iterator[tuple[Cause, Certificate | Placed]]
 
 
 class Suspect:
-    def __init__(self, placed: Placed) -> None:
+    def __init__(self, placed: Placed, optimum: Sequence[Certificate] | None = None) -> None:
         duals = placed.posed.duals
         self.placed, self.task = placed, placed.task
         self.index = max(range(len(duals)), key=lambda index: _severity(duals[index]))
         self.dual, self.part = duals[self.index], placed.task.parts[self.index]
         self.certificate, self.bar = self.dual.certificate, self.dual.bar
+        self.optimum = optimum[self.index] if optimum else None
+        self.unmet = {f.check for f in self.dual.findings if f.status is not Status.PASS}
+        self.is_feasible = self.unmet <= {"dual.kkt", "dual.size"}
         self.violation = _violation(self.dual.findings)
         self.level = self.bar.level(self.certificate.S)
 
@@ -84,6 +88,21 @@ class Suspect:
         """Which edge of a regression's tube each row is on. Without a tube, all are 0."""
         count = len(self.part.rows)
         return np.where(rows < count, 1.0, -1.0) * (len(self.certificate.e) > count)
+
+    @property
+    def sides(self) -> list[NDArray[np.bool_]]:
+        """The two sets of β that ν gives a sum and a level each, the negative first, or none."""
+        problem = self.certificate.problem
+        sides = [problem.lo < 0, problem.hi > 0]
+        return sides if self.task.formulation.shares and sides[0].any() else []
+
+    def with_best_tube(self, variant: Certificate) -> Certificate:
+        """The variant in the tube that suits it best, if the type infers its tube."""
+        if not self.sides or self.task.has_labels:
+            return variant
+        below, above = (variant.level(own) for own in self.sides)
+        shift = self.edges(np.arange(len(variant.r))) * (above - below) / 2
+        return replace(variant, r=variant.r - shift)
 
     def without_tube(self, rows: Indices, errors: Floats) -> Floats:
         """The errors at those rows, less what another ε would take from the free ones.

@@ -14,13 +14,25 @@ from svm_verify.core.arrays import Floats
 from svm_verify.core.certificate import Certificate
 from svm_verify.core.evidence import Stated
 from svm_verify.core.mistakes import Cause, Mistake
-from svm_verify.diagnosis.bias import bias_cause
-from svm_verify.diagnosis.coefficients import dropped, edited, rounded
-from svm_verify.diagnosis.data import other_labels, other_rows, scaled_target
+from svm_verify.diagnosis.bias import bias_cause, comes_from_its_errors
+from svm_verify.diagnosis.coefficients import dropped, edited, left_outside, rounded
+from svm_verify.diagnosis.data import (
+    mixed_labels,
+    other_labels,
+    other_rows,
+    scaled_target,
+    whole_targets,
+)
 from svm_verify.diagnosis.kernels import kernels_in_training
 from svm_verify.diagnosis.progress import explain_progress
-from svm_verify.diagnosis.scales import every_setting, normalised_target, scaled_answer
+from svm_verify.diagnosis.scales import (
+    every_setting,
+    normalised_target,
+    scaled_answer,
+    wrong_margin,
+)
 from svm_verify.diagnosis.settings import mistaken_weights
+from svm_verify.diagnosis.storing import spoilt_in_storing
 from svm_verify.diagnosis.suspect import Hypotheses, Suspect
 from svm_verify.tolerances.bar import DOUBT_FACTOR
 
@@ -29,11 +41,18 @@ DIVISION = Cause(
 )
 NO_LEVEL = Cause(
     Mistake.NOT_FINITE,
-    "a division by zero? A start whose sums or gradient are not those that nu requires can leave "
-    "no free vector, or no margin, to divide by. Look also at η = 0",
+    "it found no finite margin or level: does the solver get the right y and a start with the sums "
+    "that nu requires, and is each level read rightly off the gradient, even with no free vector?",
+)
+NO_ROOM = Cause(
+    Mistake.UNTRAINED,
+    "every coefficient is 0 and the bias is not finite, as when no pair of alphas can move: "
+    "does the solver get both signs of y, and bounds above 0?",
 )
 UNTRAINED = Cause(
-    Mistake.UNTRAINED, "every alpha is 0: no step was taken, or small ones are dropped"
+    Mistake.UNTRAINED,
+    "every coefficient is 0. If no step is taken, look at the first gradient, the choice of the "
+    "pair and the tests for a bound. If steps are, the gradient undoes them, or alphas are dropped",
 )
 
 
@@ -41,11 +60,11 @@ def explain_fit(
     placed: Placed, optimum: Sequence[Certificate] | None = None, unverified: Stated | None = None
 ) -> Cause:
     """The likely mistake behind a fit that fails rule 1. See `diagnose` for `unverified`."""
-    suspect = Suspect(placed)
-    if suspect.dual.findings[0].check == "dual.finite":
-        return NO_LEVEL if placed.task.formulation.shares else DIVISION
+    suspect = Suspect(placed, optimum)
+    if "dual.finite" in suspect.unmet:
+        return _not_finite(suspect)
     if suspect.certificate.B == 0:
-        return suspect.first_that_holds(_tube(suspect)) or UNTRAINED
+        return spoilt_in_storing(suspect) or suspect.first_that_holds(_tube(suspect)) or UNTRAINED
     # Indices tie a model to its rows, but vectors alone would fit other data too.
     by_value = unverified is not None and placed.model.support is None
     may_lack_rows = by_value and unverified is not None and unverified.row_count is None
@@ -56,24 +75,44 @@ def explain_fit(
         normalised_target(suspect),
         _settings(suspect, placed.task.formulation.settings),
         _objectives(suspect),
+        _other_bound(suspect),
         edited(suspect),
+        _frozen_errors(suspect),
+        whole_targets(suspect),
         kernels_in_training(suspect),
         _bias(suspect, clear=False),
         scaled_target(suspect),
         scaled_answer(suspect),
+        wrong_margin(suspect),
         every_setting(suspect),
         other_rows(suspect) if may_lack_rows else (),
         _rows(suspect),
         dropped(suspect),
+        left_outside(suspect),
+        () if by_value else mixed_labels(suspect),
     )
     return (
         rounded(suspect)
         or suspect.first_that_holds(hypotheses)
+        or spoilt_in_storing(suspect)
         or _with_a_wrong_bias(suspect)
         or (other_labels(suspect) if by_value else None)
         or (suspect.first_that_holds(_row_bounds(suspect)) if by_value else None)
-        or explain_progress(suspect, optimum[suspect.index] if optimum else None)
+        or explain_progress(suspect)
     )
+
+
+def _not_finite(suspect: Suspect) -> Cause:
+    """Where a NaN or an infinity arose: in the bias alone, or already in the coefficients."""
+    certificate = suspect.certificate
+    is_finite = np.isfinite(suspect.coef).all() and np.isfinite(certificate.r).all()
+    if not is_finite and (stored := spoilt_in_storing(suspect)):
+        return stored
+    if is_finite and certificate.B and suspect.holds(certificate.with_bias(certificate.best_bias)):
+        return bias_cause(certificate, suspect.bar)._replace(mistake=Mistake.NOT_FINITE)
+    if suspect.task.formulation.shares:
+        return NO_LEVEL
+    return DIVISION if suspect.coef.any() else NO_ROOM
 
 
 def _with_a_wrong_bias(suspect: Suspect) -> Cause | None:
@@ -133,9 +172,11 @@ def _weights(suspect: Suspect) -> Hypotheses:
 def _tube(suspect: Suspect) -> Hypotheses:
     """The hypothesis of another ε, for a model with no vectors.
 
-    A regression with no vectors is right for a tube that holds every row.
+    A regression with no vectors is right for a tube that holds every row. Some tube always does,
+    so its bias must fit too.
     """
-    return _settings(suspect, {"epsilon": suspect.task.formulation.settings.get("epsilon")})
+    if comes_from_its_errors(suspect):
+        yield from _settings(suspect, {"epsilon": suspect.task.formulation.settings.get("epsilon")})
 
 
 def _settings(suspect: Suspect, stated: dict[str, float | None]) -> Hypotheses:
@@ -155,6 +196,8 @@ def _settings(suspect: Suspect, stated: dict[str, float | None]) -> Hypotheses:
             is_by_rows = np.isclose(ratio * len(suspect.part.y), 1)
             guess = "is it divided by the number of rows?" if is_by_rows else ""
             remark = guess or f"it is off by {ratio - 1:+.1%}"
+            if name in suspect.task.formulation.shares:
+                remark += ". A solver takes it in as the sum of its starting alphas"
             text = f"behaves as if {name} were {shown.facts[name]:.4g}, not {asked:.4g}: {remark}"
         yield Cause(Mistake(name), text, guess), variant
 
@@ -163,6 +206,35 @@ def _with_C(certificate: Certificate, C: Floats | float) -> Certificate:
     problem = certificate.problem
     lo, hi = np.where(problem.lo < 0, -C, 0.0), np.where(problem.hi > 0, C, 0.0)
     return certificate.restated(lo=lo, hi=hi)
+
+
+def _other_bound(suspect: Suspect) -> Hypotheses:
+    """The hypothesis that a ν-SVR's sums follow from its C, while its alphas have another bound.
+
+    It is the value that most of them share. An alpha that started above it may have stayed there.
+    """
+    sizes, C = np.abs(suspect.certificate.fit.beta), suspect.task.C
+    if not suspect.sides or suspect.task.has_labels or suspect.task.sample_weight is not None:
+        return
+    values, counts = np.unique(sizes[(sizes > 0) & (sizes != C)], return_counts=True)
+    shown = (counts > 1) | (values > C)
+    # A bound that equals ν is left to `every_setting`: the two were exchanged.
+    shown &= ~np.isclose(values, suspect.task.formulation.settings["nu"] or 0)
+    if shown.any():
+        bound = values[np.lexsort((values, counts, shown))[-1]]
+        text = f"behaves as if the alphas were bounded by {bound:.4g}, not by C = {C:.4g}"
+        variant = _with_C(suspect.certificate, np.maximum(sizes, bound))
+        yield Cause(Mistake.C, text, "bound"), suspect.with_best_tube(variant)
+
+
+def _frozen_errors(suspect: Suspect) -> Hypotheses:
+    """The hypothesis that the solver's errors never took in the kernel sums."""
+    text = (
+        "behaves as if its errors stayed as they are at alpha = 0: is the gradient never "
+        "updated, or are the kernel values in training all the same?"
+    )
+    frozen = replace(suspect.certificate, r=suspect.certificate.problem.y)
+    yield Cause(Mistake.GRADIENT, text, "frozen"), suspect.with_best_tube(frozen)
 
 
 def _objectives(suspect: Suspect) -> Hypotheses:
@@ -181,7 +253,7 @@ def _objectives(suspect: Suspect) -> Hypotheses:
         text = "behaves as if the loss were squared: that is another objective"
         for diagonal in (1 / (2 * problem.C), 1 / problem.C):
             squared = replace(_with_C(certificate, np.inf), r=certificate.r - diagonal * beta)
-            yield Cause(Mistake.OBJECTIVE, text, text), squared
+            yield Cause(Mistake.OBJECTIVE, text, text), suspect.with_best_tube(squared)
 
 
 def _rows(suspect: Suspect) -> Hypotheses:

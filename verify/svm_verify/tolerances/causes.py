@@ -14,6 +14,10 @@ ROUGH_SHARE = 0.01
 UNSCALED = 100
 # An α below this share of the largest is one that a solver would not call a support vector.
 DUST_SHARE = 1e-6
+# Solvers that stop at tol agree on each α to about this share of the largest.
+SAME_COEFFICIENT = 0.02
+# No SVM computes a number this small, but a pointer or a count that is read as a float is one.
+UNWRITTEN = 1e-200
 
 
 def is_unscaled(X: Rows) -> bool:
