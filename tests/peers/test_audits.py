@@ -63,6 +63,6 @@ def test_intelex_fails_where_a_direct_call_shows_its_faults():
     single_rows = {"poly-cubic", "poly-degree-4", "poly-degree-5", "poly-negative-coef0"}
     single_rows |= {"poly-gamma-scale", "poly-three-classes", "sigmoid-shifted"}
     single_rows |= {"poly-clone", "poly-degree-4-reloaded", "sigmoid-shifted-reloaded"}
-    single_rows |= {"sigmoid-indefinite"}
+    single_rows |= {"sigmoid-indefinite", "sigmoid-concave-pair"}
     empty_column = {"linear-empty-sparse", "rbf-empty-sparse"}
     assert cases - {"rbf-vectors-257", "rbf-vectors-513"} == single_rows | empty_column

@@ -177,6 +177,18 @@ def test_a_quick_solver_that_times_out_has_hung_and_a_slow_one_has_not(monkeypat
     assert any("never ends" in note for note in result.notes) == (verdict != "pass")
 
 
+@pytest.mark.parametrize(("usual", "verdict"), [(0.002, "inconclusive"), (0.05, "pass")])
+def test_a_long_run_is_measured_against_the_slow_cases(monkeypatch, usual, verdict):
+    def timed(adapter, request):
+        if request.use == "long":
+            return Outcome(None, Status.TIMEOUT, "no answer", 30.0)
+        return replace(run_request(adapter, request), seconds=usual)
+
+    monkeypatch.setattr("svm_verify.targets.session.run_request", timed)
+    result = audit(SVC, only="*-separable *-low-C linear-slow rbf-steps-20000", jobs=0)
+    assert result.verdict == verdict
+
+
 def test_a_solver_that_hangs_on_a_tiny_case_is_told_where():
     result = audit(HANGING, only="linear-conflicting-duplicates", jobs=1, timeout=1)
     (note,) = [note for note in result.notes if "probably never ends" in note]

@@ -159,6 +159,9 @@ _FEATURES = [
 
 # Values beyond the usual ones, where a port's special cases and fixed sizes run out.
 _RANGES = [
+    case("linear-end-rows", "a search for the bias's interval that skips the first or the last row",
+         shapes.given([[3, 0.25], [0.75, 0.25], [1.25, 0.5], [-1, 0.5]], [1, -1, 1, -1]), None,
+         "bias", C=3 / 32, **LINEAR),
     *_both("one-feature", "a single column squeezed into a vector",
            blobs(4, 4, gap=4, features=1), free_vectors, C=6),
     *_both("features-257", "features past a fixed count dropped, or the remainder of a block",

@@ -22,9 +22,10 @@ def shrinking(
 ) -> list[Case]:
     """A problem on which rows are set aside wrongly, with the usual cache and with a tiny one."""
     name = f"{settings['kernel']}-{name}"
+    tags = ["large", "weights"] if "class_weight" in settings else ["large"]
     return [
-        make(name, SHRINKING, shape, None, "large", "shrinking", **settings),
-        make(f"{name}-cache", EVICTION, shape, None, "large", Use.CACHE, **settings),
+        make(name, SHRINKING, shape, None, *tags, "shrinking", **settings),
+        make(f"{name}-cache", EVICTION, shape, None, *tags, Use.CACHE, **settings),
     ]
 
 
@@ -33,6 +34,8 @@ MEDIUM = [
     case("sigmoid-indefinite", "a step that climbs the wrong way where the curvature is negative",
          fixed(blobs(12, 12, gap=1), 79), None, "large",
          C=2.5, kernel="sigmoid", gamma=1.5, coef0=1),
+    case("sigmoid-concave-pair", "a partner that is passed over because its curvature is negative",
+         fixed(blobs(8, 8, gap=1), 23), None, "large", C=3, kernel="sigmoid", gamma=1.5, coef0=-1),
     case("rbf-17-classes", "a table of classes that does not grow past 16",
          shapes.star(17), None, "large", "multiclass", "many-classes",
          C=16, kernel="rbf", gamma=0.375),

@@ -33,6 +33,8 @@ CORE = [
              shapes.weighted(SPARSE), every_kind_of_row, "sparse", "weights", **RBF),
     *OWN.borrowed(family.FEATURES),
     *OWN.borrowed(family.LARGE),
+    # Unlike an RBF's, this kernel's diagonal varies, so it must be swapped with the rows.
+    OWN.shrinking(blobs(15, 15, gap=1.5, features=6), 35, **LINEAR)[0],
     *OWN.shrinking(blobs(60, 60, gap=2), 20, nu=0.15625, kernel="rbf", gamma=6),
 ]
 STRESS = [
