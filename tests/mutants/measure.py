@@ -1,7 +1,7 @@
 """Measure the audit on code that it was not written for: one-site mutants of LIBSVM.
 
 Run it with `tox -e mutants`. docs/auditing.md has the method and the figures.
-The held-out half takes about 6 CPU minutes.
+The held-out half takes about 10 CPU minutes.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import os
 import random
 import subprocess
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -19,19 +20,22 @@ from library import TYPES, build, download, trainer_of
 from mutating import CALIBRATION, OTHER_WORK, functions, mutated, parsable
 from ordinary import ordinary_request
 
-from svm_verify.auditing.root_causes import attributed, root_causes
-from svm_verify.auditing.trials import PATIENCE, Trial, run_cases
+from svm_verify.auditing.hanging import hangs
+from svm_verify.auditing.root_causes import attributed
+from svm_verify.auditing.trials import PATIENCE, Trial, by_type, run_cases
 from svm_verify.cases.catalogue import cases_in
-from svm_verify.core.findings import Finding, Status
+from svm_verify.core.findings import Finding, Result, Status, Verdict
+from svm_verify.report import digest
 from svm_verify.targets.functions import Trainer
 from svm_verify.targets.running import run_request
-from svm_verify.targets.session import open_target
+from svm_verify.targets.session import DEFAULT_TIMEOUT, open_target
 from svm_verify.tolerances.bar import Bar
 
 # For each type. Those that the original does not pass, or takes long over, are left out.
 ORDINARY_INPUTS, LONGEST_INPUT = 84, 0.02
-# CPU seconds for a mutant that was too slow on a heavy case and does harm elsewhere.
-SECOND_CHANCE = 5
+# Lines of source that are shown on each side of a mutant.
+CONTEXT = 4
+PASSED = Finding("run", Status.PASS, "")
 GCOV_HOOK = """
 extern "C" void __gcov_dump();
 extern "C" void __gcov_reset();
@@ -94,44 +98,68 @@ def report_lines(source, counts):
             print(f"  not executed: {sorted(missed)}")
 
 
-def not_passed(subject, jobs, *grace):
-    """Yield each trial that the mutant does not pass, until it has been too slow too often."""
+def trials_of(subject, jobs, *grace):
+    """Yield the trials of an audit of the mutant, until it has been too slow too often in a row."""
     start = late = 0
-    while start < len(jobs) and late < PATIENCE and (bad := subject(jobs, start, *grace)):
-        job, start = jobs[bad[0]], bad[0] + 1
-        yield (trial := Trial(job.case, tuple(bad[1]), job.request))
-        late += trial.status is Status.TIMEOUT
+    while start < len(jobs) and late < PATIENCE:
+        index, findings = subject(jobs, start, *grace) or (len(jobs), None)
+        for job in jobs[start:index]:
+            late = 0
+            yield Trial(
+                job.case, (replace(PASSED, case=job.case.name),), job.request, seconds=job.seconds
+            )
+        if findings:
+            job = jobs[index]
+            findings = tuple(replace(finding, case=job.case.name) for finding in findings)
+            yield (trial := Trial(job.case, findings, job.request, seconds=DEFAULT_TIMEOUT))
+            late = late + 1 if trial.status is Status.TIMEOUT else 0
+        start = index + 1
 
 
 def outcome_of(subject, jobs, inputs):
     """One word for what became of a mutant, and the trial or the finding that decided it."""
-    late = []
-    for trial in not_passed(subject, jobs):
+    trials = []
+    for trial in trials_of(subject, jobs):
         if trial.failed:
             return "caught", trial
-        late.append(trial)
+        trials.append(trial)
+    late = [trial for trial in trials if trial.status is Status.TIMEOUT]
     if late and "heavy" not in late[0].case.tags:
         # If it hangs, it does not pass. If it ends at LIBSVM's cap on steps, it may.
         return "stalled", late[0]
     if not (harm := subject(inputs)):
         return "harmless", None
-    # A heavy case that is too slow prevents no pass, so see whether it ends with a failure.
-    heavy = [job for job in jobs if late and job.case is late[0].case]
-    if failed := [trial for trial in not_passed(subject, heavy, SECOND_CHANCE) if trial.failed]:
-        return "caught", failed[0]
+    # Before it counts as missed, give it as long for each heavy case as an audit does.
+    on_time = [trial for trial in trials if trial not in late]
+    heavy = [job for job in jobs if job.case in [trial.case for trial in late]]
+    for trial in trials_of(subject, heavy, DEFAULT_TIMEOUT):
+        if trial.failed:
+            return "caught", trial
+        if trial.status is Status.TIMEOUT:
+            if hangs([*on_time, trial]):
+                return "stalled", trial
+            break  # An audit runs no harder case.
     return "missed", (harm[0], next(f for f in harm[1] if f.status is not Status.PASS))
 
 
-def first_cause(subject, jobs, first):
-    """The cause that a report gives first: of the small cases alone, if one of those fails."""
-    jobs = [job for job in jobs if "small" in job.case.tags or "small" not in first.case.tags]
-    bad = [first, *not_passed(subject, jobs[[job.case for job in jobs].index(first.case) + 1 :])]
-    if bad[-1].status is Status.TIMEOUT:
-        jobs = jobs[: [job.case for job in jobs].index(bad[-1].case)]
-    by_case, passed = {trial.case: trial for trial in bad}, (Finding("run", Status.PASS, ""),)
-    trials = attributed([by_case.get(job.case) or Trial(job.case, passed) for job in jobs])
-    example = root_causes(trials)[0].example
-    return f"{len(bad)} of {len(jobs)} not passed; {example.mistake}: {example.cause}"
+def first_words(subject, jobs):
+    """The first thing that the report of the whole audit says is wrong."""
+    groups = by_type(list(trials_of(subject, jobs))).values()
+    findings = tuple(f for own in groups for trial in attributed(own) for f in trial.findings)
+    result = Result("mutant", Verdict.FAIL, findings)
+    first = digest.root_causes(result)[0].first
+    lines = {"cases": digest.summary(result), first.status: digest.headline(first)}
+    lines |= {"found": first.message, "likely": first.cause or "(no cause is given)"}
+    return first.status, "".join(f"\n    {label:7}{text}" for label, text in lines.items())
+
+
+def in_context(source, mutant):
+    """The mutated line, marked, between its neighbours."""
+    lines = enumerate(source.splitlines(), 1)
+    near = [(n, line) for n, line in lines if abs(n - mutant.line) <= CONTEXT and line.strip()]
+    return "".join(
+        f"\n    {'>' if n == mutant.line else ' '} {n} {line.expandtabs(2)}" for n, line in near
+    )
 
 
 def cpu_minutes():
@@ -183,8 +211,11 @@ def main():
             detail = f"{why[1].status} on ordinary input {why[0]}: {why[1].message}"
         elif why:
             detail = f"{why.status} on {why.case.name}"
-            if why.status is Status.FAIL and (causes := causes + 1) <= options.causes:
-                detail += f"\n    {first_cause(subject, jobs, why)}"
+            if why.status is Status.FAIL and causes < options.causes:
+                status, words = first_words(subject, jobs)
+                if status is Status.FAIL:  # A report that leads with a crash gives no cause.
+                    causes += 1
+                    detail += f"; cause {causes}{in_context(source, mutant)}{words}"
         tally[outcome] += 1
         print(f"{outcome} {mutant.number} {mutant} [{owners[0]}] {detail}", flush=True)
     print(f"tried {tally.total()} of this half's {len(half)} mutants: {dict(tally)}")
