@@ -234,6 +234,60 @@ def test_each_slip_fails_with_its_cause_and_slowness_does_not(seeds):
             assert any("more epochs" in (finding.cause or "") for finding in result.findings)
 
 
+@pytest.mark.usefixtures("_drawn_once")
+def test_another_loss_fails_though_it_costs_less_than_tol():
+    def no_tube(X, y, *, lam, epsilon):
+        return gradient.tube_descent(X, y, lam=lam, epsilon=0)
+
+    for solver, cause in [(gradient.logistic_descent, "logistic"), (no_tube, "epsilon were 0")]:
+        result = here(solver, approximate=True)
+        assert "w.loss" in {finding.check for finding in result.failures}
+        assert all(cause in finding.cause for finding in result.failures)
+        assert not says(result, "a pass vouches")
+
+
+@pytest.mark.usefixtures("_drawn_once")
+def test_a_w_that_is_only_somewhat_nearer_to_another_loss_does_not_pass():
+    def between(X, y, *, lam):
+        hinge = gradient.Descent(0.1, lam)
+        hinge.fit(X, y)
+        own = gradient.logistic_descent(X, y, lam=lam)
+        return {"w": 0.7 * own["w"] + 0.3 * hinge.w, "bias": 0.7 * own["bias"] - 0.3 * hinge.b}
+
+    result = here(between, approximate=True)
+    assert result.verdict == "inconclusive"
+    assert {f.check for f in result.findings if f.status == "inconclusive"} == {"w.loss"}
+
+
+@pytest.mark.usefixtures("_drawn_once")
+def test_a_gradient_solver_whose_epsilon_has_a_default_is_asked_for_its_type():
+    def function(X, y, lam=0.1, epsilon=0.1):
+        return gradient.tube_descent(X, y, lam=lam, epsilon=epsilon)
+
+    class Regressor:
+        def __init__(self, lam=0.1, epsilon=0.1):
+            self.settings = {"lam": lam, "epsilon": epsilon}
+
+        def fit(self, X, y):
+            self.w, self.b = function(X, y, **self.settings).values()
+
+        def predict(self, X):
+            return X @ self.w + self.b
+
+    for solver in (function, Regressor):
+        with pytest.raises(InputError, match="add --type linear-svr or --type linear-svc"):
+            here(solver, approximate=True)
+        assert here(solver, approximate=True, type="linear-svr")
+
+
+@pytest.mark.usefixtures("_drawn_once")
+def test_an_approximate_verdict_says_that_it_leaves_out_the_other_kernels():
+    def train(X, y, *, C, kernel, gamma):
+        return SVC(C=C, kernel=kernel, gamma=3 * gamma).fit(X, y)
+
+    assert "its linear kernel only" in here(train, approximate=True).facts["objective"]
+
+
 def test_a_gradient_solver_that_drops_its_weights_fails():
     def train(X, y, *, C, sample_weight):
         return SGDClassifier(alpha=1 / (C * len(y)), tol=None, max_iter=200).fit(X, y)

@@ -19,7 +19,7 @@ from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, Status, because
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.task import Task
-from svm_verify.diagnosis.descent import slip_in, what_to_change
+from svm_verify.diagnosis.descent import other_loss_in, slip_in, what_to_change
 from svm_verify.diagnosis.explain import diagnose
 from svm_verify.formulations.catalogue import type_named
 from svm_verify.formulations.linear import FREE
@@ -27,9 +27,11 @@ from svm_verify.optimum.api import solve_task
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.session import Session
 from svm_verify.tolerances.bar import Bar
+from svm_verify.tolerances.objective import FAR_NEARER
 
 # The checks that a sound solver fails if it has not come far enough.
 MISSES = {"w.objective", "w.scores", "scores.optimum", "labels.optimum", "bias.optimum"}
+OTHER_LOSS = "its objective is within tol, but w lies nearer to the optimum of another loss"
 NO_BIAS = {"fit_intercept": False}
 BIASES: list[dict[str, Any]] = [{}, NO_BIAS, {"intercept_scaling": 1.0}]
 
@@ -76,12 +78,16 @@ def reconsidered(
     convention, judged = min(zip(conventions, options, strict=True), key=lambda own: _rank(own[1]))
     if convention.choices == NO_BIAS and not any(map(_misses, judged.values())):
         _refuse_a_bias_that_stays_0(answered)
-    slip = _slip(judged)
+    slip, other_loss = _slip(judged)
     is_quick = not any(_misses(own) for trial, own in judged.items() if "small" in trial.case.tags)
     again = {trial: _concluded(trial, own, slip, is_quick) for trial, own in judged.items()}
+    for trial, own in again.items():
+        if other_loss and own.status is Status.PASS and "small" in trial.case.tags:
+            finding = replace(other_loss, case=trial.case.name)
+            again[trial] = replace(own, findings=(*own.findings, finding))
     trials = [again.get(trial, trial) for trial in trials]
     objective = _objective(judged[answered[0]].task, convention, capabilities)
-    return trials, _notes(list(judged.values()), bar), {"objective": objective}
+    return trials, _notes(trials, list(judged.values()), bar), {"objective": objective}
 
 
 def _refuse_a_bias_that_stays_0(trials: Sequence[Trial]) -> None:
@@ -117,12 +123,21 @@ def _rank(judged: Mapping[Trial, Judgement]) -> tuple[bool, bool, float]:
     return has_bias != task.formulation.settings["fit_intercept"], is_unusual, excess
 
 
-def _slip(judged: Mapping[Trial, Judgement]) -> Cause | None:
-    """Only the cases that were drawn for it can show a slip, and only if several miss."""
+def _slip(judged: Mapping[Trial, Judgement]) -> tuple[Cause | None, Finding | None]:
+    """The slip that explains the misses, and a finding on another loss for cases that show none.
+
+    Only the cases that were drawn for it can show a slip, and only several of them together.
+    """
     drawn = [own for trial, own in judged.items() if "small" in trial.case.tags]
     shown = [own for own in drawn if own.w and np.isfinite(own.w.model.w).all()]
-    is_telling = len(shown) >= FEWEST_SMALL_CASES and 2 * sum(map(_misses, shown)) > len(drawn)
-    return slip_in(shown) if is_telling else None
+    if len(shown) < FEWEST_SMALL_CASES:
+        return None, None
+    nearer = other_loss_in(shown, 1)
+    if nearer and (cause := other_loss_in(shown, FAR_NEARER)):
+        return cause, because(Finding("w.loss", Status.FAIL, OTHER_LOSS), cause)
+    if 2 * sum(map(_misses, shown)) > len(drawn):
+        return slip_in(shown), None
+    return None, nearer and because(Finding("w.loss", Status.INCONCLUSIVE, OTHER_LOSS), nearer)
 
 
 def _concluded(trial: Trial, judgement: Judgement, slip: Cause | None, is_quick: bool) -> Trial:
@@ -148,14 +163,16 @@ def _objective(task: Task, convention: Convention, capabilities: Capabilities) -
     objective = f"½‖w‖² + C·Σ {settings['loss']}"
     if capabilities.takes_lambda:
         objective = f"λ‖w‖²{'/2' * (convention.factor == 1)} + the mean {settings['loss']}"
-    return f"{objective}, with {bias if settings['fit_intercept'] else 'no bias'}"
+    objective += f", with {bias if settings['fit_intercept'] else 'no bias'}"
+    return objective + ", under its linear kernel only" * (len(capabilities.kernels) > 1)
 
 
-def _notes(judged: list[Judgement], bar: Bar) -> list[str]:
-    if any(map(_misses, judged)):
+def _notes(trials: Sequence[Trial], judged: list[Judgement], bar: Bar) -> list[str]:
+    if any(trial.evidence and trial.status is not Status.PASS for trial in trials):
         return []
-    worst = max((own.w.excess for own in judged if own.w), default=bar.tol)
+    excesses = [own.w.excess for own in judged if own.w]
+    worst = f" (at worst {max(excesses):.2%} here)" if len(excesses) == len(judged) else ""
     return [
         f"approximate: a pass vouches for an objective within {100 * bar.tol:.3g}% of the "
-        f"optimum's (at worst {worst:.2%} here) on these cases, and for no accuracy elsewhere"
+        f"optimum's{worst} on these cases, and for no accuracy elsewhere"
     ]

@@ -8,12 +8,15 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 from svm_verify.checks.judge import Judgement
 from svm_verify.checks.objective import first_step, judge_w
-from svm_verify.core.arrays import Floats
+from svm_verify.core.arrays import Floats, dense
 from svm_verify.core.findings import any_failed
 from svm_verify.core.mistakes import Cause, Mistake
+from svm_verify.core.model import LinearModel
+from svm_verify.core.task import Task
 from svm_verify.diagnosis.settings import mistaken_linear_tasks, mistaken_penalties
 from svm_verify.optimum.api import solve_task
 from svm_verify.tolerances.objective import CLEAR_BIAS, FITTING_SHARE, STRAIGHT_AHEAD
@@ -32,6 +35,7 @@ NO_PENALTY = Cause(
     "w grows well past the optimum, to a lower loss: the penalty is missing or far too weak. "
     "Beside a loss that is summed and not averaged, λ must be 1/C",
 )
+LOGISTIC = Cause(Mistake.OBJECTIVE, "behaves as if the loss were logistic, which is no SVM's")
 TOO_SLOW = "it is still on its way: give it more epochs or a larger learning rate"
 TOO_NOISY = (
     "no known slip fits. Its steps may be too long: let the learning rate decay, average the "
@@ -59,13 +63,54 @@ def slip_in(judgements: Sequence[Judgement]) -> Cause | None:
     return NO_PENALTY if mostly(_overshoots) else None
 
 
+def other_loss_in(judgements: Sequence[Judgement], times: float) -> Cause | None:
+    """The loss to whose optimum w lies that many `times` nearer, in nearly every case, if any.
+
+    Under a strong penalty, another loss costs too little for the objective to show it. A w that
+    has hardly left 0 is near every short optimum, so its own length counts too.
+    """
+    points = [(_point(own.w.model), _point(own.w.best)) for own in judgements if own.w]
+    off = np.array([min(map(np.linalg.norm, (own, own - best))) for own, best in points])
+    for rivals in zip(*map(_distances_to_other_losses, judgements), strict=True):
+        distances = np.array([distance for _, distance in rivals])
+        if np.mean(times * distances < off) >= FITTING_SHARE:
+            return rivals[0][0]
+    return None
+
+
 def what_to_change(judgement: Judgement) -> Cause:
     """For a w that is too far from the optimum to pass, and shows no slip."""
     if judgement.w is None:
         return Cause(None, "its labels cannot tell a slow solver from a wrong one: show w and b")
-    own, best = (np.vstack([one.w, one.bias]) for one in (judgement.w.model, judgement.w.best))
-    is_short = np.linalg.norm(own) < np.linalg.norm(best)
+    is_short = np.linalg.norm(_point(judgement.w.model)) < np.linalg.norm(_point(judgement.w.best))
     return Cause(Mistake.STOPPED_EARLY, TOO_SLOW) if is_short else Cause(None, TOO_NOISY)
+
+
+def _point(model: LinearModel) -> Floats:
+    return np.append(model.w, model.bias)
+
+
+def _distances_to_other_losses(judgement: Judgement) -> Iterator[tuple[Cause, float]]:
+    assert judgement.w is not None
+    task, point = judgement.task, _point(judgement.w.model)
+    for cause, other in mistaken_linear_tasks(task):
+        if cause.mistake is not Mistake.BIAS:
+            best = LinearModel.of(solve_task(other).model)
+            yield cause, float(np.linalg.norm(point - _point(best)))
+    # The task's C rests on a guess at what λ means, and that guess was made for a hinge.
+    for factor in (1, 2, 1 / 2) * task.has_labels:
+        yield LOGISTIC, _logistic_step(task.with_settings(C=task.C * factor), point)
+
+
+def _logistic_step(task: Task, point: Floats) -> float:
+    """The length of Newton's step on the logistic loss: near its optimum, the distance to that."""
+    settings = task.formulation.settings
+    rows = np.c_[dense(task.X), np.full(len(task.y), settings["fit_intercept"])]
+    penalty = np.append(np.ones(len(point) - 1), settings["intercept_scaling"] ** -2.0)
+    p = expit(rows @ point)
+    gradient = penalty * point + task.C * rows.T @ (p - task.y)
+    hessian = np.diag(penalty) + task.C * (rows.T * p * (1 - p)) @ rows
+    return float(np.linalg.norm(np.linalg.lstsq(hessian, gradient)[0]))
 
 
 def _w(judgement: Judgement) -> Floats:

@@ -74,7 +74,8 @@ def declared_type(target: Any) -> str | None:
     """The type that a class's or a function's signature shows; None if it takes a run to tell."""
     if fit_method(target):
         blueprint = Blueprint(target)
-        own, names = blueprint.formulation.key, [*blueprint.parameters]
+        own = blueprint.formulation.key
+        names = [] if role_of(blueprint.kind) else [*blueprint.parameters]
     elif callable(target):
         parameters = keywords.parameters_of(target)
         own, names = type_of_function(parameters), [parameter.name for parameter in parameters]
@@ -95,7 +96,7 @@ def _adapter_for(
         return _adapter_for(targets[key], key, builtin, approximate=approximate)
     wanted = None if asked == ALL_TYPES else asked
     if approximate and not wanted:
-        wanted = linear_type_like(declared_type(subject) or DEFAULT_TYPE)
+        wanted = _type_of_gradient_solver(subject)
     if fit_method(subject) and not isinstance(subject, ModuleType):
         return _class_adapter(subject, wanted, gets_tol=bool(builtin), approximate=approximate)
     if isinstance(subject, type) or not callable(subject):
@@ -112,6 +113,17 @@ def _adapter_for(
     if wanted is None and declared_type(subject) is None:
         return as_regression(subject) or Trainer(subject)
     return Trainer(subject, wanted, approximate)
+
+
+def _type_of_gradient_solver(subject: Any) -> str:
+    """No trial run can tell, since a slow regressor stays as near 0 as a classifier does."""
+    own = declared_type(subject)
+    if own is None and (fit_method(subject) or callable(subject)):
+        raise InputError(
+            "its epsilon may be a regression's tube or a classifier's tolerance: add "
+            "--type linear-svr or --type linear-svc"
+        )
+    return linear_type_like(own or DEFAULT_TYPE)
 
 
 def _class_adapter(

@@ -10,6 +10,8 @@ SLIP_FACTOR = 3
 # There the optimum's bias is at least this far from 0, and a slip must fit this share of the cases.
 CLEAR_BIAS = 0.3
 FITTING_SHARE = 0.8
+# A w is another loss's if it lies this many times nearer to that optimum than to the right one.
+FAR_NEARER = 4
 # The cosine between a slow w and the first gradient, which sampling rows keeps a little below 1.
 STRAIGHT_AHEAD = 0.96
 # Scores beyond this are a whole margin clear of the margin, so their exact size changes nothing.
