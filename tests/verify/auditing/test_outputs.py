@@ -206,6 +206,7 @@ def test_an_unknown_kernel_is_a_crash_where_other_cases_have_that_kernel(said, v
     [
         (lambda X, y, lam=0.1: None, "'lam' but no C"),
         (lambda X, y, C, gamma, kernel_type="linear": None, "'kernel' in its place"),
+        (lambda X, y, C, kernel=np.inner: None, "call it `kernel_fn`"),
         (lambda X, y, C, gamma, coef0, degree: None, "a degree but no kernel"),
     ],
 )
@@ -223,3 +224,24 @@ def test_a_C_that_is_too_large_for_many_classes_shows_without_weights(multiclass
 
     for case in ("linear-three-classes", "rbf-three-classes"):
         assert here(train, case, multiclass=multiclass).verdict == ["pass", "fail"][factor > 1]
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "pass"), (0.5, "fail")])
+def test_an_optional_kernel_function_leaves_a_trainers_own_kernels_to_be_judged(factor, verdict):
+    def by_name(X, y, C, kernel, gamma, kernel_fn=None):
+        return SVC(C=C, kernel=kernel_fn or kernel, gamma=factor * gamma).fit(X, y)
+
+    def rbf_by_default(X, y, C, gamma, kernel_fn=None):
+        return by_name(X, y, C, "rbf", gamma, kernel_fn)
+
+    for train in (by_name, rbf_by_default):
+        assert audit(train, only="rbf-ring", jobs=0, shrink=False).verdict == verdict
+        assert audit(train, only="callable linear-low-C", skip="large", jobs=0)
+
+
+def test_data_is_posed_with_the_linear_kernel_to_a_target_that_has_no_other():
+    def train(X, y, C):
+        return SVC(C=C, kernel="linear").fit(X, y)
+
+    assert audit(train, data="six-point", jobs=0).facts["kernels"] == ["linear"]
+    assert audit(train, data="six-point", kernel="rbf", jobs=0).verdict == "inconclusive"

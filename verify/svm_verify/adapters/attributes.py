@@ -105,7 +105,10 @@ def declared_coefficients(fitted: Any, task: Task) -> Evidence | None:
 def _places(fitted: Any, task: Task) -> dict[str, Any]:
     places = {"support": attribute(fitted, "support_")}
     if task.kernel.has_formula:
-        places["vectors"] = attribute(fitted, "support_vectors_")
+        vectors = attribute(fitted, "support_vectors_")
+        # scikit-learn keeps none if it was given the kernel as a function.
+        is_withheld = callable(attribute(fitted, "kernel")) and is_empty(vectors)
+        places["vectors"] = None if is_withheld else vectors
     return {key: value for key, value in places.items() if value is not None}
 
 

@@ -129,6 +129,8 @@ def with_assumed_choices(
         raise InputError("an exporter is given one-against-one models only: leave out --multiclass")
     if source.get("case_file") is not None:
         return dict(source)
+    if source.get("data") is not None and session.capabilities.kernels == ("linear",):
+        assumed["kernel"] = "linear"
     if approximate or (source.get("data") is not None and type_named(session.types[0]).choices):
         fixed = session.capabilities.of(session.types[0]).fixed
         assumed |= {name: value for name, value in fixed.items() if value is not None}

@@ -57,7 +57,7 @@ class Trainer:
                 f"the target requires {unknown[0]!r}: give that a default, or use the keywords "
                 f"{', '.join(sorted(keywords.SETTINGS))}"
             )
-        _refuse_other_names(set(defaults))
+        _refuse_other_names(defaults)
         if (
             not approximate
             and defaults.keys().isdisjoint(TYPE_SETTINGS)
@@ -87,6 +87,7 @@ class Trainer:
         else:
             _refuse_unless_of_type(own, declared, self._needed, self._data_count)
             types = [own]
+        self._own_kernels = _own_kernels(declared, defaults)
         self.capabilities = amended(
             keywords.declared_by(declared, tuple(own.key for own in types)),
             fixed=fixed_choices(own, declared, getattr(train, "fixed", {})),
@@ -106,6 +107,7 @@ class Trainer:
         task = restated(task, self.capabilities, labels_for(request))
         # A setting of some other type keeps its default, or gets None if it has none.
         values = dict.fromkeys(self._needed) | keywords.setting_values(task, request, copies)
+        values |= {"kernel_fn": None} if task.kernel.name in self._own_kernels else {}
         data = (copies.lend(task.X), copies.lend(task.labels))[: self._data_count]
         given = {name: value for name, value in values.items() if name in self._passed}
         given |= {self._lambda: values["lambda"]} if self._lambda else {}
@@ -177,15 +179,25 @@ def _refuse_unless_of_type(
         raise InputError(f"{start}: it takes no y")
 
 
-def _refuse_other_names(names: set[str]) -> None:
+def _refuse_other_names(defaults: Mapping[str, Any]) -> None:
     """Refuse a function that calls a setting by another name, such as `cost` or `sigma`.
 
     We would leave that at its default, and it would solve another problem than the one judged.
     """
     for setting in ("C", "gamma", "kernel", "kernel_fn"):
         others = SYNONYMS[setting] + SYNONYMS["sigma"] * (setting == "gamma")
-        if setting not in names and (found := names.intersection(others)):
+        if setting not in defaults and (found := defaults.keys() & others):
             raise InputError(f"the target takes {min(found)!r}: give it {setting!r} in its place")
+    if callable(kernel := defaults.get("kernel")) and kernel is not Parameter.empty:
+        raise InputError("the target's `kernel` is a function, not a name: call it `kernel_fn`")
+
+
+def _own_kernels(declared: set[str], defaults: Mapping[str, Any]) -> tuple[str, ...]:
+    """The kernels that it computes if `kernel_fn` stays None. Ours would leave those unjudged."""
+    names_one = "kernel" in declared or ("gamma" in declared and "degree" not in declared)
+    if not names_one or defaults.get("kernel_fn", Parameter.empty) is not None:
+        return ()
+    return keywords.declared_by(declared - {"kernel_fn"}, ()).kernels
 
 
 class Exporter:
