@@ -391,3 +391,16 @@ def test_a_nu_classifier_against_the_rest_gets_a_nu_that_is_feasible():
     result = here(train, only="rbf-three-classes rbf-uneven-classes")
     assert result
     assert says(result, "--multiclass ovr-rows")
+
+
+def test_a_w_that_is_off_only_on_far_rows_is_not_called_clipped():
+    def train(X, y, *, C):
+        fitted = LinearSVC(C=C, tol=1e-9).fit(X, y)
+        fitted.coef_ *= 0.9 if np.array_equal(X, far.X) else 1
+        return fitted
+
+    (case,) = choose_cases(["linear-svc"], only="far-probes")
+    far = trials.draw_task(case, 0, Bar().tol)[0]
+    result = here(train, type="linear-svc", only="far-probes linear-svc/low-C")
+    assert {(f.case, f.mistake) for f in result.failures} == {(case.name, "stopped-early")}
+    assert not any("clipped" in f.cause for f in result.failures)

@@ -81,6 +81,8 @@ def pattern_of(trials: Sequence[Trial], example: Finding) -> Cause | None:
     stops = [f.guess for trial in trials for f in trial.wrong if f.mistake == example.mistake]
     if stops.count(SIGNS_SUFFICE) >= max(FEWEST_ALIKE, SHARE_ALIKE * len(stops)):
         return FROM_SIGNS
+    if example.mistake is Mistake.STOPPED_EARLY and _count("far", failing) == len(failing):
+        return None  # Far rows only magnify what is left of the solver's error.
     patterns = (_one_use, _long_runs, _one_tag, _one_kernel, _some_runs, _one_purpose)
     found = (pattern(example, failing, passing) for pattern in patterns if passing)
     return next(filter(None, found), None)
