@@ -1,13 +1,17 @@
-"""The inputs behind `files/`, which commit f0e5a26 wrote. Those files are never written again."""
+"""The inputs behind `files/`. Those files are never written again.
+
+Commit f0e5a26 wrote version 1 of each format. A name that begins with v2 or v3 is of that version.
+"""
 
 from pathlib import Path
 
 import numpy as np
 from scipy import sparse
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_iris
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+from sklearn.svm import SVC, SVR, LinearSVC, NuSVC, NuSVR, OneClassSVM
 
 FILES = Path(__file__).parent / "files"
 
@@ -34,6 +38,12 @@ ESTIMATORS = {
     "float32": (SVC(), X.astype(np.float32), TWO),
     "callable": (SVC(kernel=inner_product), X, TWO),
 }
+ESTIMATORS |= {
+    f"v2-{name}": ESTIMATORS[name] for name in ("pipeline", "multiclass", "nu-svr", "sparse")
+}
+ESTIMATORS["v2-linear"] = LinearSVC(tol=1e-10), X, TWO
+ESTIMATORS["v2-calibrated"] = CalibratedClassifierCV(SVC(), cv=2), X, TWO
+ESTIMATORS["v3-pipeline"] = make_pipeline(StandardScaler(), SVC()), X, NAMES
 
 # The data and options of `svm-verify solve DATA -o files/models/{name}.json`.
 MODELS = {
@@ -42,4 +52,8 @@ MODELS = {
     "multiclass": ("three.csv", ["-C", "10"]),
     "weights": ("two.csv", ["--class-weight", "1=3", "--weights", FILES / "data/weights.txt"]),
     "sparse": ("sparse.txt", ["--kernel", "linear"]),
+    "v2-nu-svc": ("three.csv", ["--type", "nu-svc", "--nu", "0.3"]),
+    "v2-epsilon-svr": ("two.csv", ["--type", "epsilon-svr", "--epsilon", "0.05"]),
+    "v2-linear-svc": ("three.csv", ["--type", "linear-svc"]),
+    "v2-sparse": ("sparse.txt", []),
 }
