@@ -9,13 +9,22 @@ import pytest
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.decomposition import PCA
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GroupKFold, StratifiedKFold
 from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, TargetEncoder
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    KBinsDiscretizer,
+    MinMaxScaler,
+    OneHotEncoder,
+    PowerTransformer,
+    QuantileTransformer,
+    TargetEncoder,
+)
 from sklearn.svm import SVC, SVR, LinearSVC
 
 from support.ordinary_fits import data, scaled
@@ -176,6 +185,67 @@ def test_another_way_to_break_ties_is_a_regression(path):
     check_golden(scaled(SVC()), X, y, path, record=True)
     with pytest.raises(AssertionError, match="break_ties was False and is True"):
         check_golden(scaled(SVC(break_ties=True)), X, y, path)
+
+
+def with_last_bit_noise(values):
+    return values * (1 + 2.0**-52 * np.random.default_rng(1).integers(-1, 2, values.shape))
+
+
+def test_a_step_that_amplifies_rounding_is_no_regression_and_hides_none(path):
+    model, rows = make_pipeline(PowerTransformer(), SVC()), X[:, :4]
+    check_golden(model, rows, y, path, record=True)
+    assert state(model, with_last_bit_noise(rows), y, path) == "moved"
+    edited = rows.copy()
+    edited[7, 2] += 1e-3
+    for changed in [(model, edited), (make_pipeline(PowerTransformer("box-cox"), SVC()), rows)]:
+        with pytest.raises(AssertionError, match="rows that reach the SVM differ") as raised:
+            check_golden(*changed, y, path)
+        assert "tied values" not in str(raised.value)
+
+
+def test_nor_is_a_transformed_target_that_does(path):
+    model = TransformedTargetRegressor(SVR(), transformer=PowerTransformer())
+    check_golden(model, X[:, 2:4], X[:, 1], path, record=True)
+    assert state(model, X[:, 2:4], with_last_bit_noise(X[:, 1]), path) == "moved"
+    with pytest.raises(AssertionError, match="y differs"):
+        check_golden(model, X[:, 2:4], X[:, 1].round(1), path)
+
+
+@pytest.mark.parametrize("step", [QuantileTransformer(n_quantiles=99), KBinsDiscretizer()])
+def test_broken_ties_change_the_model_and_are_named(path, step):
+    model, rows = make_pipeline(step, SVC()), X[:, :4].round(1)
+    check_golden(model, rows, y, path, record=True)
+    with pytest.raises(AssertionError, match=r"(?s)scores moved.*tied values"):
+        check_golden(model, with_last_bit_noise(rows), y, path)
+
+
+@pytest.mark.parametrize("svm", [SVC(kernel="poly"), LinearSVC(tol=1e-9)])
+def test_a_component_may_have_either_sign_and_a_column_of_x_may_not(path, svm):
+    def model(*factors):
+        return scaled(make_pipeline(PCA(3), FunctionTransformer(lambda Z: Z * factors), svm))
+
+    check_golden(model(1, 1, 1), X, y, path, record=True)
+    assert check_golden(model(1, -1, -1), X, y, path)
+    with pytest.raises(AssertionError, match="rows that reach the SVM differ"):
+        check_golden(model(1, -1, 1.000001), X, y, path)
+    check_golden(scaled(svm), X, y, path, record=True)
+    with pytest.raises(AssertionError, match="rows that reach the SVM differ"):
+        check_golden(scaled(svm), X * np.r_[-1, np.ones(X.shape[1] - 1)], y, path)
+
+
+def test_far_rows_may_round_as_the_training_rows_do(path):
+    """Far out, a kernel's features are tiny beside the rounding of what was learned."""
+
+    def model(shift):
+        return scaled(make_pipeline(FunctionTransformer(lambda Z: bump(Z) + shift), SVC()))
+
+    def bump(Z):
+        return np.c_[Z[:, :2], np.exp(-(Z**2).sum(axis=1) / 4)]
+
+    check_golden(model(0), X, y, path, record=True)
+    assert check_golden(model(2e-11), X, y, path)
+    with pytest.raises(AssertionError, match="beyond the range of X"):
+        check_golden(model(1e-6), X, y, path)
 
 
 def test_a_version_2_baseline_opens_and_says_what_it_lacks(path):

@@ -65,8 +65,7 @@ class Answer(Struct, omit_defaults=True, forbid_unknown_fields=True):
         """None where the estimator is a bare SVM, whose answer is kept already."""
         if fitted.outer is fitted.svms[0].svm:
             return None
-        regresses = fitted.svms[0].regresses and not hasattr(fitted.outer, "classes_")
-        return cls._asked(fitted.outer, fitted.X, OUTER_LABELLED_ROWS, regresses=regresses)
+        return cls._asked(fitted.outer, fitted.X, OUTER_LABELLED_ROWS, regresses=fitted.regresses)
 
     @classmethod
     def _asked(cls, model: Any, X: Any, labelled: int | None, *, regresses: bool) -> Self:

@@ -1,7 +1,7 @@
 """An estimator as it is now, and how it compares with its baseline."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -11,11 +11,10 @@ from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Finding, Result, Status, first_few
 from svm_verify.golden.allowed_drift import Drift, Slack, beyond_rounding, moves_beyond_scores
 from svm_verify.golden.answers import Answer
-from svm_verify.golden.beyond import beyond_each_svm
 from svm_verify.golden.fitting import Fitted, certified
 from svm_verify.golden.known_failures import CostRecord, failing_of, is_known
 from svm_verify.golden.movement import Movement, movement_between
-from svm_verify.golden.problem_record import CurrentProblem
+from svm_verify.golden.problem_record import CurrentProblem, current_problems
 from svm_verify.golden.snapshot import Snapshot, SvmRecord
 from svm_verify.tolerances.bar import Bar
 from svm_verify.tolerances.golden import isotonic_move
@@ -83,14 +82,17 @@ class CurrentModel:
     def of(cls, fitted: Fitted, bar: Bar) -> Self:
         result, measured = certified(fitted, bar)
         svms = []
-        beyond = beyond_each_svm(fitted.tree)
-        for inner, own, far in zip(fitted.svms, measured, beyond, strict=True):
-            problem = CurrentProblem.of_svm(inner, fitted.X, far)
+        problems = current_problems(fitted)
+        for inner, own, problem in zip(fitted.svms, measured, problems, strict=True):
             rows = problem.tables["X"].rows
             drift = None if own is None else Drift(own, Slack.of(own), rows, inner.classifies)
             svms.append(CurrentSvm(inner.name, problem, Answer.of_svm(inner), drift))
         assumed = not all(inner.names_its_penalty for inner in fitted.svms)
         return cls(svms, Answer.of_outer(fitted), result, bar, assumed, fitted.is_isotonic)
+
+    def as_float32(self) -> Self:
+        svms = [replace(svm, problem=svm.problem.as_float32()) for svm in self.svms]
+        return replace(self, svms=svms)
 
     @property
     def unmet(self) -> list[Finding]:

@@ -9,6 +9,7 @@ from typing import Any
 from svm_verify.core.errors import InputError, about
 from svm_verify.core.findings import Result, Status, Verdict
 from svm_verify.golden import updating
+from svm_verify.golden.amplification import Amplified, amplification
 from svm_verify.golden.current_model import CurrentModel, Differences
 from svm_verify.golden.fitting import as_it_is, fit_a_copy
 from svm_verify.golden.snapshot import Snapshot, read_snapshot, write_snapshot
@@ -19,6 +20,10 @@ HOW_TO_RECORD = (
     f"call check_golden once with record=True, or run pytest {updating.OPTION}, and commit the file"
 )
 HOW_TO_ALLOW = "to guard it as it is, pass allow_failing=True, both in recording and in checking"
+UNSTABLE = (
+    "(noise in the last bits of X changes it too. If you changed nothing, give X as float64, and "
+    "look for a step that decides between tied values, as ranks, bins and nearest neighbours do)"
+)
 
 
 def check_golden(
@@ -51,11 +56,18 @@ def check_golden(
     if not (record or may_update or path.exists()):
         raise AssertionError(f"there is no baseline {path}: {HOW_TO_RECORD}")
     old = _if_readable(path) if record or not path.exists() else read_snapshot(path)
-    model = CurrentModel.of((fit_a_copy if refit else as_it_is)(estimator, X, y, fit_params), bar)
+    fitted = (fit_a_copy if refit else as_it_is)(estimator, X, y, fit_params)
+    model = CurrentModel.of(fitted, bar)
 
     if old is not None and not record:
         with about(path):
             comparison = model.compared_with(old, allow_failing)
+        if comparison.changes and refit:
+            noise = amplification(fitted, y, lambda X, y: fit_a_copy(estimator, X, y, fit_params))
+            if noise is not Amplified.NOT:
+                comparison = model.as_float32().compared_with(old, allow_failing)
+            if comparison.changes and noise is Amplified.BEYOND_FLOAT32:
+                comparison.changes.append(UNSTABLE)
         if not (may_update and (comparison.regressed or old.from_version_1)):
             return _checked(model, comparison, old, path, refit)
 

@@ -45,15 +45,21 @@ Size = Annotated[int, Meta(ge=1, lt=2**40)]
 
 @dataclass(frozen=True, eq=False)
 class CurrentRows:
-    """Rows as they are now. `single` says that they were computed in float32."""
+    """Rows as they are now. `single` says that they were computed in float32.
+
+    A few rows may not show how large their columns get. They round at least as those `beside` do.
+    """
 
     rows: Rows
     single: bool = False
+    beside: Rows | None = None
 
     def allowances(self, single: bool) -> tuple[Floats, Floats]:
         """How far rounding may move each column: in one cell, and in the root mean square."""
-        sizes = dense(abs(self.rows).max(axis=0)).ravel()
-        return limits.column_allowances(single, column_ranges(self.rows), sizes)
+        tables = [self.rows] if self.beside is None else [self.rows, self.beside]
+        sizes = np.max([dense(abs(own).max(axis=0)).ravel() for own in tables], axis=0)
+        ranges = np.max([column_ranges(own) for own in tables], axis=0)
+        return limits.column_allowances(single, ranges, sizes)
 
     def difference(self, table: "CurrentRows") -> str | None:
         """The cell of `table`, of the same shape, that differs most by more than rounding."""
@@ -139,6 +145,15 @@ class Fingerprint(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_onl
         if self.shape[1] > 1:
             places.append(_spans("column", groups, layout.group, self.shape[1]))
         return f"within {'; '.join(places)}"
+
+    def negated_columns(self, table: CurrentRows) -> NDArray[np.bool_]:
+        """The columns of `table` that are nearer to the negatives of those recorded."""
+        layout = _Layout(*self.shape)
+        if table.rows.shape != self.shape or layout.group > 1:
+            return np.zeros(table.rows.shape[1], dtype=bool)
+        sums, _ = layout.sums(_cells(table.rows, self._exponents()))
+        same, negated = (np.abs(_moved(self.by_column, own)).sum(axis=0) for own in (sums, -sums))
+        return np.asarray(negated < same)
 
     def _exponents(self) -> Indices:
         size = 2 * self.shape[1]

@@ -70,6 +70,11 @@ class Fitted:
     tree: Tree
 
     @property
+    def regresses(self) -> bool:
+        """A classifier may be made of regressors."""
+        return self.svms[0].regresses and not hasattr(self.outer, "classes_")
+
+    @property
     def is_isotonic(self) -> bool:
         return any("isotonic" in str(svm.settings.get(CALIBRATION)) for svm in self.svms)
 

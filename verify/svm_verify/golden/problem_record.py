@@ -11,9 +11,9 @@ from svm_verify.core.arrays import Rows, as_floats, as_rows
 from svm_verify.core.findings import first_few
 from svm_verify.formats.records import Label, RowsRecord, class_indices, rows_of
 from svm_verify.golden.baseline_file import spread_rows
-from svm_verify.golden.beyond import Beyond
+from svm_verify.golden.beyond import Beyond, beyond_each_svm
 from svm_verify.golden.fingerprint import CurrentRows, Fingerprint
-from svm_verify.golden.fitting import InnerSvm
+from svm_verify.golden.fitting import Fitted, InnerSvm
 from svm_verify.tolerances.golden import same_setting
 
 KERNEL_ROWS = 32
@@ -60,6 +60,7 @@ class CurrentProblem:
     tables: dict[str, CurrentRows]
     probes: str = ""
     break_ties: bool | None = None
+    has_free_signs: bool = False
 
     @classmethod
     def of_svm(cls, inner: InnerSvm, X: Any, beyond: Beyond) -> Self:
@@ -82,7 +83,9 @@ class CurrentProblem:
             if len(set(y)) > 2 and inner.classifies
             else None
         )
-        return replace(problem, probes=beyond.probes, break_ties=break_ties)
+        is_dense = all(isinstance(table, np.ndarray) for table in tables.values())
+        free = inner.kernel.has_formula and is_dense and inner.rows is not X
+        return replace(problem, probes=beyond.probes, break_ties=break_ties, has_free_signs=free)
 
     @classmethod
     def of(
@@ -96,6 +99,8 @@ class CurrentProblem:
     ) -> Self:
         """`single` says that the `rows` were computed in float32."""
         tables = {name: CurrentRows(table, single) for name, table in rows.items()}
+        if "beyond" in rows and rows["beyond"].shape[1] == rows["X"].shape[1]:
+            tables["beyond"] = CurrentRows(rows["beyond"], single, beside=rows["X"])
         if sample_weight is not None and np.not_equal(sample_weight, 1).any():
             tables["sample_weight"] = _column(sample_weight, "sample_weight", single)
         numeric = all(not isinstance(label, str) and np.isfinite(float(label)) for label in y)
@@ -108,6 +113,11 @@ class CurrentProblem:
     @property
     def row_count(self) -> int:
         return self.tables["X"].rows.shape[0]
+
+    def as_float32(self) -> Self:
+        """The same problem, of which only as many digits count as float32 would have given."""
+        tables = {name: replace(table, single=True) for name, table in self.tables.items()}
+        return replace(self, tables=tables)
 
     def record(self, earlier: ProblemRecord | None = None) -> ProblemRecord:
         """Fingerprints of `earlier` that still hold are kept, so that rounding makes no diff."""
@@ -141,7 +151,25 @@ class CurrentProblem:
         if old.classes != self.classes:
             yield f"the labels in y were {_listed(old.classes)} and are {_listed(self.classes)}"
         if old.X.shape[0] == self.row_count:
-            yield from self._changed_tables(old)
+            changed = list(self._changed_tables(old))
+            if changed and any(self._with_signs_of(old)._changed_tables(old)):
+                yield from changed
+
+    def _with_signs_of(self, old: ProblemRecord) -> Self:
+        """Undo any negation of whole columns by the steps, which no kernel with a formula sees.
+
+        Rounding decides the sign of a principal component whose largest entries tie, as those of a
+        one-hot pair do. A column that was negated in X itself changes the `probes`, and counts.
+        """
+        if old.probes != self.probes or not self.has_free_signs:
+            return self
+        signs = np.where(old.X.negated_columns(self.tables["X"]), -1.0, 1.0)
+        turned = {
+            name: replace(table, rows=table.rows * signs)
+            for name, table in self.tables.items()
+            if name in ("X", "served", "beyond") and table.rows.shape[1] == len(signs)
+        }
+        return replace(self, tables=self.tables | turned)
 
     def _changed_tables(self, old: ProblemRecord) -> Iterator[str]:
         for name, differs in DIFFERS.items():
@@ -161,6 +189,11 @@ class CurrentProblem:
                     yield f"{differs} {place}"
             elif place := recorded.difference(table):
                 yield f"{differs} {place}"
+
+
+def current_problems(fitted: Fitted) -> list[CurrentProblem]:
+    pairs = zip(fitted.svms, beyond_each_svm(fitted.tree), strict=True)
+    return [CurrentProblem.of_svm(inner, fitted.X, beyond) for inner, beyond in pairs]
 
 
 def plain_labels(labels: Any) -> list[Label]:

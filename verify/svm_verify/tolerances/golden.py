@@ -27,6 +27,8 @@ BLOCK_OUTLIER = 12
 # A calibrator maps scores of ±1 to about 1/n and 1 − 1/n, so its slope is at most (log n)/4: 2.5
 # at 20,000 rows. It is fitted on scores that have the same noise, which doubles the effect.
 PROBABILITY_SLOPE = 5
+# Noise of this share stays within the last four bits, which `same_value_allowance` leaves free.
+LAST_BITS = 8 * FLOAT64_UNIT
 
 
 def largest_alpha_sum(W: float, T: float = DEFAULT_TOL) -> float:
