@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV as Calibrated
-from sklearn.model_selection import KFold
+from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.svm import SVC, SVR, LinearSVC, OneClassSVM
 
 from support.commands import invoke
 from support.libsvm_models import model_text, plain_job
 from support.ordinary_fits import METHODS, scaled
 from svm_verify import ExactOneClassSVM, InputError, certify, solve
+from svm_verify.targets.inputs import seeded
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 JOB = plain_job("c_svc")
@@ -58,6 +59,17 @@ def test_a_calibrator_whose_folds_are_not_confirmed_neither_passes_nor_fails(svm
     model = put_off_centre(Calibrated(svm, ensemble=False, cv=2).fit(X, y))
     order = np.random.default_rng(0).permutation(len(y))
     assert certify(model, X[order], y[order]).verdict == "inconclusive"
+
+
+def test_an_unseeded_search_that_chose_otherwise_in_the_folds_does_not_fail():
+    search = GridSearchCV(SVC(), {"C": [0.3, 3]}, cv=KFold(2, shuffle=True))
+    verdicts = set()
+    for seed in range(2, 6):
+        with seeded(seed):
+            model = Calibrated(search, ensemble=False, cv=2).fit(X, y)
+        verdicts.add(certify(model, X, y).verdict)
+    assert "inconclusive" in verdicts
+    assert "fail" not in verdicts
 
 
 def clips(predict, Z):
@@ -163,6 +175,24 @@ def test_the_gap_of_a_squared_loss_is_primal_minus_dual(kind):
     errors = 1 - signs * (X @ w)
     errors = errors.clip(0) if kind == "linear-svc" else errors
     assert halved.gap == pytest.approx(w @ w / 2 + errors @ errors - halved.objective)
+
+
+@pytest.mark.parametrize(
+    ("added", "factor", "named"),
+    [(1, 1.3, "more or fewer rows"), (3, 1.3, "more or fewer rows"), (20, 0.7, "a superset")],
+)
+def test_added_rows_are_named_as_a_cause_of_a_nu_svcs_failure(added, factor, named):
+    job = plain_job("nu_svc")
+    Path("model").write_text(model_text(job.fitted()))
+    assert certify("model", job.X, job.y, nu=0.4)
+    rows, labels = np.r_[job.X, job.X[:added] * factor], np.r_[job.y, job.y[:added]]
+    assert named in certify("model", rows, labels, nu=0.4).failures[0].cause
+
+
+def test_they_are_named_beside_a_fit_that_may_have_stopped_early():
+    job = plain_job("nu_svc", tol=0.5)
+    Path("model").write_text(model_text(job.fitted()))
+    assert "rows that it was not trained on" in certify("model", job.X, job.y).failures[0].cause
 
 
 @pytest.mark.parametrize("change", [lambda y: y - 1, np.negative, np.flip])

@@ -46,6 +46,7 @@ def test_the_first_label_is_positive_and_the_bias_is_scaled(tmp_path, text):
         ("-0.5", "-0,5", "line 8"),
         ("-0.5", "1 2", "line 8"),
         ("7 3", "7 7", "different labels"),
+        ("SVC_DUAL\nnr_class 2\nlabel 7 3", "SVR_DUAL\nnr_class 3", "must be 2 in a regression"),
     ],
 )
 def test_what_cannot_be_read_is_named(tmp_path, old, new, named):

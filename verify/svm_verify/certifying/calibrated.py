@@ -21,6 +21,7 @@ from svm_verify.certifying.parts import (
     answers_of,
     highest,
     normalised,
+    way_to_the_svm,
     weight_keyword,
 )
 from svm_verify.certifying.unwrapping import Doubt, is_a, some_rows, unwrap
@@ -56,7 +57,7 @@ OTHER_FOLDS = Doubt.of(
 NOT_REFITTED = Cause(
     Mistake.DATA,
     "the calibrator is wrong, or its fit cannot be repeated: give X in the order of fitting, with "
-    "its weights, and give every step and solver a random_state",
+    "its weights, and give every step, search and solver a random_state",
 )
 FITTED_APART = Doubt.of(
     "data.frozen",
@@ -233,11 +234,20 @@ class Calibrated(Wrapper):
         """Whether a copy fitted on all rows has the estimator's scores and indices, to the bit.
 
         Another order of the rows, another seed or another weight would change the solver's path.
+        An unseeded search or selection may agree by chance, and choose otherwise in a fold. So
+        nothing but the SVM may draw random numbers.
         """
         from sklearn.base import clone
+        from sklearn.utils import check_random_state
 
+        copy = clone(estimator)
+        if getattr(svm := way_to_the_svm(copy)[-1], "random_state", 0) is None:
+            svm.random_state = 1
         with seeded(1), warnings.catch_warnings(action="ignore"):
-            copy = clone(estimator).fit(deepcopy(self.seen.X), self._y, **fit_params)
+            before = deepcopy(shared := check_random_state(None))
+            copy.fit(deepcopy(self.seen.X), self._y, **fit_params)
+            if shared.random() != before.random():
+                return False
         rows = some_rows(self.seen.X, np.arange(min(len(self.codes), MOST_REFITTED)))
         both = estimator, copy
         scores = [self._scores(answers_of(own, rows, [_method(own)])) for own in both]

@@ -18,6 +18,7 @@ from svm_verify.kernels.kernel import Kernel
 from svm_verify.tolerances.bar import Bar
 
 OTHER_TARGET = "Or y is not the target that it was trained on"
+OTHER_COUNT = "Or the data has more or fewer rows than it was trained on"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,7 +73,11 @@ def conclude(
     hints: dict[str | None, str | None] = {
         Mistake.BIAS: bias_hint,
         Mistake.STOPPED_EARLY: _or_else(judgement, stated),
+        # Nu is a share of the rows, so any other number of them looks like another nu.
+        Mistake.NU: None if stated.row_count else OTHER_COUNT,
     }
+    if judgement.task.formulation.settings.get("nu"):
+        hints[Mistake.ACCURACY] = hints[Mistake.NU]
     if judgement.task.formulation.learns is Learns.NUMBERS:
         # A shifted, negated or reordered y looks just like these mistakes.
         for mistake in (Mistake.BIAS, Mistake.SIGN, Mistake.GRADIENT):
