@@ -288,6 +288,21 @@ def test_a_step_that_the_file_lost_is_named(kept, lost):
 
 
 @pytest.mark.peers
+def test_a_component_of_no_variance_is_not_blamed_for_its_rounding():
+    X, y = datasets.load_iris(return_X_y=True)
+    X = np.c_[X, X[:, 0] + X[:, 1]]
+    model = scaled(PCA(), OneVsRestClassifier(SVC())).fit(X, y)
+    assert certify_export(model, export(model, X), X).facts["stage"] == "what follows the SVM"
+
+
+def test_other_rows_in_a_later_fold_are_not_blamed_on_its_svm():
+    X, y = datasets.load_iris(return_X_y=True)
+    model = CalibratedClassifierCV(scaled(SVC()), cv=2).fit(X, y)
+    path = export(model, X)
+    model.calibrated_classifiers_[1].estimator[0].mean_ += 0.3
+    assert certify_export(model, path, X).facts["stage"] == "the input"
+
+
 def test_rounding_that_ruins_the_scores_is_no_pass():
     result = certify_export(*onnx_of("breast_cancer", SVC(kernel="linear")))
     assert result.verdict == "inconclusive"

@@ -32,7 +32,7 @@ from svm_verify.core.link import Sigmoids
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.model import Model
 from svm_verify.diagnosis.outputs import LABELLING, SCORING, explain_outputs
-from svm_verify.tolerances.bar import Bar, rounding
+from svm_verify.tolerances.bar import FLOAT32_UNIT, Bar, rounding
 from svm_verify.tolerances.probabilities import COUPLING_ERROR
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
@@ -145,7 +145,8 @@ class Stages:
     def _other_rows(self) -> Stage | None:
         """The export's SVM gets other rows. Blame the first step whose output it never computes."""
         own, X = self.reference.cores, self.reference.rows.X
-        if not (own and self._cores) or any(_same_rows(own[0].rows, c.rows) for c in self._cores):
+        is_fed = (any(_same_rows(core.rows, twin.rows) for twin in self._cores) for core in own)
+        if not self._cores or all(is_fed):
             return None
         values = list(self._values_in_graph())
         for step in self._pipeline.transformers:
@@ -309,6 +310,8 @@ def _same_rows(own: Rows, other: Rows) -> bool:
     if own.shape != other.shape:
         return False
     sizes = dense(abs(own).max(axis=0))
+    # A component of no variance holds only the rounding of the largest column.
+    sizes = np.where(sizes <= FLOAT32_UNIT * sizes.max(), sizes.max(), sizes)
     return bool((dense(abs(own - other).max(axis=0)) <= TRANSFORM_NOISE * sizes).all())
 
 
