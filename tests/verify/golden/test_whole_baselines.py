@@ -10,6 +10,7 @@ from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GroupKFold, StratifiedKFold
@@ -179,6 +180,33 @@ def test_what_becomes_of_a_new_category_is_guarded(path, table):
     assert state(model, rows, y, path) == "unchanged"
     with pytest.raises(AssertionError, match="new categories"):
         check_golden(make_pipeline(OneHotEncoder(), SVC()), rows, y, path)
+
+
+def guards(path, before, after, rows):
+    check_golden(make_pipeline(*before, SVC()), rows, y, path, record=True)
+    assert state(make_pipeline(*before, SVC()), rows, y, path) == "unchanged"
+    with pytest.raises(AssertionError, match="new categories"):
+        check_golden(make_pipeline(*after, SVC()), rows, y, path)
+
+
+@pytest.mark.parametrize("table", [np.array, pd.DataFrame])
+def test_so_is_a_new_category_that_is_a_number(path, table):
+    rows = table(X[:, :3].round().astype(int))
+    guards(path, [OneHotEncoder(handle_unknown="ignore")], [OneHotEncoder()], rows)
+
+
+@pytest.mark.parametrize("table", [np.array, pd.DataFrame])
+@pytest.mark.parametrize("names", [np.array(["low", "high"], dtype=object), np.array([4, 7])])
+def test_so_is_a_missing_category(path, table, names):
+    encoder, rows = OneHotEncoder(handle_unknown="ignore"), table(names[(X[:, 1:3] > 2) * 1])
+    before, after = (SimpleImputer(strategy=own) for own in ("most_frequent", "constant"))
+    guards(path, [before, encoder], [after, encoder], rows)
+
+
+@pytest.mark.parametrize("change", [{"lowercase": False}, {"strip_accents": "unicode"}])
+def test_so_is_a_spelling_that_no_training_text_has(path, change):
+    texts = [f"red{a:.0f} wine{b:.0f}" for a, b in X[:, :2]]
+    guards(path, [TfidfVectorizer()], [TfidfVectorizer(**change)], texts)
 
 
 def test_another_way_to_break_ties_is_a_regression(path):

@@ -82,7 +82,7 @@ class RawRows:
 
         A clip to that range, whether added or lost, changes no answer at or between the rows.
         """
-        if not self._can_blend() or self._is_text():
+        if not self._can_blend() or self.is_text():
             return None
         ends = np.random.default_rng(0).integers(row_count(self.X), size=(2, added))
         starts, ends = (np.concatenate([np.arange(count), side]) for side in ends)
@@ -108,9 +108,9 @@ class RawRows:
         return _with_columns(self.X, columns, change(_numbers(self.X, columns)), exact=True)
 
     def _can_blend(self) -> bool:
-        return sparse.issparse(self.X) or self._is_text() or len(self._measured()) > 0
+        return sparse.issparse(self.X) or self.is_text() or len(self._measured()) > 0
 
-    def _is_text(self) -> bool:
+    def is_text(self) -> bool:
         is_list = isinstance(self.X, list | tuple) or len(self.X.shape) == 1
         return is_list and all(isinstance(text, str) for text in self.X)
 
@@ -144,7 +144,7 @@ class RawRows:
         if sparse.issparse(self.X):
             mixed = first.multiply(1 - share[:, None]) + last.multiply(share[:, None])
             return type(self.X)(abs(mixed) if self._is_never_negative else mixed)
-        if self._is_text():
+        if self.is_text():
             texts = list(map(_spliced, first, last, share))
             return np.array(texts, dtype=object) if hasattr(self.X, "shape") else texts
         columns = self._measured()

@@ -22,7 +22,9 @@ CLASSES_SHOWN = 10
 DIFFERS = {
     "X": "the rows that reach the SVM differ",
     "served": "the rows that reach it in predicting differ",
-    "beyond": "the steps change rows beyond the range of X, missing values or new categories",
+    "beyond": (
+        "the steps change rows beyond the range of X, missing values, new categories or spellings"
+    ),
     "kernel_values": "kernel values differ",
     "y": "y differs",
     "sample_weight": "sample_weight differs",
