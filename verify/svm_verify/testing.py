@@ -21,7 +21,7 @@ from svm_verify.auditing.driving import coverage
 from svm_verify.auditing.expected import ExpectedFailures, excused, reasons_of, stale_entries
 from svm_verify.auditing.other_problems import refuse_other_problem
 from svm_verify.auditing.rerun import Rerun
-from svm_verify.auditing.run import audit, bar_of
+from svm_verify.auditing.run import audit, bar_of, refuse_unsuited_scheme
 from svm_verify.auditing.selection import choose_cases, type_to_audit
 from svm_verify.auditing.trials import Trial, run_cases
 from svm_verify.auditing.verdict import conclude
@@ -155,6 +155,7 @@ class _Run:
     def _trial(self, case: Case, target: object) -> Trial:
         if case.name not in self.trials:
             session, earlier = _WORKERS.session(self, target), list(self.trials.values())
+            refuse_unsuited_scheme(session, self.choice)
             (trial,) = run_cases(
                 session,
                 [case],

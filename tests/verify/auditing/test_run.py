@@ -226,7 +226,7 @@ def test_own_data_is_judged_with_own_settings():
     assert here(trainers.sound, data=data, C=3, gamma=0.2).verdict is Verdict.PASS
     assert here(trainers.gamma_halved, data=data, C=3, gamma=0.2).verdict is Verdict.FAIL
     assert here(trainers.gamma_halved, data=data, kernel="linear").verdict is Verdict.PASS
-    assert here(trainers.linear_only, data=data).verdict is Verdict.INCONCLUSIVE
+    assert here(trainers.linear_only, data=data, kernel="rbf").verdict is Verdict.INCONCLUSIVE
 
 
 def test_stress_says_where_accuracy_ends():

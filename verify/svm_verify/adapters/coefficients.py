@@ -11,6 +11,7 @@ from svm_verify.adapters.shapes import OutputError, as_array, as_table, is_empty
 from svm_verify.core.arrays import Indices
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.task import Task
+from svm_verify.tolerances.stopping import DEFAULT_TOL
 
 
 def read_coefficients(given: Mapping[str, Any], task: Task) -> Evidence:
@@ -31,6 +32,10 @@ def read_coefficients(given: Mapping[str, Any], task: Task) -> Evidence:
         del tables["w"]  # Hand-written solvers compute it under any kernel, and never use it.
     support = _support(given["support"], len(task.y)) if "support" in given else None
     coef, support, vectors = _placed(tables, support, task)
+    if {"alpha", "coef"} <= tables.keys():
+        totals = [abs(tables[key]).sum(axis=0) for key in ("alpha", "coef")]
+        if not np.allclose(totals[0], totals[1], rtol=DEFAULT_TOL, equal_nan=True):
+            raise OutputError("alpha and coef must be the same multipliers, and their sizes differ")
     bias = tables["bias"][0] if "bias" in tables else None
     return Evidence(coef, support, vectors, tables.get("w"), bias, single_precision=single)
 

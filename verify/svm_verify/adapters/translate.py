@@ -24,6 +24,10 @@ MISNAMED = {
     "alpha": ("alphas",),
     "coef": ("dual_coef", "dual_coef_", "coefs"),
     "decision": ("decision_function",),
+    "probabilities": ("probs", "proba", "predictProba"),
+    "class_scores": ("classScores",),
+    "row_scores": ("rowScores",),
+    "row_labels": ("rowLabels",),
 }
 
 
@@ -110,6 +114,12 @@ def given_entries(mapping: Mapping[str, Any]) -> dict[str, Any]:
     for key, others in MISNAMED.items():
         if key not in given and (found := [other for other in others if other in given]):
             raise OutputError(f'the key "{found[0]}" is not read: call it "{key}"')
+    if "coef" not in given and "alpha_star" in given:
+        raise OutputError('the key "alpha_star" is not read: give alpha − alpha_star as "coef"')
+    if given.keys().isdisjoint({"alpha", "coef"}) and (
+        lone := given.keys() & {"support", "vectors"}
+    ):
+        raise OutputError(f'"{min(lone)}" cannot be judged alone: add "coef", or leave it out')
     # JavaScript writes NaN as null, and a search for a free vector may leave its None behind.
     if "bias" in mapping and "bias" not in given and given.keys() & {"alpha", "coef", "w"}:
         raise OutputError("bias is null or None: give a number, or leave the key out")

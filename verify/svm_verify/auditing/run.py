@@ -125,8 +125,7 @@ def with_assumed_choices(
 ) -> dict[str, Any]:
     """The user's choices, before the target's own, before those usual for a gradient solver."""
     assumed = usual_choices(session) if approximate else {}
-    if source.get("multiclass") not in (None, "ovo") and session.capabilities.exporter:
-        raise InputError("an exporter is given one-against-one models only: leave out --multiclass")
+    refuse_unsuited_scheme(session, source)
     if source.get("case_file") is not None:
         return dict(source)
     if source.get("data") is not None and session.capabilities.kernels == ("linear",):
@@ -135,6 +134,11 @@ def with_assumed_choices(
         fixed = session.capabilities.of(session.types[0]).fixed
         assumed |= {name: value for name, value in fixed.items() if value is not None}
     return assumed | {name: value for name, value in source.items() if value is not None}
+
+
+def refuse_unsuited_scheme(session: Session, source: Mapping[str, Any]) -> None:
+    if source.get("multiclass") not in (None, "ovo") and session.capabilities.exporter:
+        raise InputError("an exporter is given one-against-one models only: leave out --multiclass")
 
 
 def _afresh(other: Other | None, arguments: Mapping[str, Any]) -> Result | None:

@@ -135,6 +135,7 @@ def optimum_to_judge_by(task: Task) -> Solution:
 def judge_export(task: Task, model: Model, probes: Rows, evidence: Evidence, bar: Bar) -> Judgement:
     """Hold an exporter or a runtime to the model that it was given, tied votes included."""
     bar = bar.or_single(evidence.single_precision)
+    shows_parts = evidence.coef is not None or (evidence.bias is not None and evidence.w is None)
     evidence = replace(evidence, bias=model.bias) if evidence.bias is None else evidence
     S = model.largest_sums(model.vectors, single=bar.single)
     outputs = Expected.of(model, probes, S, bar).hold(probes, evidence, model)
@@ -142,6 +143,12 @@ def judge_export(task: Task, model: Model, probes: Rows, evidence: Evidence, bar
     if evidence.labels is not None and len(model.classes) > 2 and not any_failed(outputs.findings):
         ties = blame([outputs.expected.judge_ties(evidence.labels)], OTHER_TIES)
     plain = [*ties, *judge_probabilities(model, probes, evidence, bar)]
+    if shows_parts:
+        assert evidence.bias is not None
+        own = replace(model, bias=evidence.bias) if evidence.coef is None else evidence.model(task)
+        due = replace(outputs.expected, source="those of the model that it was given")
+        held = due.judge_scores("scores.coefficients", own.scores(probes))
+        plain.append(replace(held, message=f"by its coefficients and bias, {held.message}"))
     return Judgement(task, probes, evidence, bar, outputs=outputs, plain=plain)
 
 

@@ -12,6 +12,7 @@ from svm_verify.core.findings import Finding, Result, Status, Verdict
 from svm_verify.mercer.gram import refutation
 from svm_verify.mercer.spectrum import try_spectrum
 from svm_verify.mercer.waves import Grid, KernelMatrix, grids, try_waves
+from svm_verify.tolerances.eigenvalues import batch_allowance
 
 SIZES = (4, 12, 32)
 FEATURES = (1, 2, 3, 8, 24)
@@ -56,6 +57,7 @@ def check_kernel(
         doubt = found if doubt is None else doubt
     if not shapes:
         raise InputError(f"{name} is infinite on every set of points tried")
+    _refuse_if_it_varies(name, kernel, _scattered(np.random.default_rng(seed), features, positive))
     screened = []
     for grid in grids(features):
         applies, found = try_waves(name, kernel, grid, rng)
@@ -68,6 +70,19 @@ def check_kernel(
             return found
         doubt = found if doubt is None else doubt
     return _passed(name, shapes, overflowed, screened, positive) if doubt is None else doubt
+
+
+def _refuse_if_it_varies(name: str, kernel: KernelMatrix, sets: Iterator[Floats]) -> None:
+    """A width or norm that is taken from the batch gives sound Gram matrices, but no one kernel."""
+    for points in (own for own in sets if 2 < len(own) <= SIZES[0]):
+        K = kernel(points, points)
+        if np.isfinite(K).all() and (
+            np.abs(kernel(points[:-1], points[1:]) - K[:-1, 1:]).max() > batch_allowance(K)
+        ):
+            raise InputError(
+                f"{name} gives a pair another value beside other points, so it would train with "
+                "one kernel and predict with another. Fix its width or norm outside the function"
+            )
 
 
 def _passed(
@@ -162,7 +177,8 @@ def _matrix_function(function: Callable[[Floats, Floats], Any], features: int) -
         except Exception as error:
             raise InputError(
                 f"the function failed on points of {X.shape[1]} features ({error!r}). It must "
-                "take two points or two matrices; --features and --positive restrict the points"
+                "take two points or two matrices A and B, of any lengths, and give len(A) × len(B) "
+                "values for those; --features and --positive restrict the points"
             ) from error
 
     return kernel

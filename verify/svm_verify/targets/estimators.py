@@ -15,6 +15,7 @@ from svm_verify.core.uses import Use
 from svm_verify.kernels.kernel import KERNEL_NAMES
 from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Capabilities
+from svm_verify.targets.handwritten.many_classes import with_own_scores
 from svm_verify.targets.handwritten.plan import KernelSource, Plan
 from svm_verify.targets.inputs import InputCopies, plain_labels, restated, restated_rows
 from svm_verify.targets.usage import fit_in_use, in_form, uses_of
@@ -92,6 +93,7 @@ def fit_and_ask(
     probes = restated_rows(request.probes, capabilities)
     asked = in_form(probes, request.use, copies)
     evidence = evidence_from_estimator(model, task, probes, request.single_rows, asked)
+    evidence = with_own_scores(evidence, model, task, asked)
     if is_drop_in:
         evidence = replace(evidence, attributes=fitted_attributes(model, task))
         check_raw_scores(model, asked, evidence)

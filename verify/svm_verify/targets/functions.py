@@ -1,5 +1,6 @@
 """Targets that are plain functions: `train(X, y, …)` and `load(model)`."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from inspect import Parameter
@@ -12,7 +13,7 @@ from svm_verify.adapters.probabilities import with_probabilities
 from svm_verify.adapters.shapes import OutputError
 from svm_verify.adapters.svm_type import svm_type
 from svm_verify.adapters.translate import evidence_from_estimator, evidence_from_mapping
-from svm_verify.core.arrays import Rows
+from svm_verify.core.arrays import Floats, Rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence, Request
 from svm_verify.core.formulation import Formulation, Learns
@@ -24,15 +25,18 @@ from svm_verify.targets import keywords
 from svm_verify.targets.capabilities import Capabilities
 from svm_verify.targets.choices import fixed_choices, lambda_among
 from svm_verify.targets.handwritten.conventions import (
-    LEVELS,
     TWO_CLASSES,
     attempt,
-    fits_levels,
+    follows_targets,
     posed_as,
 )
-from svm_verify.targets.handwritten.signature import SYNONYMS
+from svm_verify.targets.handwritten.many_classes import with_own_scores
 from svm_verify.targets.inputs import InputCopies, labels_for, restated, restated_rows
+from svm_verify.targets.names import kernel_words, refuse_other_names
 from svm_verify.targets.running import what_happened
+
+# A function of one argument with such a name is a trainer, and no exporter.
+ROWS = re.compile(r"x_?(s|train)?|data|rows|samples|points|features", re.IGNORECASE)
 
 
 class Trainer:
@@ -57,7 +61,7 @@ class Trainer:
                 f"the target requires {unknown[0]!r}: give that a default, or use the keywords "
                 f"{', '.join(sorted(keywords.SETTINGS))}"
             )
-        _refuse_other_names(defaults)
+        refuse_other_names(defaults)
         if (
             not approximate
             and defaults.keys().isdisjoint(TYPE_SETTINGS)
@@ -87,6 +91,7 @@ class Trainer:
         else:
             _refuse_unless_of_type(own, declared, self._needed, self._data_count)
             types = [own]
+        self._words = kernel_words(train, defaults, declared) if "kernel" in declared else {}
         self._own_kernels = _own_kernels(declared, defaults)
         self.capabilities = amended(
             keywords.declared_by(declared, tuple(own.key for own in types)),
@@ -108,6 +113,7 @@ class Trainer:
         # A setting of some other type keeps its default, or gets None if it has none.
         values = dict.fromkeys(self._needed) | keywords.setting_values(task, request, copies)
         values |= {"kernel_fn": None} if task.kernel.name in self._own_kernels else {}
+        values["kernel"] = self._words.get(task.kernel.name, task.kernel.name)
         data = (copies.lend(task.X), copies.lend(task.labels))[: self._data_count]
         given = {name: value for name, value in values.items() if name in self._passed}
         given |= {self._lambda: values["lambda"]} if self._lambda else {}
@@ -121,16 +127,17 @@ def as_regression(train: Callable[..., Any]) -> Trainer | None:
         return None
     own = type_named(svm_type(object, [p.name for p in parameters], learns=Learns.NUMBERS))
 
-    def fitted() -> Trainer | None:
-        trainer, example = Trainer(train, own.key), posed_as(own, TWO_CLASSES)
-        kernel = replace(example.task.kernel, name=trainer.capabilities.kernels[0])
-        task = replace(example.task, y=LEVELS[TWO_CLASSES.task.y], kernel=kernel)
-        shown = trainer.answer(Request(task, example.probes), InputCopies())
-        scores = shown.scores if shown.coef is None else shown.model(task).scores(example.probes)
-        return trainer if fits_levels(scores) else None
+    trainer, example = Trainer(train), posed_as(own, TWO_CLASSES)
+    kernel = replace(example.task.kernel, name=trainer.capabilities.kernels[0])
 
-    found = attempt(fitted)
-    return None if isinstance(found, BaseException) else found
+    def scores(levels: Floats) -> Floats | None:
+        task = replace(example.task, y=levels[TWO_CLASSES.task.y], kernel=kernel)
+        shown = trainer.answer(Request(task, example.probes), InputCopies())
+        if shown.coef is None or shown.scores is not None:
+            return shown.scores
+        return replace(shown, bias=np.zeros(1)).model(task).scores(example.probes)
+
+    return Trainer(train, own.key) if attempt(lambda: follows_targets(scores)) is True else None
 
 
 def data_names(parameters: list[Parameter]) -> list[str]:
@@ -141,7 +148,9 @@ def data_names(parameters: list[Parameter]) -> list[str]:
 
 def takes_rows_alone(parameters: list[Parameter]) -> bool:
     """Whether a function is `train(X, nu, …)`, which has no y and so is a one-class trainer."""
-    return len(data_names(parameters)) == 1 and any(p.name == "nu" for p in parameters)
+    data = data_names(parameters)
+    takes_nu = any(p.name == "nu" for p in parameters)
+    return len(data) == 1 and (takes_nu or bool(ROWS.fullmatch(data[0])))
 
 
 def type_of_function(parameters: list[Parameter]) -> str:
@@ -172,24 +181,11 @@ def _refuse_unless_of_type(
 ) -> None:
     start = f"the target is no trainer of type {own.key}"
     if missing := keywords.missing_settings(own, declared):
-        raise InputError(f"{start}: it has no keyword {missing[0]}")
+        raise InputError(f"{start}: it has no keyword {missing[0]}. Give it one of that name")
     if stray := [name for name in TYPE_SETTINGS if name in needed and name not in own.settings]:
         raise InputError(f"{start}: it requires {stray[0]}. To offer several, give it `type`")
     if data_count == 1 and own.learns is not Learns.NOTHING:
         raise InputError(f"{start}: it takes no y")
-
-
-def _refuse_other_names(defaults: Mapping[str, Any]) -> None:
-    """Refuse a function that calls a setting by another name, such as `cost` or `sigma`.
-
-    We would leave that at its default, and it would solve another problem than the one judged.
-    """
-    for setting in ("C", "gamma", "kernel", "kernel_fn"):
-        others = SYNONYMS[setting] + SYNONYMS["sigma"] * (setting == "gamma")
-        if setting not in defaults and (found := defaults.keys() & others):
-            raise InputError(f"the target takes {min(found)!r}: give it {setting!r} in its place")
-    if callable(kernel := defaults.get("kernel")) and kernel is not Parameter.empty:
-        raise InputError("the target's `kernel` is a function, not a name: call it `kernel_fn`")
 
 
 def _own_kernels(declared: set[str], defaults: Mapping[str, Any]) -> tuple[str, ...]:
@@ -272,7 +268,8 @@ def _read(returned: Any, task: Task, probes: Rows, single_rows: int) -> Evidence
     if isinstance(returned, Mapping):
         return evidence_from_mapping(returned, task, probes, single_rows)
     if hasattr(returned, "predict") or hasattr(returned, "decision_function"):
-        return evidence_from_estimator(returned, task, probes, single_rows)
+        evidence = evidence_from_estimator(returned, task, probes, single_rows)
+        return with_own_scores(evidence, returned, task, probes)
     raise OutputError(
         f"the target returned {'None' if returned is None else 'a ' + type(returned).__name__}, "
         'not a fitted model or a mapping such as {"alpha": …, "bias": …, "predict": …}'

@@ -60,7 +60,7 @@ def word_of(request: Request) -> str:
 
 def may_regress(names: Collection[str]) -> bool:
     """Whether a regressor's setting is among these. `epsilon` is also many a solver's tolerance."""
-    return any(re.match("eps|nu(_|$)", name) for name in names)
+    return any(re.match("eps|tube|insens|nu(_|$)", name) for name in names)
 
 
 def missing_settings(formulation: Formulation, taken: Collection[str]) -> list[str]:

@@ -33,6 +33,8 @@ NEEDED_BESIDE = {
     "labels": ("predict", "label", "predictions", "row_labels"),
     "probabilities": ("predict_proba", "probability"),
 }
+# A driver that writes every field of a record gives one of these for an error that it has not.
+UNSAID = (None, False)
 OUR_KEYS = {"words", "uses", "driving", "by_type", "takes_lambda"}
 DESCRIBE_KEYS = set(Capabilities.__struct_fields__) - OUR_KEYS
 
@@ -54,7 +56,7 @@ class CommandTransport:
         self.greeting = {"ask": "describe", "protocol": VERSION}
 
     def capabilities(self, reply: Mapping[str, Any]) -> Capabilities:
-        if reply.get("error") is not None:
+        if reply.get("error") not in UNSAID:
             raise InputError(f"the command cannot start: {reply['error']}")
         if reply.get("protocol") != VERSION:
             raise InputError(
@@ -90,9 +92,9 @@ class CommandTransport:
         return [_message(earlier, capabilities), _message(request, capabilities)]
 
     def outcome(self, reply: Mapping[str, Any], request: Request) -> Outcome:
-        if reply.get("unsupported") is not None:
+        if reply.get("unsupported") not in UNSAID:
             return no_evidence(Status.UNSUPPORTED, f"the target declined: {reply['unsupported']}")
-        if reply.get("error") is not None:
+        if reply.get("error") not in UNSAID:
             return no_evidence(Status.CRASH, f"the target reported: {reply['error']}")
         try:
             return Outcome(_evidence(reply, request))

@@ -130,3 +130,11 @@ def storage_error(K: Floats, largest: float) -> float:
 def form_allowance(v: Floats, error: float) -> float:
     """How far vᵀKv may be off if each entry of K is off by at most `error`."""
     return float(error * np.abs(v).sum() ** 2)
+
+
+def batch_allowance(K: Floats) -> float:
+    """How far an entry may move when it is computed beside other points.
+
+    Sums then run in another order, and a square root makes float32's 1e-7 into some 3e-4.
+    """
+    return 16 * float(np.finfo(np.float32).eps) ** 0.5 * float(np.abs(K).max())

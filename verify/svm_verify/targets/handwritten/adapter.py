@@ -17,7 +17,6 @@ from svm_verify.targets import keywords
 from svm_verify.targets.estimators import fit_and_ask, takes_sparse
 from svm_verify.targets.handwritten import kernel_choice
 from svm_verify.targets.handwritten.conventions import (
-    LEVELS,
     LOPSIDED,
     THREE_CLASSES,
     TRIANGLE,
@@ -26,7 +25,7 @@ from svm_verify.targets.handwritten.conventions import (
     EasyTask,
     Mark,
     attempt,
-    fits_levels,
+    follows_targets,
     posed_as,
     same_fit,
 )
@@ -194,11 +193,10 @@ class HandWritten:
     def _confirm_it_classifies(self) -> None:
         """Raise `Regresses` if its parameters allow a regressor, and a trial run shows one."""
         if self._simple.task.has_labels and keywords.may_regress(self._blueprint.parameters):
-            usual = self._run(self._simple, self._choice)
-            if isinstance(usual, Evidence) and usual.labels is None:
-                fit = self._run(self._simple, self._choice, LEVELS)
-                if isinstance(fit, Evidence) and fits_levels(fit.scores):
-                    raise Regresses
+            run = partial(self._run, self._simple, self._choice)
+            gives_numbers = isinstance(usual := run(), Evidence) and usual.labels is None
+            if gives_numbers and follows_targets(lambda own: getattr(run(own), "scores", None)):
+                raise Regresses
 
     def _settle_attributes(self) -> None:
         """A class with no parameter for C or gamma may still have `self.C = 1`, which we set."""

@@ -83,8 +83,8 @@ LOPSIDED = _example(
     list(product(np.linspace(-4, 4, 11), repeat=2)),
     gamma=0.5,
 )
-# Far from ±1, so that only a regressor's outputs lie between them.
-LEVELS = np.array([10.0, 20.0])
+# Pairs of targets, so far apart that only a regressor's outputs span them both.
+LEVELS = np.array([[10.0, 20.0], [-6.0, 4.0]])
 _SQUARE = list(product((1, 2), (-0.5, 0.5)))
 # For one-class: every kernel takes in the square's middle, and shuts out a point beyond the
 # origin. A point far out on the other side is shut out only by a kernel that bends.
@@ -104,12 +104,17 @@ def posed_as(formulation: Formulation, example: EasyTask) -> EasyTask:
     return example._replace(task=replace(task, formulation=own, classes=classes, y=y))
 
 
-def fits_levels(scores: Floats | None) -> bool:
-    """Whether scores at the probes of `TWO_CLASSES` climb from one of the `LEVELS` to the other."""
-    if scores is None:
-        return False
-    share = (scores.ravel() - LEVELS[0]) / np.ptp(LEVELS)
-    return bool(np.allclose(share, [0, 0.4, 0.6, 1], rtol=0, atol=0.35) and share[0] < share[-1])
+def follows_targets(scores_for: Callable[[Floats], Floats | None]) -> bool:
+    """Whether scores at the probes of `TWO_CLASSES` span about as much as the targets do.
+
+    Where they lie and which way they run do not count, since a faulty regressor is still one.
+    """
+    return all(
+        (scores := scores_for(levels)) is not None
+        and not np.isin(scores, levels).all()  # A classifier's labels span them too.
+        and 0.3 < np.ptp(scores) / np.ptp(levels) < 2.5
+        for levels in LEVELS
+    )
 
 
 def same_fit(one: Evidence | BaseException, other: Evidence | BaseException) -> bool:

@@ -6,7 +6,7 @@ through to another kernel.
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -41,12 +41,12 @@ def _plain(word: str) -> str:
     return word.lower().replace("kernel", "").strip("_ ")
 
 
-def words_in(kind: type) -> list[str]:
-    """The strings in a class, and in the user's own functions, classes and tables that it uses.
+def words_in(kind: Any, but_not_in: Iterable[Any] = ()) -> list[str]:
+    """The strings in a class or function, and in the user's own code and tables that it uses.
 
     Short words come first, and lower case before upper.
     """
-    found = set(_strings(kind, kind.__module__, set()))
+    found = set(_strings(kind, kind.__module__, set(map(id, but_not_in))))
     return sorted(found, key=lambda word: (len(word), word.swapcase()))
 
 

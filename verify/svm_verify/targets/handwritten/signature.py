@@ -23,7 +23,7 @@ SYNONYMS = {
     "degree": ("degree", "power", "poly_degree"),
     "coef0": ("coef0",),
     "sample_weight": ("sample_weight", "sample_weights"),
-    "class_weight": ("class_weight",),
+    "class_weight": ("class_weight", "class_weights"),
 }
 # Names that may stand for a setting, in a way that only the class's author knows.
 LOOKALIKES = {
@@ -35,6 +35,8 @@ LOOKALIKES = {
         r"gamma|sigma|^k_?tup$|width|length_?scale|kernel_?(par|arg|opt)", re.IGNORECASE
     ),
 }
+# In a constructor, a plain `weights` is more often the w to start from.
+WEIGHTS = re.compile(r"((sample|instance|row|case|class)_?)?weights?", re.IGNORECASE)
 
 
 class Unsettled(InputError):
@@ -166,6 +168,11 @@ class Blueprint:
             )
         if missing := [name for name, value in self.unset.items() if value is Parameter.empty]:
             raise Unsettled(f"it requires {missing[0]!r}, and we have no value for that")
+        for name in self.unset:
+            if WEIGHTS.fullmatch(name) and (name in self.fit_parameters or name[0] != "w"):
+                raise Unsettled(
+                    f"its {name!r} would go unjudged: call it sample_weight or class_weight"
+                )
         takes_y = self.formulation.learns is not Learns.NOTHING
         if takes_y and (len(self.data_names) == 1 or self.fit_arity == 1):
             raise Unsettled("it does not take X and y as two arguments")
