@@ -23,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 ORDINARY = choose_cases(skip="heavy")
 CASES = [*ORDINARY, *choose_cases(suite="stress", only="zero-weights")]
 # As docs/auditing.md publishes it.
-MOST_WRONG_CAUSES = 2
+MOST_WRONG_CAUSES = 1
 QUICK = choose_cases(skip="real *-513 *-1025 heavy shrinking many-classes")
 
 
