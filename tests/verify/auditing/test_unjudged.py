@@ -69,7 +69,10 @@ def test_a_function_is_asked_for_a_kernel_in_its_own_word(factor, verdict):
     assert (result.verdict, result.facts["kernels"]) == (verdict, ["linear", "rbf"])
 
 
-@pytest.mark.parametrize("fault", [lambda f, b: f - b, lambda f, b: f - 2 * b, lambda f, b: -f])
+@pytest.mark.parametrize(
+    "fault",
+    [lambda f, b: f - b, lambda f, b: f - 2 * b, lambda f, b: -f, lambda f, b: f.astype(int)],
+)
 def test_a_faulty_regressor_is_failed_as_a_regressor(fault):
     def train(X, y, C=1, gamma=1, epsilon=0.1):
         fit = SVR(C=C, gamma=gamma, epsilon=epsilon).fit(X, y)
@@ -114,7 +117,7 @@ def test_an_exporters_coefficients_are_judged_beside_its_scores(shown, verdict):
 @pytest.mark.parametrize(
     ("shown", "said"),
     [
-        (lambda fit: {"support": fit.support_[:1]}, "cannot be judged alone"),
+        (lambda fit: {"support": fit.support_[:1]}, "is not listed"),
         (lambda fit: {"probs": fit.predict}, 'call it "probabilities"'),
         (lambda fit: {"alpha": [1], "alpha_star": [1]}, "alpha − alpha_star"),
         (lambda fit: parts_of(fit) | {"alpha": 2 * abs(fit.dual_coef_[0])}, "same multipliers"),

@@ -31,13 +31,18 @@ def read_coefficients(given: Mapping[str, Any], task: Task) -> Evidence:
     if "w" in tables and task.kernel.name != "linear":
         del tables["w"]  # Hand-written solvers compute it under any kernel, and never use it.
     support = _support(given["support"], len(task.y)) if "support" in given else None
+    listed: dict[str, Any] = {}
+    if tables.keys().isdisjoint({"alpha", "coef"}):
+        points = tables.get("vectors") if task.kernel.has_formula else None
+        listed = {"listed_rows": support, "listed_vectors": points}
     coef, support, vectors = _placed(tables, support, task)
     if {"alpha", "coef"} <= tables.keys():
         totals = [abs(tables[key]).sum(axis=0) for key in ("alpha", "coef")]
         if not np.allclose(totals[0], totals[1], rtol=DEFAULT_TOL, equal_nan=True):
             raise OutputError("alpha and coef must be the same multipliers, and their sizes differ")
     bias = tables["bias"][0] if "bias" in tables else None
-    return Evidence(coef, support, vectors, tables.get("w"), bias, single_precision=single)
+    w = tables.get("w")
+    return Evidence(coef, support, vectors, w=w, bias=bias, single_precision=single, **listed)
 
 
 def _table(value: Any, key: str, rows: int | None, columns: int) -> Any:

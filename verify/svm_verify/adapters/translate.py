@@ -116,10 +116,6 @@ def given_entries(mapping: Mapping[str, Any]) -> dict[str, Any]:
             raise OutputError(f'the key "{found[0]}" is not read: call it "{key}"')
     if "coef" not in given and "alpha_star" in given:
         raise OutputError('the key "alpha_star" is not read: give alpha − alpha_star as "coef"')
-    if given.keys().isdisjoint({"alpha", "coef"}) and (
-        lone := given.keys() & {"support", "vectors"}
-    ):
-        raise OutputError(f'"{min(lone)}" cannot be judged alone: add "coef", or leave it out')
     # JavaScript writes NaN as null, and a search for a free vector may leave its None behind.
     if "bias" in mapping and "bias" not in given and given.keys() & {"alpha", "coef", "w"}:
         raise OutputError("bias is null or None: give a number, or leave the key out")

@@ -147,6 +147,16 @@ def judge_lone_bias(
     return blame(failed, Cause(Mistake.BIAS, "its bias is not one that an optimum can have"))
 
 
+def slack_allowance(optimum: Certificate, bar: Bar) -> Floats:
+    """How far a row's slack may be from the optimum's in a fit that meets the bar.
+
+    Its score may move through the envelope, and the margin or tube that it is measured from too.
+    """
+    band = _band(optimum, optimum.problem.X, bar)
+    moved = band.outer + np.abs(band.envelope.shift).max() + level_of(optimum, bar)
+    return np.asarray(moved + (0.0 if optimum.problem.side is None else moved.max()))
+
+
 def _band(optimum: Certificate, probes: Rows, bar: Bar) -> Band:
     problem, fit, envelope = optimum.problem, optimum.fit, envelope_of(optimum, bar)
     sums = problem.kernel.sums(probes, problem.X, fit.beta, single=bar.single)

@@ -10,6 +10,7 @@ from svm_verify.checks.against_optimum import NearOptimum, judge_lone_bias, judg
 from svm_verify.checks.attributes import judge_attributes
 from svm_verify.checks.calibrator import TrainingRows, judge_calibration
 from svm_verify.checks.coefficients import JudgedFit, judge_fit
+from svm_verify.checks.listed_rows import judge_exported_rows, judge_listed_rows
 from svm_verify.checks.objective import JudgedW, judge_w, shown_w
 from svm_verify.checks.outputs import Expected, HeldOutputs, leaders_of, scores_of_w
 from svm_verify.checks.placement import Misplaced, Placed, place
@@ -143,6 +144,7 @@ def judge_export(task: Task, model: Model, probes: Rows, evidence: Evidence, bar
     if evidence.labels is not None and len(model.classes) > 2 and not any_failed(outputs.findings):
         ties = blame([outputs.expected.judge_ties(evidence.labels)], OTHER_TIES)
     plain = [*ties, *judge_probabilities(model, probes, evidence, bar)]
+    plain += judge_exported_rows(task, evidence, bar, model)
     if shows_parts:
         assert evidence.bias is not None
         own = replace(model, bias=evidence.bias) if evidence.coef is None else evidence.model(task)
@@ -260,6 +262,8 @@ def _without_coefficients(judgement: Judgement) -> Judgement:
     if evidence.scores is None and evidence.class_scores is not None:
         leaders = Evidence(labels=leaders_of(evidence.class_scores))
         near += judge_outputs(task, probes, leaders, bar, optimum)
+    if not any_failed([*plain, *(finding for own in near for finding in own.findings)]):
+        plain += judge_listed_rows(task, evidence, bar, optimum)
     judgement = replace(judgement, near_optimum=near, plain=plain)
     if evidence.scores is None or any_failed(judgement.findings):
         return judgement

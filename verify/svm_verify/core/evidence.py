@@ -105,6 +105,9 @@ class Evidence:
     storage: Storage = Storage()
     # Those of scikit-learn's fitted attributes that a drop-in has. `classes_` is as labels are.
     attributes: Mapping[str, Any] = field(default_factory=dict)
+    # `support` and `vectors`, where they come without coefficients.
+    listed_rows: Indices | None = None
+    listed_vectors: Rows | None = None
 
     @classmethod
     def of(cls, model: Model, *, by_index: bool) -> Self:

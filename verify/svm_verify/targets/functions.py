@@ -91,13 +91,23 @@ class Trainer:
         else:
             _refuse_unless_of_type(own, declared, self._needed, self._data_count)
             types = [own]
-        self._words = kernel_words(train, defaults, declared) if "kernel" in declared else {}
         self._own_kernels = _own_kernels(declared, defaults)
         self.capabilities = amended(
             keywords.declared_by(declared, tuple(own.key for own in types)),
             fixed=fixed_choices(own, declared, getattr(train, "fixed", {})),
             takes_lambda=bool(self._lambda),
         )
+        self._words: dict[str, str] = {}
+        if "kernel" in declared:
+            self._words = kernel_words(train, defaults, declared, self._error_for)
+
+    def _error_for(self, kernel: str, word: str) -> BaseException | None:
+        """What it raises, if anything, when it is asked for a kernel by this word."""
+        example = posed_as(type_named(self.capabilities.types[0]), TWO_CLASSES)
+        task = replace(example.task, kernel=replace(example.task.kernel, name=kernel))
+        self._words = {kernel: word}
+        outcome = attempt(lambda: self._fit(task, Request(task, example.probes), InputCopies()))
+        return outcome if isinstance(outcome, BaseException) else None
 
     def answer(self, request: Request, copies: InputCopies) -> Evidence:
         if request.earlier is not None:
@@ -149,6 +159,8 @@ def data_names(parameters: list[Parameter]) -> list[str]:
 def takes_rows_alone(parameters: list[Parameter]) -> bool:
     """Whether a function is `train(X, nu, …)`, which has no y and so is a one-class trainer."""
     data = data_names(parameters)
+    if [p.name for p in parameters] in (["x"], ["data"]):  # As in `lambda x: convert(x)`.
+        return False
     takes_nu = any(p.name == "nu" for p in parameters)
     return len(data) == 1 and (takes_nu or bool(ROWS.fullmatch(data[0])))
 

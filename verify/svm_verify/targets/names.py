@@ -9,6 +9,7 @@ from svm_verify.kernels.kernel import KERNEL_PARAMETERS
 from svm_verify.targets import keywords
 from svm_verify.targets.handwritten.kernel_names import kernel_named, words_in
 from svm_verify.targets.handwritten.signature import SYNONYMS
+from svm_verify.targets.running import is_refusal
 
 # Beside the synonyms, names that are likely enough to be refused, though not to be given a value.
 OTHER_NAMES = {
@@ -42,11 +43,16 @@ def _stem(name: str) -> str:
 
 
 def kernel_words(
-    train: Callable[..., Any], defaults: Mapping[str, Any], declared: Collection[str]
+    train: Callable[..., Any],
+    defaults: Mapping[str, Any],
+    declared: Collection[str],
+    error_for: Callable[[str, str], BaseException | None],
 ) -> dict[str, str]:
     """The function's word for each kernel that its code names, such as "gaussian" for RBF.
 
     It is refused if it offers a kernel and lacks a keyword for that, which would go unjudged.
+    A word in its code may be a mere title, or name a kernel that it declines, so `error_for`
+    tries a kernel under a word.
     """
     # A wrapper need not offer all that its class does.
     classes = [own for own in getattr(train, "__globals__", {}).values() if isinstance(own, type)]
@@ -55,8 +61,16 @@ def kernel_words(
     offered = {*spelt, *["poly"] * ("degree" in declared), *["rbf"] * ("coef0" in declared)}
     for kernel, needed in KERNEL_PARAMETERS.items():
         if kernel in offered and (missing := [name for name in needed if name not in declared]):
+            if (error := error_for(kernel, spelt.get(kernel, kernel))) and is_refusal(
+                error, kernel
+            ):
+                continue
             raise InputError(
                 f"the target offers the {kernel} kernel but takes no {' or '.join(missing)}: add "
-                "that. To leave the kernel out, also raise NotImplementedError for it"
+                "that. To leave the kernel out, raise NotImplementedError for it"
             )
-    return {kernel: word for kernel, word in spelt.items() if kernel not in words}
+    return {
+        kernel: word
+        for kernel, word in spelt.items()
+        if kernel not in words and (error_for(kernel, word) is None or error_for(kernel, kernel))
+    }

@@ -136,7 +136,9 @@ def _evidence(reply: Mapping[str, Any], request: Request) -> Evidence:
     task = replace(request.task, classes=_labels(request))
     given = given_entries(reply)
     for key, others in NEEDED_BESIDE.items():
-        if key not in given and (found := [other for other in others if other in given]):
+        # A flag, such as LIBSVM's `probability`, is no output.
+        found = [other for other in others if not isinstance(given.get(other, False), bool)]
+        if found and key not in given:
             raise OutputError(f'the key "{found[0]}" is not read without "{key}": give that')
     scores = _answers(given, "scores", request, task.column_count)
     outputs = read_outputs(scores, _answers(given, "labels", request, 1), task)

@@ -197,6 +197,18 @@ class HandWritten:
             gives_numbers = isinstance(usual := run(), Evidence) and usual.labels is None
             if gives_numbers and follows_targets(lambda own: getattr(run(own), "scores", None)):
                 raise Regresses
+            if not gives_numbers and follows_targets(self._predicted_numbers):
+                raise Regresses
+
+    def _predicted_numbers(self, levels: Any) -> Any:
+        """What it predicts for two targets, if that is more than two values.
+
+        A regressor that rounds to whole numbers seems to give labels when the targets are ±1.
+        """
+        X, y, usual = self._arguments(self._simple, self._choice, levels)
+        probes = self._simple.probes.copy()
+        found = attempt(lambda: np.asarray(self._blueprint.fit(X, y, usual).predict(probes), float))
+        return None if isinstance(found, BaseException) or len(np.unique(found)) <= 2 else found
 
     def _settle_attributes(self) -> None:
         """A class with no parameter for C or gamma may still have `self.C = 1`, which we set."""
