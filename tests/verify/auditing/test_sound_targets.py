@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from sklearn.svm import SVC, NuSVR
+from sklearn.svm import SVC, SVR, NuSVR
 
 from svm_verify import audit
 
@@ -60,6 +60,24 @@ def declines_by_name(X, y, kernel, C, gamma):
 def test_a_word_in_a_sound_function_does_not_count_against_it(target):
     result = here(target)
     assert [case["status"] for case in result.facts["cases"]] == ["pass", "pass"]
+
+
+def test_a_regressor_that_seems_to_classify_is_told_how_to_say_its_type():
+    def train(X, y, C=1, gamma=1, epsilon=0.1):
+        fit = SVR(C=C, gamma=gamma, epsilon=epsilon).fit(X, y)
+        return {"predict": lambda Z: np.sign(fit.predict(Z))}
+
+    class Regressor:
+        def __init__(self, C=1, gamma=1, epsilon=0.1):
+            self.settings = C, gamma, epsilon
+
+        def fit(self, X, y):
+            self.predict = train(X, y, *self.settings)["predict"]
+
+    for target in (train, Regressor):
+        assert any("--type epsilon-svr" in note for note in here(target, "rbf-low-C").notes)
+        result = here(target, "rbf-low-C", type="epsilon-svr")
+        assert (result.verdict, result.facts["type"]) == ("fail", "epsilon-svr")
 
 
 DRIVER = """

@@ -1,6 +1,6 @@
 """Choose a Python target's adapter. Only a process that runs the target calls this."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from importlib import import_module, metadata
 from types import ModuleType
 from typing import Any
@@ -111,8 +111,22 @@ def _adapter_for(
     if not data and not any(p.kind is p.VAR_POSITIONAL for p in parameters):
         raise InputError("a function target must be train(X, y, …) or load(model)")
     if wanted is None and declared_type(subject) is None:
-        return as_regression(subject) or Trainer(subject)
+        return as_regression(subject) or _said_to_classify(
+            Trainer(subject), [p.name for p in parameters]
+        )
     return Trainer(subject, wanted, approximate)
+
+
+def _said_to_classify(adapter: Adapter, names: Collection[str]) -> Adapter:
+    """Say that `epsilon` was taken for a tolerance: a broken regressor may seem to classify."""
+    if "epsilon" in names:
+        note = (
+            "its epsilon was taken for a classifier's tolerance, since a trial run predicted no "
+            "numbers. If it is a regressor, add --type epsilon-svr"
+        )
+        own = adapter.capabilities
+        adapter.capabilities = replace(own, notes=(*own.notes, note))
+    return adapter
 
 
 def _type_of_gradient_solver(subject: Any) -> str:
@@ -150,7 +164,10 @@ def _class_adapter(
         if blueprint.formulation.learns is Learns.CLASSES:
             is_drop_in = "decision_function_shape" in blueprint.constructor
         is_drop_in = is_drop_in or blueprint.copies_a_linear_svm
-        return DropIn(plan) if is_drop_in else HandWritten(plan)
+        if is_drop_in:
+            return DropIn(plan)
+        is_guessed = wanted is None and declared_type(subject) is None
+        return _said_to_classify(HandWritten(plan), blueprint.parameters if is_guessed else ())
     except Regresses:
         found = svm_type(blueprint.kind, blueprint.parameters, learns=Learns.NUMBERS)
         found = linear_type_like(found) if approximate else found
