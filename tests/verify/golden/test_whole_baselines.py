@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from sklearn import config_context
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
@@ -24,6 +24,7 @@ from sklearn.preprocessing import (
     OneHotEncoder,
     PowerTransformer,
     QuantileTransformer,
+    StandardScaler,
     TargetEncoder,
 )
 from sklearn.svm import SVC, SVR, LinearSVC
@@ -207,6 +208,34 @@ def test_so_is_a_missing_category(path, table, names):
 def test_so_is_a_spelling_that_no_training_text_has(path, change):
     texts = [f"red{a:.0f} wine{b:.0f}" for a, b in X[:, :2]]
     guards(path, [TfidfVectorizer()], [TfidfVectorizer(**change)], texts)
+
+
+@pytest.mark.parametrize("table", [np.array, pd.DataFrame])
+@pytest.mark.parametrize("change", [{"lowercase": False}, {"strip_accents": "unicode"}])
+def test_so_is_a_spelling_in_a_column_of_texts(path, table, change):
+    cells = [
+        [a, f"New {'York' if a > 2 else 'Delhi'}", f"red{a:.0f} wine{b:.0f}"] for a, b in X[:, :2]
+    ]
+    before, after = (
+        make_column_transformer((StandardScaler(), [0]), (OneHotEncoder(), [1]), (vectoriser, 2))
+        for vectoriser in (TfidfVectorizer(), TfidfVectorizer(**change))
+    )
+    rows = table(np.array(cells, dtype=object))
+    guards(path, [before], [after], rows.infer_objects() if table is pd.DataFrame else rows)
+
+
+@pytest.mark.parametrize("ends", [(0, None), (None, 1e3)])
+def test_so_is_a_clip_of_the_predictions_that_touches_no_training_row(path, ends):
+    def model(inverse):
+        return TransformedTargetRegressor(SVR(), func=np.log1p, inverse_func=inverse)
+
+    target = X[:, 0] ** 2 + 1
+    plain, clipped = model(np.expm1), model(lambda z: np.expm1(z).clip(*ends))
+    for before, after in [(plain, clipped), (clipped, plain)]:
+        check_golden(before, X, target, path, record=True)
+        assert state(before, X, target, path) == "unchanged"
+        with pytest.raises(AssertionError, match="beyond the range of y"):
+            check_golden(after, X, target, path)
 
 
 def test_another_way_to_break_ties_is_a_regression(path):

@@ -27,6 +27,7 @@ DIFFERS = {
     ),
     "kernel_values": "kernel values differ",
     "y": "y differs",
+    "inverse": "the inverse transform of predictions beyond the range of y differs",
     "sample_weight": "sample_weight differs",
 }
 
@@ -36,7 +37,7 @@ class ProblemRecord(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_o
 
     `served` is left out where it is X, and `sample_weight` where all are 1. `kernel_values` stand
     for a callable kernel. Where y is not numbers, it is taken as places among `classes`.
-    `beyond` and `probes` are those of `Beyond`. `break_ties` is None if it was not recorded.
+    `beyond`, `inverse` and `probes` are those of `Beyond`. `break_ties` is None if not recorded.
     `whole` is never written: it has the tables of a version 1 file, to compare cell by cell.
     """
 
@@ -49,6 +50,7 @@ class ProblemRecord(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_o
     beyond: Fingerprint | None = None
     kernel_values: Fingerprint | None = None
     y: Fingerprint | None = None
+    inverse: Fingerprint | None = None
     sample_weight: Fingerprint | None = None
     whole: dict[str, RowsRecord] = {}
 
@@ -79,6 +81,8 @@ class CurrentProblem:
         y = [] if inner.y is None else plain_labels(inner.y)
         single = _has_float32(X) or _has_float32(inner.rows)
         problem = cls.of(inner.settings, tables, y, inner.sample_weight, single=single)
+        if beyond.inverse is not None:  # An inverse amplifies rounding, so few digits count.
+            problem.tables["inverse"] = CurrentRows(beyond.inverse, single=True)
         # Votes seldom tie at a training row, so no recorded label need show how ties are broken.
         break_ties = (
             bool(getattr(inner.svm, "break_ties", False))
@@ -173,12 +177,19 @@ class CurrentProblem:
         }
         return replace(self, tables=self.tables | turned)
 
+    def _has_far_predictions_of(self, old: ProblemRecord) -> bool:
+        """Whether the baseline asked about the same ones. One from before `probes` asked none."""
+        y = self.tables.get("y")
+        return bool((old.inverse or old.probes) and old.y and y and not old.y.difference(y))
+
     def _changed_tables(self, old: ProblemRecord) -> Iterator[str]:
         for name, differs in DIFFERS.items():
             recorded, table = getattr(old, name), self.tables.get(name)
             if (recorded is None and table is None) or (
                 name == "beyond" and old.probes != self.probes
             ):
+                continue
+            if name == "inverse" and not self._has_far_predictions_of(old):
                 continue
             whole = old.whole.get(name)
             if name == "served":
