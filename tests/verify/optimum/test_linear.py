@@ -148,3 +148,16 @@ def test_an_uncertain_size_neither_grants_a_pass_nor_a_fail():
     assert verdict_of(judge_coefficients(replace(off, S=1e4), Bar())) is Verdict.PASS
     unsure = replace(off, S=1.0, S_bound=1e4)
     assert verdict_of(judge_coefficients(unsure, Bar())) is Verdict.INCONCLUSIVE
+
+
+@pytest.mark.parametrize("kind", ["epsilon-svr", "linear-svr"])
+def test_a_table_whose_unsettled_rows_are_all_empty_is_solved(kind):
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(2600, 1)) * (rng.random((2600, 1)) < [0.02, 0.1][seed % 2])
+        t = (X[:, 0] / X.std() + rng.normal(size=2600)).round([0, 1, 9][seed % 3])
+        assert solve(sparse.csr_array(X), t, type=kind, C=0.05, **kernel_of(kind)).certified
+
+
+def kernel_of(kind):
+    return {} if kind.startswith("linear") else {"kernel": "linear"}
