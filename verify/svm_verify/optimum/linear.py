@@ -49,7 +49,8 @@ class LinearProblem:
 
     @cached_property
     def longest(self) -> float:
-        return float(self.lengths.max())
+        """The largest ‖x‖². A part may have only empty rows, and its steps still need a scale."""
+        return float(self.lengths.max()) or 1.0
 
     @cached_property
     def cells(self) -> Cells:

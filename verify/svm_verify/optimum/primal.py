@@ -84,9 +84,7 @@ class _Descent:
                 width *= NARROWING
             last = worst
             is_unsettled = pull > -movement - min(width, worst)
-            are_few = len(pull) > FEW_ROWS and np.count_nonzero(is_unsettled) < len(pull) / 3
-            # Empty rows alone would give κ and the Hessian no scale.
-            if are_few and problem.lengths[is_unsettled].any():
+            if len(pull) > FEW_ROWS and 0 < np.count_nonzero(is_unsettled) < len(pull) / 3:
                 self._solve_part(unsettled := np.flatnonzero(is_unsettled), width, tol)
                 if self.worst_pull() <= max(tol, pull[unsettled].max()):
                     return
