@@ -295,6 +295,7 @@ def test_a_component_of_no_variance_is_not_blamed_for_its_rounding():
     assert certify_export(model, export(model, X), X).facts["stage"] == "what follows the SVM"
 
 
+@pytest.mark.peers
 def test_other_rows_in_a_later_fold_are_not_blamed_on_its_svm():
     X, y = datasets.load_iris(return_X_y=True)
     model = CalibratedClassifierCV(scaled(SVC()), cv=2).fit(X, y)
@@ -303,6 +304,7 @@ def test_other_rows_in_a_later_fold_are_not_blamed_on_its_svm():
     assert certify_export(model, path, X).facts["stage"] == "the input"
 
 
+@pytest.mark.peers
 def test_rounding_that_ruins_the_scores_is_no_pass():
     result = certify_export(*onnx_of("breast_cancer", SVC(kernel="linear")))
     assert result.verdict == "inconclusive"
