@@ -67,10 +67,13 @@ def other_loss_in(judgements: Sequence[Judgement], times: float) -> Cause | None
     """The loss to whose optimum w lies that many `times` nearer, in nearly every case, if any.
 
     Under a strong penalty, another loss costs too little for the objective to show it. A w that
-    has hardly left 0 is near every short optimum, so its own length counts too.
+    has hardly left 0 is near every short optimum, so its own length counts too. To be far nearer,
+    it must also be nearer than to the optimum under half or twice its C.
     """
     points = [(_point(own.w.model), _point(own.w.best)) for own in judgements if own.w]
     off = np.array([min(map(np.linalg.norm, (own, own - best))) for own, best in points])
+    if times > 1:
+        off = np.minimum(off, [times * _distance_to_other_C(own) for own in judgements])
     for rivals in zip(*map(_distances_to_other_losses, judgements), strict=True):
         distances = np.array([distance for _, distance in rivals])
         if np.mean(times * distances < off) >= FITTING_SHARE:
@@ -90,13 +93,22 @@ def _point(model: LinearModel) -> Floats:
     return np.append(model.w, model.bias)
 
 
+def _distance_to(task: Task, point: Floats) -> float:
+    return float(np.linalg.norm(point - _point(LinearModel.of(solve_task(task).model))))
+
+
+def _distance_to_other_C(judgement: Judgement) -> float:
+    assert judgement.w is not None
+    others = mistaken_penalties(judgement.task)[:2]
+    return min(_distance_to(other, _point(judgement.w.model)) for _, other in others)
+
+
 def _distances_to_other_losses(judgement: Judgement) -> Iterator[tuple[Cause, float]]:
     assert judgement.w is not None
     task, point = judgement.task, _point(judgement.w.model)
     for cause, other in mistaken_linear_tasks(task):
         if cause.mistake is not Mistake.BIAS:
-            best = LinearModel.of(solve_task(other).model)
-            yield cause, float(np.linalg.norm(point - _point(best)))
+            yield cause, _distance_to(other, point)
     # The task's C rests on a guess at what λ means, and that guess was made for a hinge.
     for factor in (1, 2, 1 / 2) * task.has_labels:
         yield LOGISTIC, _logistic_step(task.with_settings(C=task.C * factor), point)
