@@ -169,8 +169,8 @@ class _Solver:
             r, rough = self._residual(rows, ascent.beta), last.K.rough()
             assert rough is not None
             gram = rough.matrix(ascent.space.view(np.float32))
-            if not improve_by_refinement(last.K, gram, r, last.beta, last.box, tol):
-                improve(last.K.matrix(ascent.space), r, last.beta, last.box, tol)
+            if slow := improve_by_refinement(last.K, gram, r, last.beta, last.box, tol):
+                improve(last.K.matrix(ascent.space), r, last.beta, last.box, tol, slow)
         else:
             gram, others = last.K.matrix(ascent.space), ascent.beta.copy()
             others[rows] = 0.0

@@ -28,6 +28,8 @@ NO_MARGIN = (
     "the classes are not separable with this kernel, so there is no hard margin "
     "(or none wide enough for float64): give a finite C"
 )
+# The violation before and after a turn of SMO.
+Turn = tuple[float, float]
 
 
 class NotSeparable(InputError):
@@ -42,10 +44,12 @@ def solve_gram(K: Floats, y: Floats, lo: Floats, hi: Floats, start: Floats, tol:
     return Fit(beta, float(box.levels(r, beta)[0]))
 
 
-def improve(K: Floats, r: Floats, beta: Floats, box: Box, tol: float) -> float:
+def improve(
+    K: Floats, r: Floats, beta: Floats, box: Box, tol: float, turn: Turn | None = None
+) -> float:
     """Update a feasible β and its r in place, until the violation is `tol`.
 
-    Return `tol`, raised if rounding put it out of reach.
+    Return `tol`, raised if rounding put it out of reach. `turn` is SMO's first, if it has had it.
     """
     # Only now, so that a program that may need the solver does not wait for numba unless it does.
     from svm_verify.optimum.newton import newton
@@ -63,8 +67,8 @@ def improve(K: Floats, r: Floats, beta: Floats, box: Box, tol: float) -> float:
     spent, since_newton, solved = 0, 0, False
     while not solved and spent < PATIENCE * n:
         steps = min(max(FIRST_TURN * n, spent // 2), LONGEST_TURN // n)
-        before, after = smo(K, r, beta, lo, hi, box.group, box.groups, tol, steps, None)
-        spent, since_newton = spent + steps, since_newton + steps
+        before, after = turn or smo(K, r, beta, lo, hi, box.group, box.groups, tol, steps, None)
+        spent, since_newton, turn = spent + steps, since_newton + steps, None
         tol = max(tol, noise(np.abs(beta) * lengths))
         if not (solved := not after > tol):
             cost = _newton_cost(n, int(np.count_nonzero((lo < beta) & (beta < hi))))
@@ -80,37 +84,27 @@ def improve(K: Floats, r: Floats, beta: Floats, box: Box, tol: float) -> float:
 
 def improve_by_refinement(
     K: Tiles, rough: Floats, r: Floats, beta: Floats, box: Box, tol: float
-) -> bool:
+) -> Turn | None:
     """Try to reach `tol` by SMO on a float32 copy of K, correcting r from K itself between turns.
 
-    That halves the memory that SMO reads. Give up, with β and r still true, once SMO is slow.
+    That halves the memory that SMO reads. Once a turn is slow, return it, with β and r still true.
     """
     from svm_verify.optimum.smo import smo
 
     violation = Survey.of(r, beta, box).violation
     while violation > 1.5 * tol:
         start, asked = beta.copy(), max(tol, FLOAT32_GAIN * violation)
-        smo(
-            rough,
-            r.copy(),
-            beta,
-            box.lo,
-            box.hi,
-            box.group,
-            box.groups,
-            asked,
-            FIRST_TURN * len(r),
-            None,
-        )
+        steps = FIRST_TURN * len(r)
+        smo(rough, r.copy(), beta, box.lo, box.hi, box.group, box.groups, asked, steps, None)
         moved = np.flatnonzero(beta != start)
         r -= K.select(ALL, moved).times((beta - start)[moved])
         before, violation = violation, Survey.of(r, beta, box).violation
         if not violation <= max(1.5 * tol, FAIR_GAIN * before):
-            return False
-    return True
+            return before, violation
+    return None
 
 
 def _newton_cost(n: int, free: int) -> float:
     """Factoring a face and a few steps on it take as long as this many SMO steps, as measured."""
     out_of_cache = 3 if n > 1500 else 1
-    return ((free**3 / 30 + 20 * free**2 + 100_000) / n + 4 * free) / out_of_cache
+    return ((free**3 / 100 + 20 * free**2 + 100_000) / n + 4 * free) / out_of_cache
