@@ -10,7 +10,8 @@ from support.problems import assert_optimal
 from svm_verify import InputError, solve
 from svm_verify.core.certificate import measure
 from svm_verify.kernels import compiled_gaussians
-from svm_verify.optimum import many
+from svm_verify.optimum import lazy, many
+from svm_verify.optimum.api import solve_task
 
 X, y = make_blobs(120, 3, centers=6, cluster_std=4, random_state=0)
 
@@ -59,6 +60,22 @@ def test_ordinary_pairs_are_finished_in_their_batch(settings, monkeypatch):
         afresh = measure(found.problem, found.fit)
         assert found.bias_interval == pytest.approx(afresh.bias_interval, abs=1e-11)
         assert found.magnitude == pytest.approx(afresh.magnitude)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"kernel": "linear", "C": 1e5}, {"sample_weight": np.arange(120) % 3}], ids=len
+)
+def test_many_small_pairs_need_no_loop_of_their_own(settings, monkeypatch):
+    compiled = solve(X, y, **settings)
+    monkeypatch.setattr(many, "MANY_PROBLEMS", 15)
+    monkeypatch.setattr(compiled_gaussians, "_entries_so_far", 0)
+    monkeypatch.delattr(lazy, "improve_lazily")
+    if "C" not in settings:
+        monkeypatch.delattr(many, "solve_problem")
+    plain = solve_task(compiled.task)
+    for certificate in plain.certificates:
+        assert_optimal(certificate)
+    np.testing.assert_allclose(plain.decision_function(X), compiled.decision_function(X), atol=1e-5)
 
 
 def test_a_kernel_may_be_a_function_or_a_matrix():

@@ -7,7 +7,7 @@ a group's free rows share one residual, which is called its level.
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,7 @@ class Box:
             return [ALL]
         return [np.flatnonzero(self.group == group) for group in range(self.groups)]
 
-    def part(self, rows: Indices) -> Self:
+    def part(self, rows: Indices | slice) -> Self:
         return type(self)(self.lo[rows], self.hi[rows], self.group[rows], self.groups, self.is_hard)
 
     def feasible(self, beta: Floats, totals: Floats) -> Floats:
@@ -53,6 +53,18 @@ class Box:
         return np.array(
             [_middle(r[own], beta[own], self.lo[own], self.hi[own]) for own in self.members]
         )
+
+
+class Batch(NamedTuple):
+    """Problems end to end: problem p has the entries from `starts[p]` up to `starts[p + 1]`."""
+
+    starts: Indices
+    # The row of the kernel's table behind each β.
+    rows: Indices
+    y: Floats
+    box: Box
+    # For each problem, the sum that each group must have.
+    totals: Floats
 
 
 def feasible(beta: Floats, lo: Floats, hi: Floats, total: float | None) -> Floats:

@@ -5,8 +5,6 @@ row when it first needs it, and runs on all rows to a loose tolerance. The rows 
 the margin are finished on their own Gram matrix. What this leaves undone, the caller finishes.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,7 +12,7 @@ from svm_verify.core.arrays import Floats, Indices
 from svm_verify.kernels.compiled_gaussians import CompiledGaussians
 from svm_verify.kernels.compiling import compiled, compiled_part
 from svm_verify.kernels.fused import constants_for, empty_panels, fill_panels
-from svm_verify.optimum.box import Box
+from svm_verify.optimum.box import Batch
 from svm_verify.optimum.smo import LazyRows, slot_of, smo
 
 # The loose tolerance, as a share of the first violation, and how often to go back to all rows.
@@ -23,18 +21,6 @@ LOOSE, ROUNDS = 0.02, 4
 NEAR = 2.0
 # SMO steps for each row, on all rows and then on the near ones. Past that, Newton is faster.
 LOOSE_STEPS, FINAL_STEPS = 4, 50
-
-
-class Batch(NamedTuple):
-    """Problems end to end: problem p has the entries from `starts[p]` up to `starts[p + 1]`."""
-
-    starts: Indices
-    # The row of the kernel's table behind each β.
-    rows: Indices
-    y: Floats
-    box: Box
-    # For each problem, the sum that each group must have.
-    totals: Floats
 
 
 def improve_lazily(
