@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.interpolate import RBFInterpolator
-from scipy.spatial import KDTree
+import scipy
 
 from svm_verify.auditing.trials import Trial
 from svm_verify.core.arrays import Floats, dense
@@ -82,10 +81,12 @@ def _between(probes: Floats, answers: Floats, grid: Floats, best: Floats, task: 
     `best` is the optimum's picture, at the probes and then on the grid.
     """
     if len(task.classes) > 2 or _are_labels(answers) or not np.isfinite(answers).all():
-        return np.asarray(answers[KDTree(probes).query(grid)[1]])
+        return np.asarray(answers[scipy.spatial.KDTree(probes).query(grid)[1]])
     # In units of the picture's size, where the smoothing only absorbs repeated probes.
     known, size = slice(min(len(probes), MOST_INTERPOLATED)), np.ptp(grid, axis=0)
-    error = RBFInterpolator(probes[known] / size, answers[known] - best[known], smoothing=1e-6)
+    error = scipy.interpolate.RBFInterpolator(
+        probes[known] / size, answers[known] - best[known], smoothing=1e-6
+    )
     return np.asarray(best[len(probes) :] + error(grid / size))
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from svm_verify.checks.judge import Judgement
 from svm_verify.checks.objective import first_step, judge_w
@@ -119,7 +119,7 @@ def _logistic_step(task: Task, point: Floats) -> float:
     settings = task.formulation.settings
     rows = np.c_[dense(task.X), np.full(len(task.y), settings["fit_intercept"])]
     penalty = np.append(np.ones(len(point) - 1), settings["intercept_scaling"] ** -2.0)
-    p = expit(rows @ point)
+    p = scipy.special.expit(rows @ point)
     gradient = penalty * point + task.C * rows.T @ (p - task.y)
     hessian = np.diag(penalty) + task.C * (rows.T * p * (1 - p)) @ rows
     return float(np.linalg.norm(np.linalg.lstsq(hessian, gradient)[0]))
