@@ -181,6 +181,7 @@ PROFILES = {
     "damped cosine": lambda r: np.exp(-3 * r) * np.cos(r),
     "gaussian cut at 5 deviations": lambda r: np.exp(-r * r / 2) * (r < 5),
     "power 2.001": lambda r: np.exp(-(r**2.001)),
+    "gaussian less a constant": lambda r: np.exp(-r * r) - 1e-6,
 }
 
 
@@ -200,6 +201,18 @@ def test_a_fault_that_needs_many_dimensions_or_points_is_refuted(name, width):
         points, v = np.array(witness["points"]), np.array(witness["v"])
         form = v @ function(points, points) @ v
         assert form == pytest.approx(-result.findings[0].measured, rel=1e-6)
+
+
+@pytest.mark.parametrize(("features", "constant"), [(1, 1e-3), (2, 1e-6)])
+def test_a_negative_mean_is_refuted_in_few_dimensions(features, constant):
+    result = check_kernel(
+        lambda A, B: np.exp(-cdist(A, B, "sqeuclidean")) - constant, features=features
+    )
+    assert result.verdict == "fail"
+    # Under v = exp(−‖x‖²/s²), the constant outweighs the Gaussian once s is wide enough.
+    wave = result.facts["witness"]["wave"]
+    assert wave["frequency"] == 0
+    assert (1 + 2 * wave["width"] ** 2) ** (-features / 2) < constant
 
 
 def test_a_witness_too_large_to_list_holds_when_summed_another_way():

@@ -8,15 +8,14 @@ with its sine, at every point x of the d dimensions. For K(x, z) = f(‖x − z�
 
 where q = ω·s, and Ω(u) is the mean of cos(u·θ₁) over directions θ (Schoenberg, 1938). If that is
 negative, so is vᵀKv on a fine enough grid. With u spaced evenly in its logarithm, one list of
-values of f serves every ω.
+values of f serves every ω. Without the cosine, Ω is 1: that finds a negative mean.
 """
 
 import numpy as np
-from scipy.signal import fftconvolve
-from scipy.special import hyp0f1
+import scipy
 
 from svm_verify.core.arrays import Floats
-from svm_verify.core.findings import Result
+from svm_verify.core.findings import Result, Verdict
 from svm_verify.mercer.gram import graded_form
 from svm_verify.mercer.waves import KernelMatrix
 from svm_verify.tolerances import eigenvalues
@@ -45,11 +44,29 @@ def try_spectrum(
     values = _at_distances(kernel, radii, features)
     if not (np.abs(values) < 1e200).all():
         return None
-    u, weights = _weights(features)
+    found = (
+        _try_waves(name, kernel, radii, values, features, rng, oscillates)
+        for oscillates in (True, False)
+    )
+    refutations = [result for result in found if result is not None]
+    return min(refutations, key=lambda result: result.verdict is not Verdict.FAIL, default=None)
+
+
+def _try_waves(
+    name: str,
+    kernel: KernelMatrix,
+    radii: Floats,
+    values: Floats,
+    features: int,
+    rng: np.random.Generator,
+    oscillates: bool,
+) -> Result | None:
+    """Try each width of wave, given f's values at these distances."""
+    u, weights = _weights(features, oscillates)
 
     def sums(numbers: Floats, weights: Floats) -> Floats:
         """The weighted sum at each frequency, from the highest down."""
-        return np.asarray(fftconvolve(numbers, weights[::-1], "valid"))
+        return np.asarray(scipy.signal.fftconvolve(numbers, weights[::-1], "valid"))
 
     sets = np.arange(len(u)) % INTERLEAVED
     parts = [sums(values, weights * (sets == one)) for one in range(INTERLEAVED)]
@@ -70,8 +87,8 @@ def try_spectrum(
     if not -forms[best] > shown[best] + slack:
         return None
     verdict, finding = graded_form(forms[best], shown[best] + slack, possible[best] + slack)
-    frequency = float(u[0] / reached[0])
-    width = REACH / frequency
+    scale = float(u[0] / reached[0])
+    frequency, width = scale * oscillates, REACH / scale
     notes = (
         f"witness points: all of {features}-dimensional space, or a fine enough grid of it",
         f"witness v: cos({frequency:.4g}·x₁)·exp(−‖x‖²/{width:.4g}²)",
@@ -81,11 +98,12 @@ def try_spectrum(
     return Result(name, verdict, (finding,), notes, {"witness": {"wave": wave}})
 
 
-def _weights(features: int) -> tuple[Floats, Floats]:
+def _weights(features: int, oscillates: bool) -> tuple[Floats, Floats]:
     """The values of u, and the weight of f at each. Their sizes sum to 1."""
     largest = np.log2(REACH * (features**0.5 + TAIL))
     u = 2.0 ** np.arange(LEAST_U, largest, 1 / DISTANCES)
-    weights = hyp0f1(features / 2, -(u**2) / 4) * np.exp(-((u / REACH) ** 2) / 2) * u**features
+    weights = scipy.special.hyp0f1(features / 2, -(u**2) / 4 * oscillates)
+    weights *= np.exp(-((u / REACH) ** 2) / 2) * u**features
     return u, weights / np.abs(weights).sum()
 
 

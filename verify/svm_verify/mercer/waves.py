@@ -134,9 +134,13 @@ def _whole_gram_refutation(
 
 @cache
 def _waves(side: int, axes: int) -> Waves:
-    """Cosines of each wavelength, faded towards the edges so that each has one frequency."""
+    """Cosines of each wavelength, faded towards the edges so that each has one frequency.
+
+    The last has none. It finds a function that is negative on average, such as a kernel less a
+    small constant.
+    """
     position = np.arange(side) - (side - 1) / 2
-    frequencies = np.linspace(np.pi, 0, side - 1, endpoint=False)[:, None]
+    frequencies = np.linspace(np.pi, 0, side)[:, None]
     factors = np.cos(np.pi * position / (side + 1)) * np.cos(frequencies * np.arange(side))
     factors = (factors / np.abs(factors).max(axis=1, keepdims=True)).round(4)
     routes: dict[int, tuple[int, ...]] = {0: ()}
@@ -162,7 +166,7 @@ def _pair_sums(factors: Floats, axes: int) -> Floats:
 
 def _values(kernel: KernelMatrix, grid: Grid, steps: Indices) -> tuple[Floats, Floats]:
     """The spacings at which the function is finite, and its value at each distance for each."""
-    # A cube has one wave, so its spacing must be tuned finely. All are exact in float32.
+    # A cube has few waves, so its spacing must be tuned finely. All are exact in float32.
     mantissas = np.arange(8, 16) / 8 if grid.side == 2 else np.array([1.0, 1.5])
     powers = np.arange(SMALLEST_POWER, LARGEST_POWER) - int(np.log2(grid.side * grid.axes**0.5))
     spacings = np.outer(2.0**powers, mantissas).ravel()
