@@ -103,8 +103,8 @@ def time_call(call, setup):
             names["t"] = np.sin(names["X"][:, :4]).sum(axis=1)
             exec(setup, {}, names)
             work, start = partial(eval, call, {}, names), time.perf_counter()
+            work()  # A larger problem may need loops that the first did not compile.
             if not seconds:
-                work()
                 seconds.append(time.perf_counter() - start)
             seconds.append(timed(work)[1])
     return seconds
