@@ -52,7 +52,7 @@ def test_every_type_and_kernel_passes_with_nothing_inferred(svm_type, kernel):
         {"class_weight": "balanced"},
         {"class_weight": {"b": 4}, "kernel": "poly", "coef0": 1, "gamma": "auto"},
         {"kernel": lambda A, B: (A @ B.T + 1) ** 2, "C": 0.1},
-        {"break_ties": True, "kernel": "linear"},
+        {"break_ties": True, "kernel": "linear", "C": 0.1},
     ],
 )
 def test_drop_in_estimators_pass_with_text_labels_and_weights(kind, settings):
