@@ -575,3 +575,26 @@ def test_a_text_export_whose_locale_is_missing_is_refused_with_the_way_forward()
     model = make_pipeline(TfidfVectorizer(), SVC())
     with pytest.raises(InputError, match=r"needs a locale.*C\.UTF-8"):
         certify_export(*onnx_of("texts", model, locale="xx_XX.UTF-8"))
+
+
+@pytest.mark.parametrize("model", [SVC(kernel="poly"), OneVsRestClassifier(SVC(kernel="poly"))])
+def test_a_wild_row_widens_no_allowance_but_its_own(model):
+    X, y = data("codes")
+    model, other = (clone(model).fit(X[:n], y[:n] + (X[:n, 2] > 1)) for n in (200, 40))
+    X = np.vstack([X, [0, 9999, 0]])
+    assert certify_export(model, lambda Z: model.decision_function(np.float32(Z)), X)
+    for wrong in (other.predict, lambda Z: model.decision_function(Z) + 0.3):
+        assert certify_export(model, wrong, X).verdict == "fail"
+
+
+def test_estimates_are_held_whatever_their_tail_unit_or_offset():
+    X = data("codes")[0]
+    logged = TransformedTargetRegressor(SVR(kernel="linear"), func=np.log, inverse_func=np.exp)
+    for model, y, wrong, verdict in [
+        (logged, np.exp(5 * X[:, 1]), plus(1), "fail"),
+        (SVR(), 5e-5 + 1e-5 * X[:, 1], times(0), "fail"),
+        (SVR(), 2e7 + X[:, 1], lambda f: np.full_like(f, 2e7), "inconclusive"),
+    ]:
+        predict = model.fit(X, y).predict
+        assert certify_export(model, lambda Z, f=predict: f(np.float32(Z)), X)
+        assert certify_export(model, lambda Z, f=predict, g=wrong: g(f(Z)), X).verdict == verdict

@@ -13,7 +13,8 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, StratifiedK
 from sklearn.multiclass import OneVsOneClassifier as OneVsOne
 from sklearn.multiclass import OneVsRestClassifier as OneVsRest
 from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC, SVR, LinearSVC
 
 from support.ordinary_fits import METHODS, data, scaled
@@ -189,6 +190,19 @@ def test_a_wrong_inverse_a_skipped_one_and_a_stale_transformer_fail():
     del model.predict
     model.transformer_.scale_ *= 1.1
     assert "dual.kkt" in failed(model, y)
+
+
+def test_a_few_huge_targets_hide_neither_a_wrong_inverse_nor_a_step_across_rows():
+    rows = np.random.default_rng(0).normal(size=(300, 3))
+    y = np.exp(5 * rows[:, 0])
+    for steps, inverse, checks in [
+        ([], np.expm1, set()),
+        ([], np.exp, {"wrapper.inverse"}),
+        ([FunctionTransformer(lambda Z: Z - Z.mean(axis=0))], np.expm1, {"wrapper.batch"}),
+    ]:
+        svm = make_pipeline(*steps, SVR())
+        model = Transformed(svm, func=np.log1p, inverse_func=inverse, check_inverse=False)
+        assert {f.check for f in certify(model.fit(rows, y), rows, y).failures} == checks
 
 
 def test_a_transform_that_merges_targets_needs_no_exact_inverse():

@@ -81,7 +81,7 @@ def judge_batching(estimator: Any, batch: Any, own: Answers) -> Iterator[Finding
                 alone = answers[method].reshape(len(rows), -1)
                 differs = alone != whole[rows]
                 if whole.dtype.kind == alone.dtype.kind == "f":
-                    differs = np.abs(alone - whole[rows]) > batch_allowance(whole)
+                    differs = np.abs(alone - whole[rows]) > batch_allowance(whole)[rows]
                 moved += int(differs.any(axis=1).sum())
         if moved > 1:  # One row may lie on a boundary.
             message = f"{method} gives {moved} rows other answers in a small batch than in a large"
@@ -134,8 +134,8 @@ class _Asked:
         """Each column has its own allowance, since several targets need not share a unit."""
         columns = self.due.reshape(len(seen), -1).T
         finite = np.nan_to_num(columns, posinf=0, neginf=0)  # A logarithm may be of 0.
-        allowed = np.squeeze([wrapper_allowance(self.bar, column) for column in finite])
-        return ~np.isclose(seen, self.due, rtol=0, atol=allowed)
+        allowed = np.column_stack([wrapper_allowance(self.bar, column) for column in finite])
+        return ~np.isclose(seen, self.due, rtol=0, atol=allowed.reshape(seen.shape))
 
     def _may_be_meant(
         self, seen: NDArray[Any], differs: NDArray[np.bool_], classes: list[Any] | None

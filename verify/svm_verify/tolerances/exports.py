@@ -8,7 +8,7 @@ import numpy as np
 from svm_verify.core.arrays import Floats
 from svm_verify.tolerances.bar import FLOAT32_UNIT, rounding
 from svm_verify.tolerances.stopping import DEFAULT_TOL
-from svm_verify.tolerances.stored import USUAL_DIGITS
+from svm_verify.tolerances.stored import USUAL_DIGITS, spread_at_rows
 
 # Any export may be off by this much: what the verdict rule grants to scoring, a tenth of `tol`.
 FREE_SHARE = DEFAULT_TOL / 10
@@ -23,9 +23,10 @@ COARSEST_UNIT = 5 * 10.0**-USUAL_DIGITS
 
 
 def spread(values: Floats) -> Floats:
-    """Each column's standard deviation, or 1 where only rounding varies it."""
-    deviation = values.std(axis=0)
-    return np.where(deviation > rounding(FLOAT32_UNIT, np.abs(values).max(axis=0)), deviation, 1.0)
+    """The scale of each value. Where only rounding varies a column, it is its size, up to 1."""
+    size = np.abs(values).max(axis=0)
+    varies = values.std(axis=0) > rounding(FLOAT32_UNIT, size)
+    return np.where(varies, spread_at_rows(values), np.where(size > 0, np.minimum(size, 1.0), 1.0))
 
 
 def score_rounding(unit: float, size: Floats, moved: Floats) -> Floats:

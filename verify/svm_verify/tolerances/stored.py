@@ -17,6 +17,9 @@ FEWEST_DIGITS = 3
 # A scaler or projection, run again or in float32, gives the same rows only to a share of each
 # feature's size: it subtracts a mean, which may be a thousand times the spread.
 TRANSFORM_NOISE = 1024 * FLOAT32_UNIT
+# Three answers in four lie within some distance of the median. Ordinary answers have a standard
+# deviation of under this many such distances, even with most rows probing the boundary.
+USUAL_SPREADS = 10
 # Estimates that are off by this share of the targets' spread lose at most 2·0.02 + 0.02² of R².
 USEFUL_SHARE = DOUBT_FACTOR * Bar().cap
 # Two or three coefficients can be equal by symmetry. This many are held by their bound.
@@ -95,27 +98,47 @@ def stray_bias_limit(bar: Bar, bias: float) -> float:
     return (bar if isinstance(bar, RegressionBar) else Bar(bar.tol)).cap + bar.u * abs(bias)
 
 
-def wrapper_allowance(bar: Bar, scores: Floats) -> float:
+def wrapper_allowance(bar: Bar, scores: Floats) -> Floats:
     """How far a wrapper's scores may lie from its SVM's: rule 2, in the units of those scores."""
     unit = min(float(np.ptp(scores)), 1.0)
-    return bar.tol / 10 * unit + 2 * rounding(bar.u, float(np.abs(scores).max()))
+    return bar.tol / 10 * unit + 2 * rounding(bar.u, _size_at_rows(scores))
+
+
+def spread_at_rows(answers: Floats) -> Floats:
+    """The scale of each answer: its column's standard deviation, unless a few wild ones make that.
+
+    Then it is the usual answers' scale or the answer's own size, so that a wild row widens no
+    allowance but its own.
+    """
+    distances = np.abs(answers - np.median(answers, axis=0))
+    usual = USUAL_SPREADS * np.quantile(distances, 0.75, axis=0)
+    own = np.maximum(np.maximum(distances, np.abs(answers)), usual)
+    return np.asarray(np.minimum(np.where(own > 0, own, np.inf), answers.std(axis=0)))
+
+
+def _size_at_rows(answers: Floats) -> Floats:
+    """The size of the numbers that each answer is rounded among: its own, and the usual ones."""
+    return np.asarray(
+        np.abs(answers) + np.median(np.abs(answers), axis=0) + spread_at_rows(answers)
+    )
 
 
 def batch_allowance(answers: Floats) -> Floats:
-    """How far each column of a whole estimator's answers may depend on the other rows asked.
+    """How far each of a whole estimator's answers may depend on the other rows asked.
 
     An iterative step such as NMF stops on the whole batch, so only a gross change is a fault.
     """
-    spread, size = answers.std(axis=0), np.abs(answers).max(axis=0)
+    spread, size = spread_at_rows(answers), _size_at_rows(answers)
     return np.asarray(spread / 10 + Bar().score_allowance(size, 0.0))
 
 
 def round_trip_allowance(targets: Floats) -> Floats:
-    """How far each column of targets may move on its way through a transform and its inverse.
+    """How far each target may move on its way through a transform and its inverse.
 
     That is what a solver's tol leaves open in a prediction, plus float32's rounding.
     """
-    spread, size = targets.std(axis=0), np.abs(targets).max(axis=0)
+    spread = np.minimum([target_spread(column) for column in targets.T], targets.std(axis=0))
+    size = _size_at_rows(targets)
     return np.asarray(DEFAULT_TOL * spread + rounding(FLOAT32_UNIT, 1.0) * size)
 
 

@@ -164,7 +164,8 @@ class Reference:
         ranked = self._ranked
         if ranked is not None and ranked.shape[1] == len(self.classes):
             top = np.sort(ranked)[:, -2:]
-            nearest = np.minimum(nearest, (top[:, 1] - top[:, 0]) / (2 * spread(ranked).max()))
+            lead = (top[:, 1] - top[:, 0]) / 2
+            nearest = np.minimum(nearest, lead / spread(ranked).max(axis=1))
         elif ranked is not None:
             nearest = np.minimum(nearest, (np.abs(ranked) / spread(ranked)).min(axis=1))
         # The sign of a score that is exactly 0 is no class, and no fault.
@@ -211,24 +212,21 @@ class Reference:
         return min(judged, key=lambda entry: entry[:3])[-1]
 
     def _numbers(self, table: OutputTable, due: DueTable, error: Floats) -> JudgedOutput:
-        last_digits = rounding(self.unit, np.abs(np.nan_to_num(due.values))) + due.extra
+        last_digits = rounding(self.unit, np.abs(np.nan_to_num(due.values)))
+        explained = self._rounding[0][:, None] * due.scale + last_digits
+        excused = np.minimum(explained, PASSING_SHARE * due.scale) + due.extra
 
-        def limit(share: Floats) -> Floats:
-            return np.asarray(share[:, None] * due.scale + last_digits)
-
-        def under(share: Floats) -> Finding:
-            worst = np.unravel_index(np.argmax(error / limit(share)), error.shape)
+        def under(limit: Floats) -> Finding:
+            worst = np.unravel_index(np.argmax(error / limit), error.shape)
             message = (
                 f"at {self._place(int(worst[0]))}, {table.names[0]!r} gives "
                 f"{table.values[worst]:.6g} where the model gives {due.values[worst]:.6g}"
             )
-            return within(f"export.{due.kind}", error[worst], limit(share)[worst], message)
+            return within(f"export.{due.kind}", error[worst], limit[worst], message)
 
-        noise = self._rounding[0]
-        capped = np.minimum(noise, PASSING_SHARE)
-        finding = graded(under(capped), under(noise), TOO_COARSE)
+        finding = graded(under(excused), under(explained + due.extra), TOO_COARSE)
         noticeable = bool((error > NOTICEABLE_SHARE * due.scale).any())
-        return JudgedOutput(finding, np.asarray((error > limit(capped)).any(axis=1)), noticeable)
+        return JudgedOutput(finding, np.asarray((error > excused).any(axis=1)), noticeable)
 
     def _dues(self, shown: Floats, export: Side, has_labels: bool) -> Iterator[DueTable]:
         """The source's outputs, in each layout that exporters give them."""
@@ -240,7 +238,7 @@ class Reference:
         if count == 0:
             return
         for scores in self._score_tables():
-            scale = float(spread(scores.reshape(-1, 1))[0])
+            scale = spread(scores.reshape(-1, 1)).reshape(scores.shape)
             yield DueTable("scores", scores, scale)
             if count == 2 and has_labels:  # The two columns of a wrapper around one SVM.
                 yield DueTable("scores", np.hstack([1 - scores, scores]), scale)
@@ -250,7 +248,7 @@ class Reference:
             if has_labels and p is None and len(self.cores) == count == scores.shape[1]:
                 # skl2onnx divides a one-against-rest wrapper's scores by their sum. That may
                 # reverse their order, so it will do only beside labels.
-                total = scores.sum(axis=1, keepdims=True)
+                total, scale = scores.sum(axis=1, keepdims=True), scale.max(axis=1, keepdims=True)
                 total = np.where(np.abs(total) > PASSING_SHARE * scale, total, np.nan)
                 gain = np.nan_to_num((1 + count * np.abs(scores / total)) / np.abs(total), nan=1.0)
                 yield DueTable("scores", scores / total, scale * gain)
