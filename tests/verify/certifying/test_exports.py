@@ -458,6 +458,19 @@ def test_a_classifiers_file_is_not_a_regressors_export():
     assert certify_export(SVR().fit(X, y), "model", X).verdict == "fail"
 
 
+@pytest.mark.parametrize("model", [SVC(), OneClassSVM()])
+def test_a_regression_with_the_same_scores_is_not_a_classifiers_export(model):
+    X, y = data("codes")
+    model = clone(model).fit(X, y)
+    [weights] = model.dual_coef_.tolist()
+    record = {"format": "svm-verify model", "version": 2, "type": "epsilon-svr", "kernel": "rbf"}
+    record |= {"gamma": model._gamma, "bias": model.intercept_[0], "coef": weights}
+    Path("model").write_text(json.dumps(record | {"vectors": model.support_vectors_.tolist()}))
+    result = certify_export(model, "model", X)
+    assert [finding.check for finding in result.failures] == ["export.labels"]
+    assert "another type" in result.failures[0].cause
+
+
 def test_the_command_compares_two_files():
     X, y = data("iris")
     Path("source").write_text(text := model_text(SVC().fit(X, y)))

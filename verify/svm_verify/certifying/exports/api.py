@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from svm_verify.certifying.exports.comparing import JudgedOutput, Reference
 from svm_verify.certifying.exports.sides import Estimator, Function, ModelFile, Side, side_of
-from svm_verify.certifying.exports.stages import Stages
+from svm_verify.certifying.exports.stages import Stage, Stages
 from svm_verify.certifying.raw_rows import RawRows
 from svm_verify.certifying.unwrapping import row_count
 from svm_verify.core.errors import InputError, about
 from svm_verify.core.findings import Finding, Result, Status, any_failed, blame, verdict_of
+from svm_verify.core.mistakes import Mistake
 from svm_verify.core.task import NO_CLASSES
 
 # The stage that differs is sought on this many wrong rows, and as many others.
@@ -97,7 +98,9 @@ def _certify(reference: Reference, export: Side) -> Result:
         message = f"it cannot take the rows that the model takes: {error}"
         judged, findings = [], [Finding("export.input", Status.FAIL, message)]
     stages, stage = Stages(_few_rows(reference, judged), export), None
-    if any_failed(findings):
+    if len(reference.classes) and export.is_regression:
+        stage = Stage("the SVM", Mistake.LAYOUT, "the export states another type of SVM")
+    elif any_failed(findings):
         stage = stages.first_difference()
     elif any(one.noticeable for one in judged) and (stage := stages.other_numbers()):
         message = "its answers differ, and its numbers show that rounding is not why"
@@ -115,6 +118,9 @@ def _missing(reference: Reference, export: Side, findings: list[Finding]) -> lis
     checks = {finding.check for finding in findings}
     if not isinstance(export, Function) and not checks & {f"export.{kind}" for kind in KINDS}:
         return [Finding("export.outputs", Status.FAIL, "it gives none of the model's outputs")]
+    if len(reference.classes) and export.is_regression:
+        message = "the model gives labels, and the export is a regression"
+        return [Finding("export.labels", Status.FAIL, message)]
     has_lost = reference.probabilities is not None and "export.probabilities" not in checks
     if has_lost and not isinstance(export, Function):
         message = "the model gives probabilities, and the export does not"

@@ -65,6 +65,10 @@ class Side(ABC):
         """Its labels, in the order of its columns: empty for a regression, None if not stated."""
         return None
 
+    @property
+    def is_regression(self) -> bool:
+        return (classes := self.classes()) is not None and len(classes) == 0
+
     def categories(self) -> frozenset[Any]:
         """The numbers that it encodes as categories."""
         return frozenset()
@@ -102,9 +106,9 @@ class Estimator(Side):
         self.fitted, self.name = fitted, type(fitted).__name__
 
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
-        if (own := self.classes()) is not None and len(own) == 0:
+        if self.is_regression:
             estimates = self.ask(PREDICT, X).astype(np.float64)
-            return sort_outputs({PREDICT: estimates}, row_count(X), own)
+            return sort_outputs({PREDICT: estimates}, row_count(X), NO_CLASSES)
         offered = [m for m in (SCORES, PROBABILITIES) if attribute(self.fitted, m) is not None]
         values = {method: self.ask(method, X) for method in offered}
         outputs = sort_outputs(values, row_count(X), NO_CLASSES)
