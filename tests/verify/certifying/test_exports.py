@@ -3,6 +3,7 @@
 import json
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -611,3 +612,26 @@ def test_estimates_are_held_whatever_their_tail_unit_or_offset():
         predict = model.fit(X, y).predict
         assert certify_export(model, lambda Z, f=predict: f(np.float32(Z)), X)
         assert certify_export(model, lambda Z, f=predict, g=wrong: g(f(Z)), X).verdict == verdict
+
+
+@pytest.mark.parametrize("form", [dict, pd.DataFrame, lambda parts: list(parts.values())])
+def test_a_function_may_give_a_score_beside_one_probability(form):
+    model, X = pipeline()
+
+    def function(Z, shift=0.0):
+        f, p = model.decision_function(Z), model.predict_proba(Z)[:, 1]
+        return form({"label": model.predict(Z), "score": f + shift, "probability": p})
+
+    assert len((result := certify_export(model, function, X)).findings) == 3
+    assert result.verdict == "pass"
+    assert certify_export(model, lambda Z: function(Z, 0.01), X).verdict == "fail"
+
+
+@pytest.mark.parametrize("name", ["codes", "named"])
+def test_an_object_that_only_predicts_is_read_as_a_function(name):
+    X, y = data(name)
+    model, other = SVC().fit(X, y), SVC(C=0.1).fit(X, y)
+    assert certify_export(model, SimpleNamespace(predict=model.predict), X)
+    assert certify_export(model, SimpleNamespace(predict=other.predict), X).verdict == "fail"
+    with pytest.raises(InputError, match="classes_"):
+        certify_export(SimpleNamespace(predict=model.predict), model, X)

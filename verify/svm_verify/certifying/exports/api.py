@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from svm_verify.certifying.exports.comparing import JudgedOutput, Reference
 from svm_verify.certifying.exports.sides import Estimator, Function, ModelFile, Side, side_of
 from svm_verify.certifying.exports.stages import Stage, Stages
+from svm_verify.certifying.parts import PREDICT
 from svm_verify.certifying.raw_rows import RawRows
 from svm_verify.certifying.unwrapping import row_count
 from svm_verify.core.errors import InputError, about
@@ -37,11 +38,17 @@ def certify_sides(source: Side, export: Side, X: Any, first_index: int | None = 
     """`first_index` is that of the first feature of X, if its file numbers them."""
     if isinstance(source, Function):
         raise InputError("the model comes first: a fitted estimator, or a model file's path")
+    if isinstance(export, Estimator) and export.only_predicts:
+        export = Function(export.name, export.fitted.predict)
     for side in (source, export):
         if isinstance(side, ModelFile) and side.trained.numbers_its_features:
             first_index = side.trained.first_index if first_index is None else first_index
             side.shift = side.trained.first_index - first_index
     rows = RawRows.of(X, source.categories())
+    if isinstance(source, Estimator) and source.only_predicts:
+        with about("the model"):
+            if source.ask(PREDICT, rows.X).dtype.kind != "f":
+                raise InputError(f"{source.name} gives labels, so it needs the attribute classes_")
     with np.errstate(all="ignore"):
         reference = _reference(source, rows, export)
         result = _certify(reference, export)

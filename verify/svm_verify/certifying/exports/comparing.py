@@ -107,7 +107,8 @@ class Reference:
     def judge(self, export: Side) -> list[JudgedOutput]:
         outputs = export.outputs(self.rows.X, self.classes)
         judged = [self._labels(name, labels) for name, labels in outputs.labels.items()]
-        judged += [self._table(table, export, bool(outputs.labels)) for table in outputs.tables]
+        for table in outputs.tables:
+            judged += self._whole_or_columns(table, export, bool(outputs.labels))
         for name, listed in (outputs.class_lists | outputs.other_keys).items():
             is_right = np.array_equal(self.indices(np.array(listed)), range(len(self.classes)))
             message = f"{name!r} lists the classes as {listed!r:.80}"
@@ -194,6 +195,17 @@ class Reference:
         noticeable = bool((nearest[differs] > NOTICEABLE_SHARE).any())
         finding = graded(under(capped), under(noise), TOO_COARSE)
         return JudgedOutput(finding, wrong(capped), noticeable)
+
+    def _whole_or_columns(
+        self, table: OutputTable, export: Side, has_labels: bool
+    ) -> list[JudgedOutput]:
+        """Two outputs of one column are two classes' columns, or else a score and a probability."""
+        whole = [self._table(table, export, has_labels)]
+        if len(table.names) != 2 or not whole[0].finding.failed:
+            return whole
+        columns = (OutputTable((n,), table.values[:, [i]]) for i, n in enumerate(table.names))
+        apart = [self._table(column, export, has_labels) for column in columns]
+        return apart if apart[0].finding.check != apart[1].finding.check else whole
 
     def _table(self, table: OutputTable, export: Side, has_labels: bool) -> JudgedOutput:
         """Judge a table as whichever of the source's outputs it is nearest to."""

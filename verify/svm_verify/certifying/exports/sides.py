@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,12 @@ from numpy.typing import NDArray
 from svm_verify.adapters.attributes import attribute, declared_coefficients
 from svm_verify.adapters.probabilities import stored_link
 from svm_verify.adapters.settings import kernel_of, stated_by
-from svm_verify.adapters.shapes import as_array, on_host
+from svm_verify.adapters.shapes import as_array, as_numbers, on_host
 from svm_verify.certifying.files import same_width
 from svm_verify.certifying.graph_outputs import Outputs, read_outputs, sort_outputs
 from svm_verify.certifying.parts import PREDICT, PROBABILITIES, SCORES
 from svm_verify.certifying.raw_rows import categories_in
-from svm_verify.certifying.unwrapping import row_count, unwrap
+from svm_verify.certifying.unwrapping import is_a, row_count, unwrap
 from svm_verify.core.arrays import Floats, Indices, Rows, as_rows, dense
 from svm_verify.core.errors import InputError, about
 from svm_verify.core.link import Sigmoids
@@ -105,9 +106,15 @@ class Estimator(Side):
     def __init__(self, fitted: Any) -> None:
         self.fitted, self.name = fitted, type(fitted).__name__
 
+    @property
+    def only_predicts(self) -> bool:
+        """Whether nothing but its answers can tell if it gives labels or estimates."""
+        is_known = is_a(self.fitted, "BaseEstimator") or attribute(self.fitted, "task") is not None
+        return self.is_regression and not is_known
+
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
         if self.is_regression:
-            estimates = self.ask(PREDICT, X).astype(np.float64)
+            estimates = as_numbers(self.ask(PREDICT, X), PREDICT).astype(np.float64)
             return sort_outputs({PREDICT: estimates}, row_count(X), NO_CLASSES)
         offered = [m for m in (SCORES, PROBABILITIES) if attribute(self.fitted, m) is not None]
         values = {method: self.ask(method, X) for method in offered}
@@ -136,7 +143,8 @@ class Estimator(Side):
                 return np.asarray(classes)
         if attribute(unwrap(self.fitted).svm, "offset_") is not None:
             return SIGNS
-        return None if attribute(self.fitted, "decision_function") else NO_CLASSES
+        has_scores = any(attribute(self.fitted, m) for m in (SCORES, PROBABILITIES))
+        return None if has_scores else NO_CLASSES
 
     def cores(self, X: Any) -> list[Core]:
         with warnings.catch_warnings(action="ignore"):
@@ -156,9 +164,13 @@ class Function(Side):
         count, returned = row_count(X), _call(self.name, self.function, X)
         if isinstance(returned, list | tuple) and _are_outputs(returned, count):
             returned = {f"output {place + 1}": part for place, part in enumerate(returned)}
+        if hasattr(returned, "columns") and len({dtype.kind for dtype in returned.dtypes}) > 1:
+            returned = dict(returned.items())  # A DataFrame with labels beside numbers.
         parts = returned if isinstance(returned, Mapping) else {"output": returned}
         values = {str(k): np.atleast_1d(as_array(on_host(v), str(k))) for k, v in parts.items()}
         for name, value in values.items():
+            if value.dtype == object and all(isinstance(cell, Real) for cell in value.flat):
+                values[name] = value = np.array(value.tolist())
             is_column = value.dtype.kind == "f" and value.size == count
             if is_column and len(classes) and (value == value.round()).all():
                 values[name] = value.astype(np.int64)
