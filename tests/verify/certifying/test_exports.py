@@ -228,6 +228,13 @@ DAMAGED = [
         "LinearSVC",
         "bias",
     ),
+    (
+        "codes",
+        LinearSVC(),
+        edit("LinearClassifier", "intercepts", times([2, 1])),
+        "LinearSVC",
+        "bias",
+    ),
     ("wine", LinearSVC(), edit("LinearClassifier", "coefficients", half), "LinearSVC", "digits"),
     (
         "diabetes",
@@ -635,3 +642,25 @@ def test_an_object_that_only_predicts_is_read_as_a_function(name):
     assert certify_export(model, SimpleNamespace(predict=other.predict), X).verdict == "fail"
     with pytest.raises(InputError, match="classes_"):
         certify_export(SimpleNamespace(predict=model.predict), model, X)
+
+
+@pytest.mark.parametrize("labels", ["0 1", "1 0"])
+def test_a_liblinear_file_may_list_either_class_first(labels):
+    X, y = data("codes")
+    best = solve(X, y, type="linear-svc")
+    w = np.r_[best.model.weights()[:, 0], best.bias] * (1 if labels == "1 0" else -1)
+    head = f"solver_type L2R_L2LOSS_SVC\nnr_class 2\nlabel {labels}\nnr_feature 3\nbias 1\nw"
+    np.savetxt("right", w, header=head, comments="")
+    np.savetxt("moved", w + np.eye(4)[3] / 10, header=head, comments="")
+    assert certify_export(best, "right", X)
+    assert certify_export("right", best, X)
+    assert named(certify_export(best, "moved", X))[1] == "bias"
+
+
+@pytest.mark.parametrize("count", [3, 4])
+def test_a_solution_of_several_pairs_may_be_either_side(count):
+    X, y = data("codes")[0], np.arange(200) % count
+    write_libsvm((best := solve(X, y)).model, "model", best.task.formulation)
+    for model, exported in [("model", best), (best, best), (best, best.decision_function)]:
+        assert certify_export(model, exported, X)
+    assert certify_export("model", solve(X, y, C=2), X).verdict == "fail"

@@ -270,6 +270,8 @@ class Reference:
         count, core = len(self.classes), self.lone_svm
         if self.scores is not None:
             yield self.scores
+            if isinstance(self.source, Estimator) and self.source.scores_later_classes:
+                yield -self.scores
         if core and np.array_equal(core.model.classes, self.classes):
             f = core.model.scores(core.rows)
             yield from [f] if count == 2 else [-f, by_class(f, count)]

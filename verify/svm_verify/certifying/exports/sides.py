@@ -33,6 +33,7 @@ from svm_verify.formats.models.onnx_graph import Graph
 from svm_verify.formats.models.onnx_model import SVM_OPERATORS, fields_of, read_node, rows_reaching
 from svm_verify.formats.models.trained import Trained
 from svm_verify.kernels.kernel import Kernel
+from svm_verify.optimum.solution import Solution
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 from svm_verify.tolerances.exports import COARSEST_UNIT
 
@@ -107,9 +108,16 @@ class Estimator(Side):
         self.fitted, self.name = fitted, type(fitted).__name__
 
     @property
+    def scores_later_classes(self) -> bool:
+        """Whether it scores the later class of each of several pairs, as a `Solution` does."""
+        if not isinstance(self.fitted, Solution):
+            return False
+        return len(self.fitted.model.classes) > 2 and self.fitted.model.multiclass == "ovo"
+
+    @property
     def only_predicts(self) -> bool:
         """Whether nothing but its answers can tell if it gives labels or estimates."""
-        is_known = is_a(self.fitted, "BaseEstimator") or attribute(self.fitted, "task") is not None
+        is_known = is_a(self.fitted, "BaseEstimator") or isinstance(self.fitted, Solution)
         return self.is_regression and not is_known
 
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
@@ -118,6 +126,8 @@ class Estimator(Side):
             return sort_outputs({PREDICT: estimates}, row_count(X), NO_CLASSES)
         offered = [m for m in (SCORES, PROBABILITIES) if attribute(self.fitted, m) is not None]
         values = {method: self.ask(method, X) for method in offered}
+        if self.scores_later_classes:
+            values[SCORES] = -values[SCORES]
         outputs = sort_outputs(values, row_count(X), NO_CLASSES)
         return replace(outputs, labels={PREDICT: self.labels(X)})
 
@@ -204,9 +214,10 @@ class GraphFile(Side):
                     fields = fields_of(node)
                     bias = np.array(fields["intercepts"])
                     w = np.reshape(fields["coefficients"], (len(bias), -1))
-                    # Two classes get the rows −w and w.
-                    is_binary = node.op_type == "LinearClassifier" and len(bias) == 2
-                    model = _linear(w[int(is_binary) :], bias[int(is_binary) :])
+                    if node.op_type == "LinearClassifier" and len(bias) == 2:
+                        # Two classes get the rows −w and w, and the label follows both.
+                        w, bias = np.diff(w, axis=0) / 2, np.diff(bias) / 2
+                    model = _linear(w, bias)
                 else:
                     continue
                 rows = rows_reaching(self.graph, node.input[0], X)
@@ -256,7 +267,7 @@ class ModelFile(Side):
         if not len(model.classes):
             return sort_outputs({"estimates": f}, len(f), NO_CLASSES)
         order = np.argsort(model.classes)
-        values = {"scores": f if len(order) == 2 else _in_order(f, order, model)}
+        values = {"scores": _in_order(f, order, model)}
         if isinstance(model.link, Sigmoids):
             values["probabilities"] = model.link.probabilities(f)[:, order]
         outputs = sort_outputs(values, len(f), NO_CLASSES)
@@ -278,7 +289,12 @@ class ModelFile(Side):
 
 
 def _in_order(f: Floats, order: Indices, model: Model) -> Floats:
-    """Scores as scikit-learn gives them: for sorted classes, and for the earlier of each pair."""
+    """Scores as scikit-learn gives them: for sorted classes, and for the earlier of each pair.
+
+    With only two classes, they are for the later.
+    """
+    if len(order) == 2:
+        return -f if order[0] else f
     if model.multiclass != "ovo":
         return f[:, order]
     first, second = np.triu_indices(len(order), 1)

@@ -30,7 +30,7 @@ from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import any_failed
 from svm_verify.core.link import Sigmoids
 from svm_verify.core.mistakes import Cause, Mistake
-from svm_verify.core.model import Model
+from svm_verify.core.model import LinearModel, Model
 from svm_verify.diagnosis.outputs import LABELLING, SCORING, explain_outputs
 from svm_verify.tolerances.bar import FLOAT32_UNIT, Bar, rounding
 from svm_verify.tolerances.probabilities import COUPLING_ERROR
@@ -172,6 +172,8 @@ class Stages:
     def _differs(self, core: Core, twin: Core) -> Stage | None:
         """Compare sizes only, since formats order and sign their vectors differently."""
         model, other = core.model, twin.model
+        if core.is_linear and model.kernel.name == other.kernel.name == "linear":
+            model, other = LinearModel.of(model), LinearModel.of(other)  # One may keep its vectors.
         if model.kernel.name != other.kernel.name:
             how = f"its kernel is {other.kernel.name} in the export, not {model.kernel.name}"
             return Stage(core.name, Mistake.KERNEL, how)
