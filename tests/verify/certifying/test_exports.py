@@ -664,3 +664,26 @@ def test_a_solution_of_several_pairs_may_be_either_side(count):
     for model, exported in [("model", best), (best, best), (best, best.decision_function)]:
         assert certify_export(model, exported, X)
     assert certify_export("model", solve(X, y, C=2), X).verdict == "fail"
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(
+    ("count", "model"),
+    [
+        (2, OneVsOneClassifier(SVC())),
+        (2, OneVsRestClassifier(CalibratedClassifierCV(SVC(), ensemble=False, cv=2))),
+        (3, OneVsRestClassifier(LinearSVC())),
+        (3, SGDClassifier(random_state=0)),
+        (3, OneClassSVM(nu=0.2, tol=1e-9)),
+    ],
+)
+def test_an_onnx_file_of_any_layout_may_be_the_source(count, model):
+    name = "iris" if isinstance(model, OneVsOneClassifier) else "named"  # It exports no text.
+    X, y = (table[: 50 * count] for table in data(name))
+    model = clone(model).fit(X, y)
+    path = export(model, X, **({} if hasattr(model, "nu") else {"zipmap": False}))
+    labels = model.predict(X)
+    for rows in (X, X[labels != labels[0]]):
+        assert certify_export(path, path, rows)
+        assert certify_export(path, model, rows)
+    assert certify_export(path, lambda Z: np.roll(model.predict(Z), 1), X).verdict == "fail"

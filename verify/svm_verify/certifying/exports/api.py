@@ -8,7 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.certifying.exports.comparing import JudgedOutput, Reference
-from svm_verify.certifying.exports.sides import Estimator, Function, ModelFile, Side, side_of
+from svm_verify.certifying.exports.sides import (
+    Estimator,
+    Function,
+    GraphFile,
+    ModelFile,
+    Side,
+    side_of,
+)
 from svm_verify.certifying.exports.stages import Stage, Stages
 from svm_verify.certifying.parts import PREDICT
 from svm_verify.certifying.raw_rows import RawRows
@@ -16,7 +23,7 @@ from svm_verify.certifying.unwrapping import row_count
 from svm_verify.core.errors import InputError, about
 from svm_verify.core.findings import Finding, Result, Status, any_failed, blame, verdict_of
 from svm_verify.core.mistakes import Mistake
-from svm_verify.core.task import NO_CLASSES
+from svm_verify.core.task import NO_CLASSES, SIGNS
 
 # The stage that differs is sought on this many wrong rows, and as many others.
 DIAGNOSED_ROWS = 200
@@ -83,14 +90,23 @@ def _reference(source: Side, rows: RawRows, export: Side) -> Reference:
 
     with about("the model"):
         classes = source.classes()
-        first = source.outputs(rows.X, NO_CLASSES).labels if classes is None else {}
-        if classes is None:
-            classes = np.unique(next(iter(first.values()), NO_CLASSES))
+        asked = rows.with_probes(labels)
+        if classes is None or isinstance(source, GraphFile):
+            classes = _classes_shown(classes, labels(asked.X))
         unit = max(source.unit, export.unit)
-        reference = Reference(source, rows.with_probes(labels), classes, unit, row_count(rows.X))
+        reference = Reference(source, asked, classes, unit, row_count(rows.X))
         if not reference.is_finite:
             raise InputError("its own answers on X are not all finite")
     return reference
+
+
+def _classes_shown(listed: NDArray[Any] | None, labels: NDArray[Any] | None) -> NDArray[Any]:
+    """The classes that the source lists, unless the labels that it gives are others."""
+    if labels is None:
+        return NO_CLASSES if listed is None else listed
+    # The sign of a score that is exactly 0 is no class.
+    shown = np.unique(labels[labels != 0] if listed is SIGNS else labels)
+    return listed if listed is not None and set(shown.tolist()) <= set(listed.tolist()) else shown
 
 
 def _certify(reference: Reference, export: Side) -> Result:

@@ -91,6 +91,8 @@ class Reference:
         """Of two classes, one column that is positive for the later. Of a regression, estimates."""
         tables = [t.values for t in self.outputs.tables if not self._is_probabilities(t)]
         if tables and len(self.classes) == tables[0].shape[1] == 2:
+            if _sum_to_one(tables[0]):  # A wrapper around one SVM gives 1 − f and f.
+                return tables[0][:, 1:]
             return tables[0][:, :1] * self.source.first_column_signs()[0]
         return tables[0] if tables else None
 
@@ -161,7 +163,9 @@ class Reference:
         if (due := self.labels) is None:
             return self._no_counterpart(name)
         given, (noise, nearest) = self.indices(labels), self._rounding
-        differs = given != due
+        own_labels = next(iter(self.outputs.labels.values()))
+        # A graph may give a label that it does not list, or the sign of a score that is exactly 0.
+        differs = np.where(due == NOT_A_CLASS, labels.astype(object) != own_labels, given != due)
         ranked = self._ranked
         if ranked is not None and ranked.shape[1] == len(self.classes):
             top = np.sort(ranked)[:, -2:]
@@ -187,7 +191,7 @@ class Reference:
                 message = (
                     f"{name!r} differs from the model on {own:,} of {self.own:,} rows and "
                     f"{len(rows) - own:,} probes: {self._place(row)} gets "
-                    f"{labels.tolist()[row]!r}, not {self.classes.tolist()[due[row]]!r}"
+                    f"{labels.tolist()[row]!r}, not {own_labels.tolist()[row]!r}"
                 )
             return within("export.labels", len(rows), 0, message)
 
@@ -254,7 +258,7 @@ class Reference:
             yield DueTable("scores", scores, scale)
             if count == 2 and has_labels:  # The two columns of a wrapper around one SVM.
                 yield DueTable("scores", np.hstack([1 - scores, scores]), scale)
-            if count == 2:
+            if count == 2 and scores.shape[1] == 1:
                 for sign in export.first_column_signs():
                     yield DueTable("scores", sign * scores * [1, -1], scale)
             if has_labels and p is None and len(self.cores) == count == scores.shape[1]:
@@ -277,6 +281,9 @@ class Reference:
             yield from [f] if count == 2 else [-f, by_class(f, count)]
         elif core and count > 2 and self.scores is not None:
             yield by_class(-self.scores, count)
+        elif self.scores is not None and len(self.cores) == count and _sum_to_one(self.scores):
+            # The source is a graph that divides its one-against-rest scores by their sum.
+            yield np.hstack([core.model.scores(core.rows) for core in self.cores])
 
     @cached_property
     def _undecided(self) -> Mask:
@@ -330,3 +337,8 @@ class Reference:
 
     def _place(self, row: int) -> str:
         return f"X[{row}]" if row < self.own else "a probe"
+
+
+def _sum_to_one(table: Floats) -> bool:
+    excess = np.abs(table.sum(axis=1) - 1)
+    return bool(np.median(excess) <= FREE_SHARE)

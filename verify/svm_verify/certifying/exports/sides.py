@@ -37,6 +37,9 @@ from svm_verify.optimum.solution import Solution
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 from svm_verify.tolerances.exports import COARSEST_UNIT
 
+# With these, a graph turns a class's place into its label.
+LOOKUPS = ("ArrayFeatureExtractor", "Gather")
+
 
 @dataclass(frozen=True, eq=False)
 class Core:
@@ -117,7 +120,8 @@ class Estimator(Side):
     @property
     def only_predicts(self) -> bool:
         """Whether nothing but its answers can tell if it gives labels or estimates."""
-        is_known = is_a(self.fitted, "BaseEstimator") or isinstance(self.fitted, Solution)
+        svm = unwrap(self.fitted).svm
+        is_known = is_a(svm, "RegressorMixin") or isinstance(svm, Solution)
         return self.is_regression and not is_known
 
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
@@ -225,15 +229,25 @@ class GraphFile(Side):
         return cores
 
     def classes(self) -> NDArray[Any] | None:
-        listing = [node for node in self.graph.nodes if node.op_type == "ZipMap"] or [
-            node for node in self.graph.nodes if node.op_type.endswith("Classifier")
-        ]
-        if len(listing) != 1:
-            return None
-        [labels] = [
-            v for k, v in fields_of(listing[0]).items() if k.startswith("classlabels") and v
-        ]
-        return np.sort([label.decode() if isinstance(label, bytes) else label for label in labels])
+        """The last list of them, since a wrapper's SVMs have classes of their own."""
+        from onnx import TensorProto
+        from onnx.numpy_helper import to_array
+
+        graph, kinds = self.graph.proto.graph, (TensorProto.INT64, TensorProto.STRING)
+        constants = {tensor.name: tensor for tensor in graph.initializer}
+        labels = [own.name for own in graph.output if own.type.tensor_type.elem_type in kinds]
+        labelling = {node.output[0] for node in self.graph.nodes_for(labels)}
+        for node in sorted(self.graph.nodes, key=lambda node: node.op_type == "ZipMap")[::-1]:
+            lists = [v for k, v in fields_of(node).items() if k.startswith("classlabels") and v]
+            if node.output[0] in labelling:
+                if node.op_type == "Sign":
+                    return SIGNS
+                if node.op_type in LOOKUPS and node.input[0] in constants:
+                    table = to_array(constants[node.input[0]]).ravel()
+                    lists = [] if table.dtype.kind == "f" else [table.tolist()]
+            if lists:
+                return np.unique([c.decode() if isinstance(c, bytes) else c for c in lists[0]])
+        return None
 
     def categories(self) -> frozenset[Any]:
         encoders = [node for node in self.graph.nodes if node.op_type.endswith("Encoder")]
