@@ -687,3 +687,18 @@ def test_an_onnx_file_of_any_layout_may_be_the_source(count, model):
         assert certify_export(path, path, rows)
         assert certify_export(path, model, rows)
     assert certify_export(path, lambda Z: np.roll(model.predict(Z), 1), X).verdict == "fail"
+
+
+def test_rounding_may_decide_between_probabilities_that_hardly_vary():
+    X, y = data("codes")
+    model = CalibratedClassifierCV(SVC(), ensemble=False).fit(X, y)
+    vars(model.calibrated_classifiers_[0].calibrators[0]).update(a_=-1e-5, b_=0.0)
+    assert certify_export(model, lambda Z: np.float32(model.predict_proba(Z)).argmax(axis=1), X)
+
+
+@pytest.mark.peers
+def test_votes_that_underflow_decides_are_inconclusive():
+    rng, y = np.random.default_rng(2), np.arange(90) % 3
+    X = 30 * (rng.normal(size=(90, 4)) + 1.2 * rng.normal(size=(3, 4))[y])
+    model = SVC(gamma=1).fit(X, y)
+    assert certify_export(model, export(model, X), X).verdict == "inconclusive"

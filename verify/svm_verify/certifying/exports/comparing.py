@@ -169,7 +169,7 @@ class Reference:
         ranked = self._ranked
         if ranked is not None and ranked.shape[1] == len(self.classes):
             top = np.sort(ranked)[:, -2:]
-            lead = (top[:, 1] - top[:, 0]) / 2
+            lead = np.maximum(top[:, 1] - top[:, 0] - rounding(self.unit, np.abs(top[:, 1])), 0) / 2
             nearest = np.minimum(nearest, lead / spread(ranked).max(axis=1))
         elif ranked is not None:
             nearest = np.minimum(nearest, (np.abs(ranked) / spread(ranked)).min(axis=1))
@@ -217,22 +217,24 @@ class Reference:
         for due in self._dues(shown, export, has_labels):
             if due.values.shape == shown.shape:
                 error = np.where(np.isnan(due.values), 0.0, np.abs(shown - due.values))
-                if due.kind == "scores":  # Those that count votes jump by 1 when a vote changes.
-                    error = np.where(self._undecided, np.abs(error - error.round()), error)
                 error[np.isnan(shown) & ~np.isnan(due.values)] = np.inf
                 one = self._numbers(table, due, error)
                 status = one.finding.status
-                judged.append((one.finding.failed, status is not Status.PASS, error.mean(), one))
+                distance = self._beside_votes(due, error, self._undecided).mean()
+                judged.append((one.finding.failed, status is not Status.PASS, distance, one))
         if not judged:
             return self._no_counterpart(table.names[0])
         return min(judged, key=lambda entry: entry[:3])[-1]
 
     def _numbers(self, table: OutputTable, due: DueTable, error: Floats) -> JudgedOutput:
         last_digits = rounding(self.unit, np.abs(np.nan_to_num(due.values)))
-        explained = self._rounding[0][:, None] * due.scale + last_digits
+        noise, nearest = (share[:, None] for share in self._rounding)
+        explained = noise * due.scale + last_digits
+        least_error = self._beside_votes(due, error, nearest <= noise)
+        error = self._beside_votes(due, error, self._undecided)
         excused = np.minimum(explained, PASSING_SHARE * due.scale) + due.extra
 
-        def under(limit: Floats) -> Finding:
+        def under(error: Floats, limit: Floats) -> Finding:
             worst = np.unravel_index(np.argmax(error / limit), error.shape)
             message = (
                 f"at {self._place(int(worst[0]))}, {table.names[0]!r} gives "
@@ -240,9 +242,18 @@ class Reference:
             )
             return within(f"export.{due.kind}", error[worst], limit[worst], message)
 
-        finding = graded(under(excused), under(explained + due.extra), TOO_COARSE)
+        finding = graded(
+            under(error, excused), under(least_error, explained + due.extra), TOO_COARSE
+        )
         noticeable = bool((error > NOTICEABLE_SHARE * due.scale).any())
         return JudgedOutput(finding, np.asarray((error > excused).any(axis=1)), noticeable)
+
+    @staticmethod
+    def _beside_votes(due: DueTable, error: Floats, undecided: Mask) -> Floats:
+        """Scores that count votes jump by 1 when a vote changes, which rounding may cause."""
+        if due.kind != "scores":
+            return error
+        return np.where(undecided & np.isfinite(error), np.abs(error - error.round()), error)
 
     def _dues(self, shown: Floats, export: Side, has_labels: bool) -> Iterator[DueTable]:
         """The source's outputs, in each layout that exporters give them."""
