@@ -702,3 +702,21 @@ def test_votes_that_underflow_decides_are_inconclusive():
     X = 30 * (rng.normal(size=(90, 4)) + 1.2 * rng.normal(size=(3, 4))[y])
     model = SVC(gamma=1).fit(X, y)
     assert certify_export(model, export(model, X), X).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("model", "field", "numbers", "if_lost"),
+    [
+        (OneClassSVM(), "prob_density_marks", np.arange(10) - 4.5, "fail"),
+        (SVR(), "probA", np.ones(1), "pass"),
+    ],
+)
+def test_a_files_density_marks_and_error_scale_are_held(model, field, numbers, if_lost):
+    X, y = data("iris")
+    Path("lost").write_text(text := model_text(clone(model).fit(X, y)))
+    for name, values in [("source", numbers), ("changed", 1.1 * numbers)]:
+        line = " ".join([field, *map(str, values)])
+        Path(name).write_text(text.replace("\nSV\n", f"\n{line}\nSV\n"))
+    assert certify_export("source", "source", X)
+    assert named(certify_export("source", "changed", X)) == ("the calibrator", "calibrator")
+    assert certify_export("source", "lost", X).verdict == if_lost

@@ -1,7 +1,7 @@
 """Is this export the model that was trained?"""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
@@ -22,8 +22,10 @@ from svm_verify.certifying.raw_rows import RawRows
 from svm_verify.certifying.unwrapping import row_count
 from svm_verify.core.errors import InputError, about
 from svm_verify.core.findings import Finding, Result, Status, any_failed, blame, verdict_of
+from svm_verify.core.link import LaplaceNoise, Sigmoids
 from svm_verify.core.mistakes import Mistake
 from svm_verify.core.task import NO_CLASSES, SIGNS
+from svm_verify.tolerances.bar import rounding
 
 # The stage that differs is sought on this many wrong rows, and as many others.
 DIAGNOSED_ROWS = 200
@@ -148,6 +150,9 @@ def _missing(reference: Reference, export: Side, findings: list[Finding]) -> lis
     if has_lost and not isinstance(export, Function):
         message = "the model gives probabilities, and the export does not"
         return [Finding("export.probabilities", Status.FAIL, message)]
+    if isinstance(export, ModelFile | GraphFile) and _lacks_link(reference, export):
+        message = "the model stores numbers for svm-predict -b 1, and the export's are not those"
+        return [Finding("export.probabilities", Status.FAIL, message)]
     if (
         checks == {"export.labels"}
         and reference.labels is not None
@@ -157,6 +162,23 @@ def _missing(reference: Reference, export: Side, findings: list[Finding]) -> lis
         cause = "give rows of several classes, or a function that returns scores"
         return [Finding("export.rows", Status.INCONCLUSIVE, message, cause=cause)]
     return []
+
+
+def _lacks_link(reference: Reference, export: Side) -> bool:
+    """Whether a one-class model's marks are lost or changed, or a regressor's error scale changed.
+
+    Neither shows in the answers that are compared. An error scale may be left out, since no
+    answer for a row depends on it.
+    """
+    link = reference.source.trained.model.link if isinstance(reference.source, ModelFile) else None
+    other = export.trained.model.link if isinstance(export, ModelFile) else None
+    if isinstance(link, Sigmoids | None) or (other is None and isinstance(link, LaplaceNoise)):
+        return False
+    if other is None or type(other) is not type(link):
+        return True
+    return not np.allclose(
+        astuple(other), astuple(link), rtol=rounding(reference.unit, 1.0), atol=0
+    )
 
 
 def _few_rows(reference: Reference, judged: list[JudgedOutput]) -> Reference:

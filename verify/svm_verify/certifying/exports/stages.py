@@ -12,7 +12,7 @@ and what follows the SVM if everything before it agrees.
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -326,6 +326,8 @@ def _numbers_of(model: Model, is_linear: bool) -> dict[tuple[str, Mistake], Rows
     if isinstance(link := model.link, Sigmoids):
         signed = np.exp(np.tanh(link.slope))  # A reversed sigmoid must count as another size.
         numbers["Platt's A and B", Mistake.CALIBRATOR] = np.r_[link.slope, link.offset, signed]
+    elif link is not None:
+        numbers["the numbers for probabilities", Mistake.CALIBRATOR] = np.ravel(astuple(link))
     return numbers
 
 
