@@ -205,6 +205,16 @@ def test_a_few_huge_targets_hide_neither_a_wrong_inverse_nor_a_step_across_rows(
         assert {f.check for f in certify(model.fit(rows, y), rows, y).failures} == checks
 
 
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_prediction_that_the_inverse_cannot_take_is_not_blamed_on_the_wrapper():
+    rows = np.linspace(0, 1, 40)[:, None]
+    model = Transformed(SVR(kernel="linear"), func=np.square, inverse_func=np.sqrt)
+    y = 3 * rows[:, 0] ** 2
+    [failure] = certify(model.fit(rows, y), rows, y).failures
+    assert "NaN" in failure.message
+    assert "inverse" in failure.cause
+
+
 def test_a_transform_that_merges_targets_needs_no_exact_inverse():
     clipped = {"func": lambda y: y.clip(2, 8), "inverse_func": lambda y: y, "check_inverse": False}
     assert certify(Transformed(SVR(), **clipped).fit(X, NUMBERS[:, 1]), X, NUMBERS[:, 1])

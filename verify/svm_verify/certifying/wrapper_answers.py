@@ -30,6 +30,11 @@ ACROSS_ROWS = Cause(
     "a step or method computes across the rows that it is given, as FunctionTransformer(scale) "
     "does: use one that learns its numbers in fitting, such as StandardScaler",
 )
+NO_NUMBER = Cause(
+    Mistake.WRAPPER,
+    "its parts' answers lead to NaN, as when a prediction lies where the inverse of a transformed "
+    "target is not defined",
+)
 SMALL_BATCHES = ([0], [1], [2], [3], [4, 5], [6, 7], [8, 9])
 ON_PURPOSE = (
     "if it changes the SVM's answers on purpose, certify the plain scikit-learn estimator "
@@ -59,7 +64,7 @@ def judge_answers(
             name = f"{wrapper.name}.{method}"
             asked = _Asked(f"wrapper.{method}", name, answer, None if skips else scores, lead, bar)
             finding = asked.judge(seen, _classes(wrapper) if labels and method == PREDICT else None)
-            yield from blame([finding], OTHER_STEPS)
+            yield from [finding] if finding.cause else blame([finding], OTHER_STEPS)
     for method in sorted(own.keys() - answers.keys()):
         message = f"{wrapper.name}.{method} is its own, so its parts give nothing to hold it to"
         yield _in_doubt(f"wrapper.{method}", message)
@@ -116,6 +121,10 @@ class _Asked:
             return _in_doubt(self.check, message)
         if seen.shape != self.due.shape or not (classes or seen.dtype.kind in "iuf"):
             return _in_doubt(self.check, f"{self.name} gives another kind of answer than its SVM")
+        if not classes and (lost := np.isnan(seen) & np.isnan(self.due)).any():
+            count = int(lost.reshape(len(seen), -1).any(axis=1).sum())
+            message = f"{count} of {len(seen)} answers of {self.name} are NaN"
+            return because(Finding(self.check, Status.FAIL, message), NO_NUMBER)
         differs = self._other_labels(seen) if classes else self._other_numbers(seen)
         count = int(differs.reshape(len(seen), -1).any(axis=1).sum())
         message = f"{count} of {len(seen)} answers of {self.name} are not what its parts give"
