@@ -720,3 +720,9 @@ def test_a_files_density_marks_and_error_scale_are_held(model, field, numbers, i
     assert certify_export("source", "source", X)
     assert named(certify_export("source", "changed", X)) == ("the calibrator", "calibrator")
     assert certify_export("source", "lost", X).verdict == if_lost
+
+
+def test_an_output_that_is_only_missing_is_not_blamed_on_a_step():
+    model, X = pipeline()
+    labels_only = SimpleNamespace(predict=model.predict, classes_=model.classes_)
+    assert named(certify_export(model, labels_only, X)) == (None, None)

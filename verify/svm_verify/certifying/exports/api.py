@@ -126,7 +126,9 @@ def _certify(reference: Reference, export: Side) -> Result:
     if len(reference.classes) and export.is_regression:
         stage = Stage("the SVM", Mistake.LAYOUT, "the export states another type of SVM")
     elif any_failed(findings):
-        stage = stages.first_difference()
+        # Where an output is only missing, the sides agree under any guess at a mistake.
+        only_lacks = judged and not any(one.finding.failed for one in judged)
+        stage = stages.other_numbers() if only_lacks else stages.first_difference()
     elif any(one.noticeable for one in judged) and (stage := stages.other_numbers()):
         message = "its answers differ, and its numbers show that rounding is not why"
         findings.append(Finding("export.numbers", Status.FAIL, message))
