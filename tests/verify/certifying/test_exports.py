@@ -726,3 +726,61 @@ def test_an_output_that_is_only_missing_is_not_blamed_on_a_step():
     model, X = pipeline()
     labels_only = SimpleNamespace(predict=model.predict, classes_=model.classes_)
     assert named(certify_export(model, labels_only, X)) == (None, None)
+
+
+@pytest.mark.parametrize("name", ["codes", "iris", "named"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_function_may_give_a_label_and_scores_for_each_row(name, order):
+    X, y = data(name)
+    model = SVC().fit(X, y)
+
+    def function(Z, shift=0.0, roll=0):
+        labels, f = np.roll(model.predict(Z), roll), model.decision_function(Z) + shift
+        return [pair[::order] for pair in zip(labels, f, strict=True)]
+
+    assert len((result := certify_export(model, function, X)).findings) == 2
+    assert result.verdict == "pass"
+    assert certify_export(model, lambda Z: function(Z, shift=0.01), X).verdict == "fail"
+    assert certify_export(model, lambda Z: function(Z, roll=1), X).verdict == "fail"
+    if name == "codes":
+        assert certify_export(model, lambda Z: np.array(function(Z)), X)
+
+
+@pytest.mark.parametrize("name", ["codes", "iris"])
+def test_probabilities_that_the_model_lacks_are_not_judged_as_scores(name):
+    X, y = data(name)
+    model, calibrated, other = (
+        svm.fit(X, y) for svm in (SVC(), platt(), platt().set_params(C=0.05))
+    )
+
+    def function(Z):
+        return calibrated.predict(Z), calibrated.predict_proba(Z)
+
+    assert certify_export(model, calibrated, X).verdict == "inconclusive"
+    assert certify_export(model, function, X).verdict == "inconclusive"
+    assert certify_export(model, other, X).verdict == "fail"
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("labels", [(1, 2), (2, 1), (-1, 1), (1, 2, 3), (3, 1, 2), (2, 4, 1, 3)])
+@pytest.mark.parametrize("library", ["libsvm", "one-class", "liblinear"])
+def test_a_function_may_give_a_files_raw_decision_values_beside_labels(library, labels):
+    from liblinear import liblinearutil as linear
+    from libsvm import svmutil as svm
+
+    train, save, predict = svm.svm_train, svm.svm_save_model, svm.svm_predict
+    if library == "liblinear":
+        train, save, predict = linear.train, linear.save_model, linear.predict
+    y = np.resize(labels, 60)
+    X = np.random.default_rng(0).normal(size=(60, 3)) + np.c_[y, y % 2, -y]
+    model = train(y, X, "-q -s 2" if library == "one-class" else "-q")
+    save("model", model)
+
+    def function(Z, factor=1.0):
+        given, _, values = predict([], Z, model, "-q")
+        return given, np.multiply(values, factor)
+
+    assert certify_export("model", function, X)
+    assert certify_export("model", lambda Z: function(Z, 1.01), X).verdict == "fail"
+    if library == "one-class" or labels == (2, 1):  # Here the raw values are scikit-learn's too.
+        assert certify_export("model", lambda Z: function(Z, -1.0), X).verdict == "fail"

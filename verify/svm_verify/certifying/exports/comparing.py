@@ -9,7 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from svm_verify.certifying.exports.sides import Core, Estimator, GraphFile, Side
+from svm_verify.certifying.exports.sides import (
+    Core,
+    Estimator,
+    Function,
+    GraphFile,
+    ModelFile,
+    Side,
+)
 from svm_verify.certifying.graph_outputs import Outputs, OutputTable
 from svm_verify.certifying.raw_rows import RawRows
 from svm_verify.certifying.unwrapping import row_count, unwrap
@@ -222,9 +229,18 @@ class Reference:
                 status = one.finding.status
                 distance = self._beside_votes(due, error, self._undecided).mean()
                 judged.append((one.finding.failed, status is not Status.PASS, distance, one))
-        if not judged:
+        if not judged or (all(entry[0] for entry in judged) and self._is_added(shown, export)):
             return self._no_counterpart(table.names[0])
         return min(judged, key=lambda entry: entry[:3])[-1]
+
+    def _is_added(self, shown: Floats, export: Side) -> bool:
+        """Whether these are probabilities of the export's own, the model having none.
+
+        A graph gives them in place of its scores, which is a fault.
+        """
+        if self.probabilities is not None or isinstance(export.origin, GraphFile):
+            return False
+        return shown.shape[1] == len(self.classes) > 1 and not judge_distribution(shown).failed
 
     def _numbers(self, table: OutputTable, due: DueTable, error: Floats) -> JudgedOutput:
         last_digits = rounding(self.unit, np.abs(np.nan_to_num(due.values)))
@@ -264,7 +280,7 @@ class Reference:
             yield DueTable("estimates", f, spread(f))
         if count == 0:
             return
-        for scores in self._score_tables():
+        for scores in self._score_tables(has_labels and isinstance(export.origin, Function)):
             scale = spread(scores.reshape(-1, 1)).reshape(scores.shape)
             yield DueTable("scores", scores, scale)
             if count == 2 and has_labels:  # The two columns of a wrapper around one SVM.
@@ -280,9 +296,14 @@ class Reference:
                 gain = np.nan_to_num((1 + count * np.abs(scores / total)) / np.abs(total), nan=1.0)
                 yield DueTable("scores", scores / total, scale * gain)
 
-    def _score_tables(self) -> Iterator[Floats]:
-        """The source's own scores and, of a lone SVM, those for each pair and for each class."""
+    def _score_tables(self, may_be_raw: bool) -> Iterator[Floats]:
+        """The source's own scores and, of a lone SVM, those for each pair and for each class.
+
+        A file's raw decision values may have the other sign, so they will do only beside labels.
+        """
         count, core = len(self.classes), self.lone_svm
+        if may_be_raw and isinstance(self.source, ModelFile):
+            yield self.source.decision_values(self.rows.X)
         if self.scores is not None:
             yield self.scores
             if isinstance(self.source, Estimator) and self.source.scores_later_classes:

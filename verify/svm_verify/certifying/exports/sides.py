@@ -63,6 +63,11 @@ class Side(ABC):
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
         """All that it answers for raw rows. `classes` are the source's, if known."""
 
+    @property
+    def origin(self) -> "Side":
+        """The side that the user gave, which a diagnosis may wrap."""
+        return self
+
     def cores(self, X: Any) -> list[Core]:
         return []
 
@@ -178,6 +183,9 @@ class Function(Side):
         count, returned = row_count(X), _call(self.name, self.function, X)
         if isinstance(returned, list | tuple) and _are_outputs(returned, count):
             returned = {f"output {place + 1}": part for place, part in enumerate(returned)}
+        elif len(classes) and _are_records(returned):
+            columns = zip(*returned, strict=True)
+            returned = {f"output {place + 1}": list(part) for place, part in enumerate(columns)}
         if hasattr(returned, "columns") and len({dtype.kind for dtype in returned.dtypes}) > 1:
             returned = dict(returned.items())  # A DataFrame with labels beside numbers.
         parts = returned if isinstance(returned, Mapping) else {"output": returned}
@@ -186,7 +194,7 @@ class Function(Side):
             if value.dtype == object and all(isinstance(cell, Real) for cell in value.flat):
                 values[name] = value = np.array(value.tolist())
             is_column = value.dtype.kind == "f" and value.size == count
-            if is_column and len(classes) and (value == value.round()).all():
+            if is_column and len(classes) and _is_label(value):
                 values[name] = value.astype(np.int64)
             elif value.dtype.kind in "iu" and not len(classes):
                 values[name] = value.astype(np.float64)
@@ -295,6 +303,11 @@ class ModelFile(Side):
             raise InputError("each row needs its kernel value with every training row")
         return [Core("the SVM", model, rows, is_linear=model.multiclass != "ovo")]
 
+    def decision_values(self, X: Any) -> Floats:
+        """Scores as the file's own library gives them, in the file's order of classes."""
+        [core] = self.cores(X)
+        return self.trained.score_sign * core.model.scores(core.rows)
+
     def classes(self) -> NDArray[Any]:
         return np.sort(self.trained.model.classes)
 
@@ -331,6 +344,26 @@ def _call(name: str, function: Callable[[Any], Any], X: Any) -> Any:
 def _are_outputs(parts: Sequence[Any], count: int) -> bool:
     """Whether these are several outputs with an answer for each row, and not one output's rows."""
     return len(parts) != count and all(np.shape(part)[:1] == (count,) for part in parts)
+
+
+def _are_records(rows: Any) -> bool:
+    """Whether each row is a label and its numbers, as (label, score) is, and not two numbers."""
+    if isinstance(rows, np.ndarray):
+        is_table = rows.ndim == 2
+    else:
+        is_table = isinstance(rows, list | tuple) and all(
+            isinstance(row, list | tuple) and len(row) == len(rows[0]) for row in rows
+        )
+    if not is_table or not len(rows) or len(rows[0]) != 2:
+        return False
+    first, second = zip(*rows, strict=True)
+    return _is_label(first) != _is_label(second)
+
+
+def _is_label(column: Any) -> bool:
+    """Whether a column holds only text or whole numbers."""
+    cells = as_array(column, "output")
+    return cells.dtype.kind != "f" or bool((cells == cells.round()).all())
 
 
 def _linear(w: Floats, bias: Floats) -> Model:

@@ -273,7 +273,20 @@ class Stages:
         return bool(is_likeliest.all()) and self._agree(self.reference, tables)
 
 
-class _Fed(Side):
+class _Wrapped(Side):
+    """An export that is asked in another way."""
+
+    export: Side
+
+    @property
+    def origin(self) -> Side:
+        return self.export.origin
+
+    def first_column_signs(self) -> tuple[int, ...]:
+        return self.export.first_column_signs()
+
+
+class _Fed(_Wrapped):
     """An export that is given its rows after some of the source's steps."""
 
     def __init__(self, export: Side, steps: Unwrapped) -> None:
@@ -282,11 +295,8 @@ class _Fed(Side):
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
         return self.export.outputs(self.steps.transform(X), classes)
 
-    def first_column_signs(self) -> tuple[int, ...]:
-        return self.export.first_column_signs()
 
-
-class _Answered(Side):
+class _Answered(_Wrapped):
     """An export whose answers are already known."""
 
     def __init__(self, export: Side, answers: Outputs) -> None:
@@ -294,9 +304,6 @@ class _Answered(Side):
 
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
         return self.answers
-
-    def first_column_signs(self) -> tuple[int, ...]:
-        return self.export.first_column_signs()
 
 
 def _other_orders(shown: Floats, reference: Reference) -> Iterator[NDArray[np.intp]]:

@@ -120,7 +120,12 @@ def read_libsvm(text: str) -> Trained:
         stored_unit(entries.data, fewest_digits(entries.data)),
     )
     storage = Storage(max(coef_u, u), coef_u, vector_u)
-    return Trained(model, Stated((svm_type,)), storage, from_libsvm=True, first_index=first_index)
+    # LIBSVM scores the earlier class of each pair in its own list, and a model scores the later.
+    sign = -1 if classifies and model.classes[0] == labels[0] else 1
+    stated = Stated((svm_type,))
+    return Trained(
+        model, stated, storage, from_libsvm=True, first_index=first_index, score_sign=sign
+    )
 
 
 def _kernel(header: ModelHeader) -> Kernel:

@@ -25,6 +25,8 @@ class Trained:
     # LIBSVM's files hold only integer labels, and number their first feature `first_index`.
     from_libsvm: bool = False
     first_index: int = 1
+    # Its library's decision values are the model's scores times this.
+    score_sign: int = 1
 
     @property
     def learns(self) -> Learns:
