@@ -1,6 +1,8 @@
 """certify_export passes every faithful export, and fails every damaged one at the right stage."""
 
 import json
+import re
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
@@ -784,3 +786,31 @@ def test_a_function_may_give_a_files_raw_decision_values_beside_labels(library, 
     assert certify_export("model", lambda Z: function(Z, 1.01), X).verdict == "fail"
     if library == "one-class" or labels == (2, 1):  # Here the raw values are scikit-learn's too.
         assert certify_export("model", lambda Z: function(Z, -1.0), X).verdict == "fail"
+def test_a_weight_that_no_row_reaches_is_held():
+    X, y = data("codes")
+    write_libsvm((best := solve(X, y, kernel="linear")).model, "model", best.task.formulation)
+    Path("edited").write_text(re.sub(r" 3:\S+", " 3:0.5", Path("model").read_text(), count=1))
+    assert certify_export("model", "model", X[:, :2])
+    assert certify_export("model", "edited", X[:, :2]).verdict == "fail"
+
+
+def test_the_weight_of_a_word_that_no_text_has_is_held():
+    X, y = data("texts")
+    model, rows = tfidf(LinearSVC(random_state=0)).fit(X, y), X[y < 2]
+    other = deepcopy(model)
+    assert certify_export(model, other, rows)
+    other[-1].coef_[:, model[0].transform(rows).getnnz(axis=0).argmin()] *= 2
+    assert named(certify_export(model, other, rows)) == ("LinearSVC", "vectors")
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_coefficient_far_from_every_row_is_held(form):
+    X, y = data("codes")
+    model = SVC().fit(np.vstack([X, [0, 99, 99]]), np.r_[y, 0])
+    Path("right").write_text(model_text(model, "%g", "%g", "%g"))
+    other = deepcopy(model)
+    other._dual_coef_[0, model.support_.argmax()] *= 2
+    Path("wrong").write_text(model_text(other))
+    model = model if form is np.array else "right"
+    assert certify_export(model, "right", form(X))
+    assert named(certify_export(model, "wrong", form(X)))[1] == "coefficient"

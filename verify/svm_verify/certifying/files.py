@@ -87,7 +87,7 @@ def rows_for(trained: Trained, X: Any) -> Rows:
     check_width(
         replace(trained.stated, feature_count=width), rows, may_be_short=sparse.issparse(rows)
     )
-    return _padded(rows, 0, width)
+    return padded(rows, 0, width)
 
 
 def lined_up(trained: Trained, X: Rows, first_index: int | None = None) -> tuple[Rows, Model]:
@@ -130,13 +130,13 @@ def same_width(rows: Rows, model: Model, shift: int) -> tuple[Rows, Model]:
     """Both with the same columns, the model's first feature being the rows' number `shift`."""
     row_start, vector_start = max(-shift, 0), max(shift, 0)
     width = max(row_start + rows.shape[1], vector_start + model.vectors.shape[1])
-    vectors = _padded(model.vectors, vector_start, width)
+    vectors = padded(model.vectors, vector_start, width)
     is_sparse = sparse.issparse(rows) and not isinstance(model, LinearModel)
     vectors = sparse.csr_array(vectors) if is_sparse else dense(vectors)
-    return _padded(rows, row_start, width), replace(model, vectors=vectors)
+    return padded(rows, row_start, width), replace(model, vectors=vectors)
 
 
-def _padded(rows: Rows, start: int, width: int) -> Rows:
+def padded(rows: Rows, start: int, width: int) -> Rows:
     """The rows between columns of zeros."""
     if rows.shape[1] == width:
         return rows

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from svm_verify.certifying.parts import METHODS
 from svm_verify.certifying.unwrapping import row_count, some_rows
-from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.arrays import Floats, Indices, Rows, dense
 from svm_verify.core.errors import InputError
 from svm_verify.tolerances.bar import FLOAT32_UNIT, rounding
 
@@ -171,6 +171,17 @@ def categories_in(estimator: Any) -> frozenset[Any]:
             }
             waiting += vars(thing).values()
     return frozenset(c for c in found if isinstance(c, int | float))
+
+
+def constant_columns(rows: Rows) -> Indices:
+    return np.flatnonzero(dense(rows.max(axis=0)).ravel() == dense(rows.min(axis=0)).ravel())
+
+
+def usual_size(rows: Rows) -> float:
+    """The median size of the numbers that are not 0, or else 1."""
+    sizes = np.abs(rows if isinstance(rows, np.ndarray) else rows.data)
+    sizes = sizes[sizes > 0]
+    return float(np.median(sizes)) if len(sizes) else 1.0
 
 
 def _spliced(first: str, last: str, share: float) -> str:

@@ -132,6 +132,9 @@ def _certify(reference: Reference, export: Side) -> Result:
     elif any(one.noticeable for one in judged) and (stage := stages.other_numbers()):
         message = "its answers differ, and its numbers show that rounding is not why"
         findings.append(Finding("export.numbers", Status.FAIL, message))
+    elif stage := stages.unreached():
+        message = "its SVM gives other scores at support vectors or features that X does not reach"
+        findings.append(Finding("export.numbers", Status.FAIL, message))
     probes = row_count(reference.rows.X) - reference.own
     facts = {"source": reference.source.name, "rows": reference.own, "probes": probes}
     findings = blame(findings, stage.cause if stage else None)

@@ -36,6 +36,7 @@ from svm_verify.kernels.kernel import Kernel
 from svm_verify.optimum.solution import Solution
 from svm_verify.tolerances.bar import FLOAT32_UNIT
 from svm_verify.tolerances.exports import COARSEST_UNIT
+from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 # With these, a graph turns a class's place into its label.
 LOOKUPS = ("ArrayFeatureExtractor", "Gather")
@@ -313,6 +314,16 @@ class ModelFile(Side):
 
     def width(self) -> int | None:
         return self.trained.stated.feature_count or self.trained.model.vectors.shape[1]
+
+
+def same_rows(own: Rows, other: Rows) -> bool:
+    """Whether two tables agree, but for what a scaler or projection in float32 may change."""
+    if own.shape != other.shape:
+        return False
+    sizes = dense(abs(own).max(axis=0))
+    # A component of no variance holds only the rounding of the largest column.
+    sizes = np.where(sizes <= FLOAT32_UNIT * sizes.max(), sizes.max(), sizes)
+    return bool((dense(abs(own - other).max(axis=0)) <= TRANSFORM_NOISE * sizes).all())
 
 
 def _in_order(f: Floats, order: Indices, model: Model) -> Floats:

@@ -20,11 +20,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.certifying.exports.comparing import Reference
-from svm_verify.certifying.exports.sides import Core, Estimator, Function, GraphFile, Side
+from svm_verify.certifying.exports.sides import (
+    Core,
+    Estimator,
+    Function,
+    GraphFile,
+    Side,
+    same_rows,
+)
+from svm_verify.certifying.exports.unreached import false_twins
 from svm_verify.certifying.graph_outputs import Outputs
 from svm_verify.certifying.unwrapping import Unwrapped, unwrap
 from svm_verify.checks.outputs import Expected
-from svm_verify.core.arrays import Floats, Rows, as_rows, dense
+from svm_verify.core.arrays import Floats, Rows, as_rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import any_failed
@@ -32,12 +40,12 @@ from svm_verify.core.link import Sigmoids
 from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.model import LinearModel, Model
 from svm_verify.diagnosis.outputs import LABELLING, SCORING, explain_outputs
-from svm_verify.tolerances.bar import FLOAT32_UNIT, Bar, rounding
+from svm_verify.tolerances.bar import Bar, rounding
 from svm_verify.tolerances.probabilities import COUPLING_ERROR
-from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 FLOAT16 = 10  # onnx.TensorProto.FLOAT16
 FLOAT16_UNIT = 2.0**-11
+REARRANGED = "its numbers have the right sizes, but other signs or another order"
 
 
 class Stage(NamedTuple):
@@ -81,6 +89,12 @@ class Stages:
                 number = f" {place + 1} of {len(own)}" if len(own) > 1 else ""
                 return stage._replace(name=stage.name + number)
         return None
+
+    def unreached(self) -> Stage | None:
+        """An SVM that agrees on the rows, but gives other scores where they do not reach."""
+        if not (pair := false_twins(self.reference.cores, self._cores, self.reference.unit)):
+            return None
+        return self._differs(*pair) or Stage(pair[0].name, Mistake.LAYOUT, REARRANGED)
 
     @cached_property
     def _cores(self) -> list[Core]:
@@ -145,14 +159,14 @@ class Stages:
     def _other_rows(self) -> Stage | None:
         """The export's SVM gets other rows. Blame the first step whose output it never computes."""
         own, X = self.reference.cores, self.reference.rows.X
-        is_fed = (any(_same_rows(core.rows, twin.rows) for twin in self._cores) for core in own)
+        is_fed = (any(same_rows(core.rows, twin.rows) for twin in self._cores) for core in own)
         if not self._cores or all(is_fed):
             return None
         values = list(self._values_in_graph())
         for step in self._pipeline.transformers:
             X = Unwrapped(None, (step,)).transform(X)
             with suppress(InputError):  # Text or missing values cannot be compared.
-                if not any(_same_rows(as_rows(X), value) for value in values or [np.zeros((0, 0))]):
+                if not any(same_rows(as_rows(X), value) for value in values or [np.zeros((0, 0))]):
                     how = "the export leaves it out, or computes it with other numbers or rules"
                     return Stage(type(step).__name__, Mistake.STEPS, how)
         return Stage(
@@ -254,9 +268,8 @@ class Stages:
             return None
         for core in own:
             f = core.model.scores(core.rows)
-            if not any(_same_rows(f, twin.model.scores(twin.rows)) for twin in self._cores):
-                how = "its numbers have the right sizes, but other signs or another order"
-                return Stage(core.name, Mistake.LAYOUT, how)
+            if not any(same_rows(f, twin.model.scores(twin.rows)) for twin in self._cores):
+                return Stage(core.name, Mistake.LAYOUT, REARRANGED)
         how = "the SVM is the model's, but the export makes other answers of its scores"
         if self._labels_are_likeliest():
             how = "its labels are its likeliest classes, while the model's follow the scores"
@@ -312,16 +325,6 @@ def _other_orders(shown: Floats, reference: Reference) -> Iterator[NDArray[np.in
     for due in (reference.probabilities, reference.scores):
         if due is not None and due.shape == shown.shape:
             yield np.array([np.abs(shown.T - column).mean(axis=1).argmin() for column in due.T])
-
-
-def _same_rows(own: Rows, other: Rows) -> bool:
-    """Whether two tables agree, but for what a scaler or projection in float32 may change."""
-    if own.shape != other.shape:
-        return False
-    sizes = dense(abs(own).max(axis=0))
-    # A component of no variance holds only the rounding of the largest column.
-    sizes = np.where(sizes <= FLOAT32_UNIT * sizes.max(), sizes.max(), sizes)
-    return bool((dense(abs(own - other).max(axis=0)) <= TRANSFORM_NOISE * sizes).all())
 
 
 def _numbers_of(model: Model, is_linear: bool) -> dict[tuple[str, Mistake], Rows]:
