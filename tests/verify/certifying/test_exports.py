@@ -28,6 +28,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     Binarizer,
     FunctionTransformer,
+    MaxAbsScaler,
     MinMaxScaler,
     Normalizer,
     OneHotEncoder,
@@ -814,3 +815,15 @@ def test_a_coefficient_far_from_every_row_is_held(form):
     model = model if form is np.array else "right"
     assert certify_export(model, "right", form(X))
     assert named(certify_export(model, "wrong", form(X)))[1] == "coefficient"
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame, sparse.csr_array, np.int64])
+def test_a_stale_scale_for_a_flag_that_no_row_sets_fails(form):
+    X, y = data("codes")
+    X = np.c_[X[:, 0] == 3, 3 * X[:, 1:]]
+    model = make_pipeline(MaxAbsScaler(), SVC()).fit(form(X), y)
+    stale, rows = deepcopy(model), form(X[X[:, 0] == 0])
+    assert certify_export(model, stale.decision_function, rows)
+    stale[0].scale_[0] = 10
+    assert named(certify_export(model, stale, rows))[0] == "MaxAbsScaler"
+    assert certify_export(model, stale.predict, rows).verdict == "fail"

@@ -89,6 +89,29 @@ class RawRows:
         share = np.repeat([0.0, -reach], [count, added])
         return type(self)(self._between(starts, ends, share), self.categories)
 
+    def and_varied(self, count: int) -> Self | None:
+        """The first `count` rows, then rows in which columns that X leaves constant are raised.
+
+        A flag that no row sets, or a feature that none has, is reached by no blend of rows. Its
+        unit is unknown, so it is raised both by 1 and by the usual size of the other numbers.
+        """
+        is_sparse = sparse.issparse(self.X)
+        table = self.X if is_sparse else self.numbers()
+        if not len(idle := constant_columns(table)):
+            return None
+        # scikit-learn takes sparse rows only with 32-bit indices.
+        turns = np.arange(max(len(idle), SEGMENTS), dtype=np.int32)
+        places = (turns % SEGMENTS, idle[turns % len(idle)].astype(np.int32))
+        marks = sparse.csr_array((np.ones(len(turns)), places), (SEGMENTS, table.shape[1]))
+        unmoved = sparse.csr_array((count, table.shape[1]))
+        steps = OFF_GRID * sparse.vstack([unmoved, marks, usual_size(table) * marks])
+        drawn = np.random.default_rng(0).integers(row_count(self.X), size=2 * SEGMENTS)
+        X, columns = some_rows(self.X, np.concatenate([np.arange(count), drawn])), self._measured()
+        if is_sparse:
+            return type(self)(type(self.X)(X + steps), self.categories)
+        raised = _numbers(X, columns) + steps.toarray()
+        return type(self)(_with_columns(X, columns, raised, exact=False), self.categories)
+
     def some(self, rows: Indices) -> Self:
         return type(self)(some_rows(self.X, rows), self.categories)
 

@@ -75,12 +75,13 @@ def _failure_beyond(reference: Reference, export: Side) -> Result | None:
     A side that does not take such rows is not held to them.
     """
     own = min(reference.own, DIAGNOSED_ROWS)
-    if (rows := reference.rows.and_beyond(own)) is None:
-        return None
-    far = replace(reference, rows=rows, own=own)
-    with suppress(InputError):
-        if far.is_finite and any(one.finding.failed for one in far.judge(export)):
-            return _certify(far, export)
+    for probed in (reference.rows.and_beyond, reference.rows.and_varied):
+        if (rows := probed(own)) is None:
+            continue
+        far = replace(reference, rows=rows, own=own)
+        with suppress(InputError):
+            if far.is_finite and any(one.finding.failed for one in far.judge(export)):
+                return _certify(far, export)
     return None
 
 
