@@ -787,6 +787,8 @@ def test_a_function_may_give_a_files_raw_decision_values_beside_labels(library, 
     assert certify_export("model", lambda Z: function(Z, 1.01), X).verdict == "fail"
     if library == "one-class" or labels == (2, 1):  # Here the raw values are scikit-learn's too.
         assert certify_export("model", lambda Z: function(Z, -1.0), X).verdict == "fail"
+
+
 def test_a_weight_that_no_row_reaches_is_held():
     X, y = data("codes")
     write_libsvm((best := solve(X, y, kernel="linear")).model, "model", best.task.formulation)
@@ -827,3 +829,27 @@ def test_a_stale_scale_for_a_flag_that_no_row_sets_fails(form):
     stale[0].scale_[0] = 10
     assert named(certify_export(model, stale, rows))[0] == "MaxAbsScaler"
     assert certify_export(model, stale.predict, rows).verdict == "fail"
+
+
+@cache
+def with_a_rare_class():
+    X, y = data("codes")
+    model = SVC().fit(X, np.r_[9, 9, y[2:]])
+    assert 9 not in model.predict(X)
+    return model, X
+
+
+def test_a_class_that_no_row_gets_may_not_be_renamed():
+    model, X = with_a_rare_class()
+    Path("right").write_text(text := model_text(model))
+    Path("wrong").write_text(text.replace("label 0 1 9", "label 0 1 2"))
+    assert certify_export(model, "right", X)
+    assert named(certify_export(model, "wrong", X)) == ("the classes", "graph-order")
+
+
+@pytest.mark.peers
+def test_a_graph_that_lists_another_rare_class_is_inconclusive():
+    model, X = with_a_rare_class()
+    assert certify_export(model, export(model, X, zipmap=False), X)
+    path = export(model, X, edit(SVM, "classlabels_ints", lambda _: [0, 1, 2]), zipmap=False)
+    assert certify_export(model, path, X).verdict == "inconclusive"

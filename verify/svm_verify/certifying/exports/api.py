@@ -21,6 +21,7 @@ from svm_verify.certifying.parts import PREDICT
 from svm_verify.certifying.raw_rows import RawRows
 from svm_verify.certifying.unwrapping import row_count
 from svm_verify.core.errors import InputError, about
+from svm_verify.core.evidence import NOT_A_CLASS
 from svm_verify.core.findings import Finding, Result, Status, any_failed, blame, verdict_of
 from svm_verify.core.link import LaplaceNoise, Sigmoids
 from svm_verify.core.mistakes import Mistake
@@ -130,6 +131,8 @@ def _certify(reference: Reference, export: Side) -> Result:
         # Where an output is only missing, the sides agree under any guess at a mistake.
         only_lacks = judged and not any(one.finding.failed for one in judged)
         stage = stages.other_numbers() if only_lacks else stages.first_difference()
+        if only_lacks and findings[-1].check == "export.classes" and findings[-1].failed:
+            stage = Stage("the classes", Mistake.GRAPH_ORDER, "one that no row gets is renamed")
     elif any(one.noticeable for one in judged) and (stage := stages.other_numbers()):
         message = "its answers differ, and its numbers show that rounding is not why"
         findings.append(Finding("export.numbers", Status.FAIL, message))
@@ -167,7 +170,25 @@ def _missing(reference: Reference, export: Side, findings: list[Finding]) -> lis
         message = "the model gives every row one label, so labels alone show too little"
         cause = "give rows of several classes, or a function that returns scores"
         return [Finding("export.rows", Status.INCONCLUSIVE, message, cause=cause)]
-    return []
+    return _unseen_classes(reference, export) if "export.labels" in checks else []
+
+
+def _unseen_classes(reference: Reference, export: Side) -> list[Finding]:
+    """A class that no row is given must still be among those that the export lists.
+
+    A graph may rename the classes after it lists them, so its list alone cannot fail it.
+    """
+    classes, listed = reference.classes, export.classes()
+    if reference.labels is None or listed is None or len(listed) != len(classes):
+        return []
+    known = np.concatenate([reference.labels, reference.indices(listed)])
+    if not (lost := np.delete(classes, known[known != NOT_A_CLASS]).tolist()):
+        return []
+    message = f"it lists the classes {listed.tolist()!r:.80}, without the model's {lost[0]!r}"
+    if isinstance(export, GraphFile) or isinstance(reference.source, GraphFile):
+        cause = f"mend the export's labels, or give rows that the model labels {lost[0]!r}"
+        return [Finding("export.classes", Status.INCONCLUSIVE, message, cause=cause)]
+    return [Finding("export.classes", Status.FAIL, message)]
 
 
 def _lacks_link(reference: Reference, export: Side) -> bool:
