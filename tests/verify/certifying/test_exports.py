@@ -853,3 +853,11 @@ def test_a_graph_that_lists_another_rare_class_is_inconclusive():
     assert certify_export(model, export(model, X, zipmap=False), X)
     path = export(model, X, edit(SVM, "classlabels_ints", lambda _: [0, 1, 2]), zipmap=False)
     assert certify_export(model, path, X).verdict == "inconclusive"
+
+
+def test_a_regressions_file_that_states_one_class_fails():
+    X, y = data("codes")
+    Path("right").write_text(text := model_text(model := SVR().fit(X, y)))
+    Path("wrong").write_text(text.replace("epsilon_svr", "one_class"))
+    assert certify_export(model, "right", X)
+    assert "another type" in certify_export(model, "wrong", X).failures[0].cause

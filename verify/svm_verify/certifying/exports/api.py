@@ -125,7 +125,7 @@ def _certify(reference: Reference, export: Side) -> Result:
         message = f"it cannot take the rows that the model takes: {error}"
         judged, findings = [], [Finding("export.input", Status.FAIL, message)]
     stages, stage = Stages(_few_rows(reference, judged), export), None
-    if len(reference.classes) and export.is_regression:
+    if _other_type(reference, export):
         stage = Stage("the SVM", Mistake.LAYOUT, "the export states another type of SVM")
     elif any_failed(findings):
         # Where an output is only missing, the sides agree under any guess at a mistake.
@@ -152,8 +152,7 @@ def _missing(reference: Reference, export: Side, findings: list[Finding]) -> lis
     checks = {finding.check for finding in findings}
     if not isinstance(export, Function) and not checks & {f"export.{kind}" for kind in KINDS}:
         return [Finding("export.outputs", Status.FAIL, "it gives none of the model's outputs")]
-    if len(reference.classes) and export.is_regression:
-        message = "the model gives labels, and the export is a regression"
+    if message := _other_type(reference, export):
         return [Finding("export.labels", Status.FAIL, message)]
     has_lost = reference.probabilities is not None and "export.probabilities" not in checks
     if has_lost and not isinstance(export, Function):
@@ -171,6 +170,20 @@ def _missing(reference: Reference, export: Side, findings: list[Finding]) -> lis
         cause = "give rows of several classes, or a function that returns scores"
         return [Finding("export.rows", Status.INCONCLUSIVE, message, cause=cause)]
     return _unseen_classes(reference, export) if "export.labels" in checks else []
+
+
+def _other_type(reference: Reference, export: Side) -> str | None:
+    """How a regression and a model with classes are mixed up, if they are."""
+    if len(reference.classes):
+        return (
+            "the model gives labels, and the export is a regression"
+            if export.is_regression
+            else None
+        )
+    # A graph may make labels of its estimates on purpose, beside them.
+    is_stated = isinstance(export, ModelFile | Estimator) and not export.is_regression
+    is_mixed = is_stated and reference.source.is_regression
+    return "the model is a regression, and the export gives labels" if is_mixed else None
 
 
 def _unseen_classes(reference: Reference, export: Side) -> list[Finding]:
