@@ -861,3 +861,13 @@ def test_a_regressions_file_that_states_one_class_fails():
     Path("wrong").write_text(text.replace("epsilon_svr", "one_class"))
     assert certify_export(model, "right", X)
     assert "another type" in certify_export(model, "wrong", X).failures[0].cause
+
+
+def test_classes_listed_in_another_order_are_blamed_for_tied_votes():
+    """`svm-train` lists the classes as it meets them, and scikit-learn sorts them."""
+    X, y = data("codes")[0], np.arange(200) % 4
+    model, other = (SVC(tol=1e-9).fit(X, labels) for labels in (y, 3 - y))
+    Path("same").write_text(model_text(model))
+    Path("other").write_text(model_text(other).replace("label 0 1 2 3", "label 3 2 1 0"))
+    assert certify_export(model, "same", X)
+    assert named(certify_export(model, "other", X)) == ("the classes", "ties")

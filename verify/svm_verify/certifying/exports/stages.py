@@ -41,6 +41,7 @@ from svm_verify.core.mistakes import Cause, Mistake
 from svm_verify.core.model import LinearModel, Model
 from svm_verify.diagnosis.outputs import LABELLING, SCORING, explain_outputs
 from svm_verify.tolerances.bar import Bar, rounding
+from svm_verify.tolerances.exports import NOTICEABLE_SHARE, spread
 from svm_verify.tolerances.probabilities import COUPLING_ERROR
 
 FLOAT16 = 10  # onnx.TensorProto.FLOAT16
@@ -68,11 +69,13 @@ class Stages:
     export: Side
 
     def first_difference(self) -> Stage | None:
-        searches = (self._lost_steps, self._half_precision, self._other_rows, self.other_numbers)
-        for search in (*searches, self._other_classes, self._other_sums, self._after_the_svm):
-            with suppress(
-                InputError
-            ):  # A side that cannot take the changed rows refutes the guess.
+        searches = (
+            *(self._lost_steps, self._half_precision, self._other_rows, self._other_ties),
+            *(self.other_numbers, self._other_classes, self._other_sums, self._after_the_svm),
+        )
+        for search in searches:
+            # A side that cannot take the changed rows refutes the guess.
+            with suppress(InputError):
                 if stage := search():
                     return stage
         return None
@@ -172,6 +175,24 @@ class Stages:
         return Stage(
             "the input", Mistake.STEPS, "the export's SVM gets other rows than the model's"
         )
+
+    def _other_ties(self) -> Stage | None:
+        """The scores agree, and so do the labels wherever one class has the most votes."""
+        reference, core, outputs = self.reference, self.reference.lone_svm, self._outputs
+        if core is None or reference.labels is None or len(self._cores) != 1 or not outputs.labels:
+            return None
+        own, theirs = (reference.indices(one.model.classes) for one in (core, self._cores[0]))
+        if len(own) < 3 or sorted(own) != sorted(theirs) or np.array_equal(own, theirs):
+            return None
+        f = core.model.scores(core.rows)
+        given = reference.indices(next(iter(outputs.labels.values())))
+        leads = core.model.scheme.possible(f, NOTICEABLE_SHARE * spread(f))[:, np.argsort(own)]
+        tables = _Answered(self.export, Outputs(tables=outputs.tables))
+        is_tied = leads[range(len(f)), given].all() and (given != reference.labels).any()
+        if not (is_tied and self._agree(reference, tables)):
+            return None
+        how = "the export lists them in another order, and a tied vote goes to the first"
+        return Stage("the classes", Mistake.TIES, how)
 
     def _values_in_graph(self) -> Iterator[NDArray[Any]]:
         if isinstance(self.export, GraphFile):
