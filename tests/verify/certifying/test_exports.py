@@ -871,3 +871,13 @@ def test_classes_listed_in_another_order_are_blamed_for_tied_votes():
     Path("other").write_text(model_text(other).replace("label 0 1 2 3", "label 3 2 1 0"))
     assert certify_export(model, "same", X)
     assert named(certify_export(model, "other", X)) == ("the classes", "ties")
+
+
+@pytest.mark.parametrize("kind", [SVC, SVR, OneClassSVM])
+def test_a_precomputed_kernels_file_is_allowed_its_rounding(kind):
+    X, y = data("iris")
+    model = kind(kernel="precomputed").fit(gram := X @ X.T, y)
+    Path("right").write_text(text := model_text(model, "%g", "%g"))
+    Path("moved").write_text(with_rho_moved(text, 5 if kind is OneClassSVM else 0.1))
+    assert certify_export(model, "right", gram[::5])
+    assert named(certify_export(model, "moved", gram[::5]))[1] == "bias"

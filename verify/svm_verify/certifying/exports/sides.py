@@ -404,14 +404,18 @@ def _cores_of(fitted: Any, X: Any) -> Iterator[Core]:
 
 
 def _kernel_core(svm: Any, rows: Rows) -> Iterator[Core]:
-    kernel, classes = kernel_of(svm, rows, {}), Estimator(svm).classes()
-    if kernel.has_formula and classes is not None:
-        # The reader wants a task, of which only the width and the classes matter here.
-        task = Task(rows, np.zeros(rows.shape[0]), classes, kernel, stated_by(svm).types[0])
+    is_gram, width = attribute(svm, "kernel") == "precomputed", rows.shape[1]
+    kernel = Kernel("precomputed") if is_gram else kernel_of(svm, rows, {})
+    if (kernel.has_formula or is_gram) and (classes := Estimator(svm).classes()) is not None:
+        # The reader wants a task, of which only the shape and the classes matter here.
+        X = np.zeros((width, 0)) if is_gram else rows
+        task = Task(X, np.zeros(X.shape[0]), classes, kernel, stated_by(svm).types[0])
         evidence = declared_coefficients(svm, task)
-        if evidence and evidence.vectors is not None:
+        if evidence and (is_gram or evidence.vectors is not None):
             model = replace(evidence.model(task), link=stored_link(svm, len(classes)))
-            yield Core(type(svm).__name__, same_width(rows, model, 0)[1], rows)
+            yield Core(
+                type(svm).__name__, model if is_gram else same_width(rows, model, 0)[1], rows
+            )
 
 
 def _children(wrapper: Any) -> list[Any]:

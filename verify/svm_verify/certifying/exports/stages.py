@@ -349,8 +349,11 @@ def _other_orders(shown: Floats, reference: Reference) -> Iterator[NDArray[np.in
 
 
 def _numbers_of(model: Model, is_linear: bool) -> dict[tuple[str, Mistake], Rows]:
+    vectors = model.vectors
+    if model.kernel.name == "precomputed" and model.support is not None:
+        vectors = model.support + 1.0  # Its vectors are placeholders for these training rows.
     numbers: dict[tuple[str, Mistake], Rows] = {
-        ("the weights" if is_linear else "the support vectors", Mistake.VECTORS): model.vectors,
+        ("the weights" if is_linear else "the support vectors", Mistake.VECTORS): vectors,
         ("the coefficients", Mistake.COEFFICIENT): model.coef,
         ("the bias", Mistake.BIAS): model.bias,
     }
