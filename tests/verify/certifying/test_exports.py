@@ -881,3 +881,12 @@ def test_a_precomputed_kernels_file_is_allowed_its_rounding(kind):
     Path("moved").write_text(with_rho_moved(text, 5 if kind is OneClassSVM else 0.1))
     assert certify_export(model, "right", gram[::5])
     assert named(certify_export(model, "moved", gram[::5]))[1] == "bias"
+
+
+def test_features_that_are_counted_from_0_are_named():
+    X, y = data("codes")
+    model = SVC().fit(X := np.c_[np.zeros(len(X)), X], y)
+    Path("right").write_text(text := model_text(model))
+    Path("lower").write_text(re.sub(r"\d+(?=:)", lambda index: str(int(index[0]) - 1), text))
+    assert certify_export(model, "right", X)
+    assert "one lower" in certify_export(model, "lower", X).failures[0].cause

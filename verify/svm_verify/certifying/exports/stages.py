@@ -12,6 +12,7 @@ and what follows the SVM if everything before it agrees.
 
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ from svm_verify.certifying.exports.sides import (
     Estimator,
     Function,
     GraphFile,
+    ModelFile,
     Side,
     same_rows,
 )
@@ -70,8 +72,15 @@ class Stages:
 
     def first_difference(self) -> Stage | None:
         searches = (
-            *(self._lost_steps, self._half_precision, self._other_rows, self._other_ties),
-            *(self.other_numbers, self._other_classes, self._other_sums, self._after_the_svm),
+            self._lost_steps,
+            self._half_precision,
+            self._other_indices,
+            self._other_rows,
+            self._other_ties,
+            self.other_numbers,
+            self._other_classes,
+            self._other_sums,
+            self._after_the_svm,
         )
         for search in searches:
             # A side that cannot take the changed rows refutes the guess.
@@ -157,6 +166,21 @@ class Stages:
             is_half = any(np.array_equal(halved(t.values), t.values) for t in self._outputs.tables)
         if is_half and self._agree(replace(self.reference, unit=FLOAT16_UNIT), self.export):
             return Stage("the precision", Mistake.DIGITS, "the export computes in float16")
+        return None
+
+    def _other_indices(self) -> Stage | None:
+        """A LIBSVM file whose first feature is never used does not show where it counts from."""
+        if not (isinstance(self.export, ModelFile) and self.export.trained.numbers_its_features):
+            return None
+        for step, word in [(1, "lower"), (-1, "higher")]:
+            shifted = copy(self.export)
+            shifted.shift += step
+            if self._agree(self.reference, shifted):
+                how = (
+                    f"each feature's index is one {word} in the export. It agrees on rows that are "
+                    "numbered so too: does one side count from 0 and the other from 1?"
+                )
+                return Stage("the input", Mistake.LAYOUT, how)
         return None
 
     def _other_rows(self) -> Stage | None:
