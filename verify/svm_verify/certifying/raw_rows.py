@@ -115,6 +115,20 @@ class RawRows:
     def some(self, rows: Indices) -> Self:
         return type(self)(some_rows(self.X, rows), self.categories)
 
+    def with_column(self, place: int, cells: list[Any]) -> Self:
+        """A copy with other cells in one column. Texts are a single column."""
+        X: Any
+        if self.is_text():
+            X = np.array(cells, dtype=object) if hasattr(self.X, "shape") else cells
+        elif hasattr(self.X, "iloc"):
+            X = self.X.reset_index(drop=True)
+            dtype = X.dtypes.iloc[place]
+            X.isetitem(place, np.array(cells, dtype) if isinstance(dtype, np.dtype) else cells)
+        else:
+            X = self.X.astype(object if self.X.dtype.kind == "U" else self.X.dtype)
+            X[:, place] = cells
+        return type(self)(X, self.categories)
+
     def numbers(self) -> Floats:
         """The numbers that the model measures. Of a sparse table, those that are stored."""
         if sparse.issparse(self.X):
@@ -179,7 +193,14 @@ class RawRows:
 
 def categories_in(estimator: Any) -> frozenset[Any]:
     """The numbers that any encoder inside an estimator takes as categories."""
-    found, waiting = set(), [estimator]
+    lists = (own for step in steps_in(estimator) for own in vars(step).get("categories_", ()))
+    found = {c for own in lists for c in np.ravel(own).tolist()}
+    return frozenset(c for c in found if isinstance(c, int | float))
+
+
+def steps_in(estimator: Any) -> Iterator[Any]:
+    """The estimator, and every estimator and transformer inside it."""
+    waiting = [estimator]
     visited = set()  # An estimator that routes metadata refers to itself.
     while waiting:
         thing = waiting.pop()
@@ -189,11 +210,8 @@ def categories_in(estimator: Any) -> frozenset[Any]:
         if isinstance(thing, list | tuple):
             waiting += thing
         elif hasattr(thing, "__dict__") and any(hasattr(thing, m) for m in (*METHODS, "transform")):
-            found |= {
-                c for own in vars(thing).get("categories_", ()) for c in np.ravel(own).tolist()
-            }
+            yield thing
             waiting += vars(thing).values()
-    return frozenset(c for c in found if isinstance(c, int | float))
 
 
 def constant_columns(rows: Rows) -> Indices:

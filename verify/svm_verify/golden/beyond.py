@@ -108,18 +108,6 @@ def _text_columns(raw: RawRows) -> list[tuple[int, list[str]]]:
     return [(place, texts[place]) for place in wordiest if spaces[place]]
 
 
-def _with_texts(row: RawRows, place: int, texts: list[str]) -> Any:
-    """A copy of the row for each text, which stands in that column."""
-    rows = row.some(np.zeros(len(texts), np.intp)).X
-    if hasattr(rows, "iloc"):
-        rows = rows.reset_index(drop=True)
-        rows.isetitem(place, texts)
-        return rows
-    rows = rows.astype(object)
-    rows[:, place] = texts
-    return rows
-
-
 def _unusual_rows(raw: RawRows) -> tuple[list[Any], bytes]:
     """A batch for each kind, since a step may refuse one, and what they were made from."""
     if len(getattr(raw.X, "shape", ())) != 2:
@@ -144,7 +132,8 @@ def _unusual_rows(raw: RawRows) -> tuple[list[Any], bytes]:
     source = far.numbers().astype("<f4").tobytes()
     for place, column in _text_columns(raw):
         text, *spellings = _respelled(column)
-        batches.append(_with_texts(first, place, spellings))
+        copies = first.some(np.zeros(len(spellings), np.intp))
+        batches.append(copies.with_column(place, spellings).X)
         source += ascii(text).encode()
     return batches, source
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import astuple, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from svm_verify.certifying.exports.sides import (
     side_of,
 )
 from svm_verify.certifying.exports.stages import Stage, Stages
+from svm_verify.certifying.exports.unused_values import with_unused_values
 from svm_verify.certifying.parts import PREDICT
 from svm_verify.certifying.raw_rows import RawRows
 from svm_verify.certifying.unwrapping import row_count
@@ -76,8 +78,10 @@ def _failure_beyond(reference: Reference, export: Side) -> Result | None:
     A side that does not take such rows is not held to them.
     """
     own = min(reference.own, DIAGNOSED_ROWS)
-    for probed in (reference.rows.and_beyond, reference.rows.and_varied):
-        if (rows := probed(own)) is None:
+    given, source = reference.rows, reference.source
+    unused = with_unused_values(given, source.fitted, own) if isinstance(source, Estimator) else ()
+    for rows in chain([given.and_beyond(own), given.and_varied(own)], unused):
+        if rows is None:
             continue
         far = replace(reference, rows=rows, own=own)
         with suppress(InputError):

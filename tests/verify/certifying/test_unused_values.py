@@ -1,0 +1,54 @@
+"""An export is held to the words and categories that its model knows, even if X lacks them."""
+
+from copy import deepcopy
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import SVC, LinearSVC
+
+from svm_verify import certify_export
+
+
+def column(texts):
+    return pd.DataFrame({"size": np.linspace(0, 1, len(texts)), "note": texts})
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.Series, column])
+def test_a_stale_word_that_no_text_has_fails(form):
+    texts = ["red apple", "green apple", "red car", "green car", "ripe pear", "fast van"] * 3
+    step = TfidfVectorizer()
+    if form is column:
+        step = make_column_transformer((step, "note"), remainder="passthrough")
+    model = make_pipeline(step, LinearSVC()).fit(form(texts), [0, 0, 1, 1, 0, 1] * 3)
+    stale = deepcopy(model)
+    words = (stale[0].transformers_[0][1] if form is column else stale[0]).vocabulary_
+    words["pear"], words["van"] = words["van"], words["pear"]
+    X = form(texts[:4])
+    assert (stale.decision_function(X) == model.decision_function(X)).all()
+    assert certify_export(model, deepcopy(model).decision_function, X)
+    assert certify_export(model, stale.decision_function, X).verdict == "fail"
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame])
+@pytest.mark.parametrize("names", [[1, 2, 5, 9], ["a", "b", "other", "rare"]])
+def test_stale_categories_that_no_row_has_fail(form, names):
+    rng = np.random.default_rng(0)
+    kind, size = np.arange(80) % 4, rng.normal(size=80)
+    table = np.array([*zip(np.array(names, dtype=object)[kind], size, strict=True)], dtype=object)
+    encoder = make_column_transformer((OneHotEncoder(), [0]), remainder="passthrough")
+    model = make_pipeline(encoder, SVC()).fit(form(table), kind % 2 + size > 0.5)
+
+    def stale(Z):
+        Z, swapped = np.array(Z, dtype=object), dict(zip(names[2:], names[:1:-1], strict=True))
+        Z[:, 0] = [swapped.get(cell, cell) for cell in Z[:, 0]]
+        return model.decision_function(form(Z))
+
+    X = form(table[kind < 2])
+    assert (stale(X) == model.decision_function(X)).all()
+    assert certify_export(model, model.decision_function, X)
+    assert certify_export(model, stale, X).verdict == "fail"
