@@ -890,3 +890,21 @@ def test_features_that_are_counted_from_0_are_named():
     Path("lower").write_text(re.sub(r"\d+(?=:)", lambda index: str(int(index[0]) - 1), text))
     assert certify_export(model, "right", X)
     assert "one lower" in certify_export(model, "lower", X).failures[0].cause
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("last", [platt(), LinearSVR(random_state=0)], ids=["SVC", "LinearSVR"])
+def test_one_features_rounding_does_not_hide_a_stale_scaler(last):
+    X, y = data("codes")
+    model = scaled(clone(last)).fit(X := np.c_[X[:, :2], X[:, 2] + 3e4], y)
+    assert certify_export(model, export(model, X), X)
+    stale = edit("Scaler", "offset", lambda mean: mean + np.array([0, 0.005, 0]))
+    assert named(certify_export(model, export(model, X, stale), X)) == ("StandardScaler", "steps")
+
+
+@pytest.mark.peers
+def test_a_scaler_is_not_blamed_for_the_rounding_of_a_large_mean():
+    X, y = data("codes")
+    model = scaled(SVC()).fit(X := np.c_[X[:, :2], X[:, 2] + 3e4], y)
+    moved = export(model, X, edit(SVM, "rho", lambda rho: rho + 0.5))
+    assert named(certify_export(model, moved, X)) == ("SVC", "bias")

@@ -137,7 +137,7 @@ def _certify(reference: Reference, export: Side) -> Result:
         stage = stages.other_numbers() if only_lacks else stages.first_difference()
         if only_lacks and findings[-1].check == "export.classes" and findings[-1].failed:
             stage = Stage("the classes", Mistake.GRAPH_ORDER, "one that no row gets is renamed")
-    elif any(one.noticeable for one in judged) and (stage := stages.other_numbers()):
+    elif any(one.noticeable for one in judged) and (stage := stages.not_rounding()):
         message = "its answers differ, and its numbers show that rounding is not why"
         findings.append(Finding("export.numbers", Status.FAIL, message))
     elif stage := stages.unreached():

@@ -1,8 +1,8 @@
 """Compare what an export answers with what its source does, allowing for the export's rounding."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,7 +82,22 @@ class Reference:
 
     @cached_property
     def cores(self) -> list[Core]:
-        return self.source.cores(self.rows.X)
+        if not (cores := self.source.cores(self.rows.X)):
+            return []
+        others = self.source.cores(self.jittered_rows)
+        return [
+            replace(core, jittered=other.rows)
+            for core, other in zip(
+                cores, others if len(others) == len(cores) else cores, strict=True
+            )
+        ]
+
+    @cached_property
+    def jittered_rows(self) -> Any:
+        return self.rows.changed(partial(self._jitter, seed=0))
+
+    def _jitter(self, values: Floats, seed: int) -> Floats:
+        return values * (1 + self.unit * np.random.default_rng(seed).choice([-1, 1], values.shape))
 
     @cached_property
     def labels(self) -> Indices | None:
@@ -145,10 +160,7 @@ class Reference:
     def _rounding(self) -> tuple[Floats, Floats]:
         """For each row, as shares of the inner scores' spread: how far rounding may move them, and
         how near the nearest is to 0."""
-        rng, count = np.random.default_rng(0), row_count(self.rows.X)
-
-        def jitter(values: Floats) -> Floats:
-            return values * (1 + self.unit * rng.choice([-1, 1], values.shape))
+        jitter, count = partial(self._jitter, seed=1), row_count(self.rows.X)
 
         def jittered(rows: Rows) -> Rows:
             if isinstance(rows, np.ndarray):
@@ -156,11 +168,11 @@ class Reference:
             return sparse.csr_array((jitter(rows.data), rows.indices, rows.indptr), rows.shape)
 
         noise, nearest = np.zeros(count), np.full(count, np.inf)
-        others = self.source.cores(self.rows.changed(jitter)) if self.cores else []
-        for core, other in zip(self.cores, others or self.cores, strict=False):
+        for core in self.cores:
+            assert core.jittered is not None
             sums, bias = core.model.sums(core.rows, single=True), core.model.bias
             f = sums.value + bias
-            moved = np.abs(core.model.scores(jittered(other.rows)) - f)
+            moved = np.abs(core.model.scores(jittered(core.jittered)) - f)
             error = score_rounding(self.unit, sums.most + np.abs(bias), moved)
             noise = np.maximum(noise, (error / spread(f)).max(axis=1))
             nearest = np.minimum(nearest, (np.abs(f) / spread(f)).min(axis=1))

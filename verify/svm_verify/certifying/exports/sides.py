@@ -34,7 +34,7 @@ from svm_verify.formats.models.onnx_model import SVM_OPERATORS, fields_of, read_
 from svm_verify.formats.models.trained import Trained
 from svm_verify.kernels.kernel import Kernel
 from svm_verify.optimum.solution import Solution
-from svm_verify.tolerances.bar import FLOAT32_UNIT
+from svm_verify.tolerances.bar import FLOAT32_UNIT, rounding
 from svm_verify.tolerances.exports import COARSEST_UNIT
 from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
@@ -46,13 +46,22 @@ LOOKUPS = ("ArrayFeatureExtractor", "Gather")
 class Core:
     """An SVM or linear model inside a side, and the rows that reach it.
 
-    A linear model's vectors are its weights, one for each column of scores.
+    A linear model's vectors are its weights, one for each column of scores. `jittered` are the rows
+    that reach it when the raw ones are moved by their rounding.
     """
 
     name: str
     model: Model
     rows: Rows
     is_linear: bool = False
+    jittered: Rows | None = None
+
+    def gets(self, rows: Rows) -> bool:
+        """Whether these are its rows, but for the rounding of the raw ones and of the steps."""
+        if self.jittered is None:
+            return same_rows(self.rows, rows)
+        moved = dense(abs(self.jittered - self.rows).max(axis=0))
+        return same_rows(self.rows, rows, rounding(1.0, moved))
 
 
 class Side(ABC):
@@ -316,14 +325,14 @@ class ModelFile(Side):
         return self.trained.stated.feature_count or self.trained.model.vectors.shape[1]
 
 
-def same_rows(own: Rows, other: Rows) -> bool:
+def same_rows(own: Rows, other: Rows, extra: Floats | float = 0.0) -> bool:
     """Whether two tables agree, but for what a scaler or projection in float32 may change."""
     if own.shape != other.shape:
         return False
     sizes = dense(abs(own).max(axis=0))
     # A component of no variance holds only the rounding of the largest column.
     sizes = np.where(sizes <= FLOAT32_UNIT * sizes.max(), sizes.max(), sizes)
-    return bool((dense(abs(own - other).max(axis=0)) <= TRANSFORM_NOISE * sizes).all())
+    return bool((dense(abs(own - other).max(axis=0)) <= TRANSFORM_NOISE * sizes + extra).all())
 
 
 def _in_order(f: Floats, order: Indices, model: Model) -> Floats:

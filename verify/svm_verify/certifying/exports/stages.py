@@ -102,6 +102,19 @@ class Stages:
                 return stage._replace(name=stage.name + number)
         return None
 
+    def not_rounding(self) -> Stage | None:
+        """Numbers that are not the source's, in an SVM or in the steps that feed it.
+
+        One feature's rounding may be as large as the effect of a fault in another.
+        """
+        if stage := self.other_numbers():
+            return stage
+        widths = [
+            {core.rows.shape[1] for core in side} for side in (self.reference.cores, self._cores)
+        ]
+        is_alike = len(self.reference.cores) == len(self._cores) and widths[0] == widths[1]
+        return self._other_rows() if is_alike else None
+
     def unreached(self) -> Stage | None:
         """An SVM that agrees on the rows, but gives other scores where they do not reach."""
         if not (pair := false_twins(self.reference.cores, self._cores, self.reference.unit)):
@@ -186,14 +199,16 @@ class Stages:
     def _other_rows(self) -> Stage | None:
         """The export's SVM gets other rows. Blame the first step whose output it never computes."""
         own, X = self.reference.cores, self.reference.rows.X
-        is_fed = (any(same_rows(core.rows, twin.rows) for twin in self._cores) for core in own)
+        is_fed = (any(core.gets(twin.rows) for twin in self._cores) for core in own)
         if not self._cores or all(is_fed):
             return None
         values = list(self._values_in_graph())
+        jittered = self.reference.jittered_rows
         for step in self._pipeline.transformers:
-            X = Unwrapped(None, (step,)).transform(X)
+            X, jittered = map(Unwrapped(None, (step,)).transform, (X, jittered))
             with suppress(InputError):  # Text or missing values cannot be compared.
-                if not any(same_rows(as_rows(X), value) for value in values or [np.zeros((0, 0))]):
+                output = replace(own[0], rows=as_rows(X), jittered=as_rows(jittered))
+                if not any(map(output.gets, values)):
                     how = "the export leaves it out, or computes it with other numbers or rules"
                     return Stage(type(step).__name__, Mistake.STEPS, how)
         return Stage(

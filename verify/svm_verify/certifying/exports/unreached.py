@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from svm_verify.certifying.exports.sides import Core, same_rows
+from svm_verify.certifying.exports.sides import Core
 from svm_verify.certifying.files import padded
 from svm_verify.certifying.raw_rows import constant_columns, usual_size
 from svm_verify.core.arrays import Floats, Rows, dense
@@ -31,7 +31,7 @@ def false_twins(
         twins = [
             twin
             for twin, shown in zip(theirs, scores, strict=True)
-            if _agree(f, shown, size, unit) and same_rows(core.rows, twin.rows)
+            if _agree(f, shown, size, unit) and core.gets(twin.rows)
         ]
         if twins and not any(_agree_elsewhere(core, twin.model, unit) for twin in twins):
             return core, twins[0]
@@ -87,4 +87,5 @@ def _agree(f: Floats, shown: Floats, size: Floats, unit: float) -> bool:
 def _widened(core: Core, width: int) -> Core:
     """A file may have features that the rows lack, and the other side too."""
     model = replace(core.model, vectors=padded(core.model.vectors, 0, width))
-    return replace(core, model=model, rows=padded(core.rows, 0, width))
+    jittered = None if core.jittered is None else padded(core.jittered, 0, width)
+    return replace(core, model=model, rows=padded(core.rows, 0, width), jittered=jittered)
