@@ -908,3 +908,27 @@ def test_a_scaler_is_not_blamed_for_the_rounding_of_a_large_mean():
     model = scaled(SVC()).fit(X := np.c_[X[:, :2], X[:, 2] + 3e4], y)
     moved = export(model, X, edit(SVM, "rho", lambda rho: rho + 0.5))
     assert named(certify_export(model, moved, X)) == ("SVC", "bias")
+
+
+@pytest.mark.parametrize("columns", [[0, 1, 2], [1]])
+def test_an_imputer_is_held_though_the_rows_are_complete(columns):
+    X, y = data("codes")
+    filling = make_column_transformer((SimpleImputer(), columns), remainder="passthrough")
+    model = make_pipeline(filling, SVC()).fit(X, y)
+    assert certify_export(model, lambda rows: model.predict(np.float32(rows)), X)
+    stale = deepcopy(model)
+    stale[0].transformers_[0][1].statistics_ += 0.5
+    for wrong in (stale, lambda rows: model.decision_function(np.nan_to_num(rows, nan=1))):
+        result = certify_export(model, wrong, X)
+        assert result.verdict == "fail"
+        assert "missing values" in result.notes[-1]
+
+
+@pytest.mark.peers
+def test_a_lost_imputer_is_named_though_the_rows_are_complete():
+    X, y = data("codes")
+    model = make_pipeline(SimpleImputer(), StandardScaler(), SVC()).fit(X, y)
+    assert certify_export(model, whole := export(model, X, path="whole.onnx"), X)
+    assert named(certify_export(model, lost := export(model[1:], X), X))[0] == "SimpleImputer"
+    assert certify_export(whole, lost, X).verdict == "fail"
+    assert certify_export(lost, model[1:], X)

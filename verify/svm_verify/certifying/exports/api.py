@@ -1,14 +1,15 @@
 """Is this export the model that was trained?"""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import astuple, replace
-from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.certifying.exports.comparing import JudgedOutput, Reference
+from svm_verify.certifying.exports.gaps import and_gaps
 from svm_verify.certifying.exports.sides import (
     Estimator,
     Function,
@@ -67,27 +68,36 @@ def certify_sides(source: Side, export: Side, X: Any, first_index: int | None = 
         far = None if result.failures else _failure_beyond(replace(reference, rows=rows), export)
     if far is None:
         return result
-    notes = (*far.notes, "It was found to differ only at probes outside the range of X.")
-    return replace(far, notes=notes, facts=result.facts | {"stage": far.facts["stage"]})
+    return replace(far, facts=result.facts | {"stage": far.facts["stage"]})
 
 
 def _failure_beyond(reference: Reference, export: Side) -> Result | None:
-    """The result on rows outside the range of X, if the export fails there.
+    """The result on rows unlike those of X, if the export fails there.
 
     They are judged apart, since their large scores would widen every other row's allowance.
     A side that does not take such rows is not held to them.
     """
     own = min(reference.own, DIAGNOSED_ROWS)
-    given, source = reference.rows, reference.source
-    unused = with_unused_values(given, source.fitted, own) if isinstance(source, Estimator) else ()
-    for rows in chain([given.and_beyond(own), given.and_varied(own)], unused):
+    for rows, where in _unlike_rows(reference.rows, reference.source, own):
         if rows is None:
             continue
         far = replace(reference, rows=rows, own=own)
         with suppress(InputError):
             if far.is_finite and any(one.finding.failed for one in far.judge(export)):
-                return _certify(far, export)
+                result = _certify(far, export)
+                note = f"It was found to differ only at probes {where}."
+                return replace(result, notes=(*result.notes, note))
     return None
+
+
+def _unlike_rows(rows: RawRows, source: Side, count: int) -> Iterator[tuple[RawRows | None, str]]:
+    """The first `count` rows with each kind of probe that is unlike them, and that kind."""
+    yield rows.and_beyond(count), "outside the range of X"
+    yield rows.and_varied(count), "outside the range of X"
+    yield and_gaps(rows, source, count), "with missing values"
+    if isinstance(source, Estimator):
+        for unused in with_unused_values(rows, source.fitted, count):
+            yield unused, "with words or categories that X lacks"
 
 
 def _reference(source: Side, rows: RawRows, export: Side) -> Reference:
