@@ -932,3 +932,32 @@ def test_a_lost_imputer_is_named_though_the_rows_are_complete():
     assert named(certify_export(model, lost := export(model[1:], X), X))[0] == "SimpleImputer"
     assert certify_export(whole, lost, X).verdict == "fail"
     assert certify_export(lost, model[1:], X)
+
+
+@cache
+def with_two_far_classes():
+    """The model, its rows, and those of the two near classes."""
+    y, centres = np.arange(120) % 4, np.array([[0, 0], [2, 0], [0, 9], [2, 9]])
+    X = centres[y] + 0.3 * np.random.default_rng(0).normal(size=(120, 2))
+    return SVC().fit(X, y), X, X[y < 2]
+
+
+def test_classes_that_no_row_gets_may_not_be_swapped():
+    model, X, near = with_two_far_classes()
+    swapped = deepcopy(model)
+    swapped.classes_ = np.array([0, 1, 3, 2])
+    assert certify_export(model, deepcopy(model), near)
+    assert certify_export(model, model.predict, X)
+    for wrong in (swapped, swapped.predict):
+        assert certify_export(model, wrong, near).verdict == "inconclusive"
+        assert certify_export(model, wrong, X).verdict == "fail"
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("zipmap", [True, False])
+@pytest.mark.parametrize("labels", [[0, 1, 3, 2], [0, 1, 2, 7]])
+def test_a_graph_may_not_mislabel_classes_that_no_row_gets(zipmap, labels):
+    model, X, near = with_two_far_classes()
+    assert certify_export(model, export(model, X, zipmap=zipmap), near)
+    path = export(model, X, edit(SVM, "classlabels_ints", lambda _: labels), zipmap=zipmap)
+    assert certify_export(model, path, near).verdict == "inconclusive"

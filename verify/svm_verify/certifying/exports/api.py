@@ -23,6 +23,7 @@ from svm_verify.certifying.exports.unused_values import with_unused_values
 from svm_verify.certifying.parts import PREDICT
 from svm_verify.certifying.raw_rows import RawRows
 from svm_verify.certifying.unwrapping import row_count
+from svm_verify.core.arrays import Indices
 from svm_verify.core.errors import InputError, about
 from svm_verify.core.evidence import NOT_A_CLASS
 from svm_verify.core.findings import Finding, Result, Status, any_failed, blame, verdict_of
@@ -183,7 +184,20 @@ def _missing(reference: Reference, export: Side, findings: list[Finding]) -> lis
         message = "the model gives every row one label, so labels alone show too little"
         cause = "give rows of several classes, or a function that returns scores"
         return [Finding("export.rows", Status.INCONCLUSIVE, message, cause=cause)]
-    return _unseen_classes(reference, export) if "export.labels" in checks else []
+    if "export.labels" not in checks:
+        return []
+    unseen = reference.classes[_unseen(reference)].tolist()
+    if unseen and checks == {"export.labels"} and isinstance(export, Function):
+        message = f"the model labels no row {unseen[0]!r}, so labels alone show nothing of it"
+        cause = "give rows of every class, or a function that also returns scores"
+        return [Finding("export.rows", Status.INCONCLUSIVE, message, cause=cause)]
+    return _unseen_classes(reference, export) or _moved_classes(reference, export)
+
+
+def _unseen(reference: Reference) -> Indices:
+    """The classes that the source gives to no row or probe."""
+    every = np.arange(len(reference.classes))
+    return every[:0] if reference.labels is None else np.setdiff1d(every, reference.labels)
 
 
 def _other_type(reference: Reference, export: Side) -> str | None:
@@ -213,9 +227,29 @@ def _unseen_classes(reference: Reference, export: Side) -> list[Finding]:
         return []
     message = f"it lists the classes {listed.tolist()!r:.80}, without the model's {lost[0]!r}"
     if isinstance(export, GraphFile) or isinstance(reference.source, GraphFile):
-        cause = f"mend the export's labels, or give rows that the model labels {lost[0]!r}"
-        return [Finding("export.classes", Status.INCONCLUSIVE, message, cause=cause)]
+        return [_doubted_class(message, lost[0])]
     return [Finding("export.classes", Status.FAIL, message)]
+
+
+def _moved_classes(reference: Reference, export: Side) -> list[Finding]:
+    """A class that no row is given must also have the place that the source lists it in.
+
+    Its machines may be in another order too, so a list alone cannot fail the export.
+    """
+    own, listed = reference.source.label_order(), export.label_order()
+    if own is None or listed is None or not len(own) == len(listed) == len(reference.classes):
+        return []
+    due = reference.indices(own)
+    is_moved = np.isin(due, _unseen(reference)) & (reference.indices(listed) != due)
+    if not (moved := own[is_moved].tolist()):
+        return []
+    message = f"it lists the classes {listed.tolist()!r:.80}, without {moved[0]!r} in its place"
+    return [_doubted_class(message, moved[0])]
+
+
+def _doubted_class(message: str, label: Any) -> Finding:
+    cause = f"mend the export's labels, or give rows that the model labels {label!r}"
+    return Finding("export.classes", Status.INCONCLUSIVE, message, cause=cause)
 
 
 def _lacks_link(reference: Reference, export: Side) -> bool:
@@ -254,6 +288,8 @@ def _notes(
     ]
     if len(reference.classes) and row_count(reference.rows.X) == reference.own:
         notes.append("No probes could be made from these rows, so only they were asked.")
+    if "labels" in compared and (unseen := reference.classes[_unseen(reference)].tolist()):
+        notes.append(f"No row tested the labels {unseen!r:.80}, which the model gave to none.")
     if any(one.noticeable for one in judged):
         notes.append(
             "Some answers differ by more than a thousandth of their spread. The export's rounding "

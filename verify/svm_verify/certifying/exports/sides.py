@@ -85,6 +85,10 @@ class Side(ABC):
         """Its labels, in the order of its columns: empty for a regression, None if not stated."""
         return None
 
+    def label_order(self) -> NDArray[Any] | None:
+        """The label that it gives to each of its columns' classes, if it states them."""
+        return self.classes()
+
     @property
     def is_regression(self) -> bool:
         return (classes := self.classes()) is not None and len(classes) == 0
@@ -247,7 +251,15 @@ class GraphFile(Side):
         return cores
 
     def classes(self) -> NDArray[Any] | None:
-        """The last list of them, since a wrapper's SVMs have classes of their own."""
+        listed = self._last_list(self.graph.nodes)
+        return listed if listed is None or listed is SIGNS else np.unique(listed)
+
+    def label_order(self) -> NDArray[Any] | None:
+        """A ZipMap names only the columns, so the labels may follow another list."""
+        return self._last_list([node for node in self.graph.nodes if node.op_type != "ZipMap"])
+
+    def _last_list(self, nodes: list[Any]) -> NDArray[Any] | None:
+        """The last list of classes, since a wrapper's SVMs have classes of their own."""
         from onnx import TensorProto
         from onnx.numpy_helper import to_array
 
@@ -255,7 +267,7 @@ class GraphFile(Side):
         constants = {tensor.name: tensor for tensor in graph.initializer}
         labels = [own.name for own in graph.output if own.type.tensor_type.elem_type in kinds]
         labelling = {node.output[0] for node in self.graph.nodes_for(labels)}
-        for node in sorted(self.graph.nodes, key=lambda node: node.op_type == "ZipMap")[::-1]:
+        for node in sorted(nodes, key=lambda node: node.op_type == "ZipMap")[::-1]:
             lists = [v for k, v in fields_of(node).items() if k.startswith("classlabels") and v]
             if node.output[0] in labelling:
                 if node.op_type == "Sign":
@@ -264,7 +276,7 @@ class GraphFile(Side):
                     table = to_array(constants[node.input[0]]).ravel()
                     lists = [] if table.dtype.kind == "f" else [table.tolist()]
             if lists:
-                return np.unique([c.decode() if isinstance(c, bytes) else c for c in lists[0]])
+                return np.array([c.decode() if isinstance(c, bytes) else c for c in lists[0]])
         return None
 
     def categories(self) -> frozenset[Any]:
