@@ -775,7 +775,7 @@ def test_a_function_may_give_a_files_raw_decision_values_beside_labels(library, 
     if library == "liblinear":
         train, save, predict = linear.train, linear.save_model, linear.predict
     y = np.resize(labels, 60)
-    X = np.random.default_rng(0).normal(size=(60, 3)) + np.c_[y, y % 2, -y]
+    X = np.random.default_rng(0).normal(size=(60, 5)) + 2 * np.eye(5)[y]
     model = train(y, X, "-q -s 2" if library == "one-class" else "-q")
     save("model", model)
 
@@ -948,7 +948,12 @@ def test_classes_that_no_row_gets_may_not_be_swapped():
     swapped.classes_ = np.array([0, 1, 3, 2])
     assert certify_export(model, deepcopy(model), near)
     assert certify_export(model, model.predict, X)
-    for wrong in (swapped, swapped.predict):
+    assert certify_export(model, model.decision_function, near)
+    for wrong in (
+        swapped,
+        swapped.predict,
+        lambda Z: (swapped.predict(Z), model.decision_function(Z)),
+    ):
         assert certify_export(model, wrong, near).verdict == "inconclusive"
         assert certify_export(model, wrong, X).verdict == "fail"
 

@@ -187,9 +187,9 @@ def _missing(reference: Reference, export: Side, findings: list[Finding]) -> lis
     if "export.labels" not in checks:
         return []
     unseen = reference.classes[_unseen(reference)].tolist()
-    if unseen and checks == {"export.labels"} and isinstance(export, Function):
-        message = f"the model labels no row {unseen[0]!r}, so labels alone show nothing of it"
-        cause = "give rows of every class, or a function that also returns scores"
+    if unseen and isinstance(export, Function):
+        message = f"the model labels no row {unseen[0]!r}, so nothing shows that the function can"
+        cause = "give rows of every class, or a function that returns only scores"
         return [Finding("export.rows", Status.INCONCLUSIVE, message, cause=cause)]
     return _unseen_classes(reference, export) or _moved_classes(reference, export)
 
