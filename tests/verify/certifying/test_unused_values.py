@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import SVC, LinearSVC
@@ -52,3 +53,17 @@ def test_stale_categories_that_no_row_has_fail(form, names):
     assert (stale(X) == model.decision_function(X)).all()
     assert certify_export(model, model.decision_function, X)
     assert certify_export(model, stale, X).verdict == "fail"
+
+
+@pytest.mark.parametrize("has_gaps", [False, True])
+def test_nullable_columns_are_probed(has_gaps):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"size": rng.normal(size=80), "count": rng.integers(5, size=80)})
+    y, X = X["size"] + X["count"] > 2, X.convert_dtypes()
+    if has_gaps:
+        X.loc[:5, "count"] = pd.NA
+    model = make_pipeline(SimpleImputer(), SVC()).fit(X, y)
+    stale = deepcopy(model)
+    stale[0].statistics_[0] += 1
+    assert certify_export(model, model.decision_function, X)
+    assert certify_export(model, stale.decision_function, X).verdict == "fail"

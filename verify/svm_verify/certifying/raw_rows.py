@@ -160,7 +160,7 @@ class RawRows:
         if len(getattr(self.X, "shape", ())) != 2:
             return np.arange(0)
         if hasattr(self.X, "iloc"):
-            kinds = [dtype.kind if isinstance(dtype, np.dtype) else "O" for dtype in self.X.dtypes]
+            kinds = [_plain_type(dtype).kind for dtype in self.X.dtypes]
         elif isinstance(self.X, np.ndarray):
             kinds = [
                 (np.array(column.tolist()) if column.dtype == object else column).dtype.kind
@@ -237,15 +237,30 @@ def _spliced(first: str, last: str, share: float) -> str:
 def _numbers(X: Any, columns: Indices) -> Floats:
     if len(columns) == 0:
         return np.zeros((row_count(X), 0))
-    return np.asarray(X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns], dtype=np.float64)
+    if hasattr(X, "iloc"):
+        return np.asarray(X.iloc[:, columns].astype(np.float64))
+    return np.asarray(X[:, columns], dtype=np.float64)
+
+
+def _plain_type(dtype: Any) -> np.dtype[Any]:
+    """NumPy's type for a DataFrame's column, which may be a nullable one such as Float64."""
+    plain = getattr(dtype, "numpy_dtype", dtype)
+    return plain if isinstance(plain, np.dtype) else np.dtype(object)
 
 
 def _with_columns(X: Any, columns: Indices, values: Floats, *, exact: bool) -> Any:
     """A copy of X with other values in some columns: `exact`, or rounded to each column's type."""
 
-    def typed(numbers: Floats, dtype: Any) -> NDArray[Any]:
+    def typed(numbers: Floats, dtype: Any) -> Any:
         is_whole = dtype.kind in "iu"
-        return numbers if exact else (numbers.round() if is_whole else numbers).astype(dtype)
+        if exact:
+            return numbers
+        numbers = numbers.round() if is_whole else numbers
+        if isinstance(dtype, np.dtype):
+            return numbers.astype(dtype)
+        from pandas import array
+
+        return array(numbers, dtype=dtype)
 
     if len(columns) == 0:
         return X
