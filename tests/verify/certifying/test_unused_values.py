@@ -67,3 +67,13 @@ def test_nullable_columns_are_probed(has_gaps):
     stale[0].statistics_[0] += 1
     assert certify_export(model, model.decision_function, X)
     assert certify_export(model, stale.decision_function, X).verdict == "fail"
+
+
+@pytest.mark.parametrize("dtype", [bool, "boolean"])
+def test_a_lost_flag_that_no_row_sets_fails(dtype):
+    table = pd.DataFrame({"size": np.linspace(-2, 2, 60), "flag": np.arange(60) % 2 == 0})
+    model = SVC().fit(table, table["size"] + table["flag"] > 0.5)
+    X = table[~table["flag"]].astype({"flag": dtype})
+    assert certify_export(model, model.decision_function, X)
+    lost = certify_export(model, lambda Z: model.decision_function(Z.assign(flag=False)), X)
+    assert lost.verdict == "fail"

@@ -98,7 +98,7 @@ def _unlike_rows(rows: RawRows, source: Side, count: int) -> Iterator[tuple[RawR
     yield and_gaps(rows, source, count), "with missing values"
     if isinstance(source, Estimator):
         for unused in with_unused_values(rows, source.fitted, count):
-            yield unused, "with words or categories that X lacks"
+            yield unused, "with words, categories or flags that X lacks"
 
 
 def _reference(source: Side, rows: RawRows, export: Side) -> Reference:

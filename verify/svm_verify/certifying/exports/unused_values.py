@@ -1,4 +1,4 @@
-"""Rows with the words and categories that a model knows, but that X lacks.
+"""Rows with the words, categories and flags that a model knows, but that X lacks.
 
 No blend of rows reaches them, so a stale vocabulary or encoder would change no answer.
 """
@@ -22,17 +22,30 @@ def with_unused_values(rows: RawRows, estimator: Any, count: int) -> Iterator[Ra
     fitted = [vars(step) for step in steps_in(estimator)]
     vocabularies = [list(own["vocabulary_"]) for own in fitted if "vocabulary_" in own]
     categories = [np.ravel(one).tolist() for own in fitted for one in own.get("categories_", ())]
-    columns = list(_columns(rows)) if vocabularies or categories else []
+    has_flags = any(dtype.kind == "b" for dtype in _column_types(rows))
+    columns = list(_columns(rows)) if vocabularies or categories or has_flags else []
     words = [
         {word for cell in cells if isinstance(cell, str) for word in cell.lower().split()}
         for cells in columns
     ]
     unused = {place: _texts(own) for place, own in _unused(words, vocabularies).items()}
     unused |= _unused([set(cells) for cells in columns], categories)
+    unused |= {place: [not cells[0]] for place, cells in enumerate(columns) if _is_idle_flag(cells)}
     for place, new in unused.items():
         drawn = np.random.default_rng(0).integers(row_count(rows.X), size=len(new))
         asked = rows.some(np.concatenate([np.arange(count), drawn]))
         yield asked.with_column(place, columns[place][:count] + new)
+
+
+def _column_types(rows: RawRows) -> list[Any]:
+    if isinstance(rows.X, np.ndarray):
+        return [rows.X.dtype]
+    return list(rows.X.dtypes) if hasattr(rows.X, "iloc") and rows.X.ndim == 2 else []
+
+
+def _is_idle_flag(cells: list[Any]) -> bool:
+    """Whether a column is always True or always False."""
+    return isinstance(cells[0], bool) and all(cell is cells[0] for cell in cells)
 
 
 def _columns(rows: RawRows) -> Iterator[list[Any]]:
