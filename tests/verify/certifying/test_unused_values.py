@@ -77,3 +77,15 @@ def test_a_lost_flag_that_no_row_sets_fails(dtype):
     assert certify_export(model, model.decision_function, X)
     lost = certify_export(model, lambda Z: model.decision_function(Z.assign(flag=False)), X)
     assert lost.verdict == "fail"
+
+
+@pytest.mark.parametrize("form", [np.array, pd.DataFrame])
+def test_an_imputer_is_held_on_a_count_that_looks_like_categories(form):
+    table = np.random.default_rng(0).integers(4, size=(80, 2))
+    X, encoder = form(table), OneHotEncoder(handle_unknown="ignore")
+    steps = make_column_transformer((SimpleImputer(), [0]), (encoder, [1]))
+    model = make_pipeline(steps, SVC()).fit(X, table.sum(axis=1) > 3)
+    stale = deepcopy(model)
+    stale[0].transformers_[0][1].statistics_[0] = 0
+    assert certify_export(model, model.decision_function, X)
+    assert certify_export(model, stale.decision_function, X).verdict == "fail"

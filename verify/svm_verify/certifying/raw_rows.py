@@ -129,6 +129,17 @@ class RawRows:
             X[:, place] = cells
         return type(self)(X, self.categories)
 
+    def coded(self) -> Indices:
+        """The columns of numbers that are taken for an encoder's categories."""
+        return np.setdiff1d(type(self)(self.X, frozenset())._measured(), self._measured())
+
+    def with_number(self, place: int, start: int, number: float) -> Self:
+        """A copy in which one column of numbers holds `number`, from the row `start` on."""
+        columns = np.array([place])
+        values = _numbers(self.X, columns).copy()
+        values[start:] = number
+        return type(self)(_with_columns(self.X, columns, values, exact=True), self.categories)
+
     def numbers(self) -> Floats:
         """The numbers that the model measures. Of a sparse table, those that are stored."""
         if sparse.issparse(self.X):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.certifying.exports.comparing import JudgedOutput, Reference
-from svm_verify.certifying.exports.gaps import and_gaps
+from svm_verify.certifying.exports.gaps import and_gaps, and_gaps_in_codes
 from svm_verify.certifying.exports.sides import (
     Estimator,
     Function,
@@ -96,6 +96,8 @@ def _unlike_rows(rows: RawRows, source: Side, count: int) -> Iterator[tuple[RawR
     yield rows.and_beyond(count), "outside the range of X"
     yield rows.and_varied(count), "outside the range of X"
     yield and_gaps(rows, source, count), "with missing values"
+    for gaps in and_gaps_in_codes(rows, source, count):
+        yield gaps, "with missing values"
     if isinstance(source, Estimator):
         for unused in with_unused_values(rows, source.fitted, count):
             yield unused, "with words, categories or flags that X lacks"

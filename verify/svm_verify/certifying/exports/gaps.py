@@ -3,12 +3,13 @@
 An imputer that is lost or stale changes no answer while the rows are complete.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
-from svm_verify.certifying.exports.sides import Side
+from svm_verify.certifying.exports.sides import Side, same_rows
 from svm_verify.certifying.raw_rows import SEGMENTS, RawRows
 from svm_verify.certifying.unwrapping import row_count
 from svm_verify.core.arrays import Floats, Indices
@@ -26,8 +27,28 @@ def and_gaps(rows: RawRows, source: Side, count: int) -> RawRows | None:
         columns = np.array([c[0] for c in alone if _fills(source, _blanked(first, 0, c))])
     if not len(columns):
         return None
+    return _blanked(_and_drawn(rows, count), count, columns)
+
+
+def and_gaps_in_codes(rows: RawRows, source: Side, count: int) -> Iterator[RawRows]:
+    """The same for each column that looks like categories, as a small count may."""
+    first = rows.some(np.arange(1))
+    for place in rows.coded()[:SEGMENTS].tolist():
+        gap = first.with_number(place, 0, np.nan)
+        if _fills(source, gap) and not _ignores(source, gap, place):
+            yield _and_drawn(rows, count).with_number(place, count, np.nan)
+
+
+def _and_drawn(rows: RawRows, count: int) -> RawRows:
     drawn = np.random.default_rng(0).integers(row_count(rows.X), size=SEGMENTS)
-    return _blanked(rows.some(np.concatenate([np.arange(count), drawn])), count, columns)
+    return rows.some(np.concatenate([np.arange(count), drawn]))
+
+
+def _ignores(source: Side, gap: RawRows, place: int) -> bool:
+    """Whether the source takes the gap for just another unknown category, and fills nothing in."""
+    unknown = gap.with_number(place, 0, float(np.nanmax(list(gap.categories))) + 1)
+    own, others = source.cores(gap.X), source.cores(unknown.X) if _fills(source, unknown) else []
+    return bool(others) and same_rows(own[0].rows, others[0].rows)
 
 
 def _blanked(rows: RawRows, count: int, columns: Indices) -> RawRows:
