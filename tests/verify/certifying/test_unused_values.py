@@ -9,7 +9,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from svm_verify import certify_export
@@ -89,3 +89,17 @@ def test_an_imputer_is_held_on_a_count_that_looks_like_categories(form):
     stale[0].transformers_[0][1].statistics_[0] = 0
     assert certify_export(model, model.decision_function, X)
     assert certify_export(model, stale.decision_function, X).verdict == "fail"
+
+
+def test_floats_that_a_frame_holds_as_objects_are_probed():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 2)) + np.array([1e4, 0]))
+    model = make_pipeline(StandardScaler(), SVC()).fit(X, X[0] + X[1] > 1e4)
+
+    def rounded(Z):
+        return model.decision_function(Z.astype("float32").astype(float))
+
+    def clipped(Z):
+        return model.decision_function(Z.astype(float).clip(X.min(), X.max(), axis=1))
+
+    assert certify_export(model, rounded, X.astype(object))
+    assert certify_export(model, clipped, X.astype(object)).verdict == "fail"

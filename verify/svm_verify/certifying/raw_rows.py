@@ -171,7 +171,7 @@ class RawRows:
         if len(getattr(self.X, "shape", ())) != 2:
             return np.arange(0)
         if hasattr(self.X, "iloc"):
-            kinds = [_plain_type(dtype).kind for dtype in self.X.dtypes]
+            kinds = [_kind_of(column) for _, column in self.X.items()]
         elif isinstance(self.X, np.ndarray):
             kinds = [
                 (np.array(column.tolist()) if column.dtype == object else column).dtype.kind
@@ -253,10 +253,12 @@ def _numbers(X: Any, columns: Indices) -> Floats:
     return np.asarray(X[:, columns], dtype=np.float64)
 
 
-def _plain_type(dtype: Any) -> np.dtype[Any]:
-    """NumPy's type for a DataFrame's column, which may be a nullable one such as Float64."""
-    plain = getattr(dtype, "numpy_dtype", dtype)
-    return plain if isinstance(plain, np.dtype) else np.dtype(object)
+def _kind_of(column: Any) -> str:
+    """NumPy's kind for a DataFrame's column, which may be nullable or hold floats as objects."""
+    plain = getattr(column.dtype, "numpy_dtype", column.dtype)
+    if not isinstance(plain, np.dtype):
+        return "O"
+    return "f" if plain.kind == "O" and column.infer_objects().dtype.kind == "f" else plain.kind
 
 
 def _with_columns(X: Any, columns: Indices, values: Floats, *, exact: bool) -> Any:
