@@ -28,6 +28,7 @@ def with_unused_values(rows: RawRows, estimator: Any, count: int) -> Iterator[Ra
         {word for cell in cells if isinstance(cell, str) for word in cell.lower().split()}
         for cells in columns
     ]
+    unused: dict[int, list[Any]]
     unused = {place: _texts(own) for place, own in _unused(words, vocabularies).items()}
     unused |= _unused([set(cells) for cells in columns], categories)
     unused |= {place: [not cells[0]] for place, cells in enumerate(columns) if _is_idle_flag(cells)}
