@@ -938,8 +938,8 @@ def test_a_lost_imputer_is_named_though_the_rows_are_complete():
 def with_two_far_classes():
     """The model, its rows, and those of the two near classes."""
     y, centres = np.arange(120) % 4, np.array([[0, 0], [2, 0], [0, 9], [2, 9]])
-    X = centres[y] + 0.3 * np.random.default_rng(0).normal(size=(120, 2))
-    return SVC().fit(X, y), X, X[y < 2]
+    X = centres[y] + [0.3, 1e-4] * np.random.default_rng(0).normal(size=(120, 2))
+    return SVC(kernel="linear").fit(X, y), X, X[y < 2]
 
 
 def test_classes_that_no_row_gets_may_not_be_swapped():

@@ -4,7 +4,7 @@ They must be valid input, so a category or a missing value is never blended, and
 never negative stays so.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
@@ -14,6 +14,13 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from svm_verify.certifying.parts import METHODS
+from svm_verify.certifying.raw_tables import (
+    kind_of,
+    numbers_in,
+    with_cell,
+    with_column,
+    with_numbers,
+)
 from svm_verify.certifying.unwrapping import row_count, some_rows
 from svm_verify.core.arrays import Floats, Indices, Rows, dense
 from svm_verify.core.errors import InputError
@@ -26,6 +33,8 @@ BISECTIONS = 13
 OFF_GRID = 0.9973
 # A row beyond the data lies this many of its segment's lengths before the segment's start.
 REACH = 1.5
+# Columns or words share a probe only beyond this many, since each may hide the others.
+MOST_PROBES = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +86,9 @@ class RawRows:
         up, down = (label(probes.changed(partial(np.multiply, 1 + s))) for s in (nudge, -nudge))
         return both.some(np.concatenate([own, len(own) + np.flatnonzero(up == down)]))
 
-    def and_beyond(self, count: int, added: int = SEGMENTS, reach: float = REACH) -> Self | None:
+    def and_beyond(
+        self, count: int, added: int = SEGMENTS, reach: Floats | float = REACH
+    ) -> Self | None:
         """The first `count` rows, then rows outside the range of X. None if none can be made.
 
         A clip to that range, whether added or lost, changes no answer at or between the rows.
@@ -86,8 +97,26 @@ class RawRows:
             return None
         ends = np.random.default_rng(0).integers(row_count(self.X), size=(2, added))
         starts, ends = (np.concatenate([np.arange(count), side]) for side in ends)
-        share = np.repeat([0.0, -reach], [count, added])
+        share = np.concatenate([np.zeros(count), -np.broadcast_to(reach, added)])
         return type(self)(self._between(starts, ends, share), self.categories)
+
+    def and_far_in_each_column(self, count: int, reach: float) -> Self | None:
+        """The first `count` rows, then rows moved up or down by `reach` ranges of one column.
+
+        An RBF kernel sees nothing of a row that is far out in any column, so moving them all
+        would hide a clip in some.
+        """
+        if sparse.issparse(self.X) or not len(columns := self.measured()):
+            return None
+        turns, table = np.arange(2 * len(columns)), self.numbers()
+        ranges = np.nan_to_num(np.fmax.reduce(table) - np.fmin.reduce(table), posinf=0)
+        added = min(len(turns), MOST_PROBES)
+        drawn = self.and_drawn(count, added).X
+        moved = numbers_in(drawn, columns).copy()
+        steps = OFF_GRID * reach * np.outer(ranges, [1, -1]).ravel()
+        moved[count + turns % added, turns // 2] += steps
+        moved = np.where(self._is_never_negative, np.abs(moved), moved)
+        return type(self)(with_numbers(drawn, columns, moved, exact=False), self.categories)
 
     def and_varied(self, count: int) -> Self | None:
         """The first `count` rows, then rows in which columns that X leaves constant are raised.
@@ -105,46 +134,59 @@ class RawRows:
         marks = sparse.csr_array((np.ones(len(turns)), places), (SEGMENTS, table.shape[1]))
         unmoved = sparse.csr_array((count, table.shape[1]))
         steps = OFF_GRID * sparse.vstack([unmoved, marks, usual_size(table) * marks])
-        drawn = np.random.default_rng(0).integers(row_count(self.X), size=2 * SEGMENTS)
-        X, columns = some_rows(self.X, np.concatenate([np.arange(count), drawn])), self._measured()
+        X, columns = self.and_drawn(count, 2 * SEGMENTS).X, self.measured()
         if is_sparse:
             return type(self)(type(self.X)(X + steps), self.categories)
-        raised = _numbers(X, columns) + steps.toarray()
-        return type(self)(_with_columns(X, columns, raised, exact=False), self.categories)
+        raised = numbers_in(X, columns) + steps.toarray()
+        return type(self)(with_numbers(X, columns, raised, exact=False), self.categories)
+
+    def and_drawn(self, count: int, added: int) -> Self:
+        """The first `count` rows, then rows drawn at random."""
+        drawn = np.random.default_rng(0).integers(row_count(self.X), size=added)
+        return self.some(np.concatenate([np.arange(count), drawn]))
 
     def some(self, rows: Indices) -> Self:
         return type(self)(some_rows(self.X, rows), self.categories)
 
     def with_column(self, place: int, cells: list[Any]) -> Self:
         """A copy with other cells in one column. Texts are a single column."""
-        X: Any
         if self.is_text():
-            X = np.array(cells, dtype=object) if hasattr(self.X, "shape") else cells
-        elif hasattr(self.X, "iloc"):
-            X = self.X.reset_index(drop=True)
-            dtype = X.dtypes.iloc[place]
-            X.isetitem(place, np.array(cells, dtype) if isinstance(dtype, np.dtype) else cells)
-        else:
-            X = self.X.astype(object if self.X.dtype.kind == "U" else self.X.dtype)
-            X[:, place] = cells
-        return type(self)(X, self.categories)
+            texts = np.array(cells, dtype=object) if hasattr(self.X, "shape") else cells
+            return type(self)(texts, self.categories)
+        return type(self)(with_column(self.X, place, cells), self.categories)
 
-    def coded(self) -> Indices:
-        """The columns of numbers that are taken for an encoder's categories."""
-        return np.setdiff1d(type(self)(self.X, frozenset())._measured(), self._measured())
+    def with_cell(self, start: int, places: Indices, cell: Any) -> Self:
+        """A copy in which the rows from `start` on take turns to hold `cell` in these columns."""
+        count = row_count(self.X)
+        turns = np.arange(max(count - start, len(places)))
+        rows, columns = start + turns % (count - start), places[turns % len(places)]
+        return type(self)(with_cell(self.X, rows, columns, cell), self.categories)
 
-    def with_number(self, place: int, start: int, number: float) -> Self:
-        """A copy in which one column of numbers holds `number`, from the row `start` on."""
-        columns = np.array([place])
-        values = _numbers(self.X, columns).copy()
-        values[start:] = number
-        return type(self)(_with_columns(self.X, columns, values, exact=True), self.categories)
+    def column_types(self) -> list[Any]:
+        """The type of each column of a table. Texts have none."""
+        if len(getattr(self.X, "shape", ())) != 2:
+            return []
+        if hasattr(self.X, "iloc"):
+            return list(self.X.dtypes)
+        is_table = isinstance(self.X, np.ndarray) or sparse.issparse(self.X)
+        return [self.X.dtype] * self.X.shape[1] if is_table else []
+
+    def cells(self, place: int) -> list[Any]:
+        """One column of a dense table, with None for a cell that could be no category."""
+        column = getattr(self.X, "iloc", self.X)[:, place].tolist()
+        return [cell if isinstance(cell, Hashable) else None for cell in column]
+
+    def unknown_category(self, place: int) -> Any:
+        """A value that no encoder knows, of the same kind as those in a column."""
+        if self.categories and not any(isinstance(cell, str) for cell in self.cells(place)):
+            return int(np.nanmax([0, *self.categories])) + 1
+        return "an unseen category"
 
     def numbers(self) -> Floats:
         """The numbers that the model measures. Of a sparse table, those that are stored."""
         if sparse.issparse(self.X):
             return np.asarray(self.X.data, dtype=np.float64)
-        return _numbers(self.X, self._measured())
+        return numbers_in(self.X, self.measured())
 
     def changed(self, change: Callable[[Floats], Floats]) -> Any:
         """A copy of X with `change` applied to the numbers that the model measures."""
@@ -152,11 +194,11 @@ class RawRows:
             copy = self.X.astype(np.float64)
             copy.data = change(copy.data)
             return copy
-        columns = self._measured()
-        return _with_columns(self.X, columns, change(_numbers(self.X, columns)), exact=True)
+        columns = self.measured()
+        return with_numbers(self.X, columns, change(numbers_in(self.X, columns)), exact=True)
 
     def _can_blend(self) -> bool:
-        return sparse.issparse(self.X) or self.is_text() or len(self._measured()) > 0
+        return sparse.issparse(self.X) or self.is_text() or len(self.measured()) > 0
 
     def is_text(self) -> bool:
         is_list = isinstance(self.X, list | tuple) or len(self.X.shape) == 1
@@ -167,22 +209,18 @@ class RawRows:
         """For each measured column, or for the whole of a sparse table."""
         return ~(self.numbers() < 0).any(axis=0)
 
-    def _measured(self) -> Indices:
-        if len(getattr(self.X, "shape", ())) != 2:
+    def measured(self) -> Indices:
+        """The columns of numbers, but for those that are taken for an encoder's categories."""
+        if sparse.issparse(self.X):
+            return np.arange(self.X.shape[1])
+        if not self.column_types():
             return np.arange(0)
-        if hasattr(self.X, "iloc"):
-            kinds = [_kind_of(column) for _, column in self.X.items()]
-        elif isinstance(self.X, np.ndarray):
-            kinds = [
-                (np.array(column.tolist()) if column.dtype == object else column).dtype.kind
-                for column in self.X.T
-            ]
-        else:
-            kinds = []
+        is_frame = hasattr(self.X, "iloc")
+        kinds = map(kind_of, (column for _, column in self.X.items()) if is_frame else self.X.T)
         columns = np.flatnonzero([kind in "fiu" for kind in kinds])
         if not self.categories:
             return columns
-        values = _numbers(self.X, columns).T
+        values = numbers_in(self.X, columns).T
         is_encoded = [np.isin(c[~np.isnan(c)], list(self.categories)).mean() > 0.5 for c in values]
         return columns[~np.array(is_encoded, dtype=bool)]
 
@@ -195,11 +233,11 @@ class RawRows:
         if self.is_text():
             texts = list(map(_spliced, first, last, share))
             return np.array(texts, dtype=object) if hasattr(self.X, "shape") else texts
-        columns = self._measured()
-        start, end = _numbers(first, columns), _numbers(last, columns)
+        columns = self.measured()
+        start, end = numbers_in(first, columns), numbers_in(last, columns)
         mixed = start + np.nan_to_num(end - start, posinf=0, neginf=0) * share[:, None]
         mixed = np.where(self._is_never_negative, np.abs(mixed), mixed)
-        return _with_columns(first, columns, mixed, exact=False)
+        return with_numbers(first, columns, mixed, exact=False)
 
 
 def categories_in(estimator: Any) -> frozenset[Any]:
@@ -243,45 +281,3 @@ def _spliced(first: str, last: str, share: float) -> str:
     opening, closing = first.split(), last.split()
     kept, skipped = round((1 - share) * len(opening)), round((1 - share) * len(closing))
     return " ".join(opening[:kept] + closing[skipped:])
-
-
-def _numbers(X: Any, columns: Indices) -> Floats:
-    if len(columns) == 0:
-        return np.zeros((row_count(X), 0))
-    if hasattr(X, "iloc"):
-        return np.asarray(X.iloc[:, columns].astype(np.float64))
-    return np.asarray(X[:, columns], dtype=np.float64)
-
-
-def _kind_of(column: Any) -> str:
-    """NumPy's kind for a DataFrame's column, which may be nullable or hold floats as objects."""
-    plain = getattr(column.dtype, "numpy_dtype", column.dtype)
-    if not isinstance(plain, np.dtype):
-        return "O"
-    return "f" if plain.kind == "O" and column.infer_objects().dtype.kind == "f" else plain.kind
-
-
-def _with_columns(X: Any, columns: Indices, values: Floats, *, exact: bool) -> Any:
-    """A copy of X with other values in some columns: `exact`, or rounded to each column's type."""
-
-    def typed(numbers: Floats, dtype: Any) -> Any:
-        is_whole = dtype.kind in "iu"
-        if exact:
-            return numbers
-        numbers = numbers.round() if is_whole else numbers
-        if isinstance(dtype, np.dtype):
-            return numbers.astype(dtype)
-        from pandas import array
-
-        return array(numbers, dtype=dtype)
-
-    if len(columns) == 0:
-        return X
-    if isinstance(X, np.ndarray):
-        copy = X.astype(np.float64 if exact and X.dtype != object else X.dtype)
-        copy[:, columns] = typed(values, X.dtype)
-        return copy
-    frame = X.reset_index(drop=True)
-    for column, numbers, dtype in zip(columns, values.T, X.dtypes.iloc[columns], strict=True):
-        frame.isetitem(int(column), typed(numbers, dtype))
-    return frame

@@ -18,6 +18,9 @@ NOTICEABLE_SHARE = DEFAULT_TOL
 PASSING_SHARE = 0.1
 # A wrapper adds up several scores, and a sigmoid is steeper in its middle than on average.
 WRAPPER_GAIN = 2.0
+# Far from X, only probes whose scores grow by less than this are judged: beyond, sigmoids underflow
+# and exponentials overflow. A wrapper's gain, and so its rounding, may grow as much.
+FAR_GROWTH = 4.0
 # LIBSVM's six digits. A file with fewer is damaged, not imprecise.
 COARSEST_UNIT = 5 * 10.0**-USUAL_DIGITS
 

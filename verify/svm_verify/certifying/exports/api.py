@@ -1,7 +1,5 @@
 """Is this export the model that was trained?"""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import astuple, replace
 from typing import Any
 
@@ -9,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.certifying.exports.comparing import JudgedOutput, Reference
-from svm_verify.certifying.exports.gaps import and_gaps, and_gaps_in_codes
 from svm_verify.certifying.exports.sides import (
     Estimator,
     Function,
@@ -19,7 +16,7 @@ from svm_verify.certifying.exports.sides import (
     side_of,
 )
 from svm_verify.certifying.exports.stages import Stage, Stages
-from svm_verify.certifying.exports.unused_values import with_unused_values
+from svm_verify.certifying.exports.unlike import Survey, survey
 from svm_verify.certifying.parts import PREDICT
 from svm_verify.certifying.raw_rows import RawRows
 from svm_verify.certifying.unwrapping import row_count
@@ -66,41 +63,27 @@ def certify_sides(source: Side, export: Side, X: Any, first_index: int | None = 
     with np.errstate(all="ignore"):
         reference = _reference(source, rows, export)
         result = _certify(reference, export)
-        far = None if result.failures else _failure_beyond(replace(reference, rows=rows), export)
-    if far is None:
-        return result
-    return replace(far, facts=result.facts | {"stage": far.facts["stage"]})
+        if result.failures:
+            return result
+        own = min(reference.own, DIAGNOSED_ROWS)
+        return _with_survey(result, survey(replace(reference, rows=rows), export, own), export)
 
 
-def _failure_beyond(reference: Reference, export: Side) -> Result | None:
-    """The result on rows unlike those of X, if the export fails there.
-
-    They are judged apart, since their large scores would widen every other row's allowance.
-    A side that does not take such rows is not held to them.
-    """
-    own = min(reference.own, DIAGNOSED_ROWS)
-    for rows, where in _unlike_rows(reference.rows, reference.source, own):
-        if rows is None:
-            continue
-        far = replace(reference, rows=rows, own=own)
-        with suppress(InputError):
-            if far.is_finite and any(one.finding.failed for one in far.judge(export)):
-                result = _certify(far, export)
-                note = f"It was found to differ only at probes {where}."
-                return replace(result, notes=(*result.notes, note))
-    return None
-
-
-def _unlike_rows(rows: RawRows, source: Side, count: int) -> Iterator[tuple[RawRows | None, str]]:
-    """The first `count` rows with each kind of probe that is unlike them, and that kind."""
-    yield rows.and_beyond(count), "outside the range of X"
-    yield rows.and_varied(count), "outside the range of X"
-    yield and_gaps(rows, source, count), "with missing values"
-    for gaps in and_gaps_in_codes(rows, source, count):
-        yield gaps, "with missing values"
-    if isinstance(source, Estimator):
-        for unused in with_unused_values(rows, source.fitted, count):
-            yield unused, "with words, categories or flags that X lacks"
+def _with_survey(result: Result, unlike: Survey, export: Side) -> Result:
+    """The result on X and the probes among its rows, with what the other probes showed."""
+    if unlike.failed:
+        reference, where = unlike.failed
+        far = _certify(reference, export, must_take=True)
+        notes = (*far.notes, f"It was found to differ only at probes {where}.")
+        return replace(far, notes=notes, facts=result.facts | {"stage": far.facts["stage"]})
+    kinds = "; ".join(["among the rows of X"] * bool(result.facts["probes"]) + [*unlike.agreed])
+    said = [f"It was asked at X and at probes {kinds}. No other rows were tried."]
+    if not kinds:
+        said = ["No probes could be made from these rows, so only they were asked."]
+    if refused := "; ".join(dict.fromkeys(unlike.refused)):
+        said.append(f"It refuses some probes that the model takes: those {refused}.")
+    probes = result.facts["probes"] + sum(unlike.agreed.values())
+    return replace(result, notes=(*result.notes, *said), facts=result.facts | {"probes": probes})
 
 
 def _reference(source: Side, rows: RawRows, export: Side) -> Reference:
@@ -130,14 +113,14 @@ def _classes_shown(listed: NDArray[Any] | None, labels: NDArray[Any] | None) -> 
     return listed if listed is not None and set(shown.tolist()) <= set(listed.tolist()) else shown
 
 
-def _certify(reference: Reference, export: Side) -> Result:
+def _certify(reference: Reference, export: Side, *, must_take: bool = False) -> Result:
     try:
         judged = reference.judge(export)
         findings = [one.finding for one in judged]
         findings += _missing(reference, export, findings)
     except InputError as error:
         # A function may be meant for other input. A file has to take what its model takes.
-        if isinstance(export, Function | Estimator):
+        if isinstance(export, Function | Estimator) and not must_take:
             raise
         message = f"it cannot take the rows that the model takes: {error}"
         judged, findings = [], [Finding("export.input", Status.FAIL, message)]
@@ -288,8 +271,6 @@ def _notes(
         f"Its {' and '.join(compared) or 'outputs'} were held to the model's. Whether that model "
         "is optimal is for certify to say."
     ]
-    if len(reference.classes) and row_count(reference.rows.X) == reference.own:
-        notes.append("No probes could be made from these rows, so only they were asked.")
     if "labels" in compared and (unseen := reference.classes[_unseen(reference)].tolist()):
         notes.append(f"No row tested the labels {unseen!r:.80}, which the model gave to none.")
     if any(one.noticeable for one in judged):

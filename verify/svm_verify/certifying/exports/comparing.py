@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from svm_verify.certifying.exports.known_values import known_to
 from svm_verify.certifying.exports.sides import (
     Core,
     Estimator,
@@ -94,7 +96,11 @@ class Reference:
 
     @cached_property
     def jittered_rows(self) -> Any:
-        return self.rows.changed(partial(self._jitter, seed=0))
+        """A number that marks a gap is exact, and would be no gap if it were moved."""
+        markers = [float(m) for m in known_to(self.source).markers if isinstance(m, Real)]
+        return self.rows.changed(
+            lambda v: np.where(np.isin(v, markers), v, self._jitter(v, seed=0))
+        )
 
     def _jitter(self, values: Floats, seed: int) -> Floats:
         return values * (1 + self.unit * np.random.default_rng(seed).choice([-1, 1], values.shape))
@@ -174,8 +180,10 @@ class Reference:
             f = sums.value + bias
             moved = np.abs(core.model.scores(jittered(core.jittered)) - f)
             error = score_rounding(self.unit, sums.most + np.abs(bias), moved)
-            noise = np.maximum(noise, (error / spread(f)).max(axis=1))
-            nearest = np.minimum(nearest, (np.abs(f) / spread(f)).min(axis=1))
+            # Far probes raise the scores' spread, but not that of a wrapper's bounded answers.
+            scale = np.minimum(spread(f), spread(f[: self.own]).max(axis=0))
+            noise = np.maximum(noise, (error / scale).max(axis=1))
+            nearest = np.minimum(nearest, (np.abs(f) / scale).min(axis=1))
         return FREE_SHARE + WRAPPER_GAIN * noise, nearest
 
     def _labels(self, name: str, labels: NDArray[Any]) -> JudgedOutput:

@@ -4,69 +4,63 @@ An imputer that is lost or stale changes no answer while the rows are complete.
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from svm_verify.certifying.exports.known_values import Known
 from svm_verify.certifying.exports.sides import Side, same_rows
 from svm_verify.certifying.raw_rows import SEGMENTS, RawRows
-from svm_verify.certifying.unwrapping import row_count
-from svm_verify.core.arrays import Floats, Indices
-from svm_verify.core.errors import InputError
+from svm_verify.core.arrays import Indices
 
 
-def and_gaps(rows: RawRows, source: Side, count: int) -> RawRows | None:
-    """The first `count` rows, then rows that lack numbers which the source fills in, if any."""
-    if sparse.issparse(rows.X) or not (width := rows.numbers().shape[1]):
-        return None
-    first, columns = rows.some(np.arange(1)), np.arange(width)
-    if not _fills(source, _blanked(first, 0, columns)):
-        # Each column costs a call, so a wide table is probed only if all of them are filled in.
-        alone = columns[: width if width <= SEGMENTS else 0, None]
-        columns = np.array([c[0] for c in alone if _fills(source, _blanked(first, 0, c))])
-    if not len(columns):
-        return None
-    return _blanked(_and_drawn(rows, count), count, columns)
+def with_gaps(rows: RawRows, source: Side, known: Known, count: int) -> Iterator[RawRows]:
+    """The first `count` rows, then rows that lack a value which the source fills in.
+
+    Each type of column gets a table of its own, since a gap changes some types.
+    """
+    first, types = rows.some(np.arange(1)), np.array(list(map(str, rows.column_types())))
+    for marker in {repr(marker): marker for marker in (np.nan, *known.markers)}.values():
+        numbers = np.arange(0) if isinstance(marker, str) else rows.measured()
+        others = np.setdiff1d(np.arange(len(types)), rows.measured())[:SEGMENTS]
+        filled = np.union1d(
+            _filled(first, source, marker, numbers, known),
+            others[[_fills_category(first, source, marker, place) for place in others]],
+        )
+        for kind in np.unique(types[filled]):
+            places = filled[types[filled] == kind]
+            yield rows.and_drawn(count, SEGMENTS).with_cell(count, places, marker)
 
 
-def and_gaps_in_codes(rows: RawRows, source: Side, count: int) -> Iterator[RawRows]:
-    """The same for each column that looks like categories, as a small count may."""
-    first = rows.some(np.arange(1))
-    for place in rows.coded()[:SEGMENTS].tolist():
-        gap = first.with_number(place, 0, np.nan)
-        if _fills(source, gap) and not _ignores(source, gap, place):
-            yield _and_drawn(rows, count).with_number(place, count, np.nan)
+def _filled(first: RawRows, source: Side, marker: Any, columns: Indices, known: Known) -> Indices:
+    """Each guess costs a call, so a wide table's columns are tried only a branch at a time."""
+
+    def fills(places: Indices) -> bool:
+        return len(places) > 0 and bool(source.complete_cores(first.with_cell(0, places, marker).X))
+
+    if not len(columns) or fills(columns):
+        return columns
+    guesses = columns[:, None] if len(columns) <= SEGMENTS else _branches(first, columns, known)
+    return np.concatenate([columns[:0], *filter(fills, guesses)])
 
 
-def _and_drawn(rows: RawRows, count: int) -> RawRows:
-    drawn = np.random.default_rng(0).integers(row_count(rows.X), size=SEGMENTS)
-    return rows.some(np.concatenate([np.arange(count), drawn]))
+def _branches(first: RawRows, columns: Indices, known: Known) -> Iterator[Indices]:
+    """Which of these columns go to each branch. A nested one may name columns that X lacks."""
+    from sklearn.utils import _safe_indexing
+
+    places = np.arange(first.X.shape[1])[None]
+    if hasattr(first.X, "iloc"):
+        places = type(first.X)(places, columns=first.X.columns)
+    for names in known.branches:
+        with suppress(ValueError, LookupError):
+            yield np.intersect1d(columns, _safe_indexing(places, names, axis=1))
 
 
-def _ignores(source: Side, gap: RawRows, place: int) -> bool:
-    """Whether the source takes the gap for just another unknown category, and fills nothing in."""
-    unknown = gap.with_number(place, 0, float(np.nanmax(list(gap.categories))) + 1)
-    own, others = source.cores(gap.X), source.cores(unknown.X) if _fills(source, unknown) else []
-    return bool(others) and same_rows(own[0].rows, others[0].rows)
-
-
-def _blanked(rows: RawRows, count: int, columns: Indices) -> RawRows:
-    """After the first `count`, the rows take turns to lack one of these columns."""
-
-    def blank(numbers: Floats) -> Floats:
-        numbers, probes = numbers.copy(), len(numbers) - count
-        turns = np.arange(max(probes, len(columns)))
-        numbers[count + turns % probes, columns[turns % len(columns)]] = np.nan
-        return numbers
-
-    return replace(rows, X=rows.changed(blank))
-
-
-def _fills(source: Side, rows: RawRows) -> bool:
-    """Whether the source's SVMs get complete rows. Their answers mean nothing otherwise."""
-    try:
-        cores = source.cores(rows.X)
-    except InputError:
+def _fills_category(first: RawRows, source: Side, marker: Any, place: int) -> bool:
+    """Whether the source fills the gap in, and does not take it for just an unknown category."""
+    places = np.array([place])
+    if not (own := source.complete_cores(first.with_cell(0, places, marker).X)):
         return False
-    return bool(cores) and all(np.isfinite(core.rows.sum()) for core in cores)
+    others = source.complete_cores(first.with_cell(0, places, first.unknown_category(place)).X)
+    return not (others and same_rows(own[0].rows, others[0].rows))

@@ -81,6 +81,13 @@ class Side(ABC):
     def cores(self, X: Any) -> list[Core]:
         return []
 
+    def complete_cores(self, X: Any) -> list[Core]:
+        """Its SVMs, if they all get finite rows. Their answers mean nothing otherwise."""
+        with suppress(Exception):  # A step may refuse rows that we made up in any way.
+            cores = self.cores(X)
+            return cores if all(np.isfinite(core.rows.sum()) for core in cores) else []
+        return []
+
     def classes(self) -> NDArray[Any] | None:
         """Its labels, in the order of its columns: empty for a regression, None if not stated."""
         return None

@@ -1,0 +1,213 @@
+"""An export is held to its model at rows unlike those of X, and the report says at which."""
+
+from copy import deepcopy
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.datasets import load_iris
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
+
+from support.onnx_files import edit, export
+from svm_verify import certify_export
+
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("in_an_empty_folder")]
+TEXTS = ["red apple", "green apple pie", "red car", "green car tyre", "ripe pear", "fast van"] * 3
+FRUIT = [1, 1, 0, 0, 1, 0] * 3
+
+
+def table(width=3):
+    X = np.random.default_rng(0).normal(size=(80, width))
+    return X, X[:, 0] + X[:, 1] > 0
+
+
+def towns(dtype=object):
+    X, y = table()
+    names = np.array(["york", "bath", "york", "hull"])[np.arange(80) % 4]
+    frame = pd.DataFrame({"size": X[:, 0], "town": pd.Series(names, dtype=dtype)})
+    return frame, y ^ (names == "bath")
+
+
+def on_towns(*steps):
+    encoded = make_column_transformer((make_pipeline(*steps), ["town"]), remainder="passthrough")
+    return make_pipeline(encoded, SVC())
+
+
+def held(model, wrong, X, where):
+    """The model passes, and `wrong` fails at those probes although it agrees on X."""
+    assert np.allclose(wrong(X), model.decision_function(X))
+    assert where in " ".join((right := certify_export(model, model.decision_function, X)).notes)
+    result = certify_export(model, wrong, X)
+    assert (right.verdict, result.verdict) == ("pass", "fail")
+    assert where in result.notes[-1]
+    return result
+
+
+@pytest.mark.parametrize("svm", [SVC(), LinearSVC()])
+def test_a_clip_far_beyond_a_small_sample_is_held(svm):
+    X, y = table()
+    X[:4, 0] = [-300, 300, -200, 200]
+    steps = make_column_transformer((MinMaxScaler(clip=True), [0]), remainder="passthrough")
+    model = make_pipeline(steps, svm).fit(X, y)
+    lost = deepcopy(model)
+    lost[0].transformers_[0][1].clip = False
+    held(model, lost.decision_function, X[4:], "outside the range")
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+@pytest.mark.parametrize("marker", [np.nan, -999])
+def test_an_imputer_is_held_whatever_marks_a_gap(marker, form):
+    X, y = table()
+    model = make_pipeline(SimpleImputer(missing_values=marker), SVC()).fit(form(X), y)
+    stale = deepcopy(model)
+    stale[0].statistics_[1] += 1
+    held(model, stale.decision_function, form(X), "missing values")
+    X[::3, 1], stale[0].statistics_[1] = marker, model[0].statistics_[1] + 0.05
+    assert certify_export(model, stale.decision_function, form(X)).verdict == "fail"
+
+
+@pytest.mark.parametrize("form", [np.array, lambda X: pd.DataFrame(X).add_prefix("c")])
+def test_an_imputer_on_part_of_a_wide_table_is_held(form):
+    X, y = table(120)
+    X = form(X)
+    columns = list(X.columns[:2]) if hasattr(X, "columns") else slice(2)
+    steps = make_column_transformer((SimpleImputer(), columns), remainder="passthrough")
+    model = make_pipeline(steps, LinearSVC()).fit(X, y)
+    stale = deepcopy(model)
+    stale[0].transformers_[0][1].statistics_[1] += 1
+    held(model, stale.decision_function, X, "missing values")
+
+
+@pytest.mark.parametrize("dtype", [object, "category"])
+@pytest.mark.parametrize("marker", [np.nan, "?"])
+def test_an_imputer_of_categories_is_held(marker, dtype):
+    X, y = towns(dtype)
+    imputer = SimpleImputer(missing_values=marker, strategy="most_frequent")
+    model = on_towns(imputer, OneHotEncoder(handle_unknown="ignore")).fit(X, y)
+    stale = deepcopy(model)
+    stale[0].transformers_[0][1][0].statistics_[0] = "bath"
+    held(model, stale.decision_function, X, "missing values")
+
+
+def test_an_export_must_take_the_gaps_and_categories_that_its_model_was_fitted_for():
+    X, y = table()
+    model = make_pipeline(SimpleImputer(), SVC()).fit(X, y)
+    result = held(model, model[-1].decision_function, X, "missing values")
+    assert result.facts["stage"] == "SimpleImputer"
+
+    X, y = towns()
+    model = on_towns(OneHotEncoder()).fit(X, y)
+
+    def forgetful(Z):
+        return model.decision_function(Z) + [{"york": 0, "bath": 0}[town] for town in Z.town]
+
+    held(model, forgetful, X[X.town != "hull"], "that X lacks")
+
+
+def test_whole_numbers_need_not_hold_a_gap_and_the_report_says_so():
+    X, y = table()
+    model = make_pipeline(SimpleImputer(), SVC()).fit(X := (5 * X).astype(int), y)
+    result = certify_export(model, model[-1].decision_function, X)
+    assert result
+    assert "It refuses some probes that the model takes: those with missing" in result.notes[-1]
+
+
+def test_an_unknown_category_may_be_refused_but_not_mistaken():
+    X, y = towns()
+    model = on_towns(OneHotEncoder(handle_unknown="ignore")).fit(X, y)
+
+    def guessing(Z):
+        return model.decision_function(Z.assign(town=Z.town.where(Z.town.isin(X.town), "york")))
+
+    held(model, guessing, X, "unknown categories")
+    strict = certify_export(model, on_towns(OneHotEncoder()).fit(X, y), X)
+    assert strict
+    assert "those with unknown categories" in strict.notes[-1]
+
+
+@pytest.mark.parametrize("refuses", ["model", "export"])
+def test_probes_that_one_side_refuses_hide_no_others(refuses):
+    X, y = table()
+
+    def checked(Z):
+        assert Z[:, 1].max() <= 1.5 * X[:, 1].max()
+        return Z
+
+    def clipped(Z):
+        return svm.decision_function(np.c_[Z[:, 0].clip(X.min(), X.max()), Z[:, 1:]])
+
+    svm = LinearSVC().fit(X, y)
+    if refuses == "model":
+        held(make_pipeline(FunctionTransformer(checked), svm), clipped, X, "outside the range")
+    else:
+        held(svm, lambda Z: clipped(checked(Z)), X, "outside the range")
+
+
+def test_whole_numbers_that_a_frame_holds_as_objects_are_probed_as_such():
+    X, y = table()
+    model = SVC().fit(X := pd.DataFrame((5 * X).astype(int)).astype(object), y)
+    assert certify_export(model, lambda Z: model.decision_function(Z.astype(int)), X)
+    held(model, lambda Z: model.decision_function(Z.astype(int).clip(-15, 15)), X, "outside")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"lowercase": False}, {"token_pattern": r"\S+"}, {"binary": True}, {"strip_accents": None}],
+)
+def test_a_tokenizer_that_differs_only_on_other_spellings_fails(change):
+    model = make_pipeline(TfidfVectorizer(strip_accents="unicode"), LinearSVC()).fit(TEXTS, FRUIT)
+    other = deepcopy(model)
+    other[0].set_params(**change)
+    held(model, other.decision_function, TEXTS, "other spellings")
+
+
+@pytest.mark.parametrize("dtype", [bool, "boolean", object])
+def test_a_flag_is_given_no_category(dtype):
+    X, y = table()
+    X = pd.DataFrame({"size": X[:, 0], "town": np.arange(80) % 3 + 1, "flag": X[:, 1] > 0})
+    model = on_towns(OneHotEncoder(handle_unknown="ignore")).fit(X, y)
+
+    def typed(Z):
+        return model.decision_function(Z.astype({"flag": bool}))
+
+    assert certify_export(model, typed, X.astype({"flag": dtype}))
+
+
+def test_a_category_that_only_the_export_knows_is_probed():
+    X, y = towns()
+    model = on_towns(OneHotEncoder(handle_unknown="ignore")).fit(X, y)
+    renamed = on_towns(OneHotEncoder(handle_unknown="ignore")).fit(X.replace("hull", "hove"), y)
+    assert certify_export(model, renamed, X[X.town != "hull"]).verdict == "fail"
+
+
+@pytest.mark.peers
+def test_the_words_of_a_graph_are_probed_when_it_is_the_source():
+    from skl2onnx.common.data_types import StringTensorType
+
+    model = make_pipeline(TfidfVectorizer(lowercase=False), SVC()).fit(TEXTS, FRUIT)
+    types = {"initial_types": [("text", StringTensorType([None, 1]))]}
+    swap = {b"pear": b"van", b"van": b"pear"}
+    stale = edit("TfIdfVectorizer", "pool_strings", lambda words: [swap.get(w, w) for w in words])
+    source = export(model, TEXTS, path="source.onnx", **types)
+    assert certify_export(source, export(model, TEXTS, **types), TEXTS[:4])
+    assert certify_export(source, export(model, TEXTS, stale, **types), TEXTS[:4]).verdict == "fail"
+
+
+@pytest.mark.parametrize("svm", [LinearSVR(), SVR(kernel="poly")])
+def test_far_probes_raise_no_alarm_behind_an_exponential(svm):
+    X, y = load_iris(return_X_y=True)
+    model = TransformedTargetRegressor(svm, func=np.log1p, inverse_func=np.expm1).fit(X, y)
+    assert certify_export(model, lambda Z: model.predict(np.float32(Z)), X)
+
+
+@pytest.mark.peers
+def test_far_probes_take_no_allowance_from_scores_that_count_votes():
+    X, y = load_iris(return_X_y=True)
+    model = make_pipeline(MinMaxScaler(), SVC(kernel="poly", degree=5, coef0=1)).fit(X, y)
+    assert certify_export(model, export(model, X), X)

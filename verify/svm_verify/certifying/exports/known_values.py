@@ -1,0 +1,71 @@
+"""What a side's steps were fitted to take, whether or not X has any of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from svm_verify.certifying.exports.sides import Estimator, GraphFile, Side
+from svm_verify.certifying.raw_rows import steps_in
+from svm_verify.formats.models.onnx_model import fields_of
+
+CATEGORY_FIELDS = ("cats_strings", "cats_int64s", "keys_strings", "keys_int64s", "keys_floats")
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """A list for each vectorizer and for each encoded column, and each mark of a missing value.
+
+    `branches` are the columns that go through steps together, as a ColumnTransformer names them.
+    """
+
+    vocabularies: list[list[str]] = field(default_factory=list)
+    categories: list[list[Any]] = field(default_factory=list)
+    markers: list[Any] = field(default_factory=list)
+    branches: list[Any] = field(default_factory=list)
+    strips_accents: bool = False
+
+
+def known_to(side: Side) -> Known:
+    if isinstance(side, Estimator):
+        return _in_steps([vars(step) for step in steps_in(side.fitted)])
+    if isinstance(side, GraphFile):
+        return _in_nodes([fields_of(node) for node in side.graph.nodes])
+    return Known()
+
+
+def _in_steps(steps: list[dict[str, Any]]) -> Known:
+    return Known(
+        [list(step["vocabulary_"]) for step in steps if "vocabulary_" in step],
+        [np.ravel(own).tolist() for step in steps for own in step.get("categories_", ())],
+        [step["missing_values"] for step in steps if "missing_values" in step],
+        [branch[-1] for step in steps for branch in step.get("transformers_", ())],
+        any(step.get("strip_accents") for step in steps),
+    )
+
+
+def _in_nodes(nodes: list[dict[str, Any]]) -> Known:
+    replaced = {"imputed_value_floats": "float", "imputed_value_int64s": "int64"}
+    return Known(
+        [list(_ngrams(node)) for node in nodes if "pool_strings" in node],
+        [_decoded(node[name]) for node in nodes for name in CATEGORY_FIELDS if name in node],
+        [
+            node.get(f"replaced_value_{kind}", 0)
+            for node in nodes
+            for name, kind in replaced.items()
+            if name in node
+        ],
+    )
+
+
+def _ngrams(vectorizer: dict[str, Any]) -> Iterator[str]:
+    """The pool holds all the single words, then all the pairs, and so on."""
+    pool = _decoded(vectorizer["pool_strings"])
+    for n, (start, end) in enumerate(pairwise([*vectorizer["ngram_counts"], len(pool)]), start=1):
+        yield from (" ".join(pool[first : first + n]) for first in range(start, end, n))
+
+
+def _decoded(values: list[Any]) -> list[Any]:
+    return [value.decode() if isinstance(value, bytes) else value for value in values]

@@ -1,0 +1,145 @@
+"""Hold an export to its source at rows unlike those of X.
+
+Each kind is judged apart, since its scores would widen every other row's allowance. An export must
+take what its source was fitted to take. It may refuse values that we made up, and is then held to
+the rest.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from svm_verify.certifying.exports.comparing import Reference
+from svm_verify.certifying.exports.gaps import with_gaps
+from svm_verify.certifying.exports.known_values import known_to
+from svm_verify.certifying.exports.sides import Side
+from svm_verify.certifying.exports.unused_values import (
+    with_other_spellings,
+    with_unknown_categories,
+    with_unused_values,
+)
+from svm_verify.certifying.raw_rows import REACH, SEGMENTS, RawRows
+from svm_verify.certifying.unwrapping import row_count
+from svm_verify.core.arrays import Indices
+from svm_verify.core.errors import InputError
+from svm_verify.core.findings import Verdict, verdict_of
+from svm_verify.tolerances.exports import FAR_GROWTH
+
+# In ranges of X. A small sample of a skewed feature may show a thousandth of its range in training.
+FAR = (30.0, 1000.0)
+# A side that refuses a table is asked for halves of it, this many times at most.
+MOST_CALLS = 2 * SEGMENTS
+
+
+class Probes(NamedTuple):
+    """Some rows of X and then the probes, and what sets those apart."""
+
+    rows: RawRows | None
+    where: str
+    is_made_up: bool = True
+    is_far: bool = False
+
+
+@dataclass
+class Survey:
+    """How many probes of each kind the sides agree on, and the kinds that the export refuses.
+
+    It ends at the first kind that the export answers wrongly or must not refuse, which is `failed`.
+    """
+
+    agreed: dict[str, int] = field(default_factory=dict)
+    refused: list[str] = field(default_factory=list)
+    failed: tuple[Reference, str] | None = None
+
+
+def survey(reference: Reference, export: Side, own: int) -> Survey:
+    """`reference` has the rows of X alone, and the first `own` stand beside the probes."""
+
+    @lru_cache(maxsize=1)
+    def verdict(some: Reference) -> Verdict | None:
+        """None if the export refuses the rows."""
+        with suppress(InputError):
+            return verdict_of([one.finding for one in some.judge(export)])
+        return None
+
+    found = Survey()
+    for rows, where, is_made_up, is_far in _kinds(reference.rows, reference.source, export, own):
+        due = rows and replace(reference, rows=rows, own=own)
+        due = _without_wild_scores(due) if due and is_far else due
+        if not (due := due and _narrowed(due, lambda some: some.is_finite)):
+            continue
+        taken = _narrowed(due, lambda some: bool(verdict(some)))
+        if taken and verdict(taken) is Verdict.FAIL:
+            return replace(found, failed=(taken, where))
+        if taken and verdict(taken) is Verdict.PASS:
+            found.agreed[where] = found.agreed.get(where, 0) + row_count(taken.rows.X) - own
+        if taken is not due:
+            # An export cannot be blamed for a type of column that X does not have.
+            if not is_made_up and due.rows.column_types() == reference.rows.column_types():
+                return replace(found, failed=(due, where))
+            found.refused.append(where)
+    return found
+
+
+def _kinds(rows: RawRows, source: Side, export: Side, count: int) -> Iterator[Probes]:
+    known, outside = known_to(source), "outside the range of X"
+    yield Probes(rows.and_beyond(count), outside)
+    yield Probes(rows.and_varied(count), outside)
+    for gaps in with_gaps(rows, source, known, count):
+        yield Probes(gaps, "with missing values", is_made_up=False)
+    for unused in with_unused_values(rows, known, count):
+        yield Probes(unused, "with words, categories or flags that X lacks", is_made_up=False)
+    for unused in with_unused_values(rows, known_to(export), count, besides=known):
+        yield Probes(unused, "with words or categories that only the export knows")
+    for unknown in with_unknown_categories(rows, count):
+        yield Probes(unknown, "with unknown categories")
+    for texts in with_other_spellings(rows, known, count):
+        yield Probes(texts, "in other spellings")
+    ladder = np.geomspace(2 * REACH, FAR[-1], SEGMENTS)
+    yield Probes(rows.and_beyond(count, reach=ladder), outside, is_far=True)
+    for reach in FAR:
+        yield Probes(rows.and_far_in_each_column(count, reach), outside, is_far=True)
+
+
+def _without_wild_scores(probed: Reference) -> Reference | None:
+    """Keep the probes at which every SVM's scores are still of their usual size."""
+    if not (far := _narrowed(probed, lambda some: bool(some.source.complete_cores(some.rows.X)))):
+        return None
+    is_kept = np.ones(row_count(far.rows.X), dtype=bool)
+    for core in far.source.complete_cores(far.rows.X):
+        sizes = np.abs(core.model.scores(core.rows)).max(axis=1)
+        is_kept &= sizes <= FAR_GROWTH * sizes[: far.own].max()
+    if not is_kept[far.own :].any():
+        return None
+    return replace(far, rows=far.rows.some(np.flatnonzero(is_kept)), unit=FAR_GROWTH * far.unit)
+
+
+def _narrowed(reference: Reference, takes: Callable[[Reference], bool]) -> Reference | None:
+    """Keep the probes that a side `takes`, and the rows of X. None if no probe is left."""
+
+    def only(rows: Indices) -> Reference:
+        return replace(reference, rows=reference.rows.some(rows))
+
+    def is_taken(some: Reference) -> bool:
+        with suppress(InputError):
+            return takes(some)
+        return False
+
+    if is_taken(reference):
+        return reference
+    own, probes = np.split(np.arange(row_count(reference.rows.X)), [reference.own])
+    waiting, kept = deque([probes]), []
+    for _ in range(MOST_CALLS if is_taken(only(own)) else 0):
+        if not waiting:
+            break
+        # A few rows of X stand beside them, since the shape of one row's answers is ambiguous.
+        if is_taken(only(np.concatenate([own[:8], block := waiting.popleft()]))):
+            kept.append(block)
+        elif len(block) > 1:
+            waiting += np.array_split(block, 2)
+    return only(np.concatenate([own, *kept])) if kept else None

@@ -1,0 +1,102 @@
+"""Read and replace the cells of an array, a sparse table or a DataFrame.
+
+A copy keeps the table's kind and, where they can hold the new cells, its columns' types.
+"""
+
+from contextlib import suppress
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from svm_verify.certifying.unwrapping import row_count
+from svm_verify.core.arrays import Floats, Indices
+
+
+def with_column(X: Any, place: int, cells: list[Any]) -> Any:
+    """A copy of a dense table with other cells in one column."""
+    if not hasattr(X, "iloc"):
+        X = X.astype(object if X.dtype.kind == "U" else X.dtype)
+        X[:, place] = cells
+        return X
+    from pandas import Series
+
+    X = X.reset_index(drop=True)
+    column, dtype = Series(cells, dtype=object), X.dtypes.iloc[place]
+    if not hasattr(dtype, "categories") or column.dropna().isin(dtype.categories).all():
+        with suppress(TypeError, ValueError):  # Its type cannot hold the cells.
+            column = column.astype(dtype)
+    X.isetitem(place, column)
+    return X
+
+
+def with_cell(X: Any, rows: Indices, columns: Indices, cell: Any) -> Any:
+    """A copy of X that holds `cell` at each of these pairs of a row and a column."""
+    if not hasattr(X, "iloc"):
+        copy = X.astype(_type_holding(X.dtype, cell))
+        copy = copy.tolil() if sparse.issparse(X) else copy
+        copy[rows, columns] = cell
+        return type(X)(copy) if sparse.issparse(X) else copy
+    X = X.reset_index(drop=True)
+    for place in np.unique(columns).tolist():
+        column, is_set = X.iloc[:, place], np.isin(range(len(X)), rows[columns == place])
+        try:
+            X.isetitem(place, column.mask(is_set, cell))
+        except (TypeError, ValueError):
+            X.isetitem(place, column.astype(object).mask(is_set, cell))
+    return X
+
+
+def numbers_in(X: Any, columns: Indices) -> Floats:
+    if len(columns) == 0:
+        return np.zeros((row_count(X), 0))
+    if hasattr(X, "iloc"):
+        return np.asarray(X.iloc[:, columns].astype(np.float64))
+    return np.asarray(X[:, columns], dtype=np.float64)
+
+
+def kind_of(column: Any) -> str:
+    """NumPy's kind for a column, which may be nullable or hold numbers as objects."""
+    plain = getattr(column.dtype, "numpy_dtype", column.dtype)
+    if not isinstance(plain, np.dtype):
+        return "O"
+    is_real = plain.kind == "O" and all(isinstance(cell, Real) for cell in column)
+    return np.array(column.tolist()).dtype.kind if is_real else plain.kind
+
+
+def _type_holding(dtype: np.dtype[Any], cell: Any) -> Any:
+    if dtype.kind not in "fiub" or not isinstance(cell, Real):
+        return object
+    return dtype if dtype.kind == "f" or np.array(cell).astype(dtype) == cell else np.float64
+
+
+def with_numbers(X: Any, columns: Indices, values: Floats, *, exact: bool) -> Any:
+    """A copy of X with other values in some columns: `exact`, or rounded to each column's type."""
+
+    def typed(numbers: Floats, column: Any) -> Any:
+        if exact:
+            return numbers
+        if kind_of(column) in "iu":
+            numbers = numbers.round().astype(np.int64)
+        dtype = column.dtype
+        if isinstance(dtype, np.dtype):
+            return numbers.astype(dtype)
+        from pandas import array
+
+        return array(numbers, dtype=dtype)
+
+    if len(columns) == 0:
+        return X
+    if isinstance(X, np.ndarray):
+        copy = X.astype(np.float64 if exact and X.dtype != object else X.dtype)
+        for column, numbers in zip(columns, values.T, strict=True):
+            copy[:, column] = typed(numbers, X[:, column])
+        return copy
+    from pandas import DataFrame
+
+    # Setting columns one at a time would take a wide table seconds.
+    table = dict(enumerate(column for _, column in X.reset_index(drop=True).items()))
+    for column, numbers in zip(columns.tolist(), values.T, strict=True):
+        table[column] = typed(numbers, table[column])
+    return DataFrame(table).set_axis(X.columns, axis=1)
