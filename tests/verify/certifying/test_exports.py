@@ -28,6 +28,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     Binarizer,
     FunctionTransformer,
+    KBinsDiscretizer,
     MaxAbsScaler,
     MinMaxScaler,
     Normalizer,
@@ -966,3 +967,41 @@ def test_a_graph_may_not_mislabel_classes_that_no_row_gets(zipmap, labels):
     assert certify_export(model, export(model, X, zipmap=zipmap), near)
     path = export(model, X, edit(SVM, "classlabels_ints", lambda _: labels), zipmap=zipmap)
     assert certify_export(model, path, near).verdict == "inconclusive"
+
+
+def test_a_function_is_not_granted_rounding_that_nothing_bears_out():
+    X, y = data("wine")
+    model = SVC(kernel="linear").fit(X, y == 1)
+    assert certify_export(model, lambda Z: model.predict(np.float32(Z)), X)
+    moved = certify_export(model, lambda Z: model.decision_function(Z) > 0.05, X)
+    assert moved.verdict == "inconclusive"
+
+
+def test_a_row_that_float32_moves_to_another_bin_is_no_failure():
+    X, y = data("wine")
+    model = make_pipeline(KBinsDiscretizer(4), SVC()).fit(X, y)
+    assert certify_export(model, model.decision_function, X)
+    rounded = certify_export(model, lambda Z: model.decision_function(np.float32(Z)), X)
+    assert rounded.verdict == "inconclusive"
+
+
+@pytest.mark.peers
+def test_the_svm_is_not_blamed_for_other_bins():
+    X, y = data("wine")
+    X = X[:, [0, 1, 2, 4, 6, 9, 12]].astype(np.float32).astype(float)
+    model = scaled(KBinsDiscretizer(4, encode="onehot-dense"), SVC()).fit(X, y)
+    assert named(certify_export(model, export(model, X), X))[0] == "KBinsDiscretizer"
+
+
+def test_a_layout_that_may_surprise_is_noted():
+    X, y = data("named")
+    model = SVC().fit(X, y)
+    numbered = certify_export(model, lambda Z: model.classes_.searchsorted(model.predict(Z)), X)
+    assert "it says 0 for 'setosa'" in " ".join(numbered.notes)
+    model.fit(X, y == "virginica")
+    for sign in (1, -1):
+        both = certify_export(
+            model, lambda Z, s=sign: np.outer(model.decision_function(Z), [s, -s]), X
+        )
+        assert both
+        assert ("f and −f" in " ".join(both.notes)) == (sign == 1)

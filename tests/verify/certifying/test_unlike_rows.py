@@ -8,10 +8,11 @@ import pytest
 from scipy import sparse
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.datasets import load_iris
+from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, OrdinalEncoder
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from support.onnx_files import edit, export
@@ -211,3 +212,121 @@ def test_far_probes_take_no_allowance_from_scores_that_count_votes():
     X, y = load_iris(return_X_y=True)
     model = make_pipeline(MinMaxScaler(), SVC(kernel="poly", degree=5, coef0=1)).fit(X, y)
     assert certify_export(model, export(model, X), X)
+
+
+@pytest.mark.parametrize("method", ["predict", "decision_function"])
+def test_an_export_that_takes_its_categories_from_the_batch_fails(method):
+    X, y = towns()
+    model = on_towns(OrdinalEncoder()).fit(X, y)
+
+    def served(Z):
+        return getattr(model[-1], method)(np.c_[Z.town.astype("category").cat.codes, Z["size"]])
+
+    assert (served(X) == getattr(model, method)(X)).all()
+    result = certify_export(model, served, X)
+    assert (result.verdict, result.failures[0].mistake) == ("fail", "batch")
+
+
+def test_a_gap_that_is_filled_from_the_batch_fails():
+    X = np.random.default_rng(0).poisson(1.2, (200, 2)).astype(float)
+    model = make_pipeline(SimpleImputer(strategy="median"), SVC()).fit(X, X[:, 0] > X[:, 1])
+
+    def served(Z):
+        return model.decision_function(np.where(np.isnan(Z), np.nan_to_num(np.nanmedian(Z, 0)), Z))
+
+    assert "asked alone" in held(model, served, X, "missing values").notes[-1]
+
+
+def test_one_rows_answers_may_have_any_shape_and_a_model_may_depend_on_its_batch():
+    X, y = load_iris(return_X_y=True)
+    model = SVC().fit(X, y)
+    assert certify_export(model, lambda Z: np.squeeze(model.decision_function(Z)), X)
+    centred = make_pipeline(FunctionTransformer(lambda Z: Z - Z.min(axis=0).round(-1)), SVC())
+    assert certify_export(centred.fit(X + 4, y), centred.decision_function, X + 4)
+
+
+def test_an_amount_that_is_mostly_0_is_no_code():
+    X, y = table()
+    X = pd.DataFrame({"town": y * 1, "gain": (1000 * X[:, 2] - 500).clip(0).astype(int)})
+    model = on_towns(OneHotEncoder()).fit(X, X.gain > 0)
+
+    def capped(Z):
+        return model.decision_function(Z.assign(gain=Z.gain.clip(upper=X.gain.max())))
+
+    result = held(model, capped, X, "outside the range")
+    assert result.notes[-2].startswith("One probe at which it differs has column gain = ")
+
+
+def test_columns_that_share_codes_are_each_held_to_their_own():
+    X = np.random.default_rng(0).integers([3, 6], size=(200, 2))
+    model = make_pipeline(OneHotEncoder(), SVC()).fit(X, X[:, 1] % 2)
+
+    def swapped(Z):
+        return model.decision_function(np.c_[Z[:, 0], np.array([0, 1, 2, 4, 3, 5])[Z[:, 1]]])
+
+    held(model, swapped, X[X[:, 1] < 3], "that X lacks")
+
+
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        lambda text: text.replace("-", ""),
+        lambda text: text.replace("'", ""),
+        lambda text: text.partition("\n")[0],
+        lambda text: text[:4096],
+    ],
+)
+def test_texts_are_probed_with_every_mark_and_at_length(prepare):
+    model = make_pipeline(TfidfVectorizer(), LinearSVC()).fit(TEXTS, FRUIT)
+    held(model, lambda Z: model.decision_function(map(prepare, Z)), TEXTS, "other spellings")
+
+
+def test_a_zero_that_is_taken_for_a_gap_fails():
+    X, y = table()
+    model = make_pipeline(SimpleImputer(), SVC()).fit(X := X + 1, y)
+    held(model, lambda Z: model.decision_function(np.where(Z == 0, np.nan, Z)), X, "with zeros")
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+def test_dates_are_moved(zone):
+    X = pd.DataFrame({"day": pd.bdate_range("2020-01-01", periods=60, tz=zone)})
+    weekday = FunctionTransformer(lambda Z: Z.day.dt.dayofweek.to_frame())
+    model = make_pipeline(weekday, LinearSVC()).fit(X, X.day.dt.dayofweek > 2)
+
+    def sunday_first(Z):
+        return model[-1].decision_function((Z.day.dt.strftime("%w").astype(int) - 1).to_frame())
+
+    held(model, sunday_first, X, "other dates")
+
+
+def test_the_keys_of_dictionaries_are_probed():
+    X, y = towns()
+    model = make_pipeline(DictVectorizer(sparse=False), SVC()).fit(X := X.to_dict("records"), y)
+    stale = deepcopy(model)
+    del stale[0].vocabulary_["town=hull"]
+    stale[0].vocabulary_["town=hove"] = model[0].vocabulary_["town=hull"]
+    held(model, stale.decision_function, [x for x in X if x["town"] != "hull"], "that X lacks")
+
+
+@pytest.mark.peers
+def test_a_graph_that_takes_dictionaries_is_judged():
+    from skl2onnx.common.data_types import DictionaryType, FloatTensorType, StringTensorType
+
+    X, y = table()
+    X = [dict(zip("abc", row, strict=True)) for row in X.tolist()]
+    model = make_pipeline(DictVectorizer(sparse=False), SVC()).fit(X, y)
+    types = [("X", DictionaryType(StringTensorType([1]), FloatTensorType([1])))]
+    assert certify_export(model, export(model, X, initial_types=types), X)
+    moved = edit("SVMClassifier", "rho", lambda rho: rho + 0.1)
+    assert certify_export(model, export(model, X, moved, initial_types=types), X).verdict == "fail"
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_probes_of_counts_are_whole_and_those_of_flags_are_flags(form):
+    counts = np.random.default_rng(0).poisson(2, (200, 40))
+    y = counts[:, 0] > counts[:, 1]
+    model = LinearSVC().fit(X := form(counts), y)
+    assert certify_export(model, lambda Z: model.decision_function(Z.astype(int)), X)
+    model.fit(X := form(1.0 * (counts > 1)), y)
+    assert certify_export(model, lambda Z: model.decision_function(Z != 0), X)
+    assert certify_export(model, lambda Z: model.decision_function(Z) > 0.2, X).verdict == "fail"

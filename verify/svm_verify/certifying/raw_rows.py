@@ -1,7 +1,7 @@
 """Make new raw rows from the user's: between two of them, close to the boundary, and beyond them.
 
-They must be valid input, so a category or a missing value is never blended, and a column that is
-never negative stays so.
+They must be valid input, so a category, a flag or a missing value is never blended, whole numbers
+stay whole, and a column that is never negative stays so.
 """
 
 from collections.abc import Callable, Hashable, Iterator
@@ -24,6 +24,7 @@ from svm_verify.certifying.raw_tables import (
 from svm_verify.certifying.unwrapping import row_count, some_rows
 from svm_verify.core.arrays import Floats, Indices, Rows, dense
 from svm_verify.core.errors import InputError
+from svm_verify.core.findings import first_few
 from svm_verify.tolerances.bar import FLOAT32_UNIT, rounding
 
 SEGMENTS = 96
@@ -35,6 +36,9 @@ OFF_GRID = 0.9973
 REACH = 1.5
 # Columns or words share a probe only beyond this many, since each may hide the others.
 MOST_PROBES = 1024
+# With fewer ones than this, a column of 0 and 1 may well be a count.
+FLAG_ONES = 20
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +117,7 @@ class RawRows:
         added = min(len(turns), MOST_PROBES)
         drawn = self.and_drawn(count, added).X
         moved = numbers_in(drawn, columns).copy()
-        steps = OFF_GRID * reach * np.outer(ranges, [1, -1]).ravel()
+        steps = OFF_GRID * reach * np.outer(ranges * ~self._is_flag, [1, -1]).ravel()
         moved[count + turns % added, turns // 2] += steps
         moved = np.where(self._is_never_negative, np.abs(moved), moved)
         return type(self)(with_numbers(drawn, columns, moved, exact=False), self.categories)
@@ -136,7 +140,7 @@ class RawRows:
         steps = OFF_GRID * sparse.vstack([unmoved, marks, usual_size(table) * marks])
         X, columns = self.and_drawn(count, 2 * SEGMENTS).X, self.measured()
         if is_sparse:
-            return type(self)(type(self.X)(X + steps), self.categories)
+            return type(self)(self._stored(X + steps), self.categories)
         raised = numbers_in(X, columns) + steps.toarray()
         return type(self)(with_numbers(X, columns, raised, exact=False), self.categories)
 
@@ -176,6 +180,20 @@ class RawRows:
         column = getattr(self.X, "iloc", self.X)[:, place].tolist()
         return [cell if isinstance(cell, Hashable) else None for cell in column]
 
+    def shown(self, row: int, count: int) -> str:
+        """One row for a message: first its cells that are least like the first `count` rows'."""
+        if not self.column_types():
+            return f"{next(iter(self.some(np.array([row])).X))!r:.200}"
+        table = self.some(np.append(np.arange(count), row)).X
+        if sparse.issparse(table):
+            names = table[[-1]].indices
+            table = table[:, names].toarray()
+        else:
+            names = getattr(table, "columns", range(table.shape[1]))
+        columns = np.asarray(table, dtype=object).T.tolist()
+        order = sorted(range(len(columns)), key=lambda place: -_novelty(*columns[place][::-1]))
+        return first_few([f"column {names[i]} = {columns[i][-1]!r:.80}" for i in order], 4)
+
     def unknown_category(self, place: int) -> Any:
         """A value that no encoder knows, of the same kind as those in a column."""
         if self.categories and not any(isinstance(cell, str) for cell in self.cells(place)):
@@ -209,6 +227,24 @@ class RawRows:
         """For each measured column, or for the whole of a sparse table."""
         return ~(self.numbers() < 0).any(axis=0)
 
+    @cached_property
+    def _is_flag(self) -> Any:
+        """Whether a measured column, or the whole of a sparse table, holds only 0 and 1."""
+        numbers = self.numbers()
+        is_binary = ((numbers == 0) | (numbers == 1) | np.isnan(numbers)).all(axis=0)
+        is_stated = sparse.issparse(self.X) and self.X.dtype == bool
+        return is_stated | (is_binary & ((numbers == 1).sum(axis=0) >= FLAG_ONES))
+
+    def _stored(self, table: Any) -> Any:
+        """A sparse table of X's kind, with whole numbers or flags if X has those."""
+        table = sparse.csr_array(table, dtype=np.float64)
+        if self._is_flag or self.X.dtype.kind in "iu":
+            whole = np.floor(table.data + _dither(table.indices))
+            table.data = whole.clip(0, 1) if self._is_flag else whole
+            table.eliminate_zeros()
+            table = table.astype(self.X.dtype)
+        return type(self.X)(table)
+
     def measured(self) -> Indices:
         """The columns of numbers, but for those that are taken for an encoder's categories."""
         if sparse.issparse(self.X):
@@ -221,7 +257,9 @@ class RawRows:
         if not self.categories:
             return columns
         values = numbers_in(self.X, columns).T
-        is_encoded = [np.isin(c[~np.isnan(c)], list(self.categories)).mean() > 0.5 for c in values]
+        # Each value counts once, since an amount that is mostly 0 is no code.
+        distinct = (np.unique(column[~np.isnan(column)]) for column in values)
+        is_encoded = [2 * np.isin(c, list(self.categories)).sum() > len(c) for c in distinct]
         return columns[~np.array(is_encoded, dtype=bool)]
 
     def _between(self, starts: Indices, ends: Indices, share: Floats) -> Any:
@@ -229,7 +267,7 @@ class RawRows:
         first, last = some_rows(self.X, starts), some_rows(self.X, ends)
         if sparse.issparse(self.X):
             mixed = first.multiply(1 - share[:, None]) + last.multiply(share[:, None])
-            return type(self.X)(abs(mixed) if self._is_never_negative else mixed)
+            return self._stored(abs(mixed) if self._is_never_negative else mixed)
         if self.is_text():
             texts = list(map(_spliced, first, last, share))
             return np.array(texts, dtype=object) if hasattr(self.X, "shape") else texts
@@ -237,6 +275,8 @@ class RawRows:
         start, end = numbers_in(first, columns), numbers_in(last, columns)
         mixed = start + np.nan_to_num(end - start, posinf=0, neginf=0) * share[:, None]
         mixed = np.where(self._is_never_negative, np.abs(mixed), mixed)
+        flags = np.flatnonzero(self._is_flag)
+        mixed[:, flags] = np.where(share[:, None] > _dither(flags), end[:, flags], start[:, flags])
         return with_numbers(first, columns, mixed, exact=False)
 
 
@@ -272,6 +312,20 @@ def usual_size(rows: Rows) -> float:
     sizes = np.abs(rows if isinstance(rows, np.ndarray) else rows.data)
     sizes = sizes[sizes > 0]
     return float(np.median(sizes)) if len(sizes) else 1.0
+
+
+def _novelty(cell: Any, *others: Any) -> int:
+    """2 for a number outside the others' range or another new value, 1 within, and 0 if not new."""
+    if repr(cell) in map(repr, others):
+        return 0
+    numbers = [other for other in others if isinstance(other, float | int)]
+    is_number = isinstance(cell, float | int) and bool(numbers)
+    return 1 if is_number and np.nanmin(numbers) <= cell <= np.nanmax(numbers) else 2
+
+
+def _dither(columns: Indices) -> Floats:
+    """A fraction for each column, so that whole numbers change one at a time along a segment."""
+    return 0.05 + 0.9 * (columns * GOLDEN_RATIO % 1)
 
 
 def _spliced(first: str, last: str, share: float) -> str:

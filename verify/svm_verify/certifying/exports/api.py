@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from svm_verify.certifying.exports.alone import Alone
 from svm_verify.certifying.exports.comparing import JudgedOutput, Reference
 from svm_verify.certifying.exports.sides import (
     Estimator,
@@ -23,7 +24,7 @@ from svm_verify.certifying.unwrapping import row_count
 from svm_verify.core.arrays import Indices
 from svm_verify.core.errors import InputError, about
 from svm_verify.core.evidence import NOT_A_CLASS
-from svm_verify.core.findings import Finding, Result, Status, any_failed, blame, verdict_of
+from svm_verify.core.findings import Finding, Result, Status, Verdict, any_failed, blame, verdict_of
 from svm_verify.core.link import LaplaceNoise, Sigmoids
 from svm_verify.core.mistakes import Mistake
 from svm_verify.core.task import NO_CLASSES, SIGNS
@@ -66,18 +67,21 @@ def certify_sides(source: Side, export: Side, X: Any, first_index: int | None = 
         if result.failures:
             return result
         own = min(reference.own, DIAGNOSED_ROWS)
-        return _with_survey(result, survey(replace(reference, rows=rows), export, own), export)
+        return _with_survey(result, survey(replace(reference, rows=rows), export, own))
 
 
-def _with_survey(result: Result, unlike: Survey, export: Side) -> Result:
+def _with_survey(result: Result, unlike: Survey) -> Result:
     """The result on X and the probes among its rows, with what the other probes showed."""
     if unlike.failed:
-        reference, where = unlike.failed
-        far = _certify(reference, export, must_take=True)
-        notes = (*far.notes, f"It was found to differ only at probes {where}.")
+        reference, asked, where = unlike.failed
+        far = _certify(reference, asked, must_take=True)
+        notes = (*far.notes, f"It was found to differ only {where}.")
         return replace(far, notes=notes, facts=result.facts | {"stage": far.facts["stage"]})
     kinds = "; ".join(["among the rows of X"] * bool(result.facts["probes"]) + [*unlike.agreed])
-    said = [f"It was asked at X and at probes {kinds}. No other rows were tried."]
+    said = [
+        f"It was asked at X and at probes {kinds}. No other rows were tried, such as negative "
+        "values in a column that has none."
+    ]
     if not kinds:
         said = ["No probes could be made from these rows, so only they were asked."]
     if refused := "; ".join(dict.fromkeys(unlike.refused)):
@@ -117,7 +121,7 @@ def _certify(reference: Reference, export: Side, *, must_take: bool = False) -> 
     try:
         judged = reference.judge(export)
         findings = [one.finding for one in judged]
-        findings += _missing(reference, export, findings)
+        findings += _missing(reference, export.origin, findings)
     except InputError as error:
         # A function may be meant for other input. A file has to take what its model takes.
         if isinstance(export, Function | Estimator) and not must_take:
@@ -125,7 +129,10 @@ def _certify(reference: Reference, export: Side, *, must_take: bool = False) -> 
         message = f"it cannot take the rows that the model takes: {error}"
         judged, findings = [], [Finding("export.input", Status.FAIL, message)]
     stages, stage = Stages(_few_rows(reference, judged), export), None
-    if _other_type(reference, export):
+    is_noticeable = any(one.noticeable for one in judged)
+    if isinstance(export, Alone):
+        stage = Stage("the input", Mistake.BATCH, "its answer depends on the other rows in a call")
+    elif _other_type(reference, export):
         stage = Stage("the SVM", Mistake.LAYOUT, "the export states another type of SVM")
     elif any_failed(findings):
         # Where an output is only missing, the sides agree under any guess at a mistake.
@@ -133,9 +140,13 @@ def _certify(reference: Reference, export: Side, *, must_take: bool = False) -> 
         stage = stages.other_numbers() if only_lacks else stages.first_difference()
         if only_lacks and findings[-1].check == "export.classes" and findings[-1].failed:
             stage = Stage("the classes", Mistake.GRAPH_ORDER, "one that no row gets is renamed")
-    elif any(one.noticeable for one in judged) and (stage := stages.not_rounding()):
+    elif is_noticeable and (stage := stages.not_rounding()):
         message = "its answers differ, and its numbers show that rounding is not why"
         findings.append(Finding("export.numbers", Status.FAIL, message))
+    elif is_noticeable and verdict_of(findings) is Verdict.PASS and stages.is_unexplained():
+        message = "its answers differ, by no more than float32 sums could, but it hides its numbers"
+        cause = "a fault could explain this too: give the exported file, or scale the features"
+        findings.append(Finding("export.numbers", Status.INCONCLUSIVE, message, cause=cause))
     elif stage := stages.unreached():
         message = "its SVM gives other scores at support vectors or features that X does not reach"
         findings.append(Finding("export.numbers", Status.FAIL, message))
@@ -265,7 +276,12 @@ def _notes(
     reference: Reference, judged: list[JudgedOutput], findings: list[Finding], *, has_stage: bool
 ) -> list[str]:
     if any_failed(findings):
-        return [] if has_stage else ["No known mistake explains the difference."]
+        wrong = np.flatnonzero(np.any([one.wrong for one in judged if one.finding.failed], axis=0))
+        notes = [] if has_stage else ["No known mistake explains the difference."]
+        if len(wrong) and wrong[0] >= reference.own:
+            shown = reference.rows.shown(int(wrong[0]), min(reference.own, DIAGNOSED_ROWS))
+            notes.append(f"One probe at which it differs has {shown}.")
+        return notes
     compared = [kind for kind in KINDS if any(f.check == f"export.{kind}" for f in findings)]
     notes = [
         f"Its {' and '.join(compared) or 'outputs'} were held to the model's. Whether that model "
@@ -273,7 +289,8 @@ def _notes(
     ]
     if "labels" in compared and (unseen := reference.classes[_unseen(reference)].tolist()):
         notes.append(f"No row tested the labels {unseen!r:.80}, which the model gave to none.")
-    if any(one.noticeable for one in judged):
+    notes += dict.fromkeys(one.remark for one in judged if one.remark)
+    if any(one.noticeable for one in judged) and verdict_of(findings) is Verdict.PASS:
         notes.append(
             "Some answers differ by more than a thousandth of their spread. The export's rounding "
             "explains that; centred and scaled features would lower it."

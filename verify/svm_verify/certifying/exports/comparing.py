@@ -43,6 +43,9 @@ from svm_verify.tolerances.probabilities import COUPLING_ERROR
 Mask = NDArray[np.bool_]
 # Inside a wrapper, a changed vote can bring only one of the leading classes to the top.
 CONTENDERS = 3
+F_FIRST = (
+    "Its two columns of scores are f and −f, so the larger is not that of the predicted class."
+)
 TOO_COARSE = "rounding in the export could explain this: centre and scale the features"
 
 
@@ -54,14 +57,19 @@ class DueTable(NamedTuple):
     scale: Floats | float
     # What is allowed beside rounding.
     extra: Floats | float = 0.0
+    remark: str = ""
 
 
 class JudgedOutput(NamedTuple):
-    """The finding on one output, the rows at fault, and whether it differs noticeably."""
+    """The finding on one output, the rows that differ most, and whether they do noticeably.
+
+    The `remark` names a layout that agrees, but that a reader might not expect.
+    """
 
     finding: Finding
     wrong: Mask
     noticeable: bool = False
+    remark: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +111,12 @@ class Reference:
         )
 
     def _jitter(self, values: Floats, seed: int) -> Floats:
-        return values * (1 + self.unit * np.random.default_rng(seed).choice([-1, 1], values.shape))
+        """The first draw goes the way that float32 rounds, which may be over a bin's edge."""
+        signs = np.random.default_rng(seed).choice([-1, 1], values.shape)
+        if seed == 0:
+            rounded = np.sign((values.astype(np.float32) - values) * values)
+            signs = np.where(np.abs(rounded) == 1, rounded, signs)
+        return values * (1 + self.unit * signs)
 
     @cached_property
     def labels(self) -> Indices | None:
@@ -210,7 +223,10 @@ class Reference:
 
         def under(share: Floats) -> Finding:
             rows = np.flatnonzero(wrong(share))
-            message = f"{name!r} has the model's labels, but for {differs.sum()} within rounding"
+            message = (
+                f"{name!r} has the model's labels, but for {differs[: self.own].sum():,} rows and "
+                f"{differs[self.own :].sum():,} probes within rounding"
+            )
             if not differs.any():
                 message = f"{name!r} has the model's labels"
             if len(rows):
@@ -223,9 +239,17 @@ class Reference:
             return within("export.labels", len(rows), 0, message)
 
         capped = np.minimum(noise, PASSING_SHARE)
-        noticeable = bool((nearest[differs] > NOTICEABLE_SHARE).any())
+        beyond = differs & (nearest > NOTICEABLE_SHARE)
         finding = graded(under(capped), under(noise), TOO_COARSE)
-        return JudgedOutput(finding, wrong(capped), noticeable)
+        worst = wrong(capped) if finding.failed else wrong(capped) | beyond
+        return JudgedOutput(finding, worst, bool(beyond.any()), self._numbering(labels, given))
+
+    def _numbering(self, labels: NDArray[Any], given: Indices) -> str:
+        pairs = zip(labels.tolist(), self.classes[given].tolist(), strict=True)
+        for label, own in pairs if (given != NOT_A_CLASS).all() else ():
+            if label != own and str(label) != str(own):
+                return f"It numbers the classes from 0: it says {label!r} for {own!r}."
+        return ""
 
     def _whole_or_columns(
         self, table: OutputTable, export: Side, has_labels: bool
@@ -281,8 +305,10 @@ class Reference:
         finding = graded(
             under(error, excused), under(least_error, explained + due.extra), TOO_COARSE
         )
-        noticeable = bool((error > NOTICEABLE_SHARE * due.scale).any())
-        return JudgedOutput(finding, np.asarray((error > excused).any(axis=1)), noticeable)
+        beyond = (error > NOTICEABLE_SHARE * due.scale + due.extra).any(axis=1)
+        wrong = np.asarray((error > excused).any(axis=1))
+        worst = wrong if finding.failed else wrong | beyond
+        return JudgedOutput(finding, worst, bool(beyond.any()), due.remark)
 
     @staticmethod
     def _beside_votes(due: DueTable, error: Floats, undecided: Mask) -> Floats:
@@ -307,7 +333,9 @@ class Reference:
                 yield DueTable("scores", np.hstack([1 - scores, scores]), scale)
             if count == 2 and scores.shape[1] == 1:
                 for sign in export.first_column_signs():
-                    yield DueTable("scores", sign * scores * [1, -1], scale)
+                    yield DueTable(
+                        "scores", sign * scores * [1, -1], scale, remark=F_FIRST * (sign > 0)
+                    )
             if has_labels and p is None and len(self.cores) == count == scores.shape[1]:
                 # skl2onnx divides a one-against-rest wrapper's scores by their sum. That may
                 # reverse their order, so it will do only beside labels.

@@ -113,6 +113,19 @@ class Side(ABC):
         return (-1,)
 
 
+class Wrapped(Side):
+    """An export that is asked in another way."""
+
+    export: Side
+
+    @property
+    def origin(self) -> Side:
+        return self.export.origin
+
+    def first_column_signs(self) -> tuple[int, ...]:
+        return self.export.first_column_signs()
+
+
 def side_of(thing: Any) -> Side:
     if isinstance(thing, str | os.PathLike):
         read = read_graph_or_model(thing)

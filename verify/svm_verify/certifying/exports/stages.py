@@ -28,6 +28,7 @@ from svm_verify.certifying.exports.sides import (
     GraphFile,
     ModelFile,
     Side,
+    Wrapped,
     same_rows,
 )
 from svm_verify.certifying.exports.unreached import false_twins
@@ -115,6 +116,24 @@ class Stages:
         is_alike = len(self.reference.cores) == len(self._cores) and widths[0] == widths[1]
         return self._other_rows() if is_alike else None
 
+    def is_unexplained(self) -> bool:
+        """Whether nothing bears out that a noticeable difference is rounding.
+
+        An export that hides its numbers must answer as the model does on rows in float32.
+        """
+        if self._cores:
+            return False
+        rows, answered = self.reference.rows, _Answered(self.export, self._outputs)
+        rounded = [rows.changed(lambda values: values.astype(np.float32).astype(np.float64))]
+        if all(dtype.kind in "fiu" for dtype in rows.column_types()) and not rows.categories:
+            rounded += [rows.X.astype(np.float32)] if rows.column_types() else []
+        for X in rounded:
+            with suppress(InputError):
+                judged = replace(self.reference, rows=replace(rows, X=X)).judge(answered)
+                if not any(one.noticeable or one.finding.failed for one in judged):
+                    return False
+        return True
+
     def unreached(self) -> Stage | None:
         """An SVM that agrees on the rows, but gives other scores where they do not reach."""
         if not (pair := false_twins(self.reference.cores, self._cores, self.reference.unit)):
@@ -196,14 +215,15 @@ class Stages:
                 return Stage("the input", Mistake.LAYOUT, how)
         return None
 
-    def _other_rows(self) -> Stage | None:
+    def _other_rows(self, *, exactly: bool = False) -> Stage | None:
         """The export's SVM gets other rows. Blame the first step whose output it never computes."""
         own, X = self.reference.cores, self.reference.rows.X
+        own = [replace(core, jittered=None) for core in own] if exactly else own
         is_fed = (any(core.gets(twin.rows) for twin in self._cores) for core in own)
         if not self._cores or all(is_fed):
             return None
         values = list(self._values_in_graph())
-        jittered = self.reference.jittered_rows
+        jittered = X if exactly else self.reference.jittered_rows
         for step in self._pipeline.transformers:
             X, jittered = map(Unwrapped(None, (step,)).transform, (X, jittered))
             with suppress(InputError):  # Text or missing values cannot be compared.
@@ -329,6 +349,10 @@ class Stages:
         for core in own:
             f = core.model.scores(core.rows)
             if not any(same_rows(f, twin.model.scores(twin.rows)) for twin in self._cores):
+                # Where rounding may change a row's bin, any rows were taken for the model's.
+                alike = (t.model for t in self._cores if t.rows.shape == core.rows.shape)
+                if any(same_rows(f, model.scores(core.rows)) for model in alike):
+                    return self._other_rows(exactly=True)
                 return Stage(core.name, Mistake.LAYOUT, REARRANGED)
         how = "the SVM is the model's, but the export makes other answers of its scores"
         if self._labels_are_likeliest():
@@ -346,20 +370,7 @@ class Stages:
         return bool(is_likeliest.all()) and self._agree(self.reference, tables)
 
 
-class _Wrapped(Side):
-    """An export that is asked in another way."""
-
-    export: Side
-
-    @property
-    def origin(self) -> Side:
-        return self.export.origin
-
-    def first_column_signs(self) -> tuple[int, ...]:
-        return self.export.first_column_signs()
-
-
-class _Fed(_Wrapped):
+class _Fed(Wrapped):
     """An export that is given its rows after some of the source's steps."""
 
     def __init__(self, export: Side, steps: Unwrapped) -> None:
@@ -369,7 +380,7 @@ class _Fed(_Wrapped):
         return self.export.outputs(self.steps.transform(X), classes)
 
 
-class _Answered(_Wrapped):
+class _Answered(Wrapped):
     """An export whose answers are already known."""
 
     def __init__(self, export: Side, answers: Outputs) -> None:

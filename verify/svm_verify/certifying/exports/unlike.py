@@ -13,12 +13,16 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from svm_verify.certifying.exports.alone import differs_alone
 from svm_verify.certifying.exports.comparing import Reference
 from svm_verify.certifying.exports.gaps import with_gaps
 from svm_verify.certifying.exports.known_values import known_to
 from svm_verify.certifying.exports.sides import Side
 from svm_verify.certifying.exports.unused_values import (
+    with_other_dates,
+    with_other_keys,
     with_other_spellings,
     with_unknown_categories,
     with_unused_values,
@@ -49,12 +53,13 @@ class Probes(NamedTuple):
 class Survey:
     """How many probes of each kind the sides agree on, and the kinds that the export refuses.
 
-    It ends at the first kind that the export answers wrongly or must not refuse, which is `failed`.
+    It ends at the first kind that the export answers wrongly or must not refuse. `failed` then has
+    the rows, the export as it was asked, and where it differs.
     """
 
     agreed: dict[str, int] = field(default_factory=dict)
     refused: list[str] = field(default_factory=list)
-    failed: tuple[Reference, str] | None = None
+    failed: tuple[Reference, Side, str] | None = None
 
 
 def survey(reference: Reference, export: Side, own: int) -> Survey:
@@ -68,6 +73,10 @@ def survey(reference: Reference, export: Side, own: int) -> Survey:
         return None
 
     found = Survey()
+    if alone := differs_alone(
+        replace(reference, rows=reference.rows.and_drawn(own, own), own=own), export
+    ):
+        return replace(found, failed=(*alone, "when a row is asked alone"))
     for rows, where, is_made_up, is_far in _kinds(reference.rows, reference.source, export, own):
         due = rows and replace(reference, rows=rows, own=own)
         due = _without_wild_scores(due) if due and is_far else due
@@ -75,13 +84,15 @@ def survey(reference: Reference, export: Side, own: int) -> Survey:
             continue
         taken = _narrowed(due, lambda some: bool(verdict(some)))
         if taken and verdict(taken) is Verdict.FAIL:
-            return replace(found, failed=(taken, where))
+            return replace(found, failed=(taken, export, f"at probes {where}"))
+        if taken and not is_made_up and (alone := differs_alone(taken, export)):
+            return replace(found, failed=(*alone, f"when a probe {where} is asked alone"))
         if taken and verdict(taken) is Verdict.PASS:
             found.agreed[where] = found.agreed.get(where, 0) + row_count(taken.rows.X) - own
         if taken is not due:
             # An export cannot be blamed for a type of column that X does not have.
             if not is_made_up and due.rows.column_types() == reference.rows.column_types():
-                return replace(found, failed=(due, where))
+                return replace(found, failed=(due, export, f"at probes {where}"))
             found.refused.append(where)
     return found
 
@@ -92,14 +103,22 @@ def _kinds(rows: RawRows, source: Side, export: Side, count: int) -> Iterator[Pr
     yield Probes(rows.and_varied(count), outside)
     for gaps in with_gaps(rows, source, known, count):
         yield Probes(gaps, "with missing values", is_made_up=False)
-    for unused in with_unused_values(rows, known, count):
-        yield Probes(unused, "with words, categories or flags that X lacks", is_made_up=False)
-    for unused in with_unused_values(rows, known_to(export), count, besides=known):
+    lacked = "with words, categories or flags that X lacks"
+    for unused, is_likeliest in with_unused_values(rows, known, count):
+        if is_likeliest or source.complete_cores(unused.X):
+            yield Probes(unused, lacked, is_made_up=not is_likeliest)
+    yield Probes(with_other_keys(rows, known, count), lacked)
+    for unused, _ in with_unused_values(rows, known_to(export), count, besides=known):
         yield Probes(unused, "with words or categories that only the export knows")
     for unknown in with_unknown_categories(rows, count):
         yield Probes(unknown, "with unknown categories")
     for texts in with_other_spellings(rows, known, count):
         yield Probes(texts, "in other spellings")
+    for dates in with_other_dates(rows, count):
+        yield Probes(dates, "on other dates")
+    if not sparse.issparse(rows.X) and len(columns := rows.measured()):
+        zeros = rows.and_drawn(count, SEGMENTS).with_cell(count, columns, 0)
+        yield Probes(zeros, "with zeros", is_far=True)
     ladder = np.geomspace(2 * REACH, FAR[-1], SEGMENTS)
     yield Probes(rows.and_beyond(count, reach=ladder), outside, is_far=True)
     for reach in FAR:

@@ -1,9 +1,12 @@
-"""Rows with words, categories, flags and spellings that X lacks.
+"""Rows with words, categories, flags, dates and spellings that X lacks.
 
 No blend of rows reaches them, so a stale vocabulary, encoder or tokenizer would change no answer.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+from string import punctuation
 from typing import Any
 
 import numpy as np
@@ -12,16 +15,21 @@ from scipy import sparse
 from svm_verify.certifying.exports.known_values import Known
 from svm_verify.certifying.raw_rows import MOST_PROBES, SEGMENTS, RawRows
 
-# A step does not say which column feeds it, so its list is tried in the few that are most like it.
+# A step does not say which column feeds it, so its list is tried in those that are most like it:
+# one for each list, and this many more.
 LIKELY_COLUMNS = 4
 RESPELLED_TEXTS = 16
+UNKNOWN_WORD = "qzxjv"
+# In words, and in hours.
+LONG_TEXT, YEAR = 2000, 366 * 24
 
 
 def with_unused_values(
     rows: RawRows, known: Known, count: int, besides: Known | None = None
-) -> Iterator[RawRows]:
+) -> Iterator[tuple[RawRows, bool]]:
     """For each column that lacks some: the first `count` rows, then rows that have them.
 
+    With each comes whether the values are from the list that is most like the column.
     Values that are known `besides` are left out, and so then are flags.
     """
     has_flags = not besides and any(dtype.kind == "b" for dtype in rows.column_types())
@@ -30,17 +38,44 @@ def with_unused_values(
         {word for cell in cells if isinstance(cell, str) for word in cell.lower().split()}
         for cells in columns
     ]
-    besides = besides or Known()
-    unused: dict[int, list[Any]]
-    unused_words = _unused(words, known.vocabularies, besides.vocabularies)
-    unused = {place: _texts(own) for place, own in unused_words.items()}
     values = [set() if _is_flag(cells) else set(cells) for cells in columns]
-    unused |= _unused(values, known.categories, besides.categories)
+    besides = besides or Known()
+    unused_words = _unused(words, known.vocabularies, besides.vocabularies, 0)
+    unused: list[tuple[int, list[Any], bool]]
+    unused = [(place, _texts(own), is_likeliest) for place, own, is_likeliest in unused_words]
+    unused += _unused(values, known.categories, besides.categories, 1 / 2)
     for place, cells in enumerate(columns if has_flags else ()):
         if _is_flag(cells) and len(set(cells)) == 1:
-            unused[place] = [not cells[0]]
-    for place, new in unused.items():
-        yield rows.and_drawn(count, len(new)).with_column(place, columns[place][:count] + new)
+            unused.append((place, [not cells[0]], True))
+    for place, new, is_likeliest in unused:
+        asked = rows.and_drawn(count, len(new))
+        yield asked.with_column(place, columns[place][:count] + new), is_likeliest
+
+
+def with_other_keys(rows: RawRows, known: Known, count: int) -> RawRows | None:
+    """Of dictionaries: the first `count`, then one with each feature that a DictVectorizer has."""
+    names = [name for own in known.vocabularies for name in own]
+    if not (names and isinstance(rows.X, list | tuple) and isinstance(rows.X[0], dict)):
+        return None
+    added = min(len(names), MOST_PROBES)
+    records = [dict(record) for record in rows.and_drawn(count, added).X]
+    for turn, name in enumerate(names):
+        key, _, value = name.partition("=") if isinstance(name, str) else (name, "", "")
+        record = records[count + turn % added]
+        record[key] = value or 1 + record.get(key, 0)
+    return replace(rows, X=records)
+
+
+def with_other_dates(rows: RawRows, count: int) -> Iterator[RawRows]:
+    """For each column of dates: the first `count` rows, then rows up to a year before or after."""
+    for place, dtype in enumerate(rows.column_types() if hasattr(rows.X, "iloc") else ()):
+        if dtype.kind == "M":
+            asked = rows.and_drawn(count, SEGMENTS)
+            dates = asked.X.iloc[:, place]
+            hours = np.random.default_rng(0).integers(-YEAR, YEAR, len(dates))
+            hours -= hours % (24 if dates.equals(dates.dt.normalize()) else 1)
+            hours[:count] = 0
+            yield asked.with_column(place, (dates + hours.astype("timedelta64[h]")).tolist())
 
 
 def with_unknown_categories(rows: RawRows, count: int) -> Iterator[RawRows]:
@@ -60,17 +95,22 @@ def with_other_spellings(rows: RawRows, known: Known, count: int) -> Iterator[Ra
         texts = [cell for cell in cells if isinstance(cell, str)]
         is_prose = len(set(texts)) > SEGMENTS or known.vocabularies
         if rows.is_text() or (is_prose and any(" " in text for text in texts)):
-            new = [one for text in texts[:RESPELLED_TEXTS] for one in _respelled(text, known)]
-            yield rows.and_drawn(count, len(new) + 1).with_column(place, [*cells[:count], *new, ""])
+            new = list(_respelled(texts[:RESPELLED_TEXTS], known))
+            yield rows.and_drawn(count, len(new)).with_column(place, cells[:count] + new)
 
 
-def _respelled(text: str, known: Known) -> Iterator[str]:
+def _respelled(texts: list[str], known: Known) -> Iterator[str]:
     """Tokenizers differ harmlessly on letters that a model never saw, so accents need a reason."""
-    words = text.split()
-    yield from (text.upper(), ", ".join(words) + "!", " ".join(words + words[:1] * 2))
-    yield " ".join([*words[:1], "qzxjv", *words[1:]])
-    if known.strips_accents:
-        yield text.replace("e", "é").replace("a", "à")
+    for text in texts:
+        words = text.split()
+        yield from (text.upper(), " ".join(words + words[:1] * 2))
+        yield " ".join([*words[:1], UNKNOWN_WORD, *words[1:]])
+        if known.strips_accents:
+            yield text.replace("e", "é").replace("a", "à")
+    for mark, text in zip(2 * (punctuation + "\n\t"), cycle(texts)):
+        yield mark.join(["", *text.split(), ""])
+    yield from (f"{UNKNOWN_WORD} " * LONG_TEXT + text for text in texts[:2])
+    yield ""
 
 
 def _is_flag(cells: list[Any]) -> bool:
@@ -85,22 +125,27 @@ def _columns(rows: RawRows) -> Iterator[list[Any]]:
 
 
 def _unused(
-    used: list[set[Any]], lists: list[list[Any]], besides: list[list[Any]]
-) -> dict[int, list[Any]]:
-    """For each column, the rest of the list that is most like what it uses, if any is left."""
+    used: list[set[Any]], lists: list[list[Any]], besides: list[list[Any]], share: float
+) -> Iterator[tuple[int, list[Any], bool]]:
+    """Each column with the rest of each list that has over a `share` of the values that it uses.
+
+    Columns may share codes, so one may get several lists. Its likeliest is marked.
+    """
     pairs = sorted(
         (-len(own & known) / len(own | known), place, which)
         for which, known in enumerate(map(set, lists))
         for place, own in enumerate(used)
-        if not own.isdisjoint(known)
+        if len(own & known) > share * len(own)
     )
-    rest: dict[int, list[Any]] = {}
     tries, left_out = [0] * len(lists), set().union(*besides)
+    tried: dict[int, set[Any]] = {}
     for _, place, which in pairs:
-        if place not in rest and tries[which] < LIKELY_COLUMNS:
+        if tries[which] < LIKELY_COLUMNS + len(lists):
             tries[which] += 1
-            rest[place] = [v for v in lists[which] if v not in used[place] and v not in left_out]
-    return {place: values for place, values in rest.items() if values}
+            is_likeliest, seen = place not in tried, tried.setdefault(place, used[place] | left_out)
+            if rest := [value for value in lists[which] if value not in seen]:
+                seen.update(rest)
+                yield place, rest, is_likeliest
 
 
 def _texts(words: list[str]) -> list[str]:

@@ -150,6 +150,10 @@ class Graph:
 
     def _feeds(self, X: Any) -> Iterator[tuple[int | None, dict[str, NDArray[Any]]]]:
         """The inputs for each batch, and how many of its rows are real if it had to be filled."""
+        if [value.type.HasField("map_type") for value in self.inputs] == [True]:
+            # A DictVectorizer's graph takes one dictionary a call.
+            yield from ((None, {self.inputs[0].name: record}) for record in X)
+            return
         tables = self._tables(X)
         count = tables[0].shape[0]
         fixed = next(iter(_shape(self.inputs[0])), 0)
