@@ -405,7 +405,8 @@ def test_a_faithful_function_passes(answer, check):
         (lambda m, Z: half(m.decision_function(Z)), "the precision", "digits"),
         (lambda m, Z: m.decision_function(Z) + 0.01, "SVC", "bias"),
         (lambda m, Z: with_svm("decision_function", _gamma=times(1.3))(Z), "SVC", "gamma"),
-        (lambda m, Z: m.predict_proba(Z).round(2), None, None),
+        (lambda m, Z: m.predict_proba(Z).round(2), "the precision", "digits"),
+        (lambda m, Z: m.predict_proba(Z) ** 2, None, None),
         (lambda m, Z: m.decision_function(Z) * np.nan, "SVC", "not-finite"),
     ],
 )

@@ -1,5 +1,6 @@
 """An export is held to its model at rows unlike those of X, and the report says at which."""
 
+import re
 from copy import deepcopy
 
 import numpy as np
@@ -12,7 +13,13 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, OrdinalEncoder
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MinMaxScaler,
+    Normalizer,
+    OneHotEncoder,
+    OrdinalEncoder,
+)
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 
 from support.onnx_files import edit, export
@@ -330,3 +337,92 @@ def test_probes_of_counts_are_whole_and_those_of_flags_are_flags(form):
     model.fit(X := form(1.0 * (counts > 1)), y)
     assert certify_export(model, lambda Z: model.decision_function(Z != 0), X)
     assert certify_export(model, lambda Z: model.decision_function(Z) > 0.2, X).verdict == "fail"
+
+
+@pytest.mark.parametrize("shift", [0.02, 0.5])
+@pytest.mark.parametrize("lacked", ["hull", "nowhere", np.nan])
+def test_labels_alone_are_probed_at_the_boundary_of_what_x_lacks(lacked, shift):
+    X, y = towns()
+    imputer = SimpleImputer(strategy="most_frequent")
+    model = on_towns(imputer, OneHotEncoder(handle_unknown="ignore")).fit(X, y)
+    X = X[X.town != "hull"]
+
+    def served(Z):
+        is_unknown = ~Z.town.isin(["york", "bath", "hull", np.nan])
+        is_hit = is_unknown if lacked == "nowhere" else Z.town.isin([lacked])
+        return model.decision_function(Z) + shift * is_hit.to_numpy() > 0
+
+    right = certify_export(model, model.predict, X)
+    assert (right.verdict, certify_export(model, served, X).verdict) == ("pass", "fail")
+    assert "Labels show only" in " ".join(right.notes)
+
+
+def test_a_count_with_the_values_of_another_columns_codes_is_no_code():
+    X = pd.DataFrame(np.random.default_rng(0).integers(1, 13, (200, 2)), columns=["town", "visits"])
+    model = on_towns(OneHotEncoder()).fit(X, X.visits > 6)
+    held(model, lambda Z: model.decision_function(Z.clip(upper=14)), X, "outside the range")
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_row_of_zeros_is_asked_where_every_column_has_some(form):
+    counts = np.random.default_rng(0).poisson(2, (100, 12)).astype(float)
+    model = make_pipeline(Normalizer(), LinearSVC()).fit(form(counts), counts[:, 0] > 1)
+
+    def unguarded(Z):
+        Z = sparse.csr_array(Z).toarray()
+        return Z / np.linalg.norm(Z, axis=1)[:, None] @ model[-1].coef_[0] + model[-1].intercept_
+
+    held(model, unguarded, form(counts), "with zeros")
+    assert certify_export(model, unguarded, counts + 1)
+
+
+@pytest.mark.parametrize("tidy", [str.lower, str.strip])
+def test_a_step_that_tidies_categories_is_held(tidy):
+    X, y = towns()
+    step = FunctionTransformer(lambda Z: Z.assign(town=Z.town.map(tidy)))
+    model = make_pipeline(step, on_towns(OneHotEncoder(handle_unknown="ignore"))).fit(X, y)
+    held(model, model[-1].decision_function, X, "other spellings")
+
+
+@pytest.mark.parametrize("pattern", [r"<\w+ [^>]*>", r"https://\S+", r"\d"])
+def test_a_step_that_cleans_texts_is_held(pattern):
+    words = TfidfVectorizer(preprocessor=lambda text: re.sub(pattern, "", text.lower()))
+    model = make_pipeline(words, LinearSVC()).fit(TEXTS, FRUIT)
+    lost = deepcopy(model)
+    lost[0].preprocessor = None
+    held(model, lost.decision_function, TEXTS, "other spellings")
+
+
+def test_the_numbers_in_dictionaries_are_moved():
+    X, y = towns()
+    model = make_pipeline(DictVectorizer(sparse=False), LinearSVC()).fit(
+        X := X.to_dict("records"), y
+    )
+
+    def clipped(Z):
+        return model.decision_function([row | {"size": min(row["size"], 4)} for row in Z])
+
+    held(model, clipped, X, "outside the range")
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array, pd.DataFrame])
+def test_whole_numbers_stay_whole_in_a_table_of_floats(form):
+    counts = np.random.default_rng(0).poisson([0, 3, 3], (100, 3)).astype(float)
+    model = LinearSVC().fit(X := form(counts), counts[:, 1] > counts[:, 2])
+
+    def cast(Z):
+        return model.decision_function(Z.astype(int))
+
+    assert certify_export(model, cast, X)
+    assert certify_export(model, cast, X[:3]).verdict == "fail"
+
+
+def test_an_export_that_needs_its_rows_to_have_their_own_ids_is_told_so():
+    X, y = table()
+    X = pd.DataFrame(X).add_prefix("c").assign(id=range(len(X)))
+    model = make_pipeline(make_column_transformer(("passthrough", ["c0", "c1"])), SVC()).fit(X, y)
+
+    def keyed(Z):
+        return Z.id.map(dict(zip(Z.id, model.decision_function(Z), strict=True)))
+
+    assert certify_export(model, keyed, X).failures[0].mistake == "batch"

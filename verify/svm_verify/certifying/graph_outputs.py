@@ -17,12 +17,14 @@ from svm_verify.formats.models.onnx_graph import Graph
 class OutputTable:
     """Numbers for each row, from the outputs `names`.
 
-    If it `is_keyed`, it came from a ZipMap, and its columns were put in the order of the classes.
+    If it `is_keyed`, each column was named for a class, and they were put in the classes' order.
+    A lone column may be named for the first of two classes, where it is usually the later's.
     """
 
     names: tuple[str, ...]
     values: Floats
     is_keyed: bool = False
+    is_of_first_class: bool = False
 
 
 @dataclass(frozen=True, eq=False)

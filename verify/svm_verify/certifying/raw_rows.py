@@ -5,7 +5,7 @@ stay whole, and a column that is never negative stays so.
 """
 
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -36,17 +36,21 @@ OFF_GRID = 0.9973
 REACH = 1.5
 # Columns or words share a probe only beyond this many, since each may hide the others.
 MOST_PROBES = 1024
-# With fewer ones than this, a column of 0 and 1 may well be a count.
-FLAG_ONES = 20
+# With fewer numbers than this beside its zeros, a column may be whole, or 0 and 1, by chance.
+ENOUGH_VALUES = 20
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @dataclass(frozen=True, eq=False)
 class RawRows:
-    """The user's table, and the numbers in it that the model encodes as `categories`."""
+    """The user's table, and the numbers in it that the model encodes as `categories`.
+
+    `counts` are columns that hold such numbers, and are known not to be encoded.
+    """
 
     X: Any
     categories: frozenset[Any]
+    counts: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, X: Any, categories: frozenset[Any]) -> Self:
@@ -63,25 +67,27 @@ class RawRows:
             raise InputError("X is empty")
         return cls(X.tocsr() if sparse.issparse(X) else X, categories)
 
-    def with_probes(self, label: Callable[[Any], NDArray[Any] | None]) -> Self:
+    def with_probes(self, label: Callable[[Any], NDArray[Any] | None], first: int = 0) -> Self:
         """These rows, then the points met in bisecting segments whose ends differ in `label`.
 
+        The segments join rows from `first` on.
         Without two different labels, as in a regression, the probes are the segments' middles.
         A probe whose label changes when it is rounded is dropped.
         """
         rng, own = np.random.default_rng(0), np.arange(row_count(self.X))
-        starts, ends = rng.choice(own, SEGMENTS), rng.choice(own, SEGMENTS)
+        joined = own[first:]
+        starts, ends = rng.choice(joined, SEGMENTS), rng.choice(joined, SEGMENTS)
         shares = [np.full(SEGMENTS, 0.5)]
         if not self._can_blend():
             return self
-        if (labels := label(self.X)) is not None and (labels != labels[0]).any():
-            ends = np.array([rng.choice(own[labels != labels[start]]) for start in starts])
+        if (labels := label(self.X)) is not None and (labels[first:] != labels[first]).any():
+            ends = np.array([rng.choice(joined[labels[first:] != labels[i]]) for i in starts])
             for halving in range(2, BISECTIONS + 1):
                 is_short = label(self._between(starts, ends, shares[-1])) == labels[starts]
                 shares.append(shares[-1] + np.where(is_short, 1, -1) / 2**halving)
         starts, ends = (np.concatenate([own, *[side] * len(shares)]) for side in (starts, ends))
         share = np.concatenate([np.zeros(len(own)), *shares])
-        both = type(self)(self._between(starts, ends, share), self.categories)
+        both = replace(self, X=self._between(starts, ends, share))
         if labels is None:
             return both
         # Bisection also finds the edge of a bin, where rounding the row decides everything.
@@ -102,7 +108,7 @@ class RawRows:
         ends = np.random.default_rng(0).integers(row_count(self.X), size=(2, added))
         starts, ends = (np.concatenate([np.arange(count), side]) for side in ends)
         share = np.concatenate([np.zeros(count), -np.broadcast_to(reach, added)])
-        return type(self)(self._between(starts, ends, share), self.categories)
+        return replace(self, X=self._between(starts, ends, share))
 
     def and_far_in_each_column(self, count: int, reach: float) -> Self | None:
         """The first `count` rows, then rows moved up or down by `reach` ranges of one column.
@@ -120,7 +126,7 @@ class RawRows:
         steps = OFF_GRID * reach * np.outer(ranges * ~self._is_flag, [1, -1]).ravel()
         moved[count + turns % added, turns // 2] += steps
         moved = np.where(self._is_never_negative, np.abs(moved), moved)
-        return type(self)(with_numbers(drawn, columns, moved, exact=False), self.categories)
+        return replace(self, X=self._typed(drawn, columns, moved))
 
     def and_varied(self, count: int) -> Self | None:
         """The first `count` rows, then rows in which columns that X leaves constant are raised.
@@ -140,9 +146,21 @@ class RawRows:
         steps = OFF_GRID * sparse.vstack([unmoved, marks, usual_size(table) * marks])
         X, columns = self.and_drawn(count, 2 * SEGMENTS).X, self.measured()
         if is_sparse:
-            return type(self)(self._stored(X + steps), self.categories)
+            return replace(self, X=self._stored(X + steps))
         raised = numbers_in(X, columns) + steps.toarray()
-        return type(self)(with_numbers(X, columns, raised, exact=False), self.categories)
+        return replace(self, X=self._typed(X, columns, raised))
+
+    def and_empty(self, count: int) -> Self | None:
+        """The first `count` rows, then one whose numbers are all 0, if each of them can be."""
+        drawn = self.and_drawn(count, 1)
+        is_kept = np.arange(count + 1)[:, None] < count
+        if sparse.issparse(self.X):
+            empty = type(self.X)(drawn.X.multiply(is_kept), dtype=self.X.dtype)
+            empty.eliminate_zeros()
+            return replace(self, X=empty)
+        if not len(columns := self.measured()) or not (self.numbers() == 0).any(axis=0).all():
+            return None
+        return drawn.with_cell(count, columns, 0)
 
     def and_drawn(self, count: int, added: int) -> Self:
         """The first `count` rows, then rows drawn at random."""
@@ -150,21 +168,21 @@ class RawRows:
         return self.some(np.concatenate([np.arange(count), drawn]))
 
     def some(self, rows: Indices) -> Self:
-        return type(self)(some_rows(self.X, rows), self.categories)
+        return replace(self, X=some_rows(self.X, rows))
 
     def with_column(self, place: int, cells: list[Any]) -> Self:
         """A copy with other cells in one column. Texts are a single column."""
         if self.is_text():
             texts = np.array(cells, dtype=object) if hasattr(self.X, "shape") else cells
-            return type(self)(texts, self.categories)
-        return type(self)(with_column(self.X, place, cells), self.categories)
+            return replace(self, X=texts)
+        return replace(self, X=with_column(self.X, place, cells))
 
     def with_cell(self, start: int, places: Indices, cell: Any) -> Self:
         """A copy in which the rows from `start` on take turns to hold `cell` in these columns."""
         count = row_count(self.X)
         turns = np.arange(max(count - start, len(places)))
         rows, columns = start + turns % (count - start), places[turns % len(places)]
-        return type(self)(with_cell(self.X, rows, columns, cell), self.categories)
+        return replace(self, X=with_cell(self.X, rows, columns, cell))
 
     def column_types(self) -> list[Any]:
         """The type of each column of a table. Texts have none."""
@@ -218,6 +236,9 @@ class RawRows:
     def _can_blend(self) -> bool:
         return sparse.issparse(self.X) or self.is_text() or len(self.measured()) > 0
 
+    def is_dictionaries(self) -> bool:
+        return isinstance(self.X, list | tuple) and isinstance(self.X[0], dict)
+
     def is_text(self) -> bool:
         is_list = isinstance(self.X, list | tuple) or len(self.X.shape) == 1
         return is_list and all(isinstance(text, str) for text in self.X)
@@ -233,12 +254,24 @@ class RawRows:
         numbers = self.numbers()
         is_binary = ((numbers == 0) | (numbers == 1) | np.isnan(numbers)).all(axis=0)
         is_stated = sparse.issparse(self.X) and self.X.dtype == bool
-        return is_stated | (is_binary & ((numbers == 1).sum(axis=0) >= FLAG_ONES))
+        return is_stated | (is_binary & ((numbers == 1).sum(axis=0) >= ENOUGH_VALUES))
+
+    @cached_property
+    def _is_whole(self) -> Any:
+        """Whether a measured column, or the whole of a sparse table, holds only whole numbers."""
+        numbers = np.nan_to_num(self.numbers())
+        is_whole, values = (numbers == numbers.round()).all(axis=0), (numbers != 0).sum(axis=0)
+        return is_whole & ((values.sum() if is_whole.all() else values) >= ENOUGH_VALUES)
+
+    def _typed(self, X: Any, columns: Indices, numbers: Floats) -> Any:
+        """A copy of a dense table with other numbers, whole where those of X are."""
+        numbers = np.where(self._is_whole, numbers.round(), numbers)
+        return with_numbers(X, columns, numbers, exact=False)
 
     def _stored(self, table: Any) -> Any:
         """A sparse table of X's kind, with whole numbers or flags if X has those."""
         table = sparse.csr_array(table, dtype=np.float64)
-        if self._is_flag or self.X.dtype.kind in "iu":
+        if self._is_flag or self._is_whole or self.X.dtype.kind in "iu":
             whole = np.floor(table.data + _dither(table.indices))
             table.data = whole.clip(0, 1) if self._is_flag else whole
             table.eliminate_zeros()
@@ -260,7 +293,7 @@ class RawRows:
         # Each value counts once, since an amount that is mostly 0 is no code.
         distinct = (np.unique(column[~np.isnan(column)]) for column in values)
         is_encoded = [2 * np.isin(c, list(self.categories)).sum() > len(c) for c in distinct]
-        return columns[~np.array(is_encoded, dtype=bool)]
+        return columns[~np.array(is_encoded, dtype=bool) | np.isin(columns, self.counts)]
 
     def _between(self, starts: Indices, ends: Indices, share: Floats) -> Any:
         share = share * OFF_GRID
@@ -277,7 +310,7 @@ class RawRows:
         mixed = np.where(self._is_never_negative, np.abs(mixed), mixed)
         flags = np.flatnonzero(self._is_flag)
         mixed[:, flags] = np.where(share[:, None] > _dither(flags), end[:, flags], start[:, flags])
-        return with_numbers(first, columns, mixed, exact=False)
+        return self._typed(first, columns, mixed)
 
 
 def categories_in(estimator: Any) -> frozenset[Any]:

@@ -1,5 +1,6 @@
 """Is this export the model that was trained?"""
 
+from contextlib import suppress
 from dataclasses import astuple, replace
 from typing import Any
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from svm_verify.certifying.exports.alone import Alone
 from svm_verify.certifying.exports.comparing import JudgedOutput, Reference
+from svm_verify.certifying.exports.known_values import with_counts_known
 from svm_verify.certifying.exports.sides import (
     Estimator,
     Function,
@@ -33,6 +35,12 @@ from svm_verify.tolerances.bar import rounding
 # The stage that differs is sought on this many wrong rows, and as many others.
 DIAGNOSED_ROWS = 200
 KINDS = ("labels", "scores", "probabilities", "estimates")
+NUMBERED_FROM_0 = Finding(
+    "export.input",
+    Status.INCONCLUSIVE,
+    "it numbers its features from 0, so it is the model only if its caller does too",
+    cause="number them from 1 as LIBSVM does, or give the rows as a file that is numbered from 0",
+)
 
 
 def certify_export(model: Any, exported: Any, X: Any) -> Result:
@@ -52,11 +60,12 @@ def certify_sides(source: Side, export: Side, X: Any, first_index: int | None = 
         raise InputError("the model comes first: a fitted estimator, or a model file's path")
     if isinstance(export, Estimator) and export.only_predicts:
         export = Function(export.name, export.fitted.predict)
+    is_numbered = first_index is not None or _first_index(source) is not None
     for side in (source, export):
-        if isinstance(side, ModelFile) and side.trained.numbers_its_features:
-            first_index = side.trained.first_index if first_index is None else first_index
-            side.shift = side.trained.first_index - first_index
-    rows = RawRows.of(X, source.categories())
+        if isinstance(side, ModelFile) and (index := _first_index(side)) is not None:
+            first_index = index if first_index is None else first_index
+            side.shift = index - first_index
+    rows = with_counts_known(RawRows.of(X, source.categories()), source)
     if isinstance(source, Estimator) and source.only_predicts:
         with about("the model"):
             if source.ask(PREDICT, rows.X).dtype.kind != "f":
@@ -67,7 +76,17 @@ def certify_sides(source: Side, export: Side, X: Any, first_index: int | None = 
         if result.failures:
             return result
         own = min(reference.own, DIAGNOSED_ROWS)
-        return _with_survey(result, survey(replace(reference, rows=rows), export, own))
+        result = _with_survey(result, survey(replace(reference, rows=rows), export, own))
+    if is_numbered or _first_index(export) != 0:
+        return result
+    findings = (*result.findings, NUMBERED_FROM_0)
+    return replace(result, verdict=verdict_of(findings), findings=findings)
+
+
+def _first_index(side: Side) -> int | None:
+    """The index of a file's first feature, if it numbers them."""
+    is_numbered = isinstance(side, ModelFile) and side.trained.numbers_its_features
+    return side.trained.first_index if isinstance(side, ModelFile) and is_numbered else None
 
 
 def _with_survey(result: Result, unlike: Survey) -> Result:
@@ -91,16 +110,11 @@ def _with_survey(result: Result, unlike: Survey) -> Result:
 
 
 def _reference(source: Side, rows: RawRows, export: Side) -> Reference:
-    def labels(X: Any) -> NDArray[Any] | None:
-        if isinstance(source, Estimator) and (classes is None or len(classes)):
-            return source.labels(X)
-        return next(iter(source.outputs(X, NO_CLASSES).labels.values()), None)
-
     with about("the model"):
         classes = source.classes()
-        asked = rows.with_probes(labels)
+        asked = rows.with_probes(source.labels)
         if classes is None or isinstance(source, GraphFile):
-            classes = _classes_shown(classes, labels(asked.X))
+            classes = _classes_shown(classes, source.labels(asked.X))
         unit = max(source.unit, export.unit)
         reference = Reference(source, asked, classes, unit, row_count(rows.X))
         if not reference.is_finite:
@@ -135,11 +149,7 @@ def _certify(reference: Reference, export: Side, *, must_take: bool = False) -> 
     elif _other_type(reference, export):
         stage = Stage("the SVM", Mistake.LAYOUT, "the export states another type of SVM")
     elif any_failed(findings):
-        # Where an output is only missing, the sides agree under any guess at a mistake.
-        only_lacks = judged and not any(one.finding.failed for one in judged)
-        stage = stages.other_numbers() if only_lacks else stages.first_difference()
-        if only_lacks and findings[-1].check == "export.classes" and findings[-1].failed:
-            stage = Stage("the classes", Mistake.GRAPH_ORDER, "one that no row gets is renamed")
+        stage = _failed_stage(reference, stages, judged, findings[-1])
     elif is_noticeable and (stage := stages.not_rounding()):
         message = "its answers differ, and its numbers show that rounding is not why"
         findings.append(Finding("export.numbers", Status.FAIL, message))
@@ -156,6 +166,31 @@ def _certify(reference: Reference, export: Side, *, must_take: bool = False) -> 
     notes = _notes(reference, judged, findings, has_stage=stage is not None)
     facts["stage"] = stage.name if stage else None
     return Result(export.name, verdict_of(findings), tuple(findings), tuple(notes), facts)
+
+
+def _failed_stage(
+    reference: Reference, stages: Stages, judged: list[JudgedOutput], last: Finding
+) -> Stage | None:
+    # Where an output is only missing, the sides agree under any guess at a mistake.
+    if judged and not any(one.finding.failed for one in judged):
+        if last.check == "export.classes" and last.failed:
+            return Stage("the classes", Mistake.GRAPH_ORDER, "one that no row gets is renamed")
+        return stages.other_numbers()
+    stage = stages.first_difference()
+    if not stage and _needs_probes_to_fail(reference, stages.export, judged):
+        how = "its answers for X change when other rows, which repeat its cells, are in the call"
+        return Stage("the input", Mistake.BATCH, how)
+    return stage
+
+
+def _needs_probes_to_fail(reference: Reference, export: Side, judged: list[JudgedOutput]) -> bool:
+    """Whether rows of X are wrong beside the probes, and right without them."""
+    if not any(one.finding.failed and one.wrong[: reference.own].any() for one in judged):
+        return False
+    with suppress(InputError):
+        own = replace(reference, rows=reference.rows.some(np.arange(reference.own)))
+        return not any(one.finding.failed or one.wrong.any() for one in own.judge(export))
+    return False
 
 
 def _missing(reference: Reference, export: Side, findings: list[Finding]) -> list[Finding]:
@@ -289,6 +324,10 @@ def _notes(
     ]
     if "labels" in compared and (unseen := reference.classes[_unseen(reference)].tolist()):
         notes.append(f"No row tested the labels {unseen!r:.80}, which the model gave to none.")
+    if compared == ["labels"]:
+        notes.append(
+            "Labels show only differences that cross the boundary. Scores would show more."
+        )
     notes += dict.fromkeys(one.remark for one in judged if one.remark)
     if any(one.noticeable for one in judged) and verdict_of(findings) is Verdict.PASS:
         notes.append(

@@ -1,6 +1,7 @@
 """Compare what an export answers with what its source does, allowing for the export's rounding."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Real
@@ -46,7 +47,10 @@ CONTENDERS = 3
 F_FIRST = (
     "Its two columns of scores are f and −f, so the larger is not that of the predicted class."
 )
-TOO_COARSE = "rounding in the export could explain this: centre and scale the features"
+TOO_COARSE = (
+    "rounding in the export could explain this: centre and scale the features, and keep any bins' "
+    "edges off their values"
+)
 
 
 class DueTable(NamedTuple):
@@ -149,6 +153,8 @@ class Reference:
 
     def judge(self, export: Side) -> list[JudgedOutput]:
         outputs = export.outputs(self.rows.X, self.classes)
+        if isinstance(self.source, ModelFile) and isinstance(export.origin, Function):
+            outputs = self._as_svm_predict(outputs, self.source.trained.model.classes)
         judged = [self._labels(name, labels) for name, labels in outputs.labels.items()]
         for table in outputs.tables:
             judged += self._whole_or_columns(table, export, bool(outputs.labels))
@@ -160,11 +166,28 @@ class Reference:
             judged.append(self._no_counterpart(name))
         return judged
 
+    def _as_svm_predict(self, outputs: Outputs, order: NDArray[Any]) -> Outputs:
+        """`svm-predict -b 1` gives the likeliest class, and probabilities in the file's `order`.
+
+        Such labels bear that order out, and then say nothing that the probabilities do not.
+        """
+        if self.probabilities is None or not len(outputs.labels) == len(outputs.tables) == 1:
+            return outputs
+        [labels], [table] = outputs.labels.values(), outputs.tables
+        p = table.values
+        if table.is_keyed or p.shape[1] != len(order) or judge_distribution(p).failed:
+            return outputs
+        if not np.array_equal(self.indices(labels), self.indices(order)[p.argmax(axis=1)]):
+            return outputs
+        return Outputs(tables=[replace(table, values=p[:, np.argsort(order)])])
+
     def indices(self, labels: NDArray[Any]) -> Indices:
         """Each label's class. Where classes are not whole numbers, an export may number them."""
         classes, given = self.classes.tolist(), labels.tolist()
         codings = [(given, classes), (list(map(str, given)), list(map(str, classes)))]
         if any(isinstance(c, str) or c != int(c) for c in classes):
+            with suppress(ValueError):
+                codings.append((given, list(map(float, classes))))
             codings.append((given, list(range(len(classes)))))
         readings = [class_indices(*coding) for coding in codings]
         return min(readings, key=lambda indices: int((indices == NOT_A_CLASS).sum()))
@@ -265,7 +288,7 @@ class Reference:
     def _table(self, table: OutputTable, export: Side, has_labels: bool) -> JudgedOutput:
         """Judge a table as whichever of the source's outputs it is nearest to."""
         shown, judged = table.values, []
-        for due in self._dues(shown, export, has_labels):
+        for due in self._named_dues(table, export, has_labels):
             if due.values.shape == shown.shape:
                 error = np.where(np.isnan(due.values), 0.0, np.abs(shown - due.values))
                 error[np.isnan(shown) & ~np.isnan(due.values)] = np.inf
@@ -280,10 +303,19 @@ class Reference:
     def _is_added(self, shown: Floats, export: Side) -> bool:
         """Whether these are probabilities of the export's own, the model having none.
 
-        A graph gives them in place of its scores, which is a fault.
+        A graph gives them in place of its scores, which is a fault. Where the model has some, their
+        logarithms or each row's largest may be meant, or be a mistake.
         """
-        if self.probabilities is not None or isinstance(export.origin, GraphFile):
+        if isinstance(export.origin, GraphFile):
             return False
+        if (p := self.probabilities) is not None:
+            labelled = p.argmax(axis=1) if self.labels is None else self.labels
+            pairs = [
+                (np.exp(shown), p),
+                (shown, p.max(axis=1, keepdims=True)),
+                (shown, np.take_along_axis(p, labelled[:, None], axis=1)),
+            ]
+            return any(a.shape == b.shape and abs(a - b).max() <= FREE_SHARE for a, b in pairs)
         return shown.shape[1] == len(self.classes) > 1 and not judge_distribution(shown).failed
 
     def _numbers(self, table: OutputTable, due: DueTable, error: Floats) -> JudgedOutput:
@@ -316,6 +348,19 @@ class Reference:
         if due.kind != "scores":
             return error
         return np.where(undecided & np.isfinite(error), np.abs(error - error.round()), error)
+
+    def _named_dues(self, table: OutputTable, export: Side, has_labels: bool) -> Iterator[DueTable]:
+        """The outputs that a table's names allow. Those of a graph's outputs say nothing."""
+        is_function = isinstance(export.origin, Function)
+        is_probability = is_function and "prob" in table.names[0].lower()
+        shown = 1 - table.values if table.is_of_first_class else table.values
+        for due in self._dues(shown, export, has_labels):
+            if is_probability and self.probabilities is not None and due.kind != "probabilities":
+                continue
+            if table.is_of_first_class:
+                yield due._replace(values=(due.kind == "probabilities") - due.values)
+            elif not (is_function and table.is_keyed and due.remark == F_FIRST):
+                yield due
 
     def _dues(self, shown: Floats, export: Side, has_labels: bool) -> Iterator[DueTable]:
         """The source's outputs, in each layout that exporters give them."""

@@ -1,14 +1,14 @@
 """What a side's steps were fitted to take, whether or not X has any of it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from svm_verify.certifying.exports.sides import Estimator, GraphFile, Side
-from svm_verify.certifying.raw_rows import steps_in
+from svm_verify.certifying.exports.sides import Estimator, GraphFile, Side, same_rows
+from svm_verify.certifying.raw_rows import SEGMENTS, RawRows, steps_in
 from svm_verify.formats.models.onnx_model import fields_of
 
 CATEGORY_FIELDS = ("cats_strings", "cats_int64s", "keys_strings", "keys_int64s", "keys_floats")
@@ -34,6 +34,21 @@ def known_to(side: Side) -> Known:
     if isinstance(side, GraphFile):
         return _in_nodes([fields_of(node) for node in side.graph.nodes])
     return Known()
+
+
+def with_counts_known(rows: RawRows, source: Side) -> RawRows:
+    """Tell the codes from counts that have the same values: an encoder takes all new ones alike."""
+    first, counts = rows.some(np.arange(1)), []
+    numbers = replace(rows, categories=frozenset()).measured()
+    for place in np.setdiff1d(numbers, rows.measured())[:SEGMENTS].tolist():
+        new = first.unknown_category(place)
+        one, other = (
+            source.complete_cores(first.with_cell(0, np.array([place]), cell).X)
+            for cell in (new, 2 * new + 1)
+        )
+        if one and other and not same_rows(one[0].rows, other[0].rows):
+            counts.append(place)
+    return replace(rows, counts=tuple(counts))
 
 
 def _in_steps(steps: list[dict[str, Any]]) -> Known:

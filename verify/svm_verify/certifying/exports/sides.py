@@ -3,11 +3,10 @@
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,8 @@ from numpy.typing import NDArray
 from svm_verify.adapters.attributes import attribute, declared_coefficients
 from svm_verify.adapters.probabilities import stored_link
 from svm_verify.adapters.settings import kernel_of, stated_by
-from svm_verify.adapters.shapes import as_array, as_numbers, on_host
+from svm_verify.adapters.shapes import as_array, as_numbers
+from svm_verify.certifying.exports.returned import read_returned
 from svm_verify.certifying.files import same_width
 from svm_verify.certifying.graph_outputs import Outputs, read_outputs, sort_outputs
 from svm_verify.certifying.parts import PREDICT, PROBABILITIES, SCORES
@@ -77,6 +77,9 @@ class Side(ABC):
     def origin(self) -> "Side":
         """The side that the user gave, which a diagnosis may wrap."""
         return self
+
+    def labels(self, X: Any) -> NDArray[Any] | None:
+        return next(iter(self.outputs(X, NO_CLASSES).labels.values()), None)
 
     def cores(self, X: Any) -> list[Core]:
         return []
@@ -172,9 +175,12 @@ class Estimator(Side):
         if self.scores_later_classes:
             values[SCORES] = -values[SCORES]
         outputs = sort_outputs(values, row_count(X), NO_CLASSES)
-        return replace(outputs, labels={PREDICT: self.labels(X)})
+        return replace(outputs, labels={PREDICT: self._predicted(X)})
 
-    def labels(self, X: Any) -> NDArray[Any]:
+    def labels(self, X: Any) -> NDArray[Any] | None:
+        return None if self.is_regression else self._predicted(X)
+
+    def _predicted(self, X: Any) -> NDArray[Any]:
         labels = self.ask(PREDICT, X).ravel()
         if len(labels) != row_count(X):
             raise InputError(
@@ -213,30 +219,7 @@ class Function(Side):
     function: Callable[[Any], Any]
 
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
-        """It may return one output, or a tuple, list or dictionary of several."""
-        count, returned = row_count(X), _call(self.name, self.function, X)
-        if isinstance(returned, list | tuple) and _are_outputs(returned, count):
-            returned = {f"output {place + 1}": part for place, part in enumerate(returned)}
-        elif len(classes) and _are_records(returned):
-            columns = zip(*returned, strict=True)
-            returned = {f"output {place + 1}": list(part) for place, part in enumerate(columns)}
-        if hasattr(returned, "columns") and len({dtype.kind for dtype in returned.dtypes}) > 1:
-            returned = dict(returned.items())  # A DataFrame with labels beside numbers.
-        parts = returned if isinstance(returned, Mapping) else {"output": returned}
-        values = {str(k): np.atleast_1d(as_array(on_host(v), str(k))) for k, v in parts.items()}
-        for name, value in values.items():
-            if value.dtype == object and all(isinstance(cell, Real) for cell in value.flat):
-                values[name] = value = np.array(value.tolist())
-            is_column = value.dtype.kind == "f" and value.size == count
-            if is_column and len(classes) and _is_label(value):
-                values[name] = value.astype(np.int64)
-            elif value.dtype.kind in "iu" and not len(classes):
-                values[name] = value.astype(np.float64)
-        outputs = sort_outputs(values, count, classes)
-        if not (outputs.labels or outputs.tables or outputs.other_keys):
-            shapes = ", ".join(str(value.shape) for value in values.values())
-            raise InputError(f"{self.name} must answer each of {count} rows, but gives {shapes}")
-        return outputs
+        return read_returned(_call(self.name, self.function, X), self.name, row_count(X), classes)
 
     def first_column_signs(self) -> tuple[int, ...]:
         return (-1, 1)
@@ -391,31 +374,6 @@ def _call(name: str, function: Callable[[Any], Any], X: Any) -> Any:
             f"{name} cannot take these rows, which it is given all at once. "
             f"It raises {type(error).__name__}: {error}"
         ) from error
-
-
-def _are_outputs(parts: Sequence[Any], count: int) -> bool:
-    """Whether these are several outputs with an answer for each row, and not one output's rows."""
-    return len(parts) != count and all(np.shape(part)[:1] == (count,) for part in parts)
-
-
-def _are_records(rows: Any) -> bool:
-    """Whether each row is a label and its numbers, as (label, score) is, and not two numbers."""
-    if isinstance(rows, np.ndarray):
-        is_table = rows.ndim == 2
-    else:
-        is_table = isinstance(rows, list | tuple) and all(
-            isinstance(row, list | tuple) and len(row) == len(rows[0]) for row in rows
-        )
-    if not is_table or not len(rows) or len(rows[0]) != 2:
-        return False
-    first, second = zip(*rows, strict=True)
-    return _is_label(first) != _is_label(second)
-
-
-def _is_label(column: Any) -> bool:
-    """Whether a column holds only text or whole numbers."""
-    cells = as_array(column, "output")
-    return cells.dtype.kind != "f" or bool((cells == cells.round()).all())
 
 
 def _linear(w: Floats, bias: Floats) -> Model:

@@ -15,6 +15,8 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
+from itertools import product
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,6 +35,7 @@ from svm_verify.certifying.exports.sides import (
 )
 from svm_verify.certifying.exports.unreached import false_twins
 from svm_verify.certifying.graph_outputs import Outputs
+from svm_verify.certifying.raw_rows import steps_in
 from svm_verify.certifying.unwrapping import Unwrapped, unwrap
 from svm_verify.checks.outputs import Expected
 from svm_verify.core.arrays import Floats, Rows, as_rows
@@ -49,6 +52,7 @@ from svm_verify.tolerances.probabilities import COUPLING_ERROR
 
 FLOAT16 = 10  # onnx.TensorProto.FLOAT16
 FLOAT16_UNIT = 2.0**-11
+MOST_DECIMALS = 4
 REARRANGED = "its numbers have the right sizes, but other signs or another order"
 
 
@@ -74,6 +78,7 @@ class Stages:
     def first_difference(self) -> Stage | None:
         searches = (
             self._lost_steps,
+            self._few_decimals,
             self._half_precision,
             self._other_indices,
             self._other_rows,
@@ -169,7 +174,10 @@ class Stages:
             first = Unwrapped(None, steps[: place + 1])
             if self._agree(self.reference, _Fed(self.export, first)):
                 names = " and ".join(type(step).__name__ for step in first.transformers)
-                how = f"the export lacks {names}, and agrees on rows that went through that"
+                # The model also agrees on its own steps' output if they leave that as it is.
+                is_settled = self._agree(self.reference, _Fed(self.reference.source, first))
+                lacks = f"lacks {names}{' or does that otherwise' * is_settled}"
+                how = f"the export {lacks}, and agrees on rows that went through that"
                 return Stage(type(steps[0]).__name__, Mistake.STEPS, how)
             with suppress(InputError):
                 rest = Unwrapped(None, steps[:place] + steps[place + 1 :]).transform(X)
@@ -178,6 +186,20 @@ class Stages:
                 if self._agree(last, _Answered(self.export, self._outputs)):
                     how = "the export lacks it, and agrees with the model if that skips it too"
                     return Stage(type(step).__name__, Mistake.STEPS, how)
+        return None
+
+    def _few_decimals(self) -> Stage | None:
+        """An output is the model's, rounded or cut off."""
+        dues = (self.reference.scores, self.reference.probabilities)
+        for table, due, decimals in product(self._outputs.tables, dues, range(MOST_DECIMALS + 1)):
+            shown = table.values
+            if due is None or not np.array_equal(shown, shown.round(decimals)):
+                continue
+            due = due[:, 1:] if (due.shape[1], shown.shape[1]) == (2, 1) else due
+            if due.shape == shown.shape and abs(shown - due).max() < 10.0**-decimals < np.ptp(due):
+                kept = f"{decimals} decimals" if decimals else "whole numbers"
+                how = f"the export rounds {table.names[0]!r} to {kept}"
+                return Stage("the precision", Mistake.DIGITS, how)
         return None
 
     def _half_precision(self) -> Stage | None:
@@ -355,9 +377,22 @@ class Stages:
                     return self._other_rows(exactly=True)
                 return Stage(core.name, Mistake.LAYOUT, REARRANGED)
         how = "the SVM is the model's, but the export makes other answers of its scores"
-        if self._labels_are_likeliest():
+        if (threshold := self._lost_threshold()) is not None:
+            how = f"its scores are the model's, but not its threshold for labels, {threshold:.6g}"
+        elif self._labels_are_likeliest():
             how = "its labels are its likeliest classes, while the model's follow the scores"
         return Stage("what follows the SVM", Mistake.GRAPH, how)
+
+    def _lost_threshold(self) -> float | None:
+        """The threshold that the source was given or tuned to, if only the labels differ."""
+        source = self.reference.source
+        steps = steps_in(source.fitted) if isinstance(source, Estimator) else ()
+        stated = (vars(step) for step in steps if "response_method" in vars(step))
+        found = (own.get("best_threshold_", own.get("threshold")) for own in stated)
+        threshold = next((own for own in found if isinstance(own, Real)), None)
+        tables = _Answered(self.export, Outputs(tables=self._outputs.tables))
+        is_lost = threshold is not None and self._agree(self.reference, tables)
+        return float(threshold) if is_lost and threshold is not None else None
 
     def _labels_are_likeliest(self) -> bool:
         """Whether labels that follow the probabilities are the export's only difference."""

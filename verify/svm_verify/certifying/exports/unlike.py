@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from numbers import Real
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +27,7 @@ from svm_verify.certifying.exports.unused_values import (
     with_other_keys,
     with_other_spellings,
     with_unknown_categories,
+    with_untidy_categories,
     with_unused_values,
 )
 from svm_verify.certifying.raw_rows import REACH, SEGMENTS, RawRows
@@ -38,6 +41,7 @@ from svm_verify.tolerances.exports import FAR_GROWTH
 FAR = (30.0, 1000.0)
 # A side that refuses a table is asked for halves of it, this many times at most.
 MOST_CALLS = 2 * SEGMENTS
+OUTSIDE, ZEROS = "outside the range of X", "with zeros"
 
 
 class Probes(NamedTuple):
@@ -73,11 +77,12 @@ def survey(reference: Reference, export: Side, own: int) -> Survey:
         return None
 
     found = Survey()
-    if alone := differs_alone(
-        replace(reference, rows=reference.rows.and_drawn(own, own), own=own), export
-    ):
+    few = reference.rows.and_drawn(own, own)
+    if alone := differs_alone(replace(reference, rows=few, own=own), export):
         return replace(found, failed=(*alone, "when a row is asked alone"))
-    for rows, where, is_made_up, is_far in _kinds(reference.rows, reference.source, export, own):
+    kinds = _kinds(reference.rows, reference.source, export, own)
+    has_only_labels = not export.outputs(few.X, reference.classes).tables
+    for rows, where, is_made_up, is_far in _and_bisected(kinds, reference, own, has_only_labels):
         due = rows and replace(reference, rows=rows, own=own)
         due = _without_wild_scores(due) if due and is_far else due
         if not (due := due and _narrowed(due, lambda some: some.is_finite)):
@@ -97,10 +102,20 @@ def survey(reference: Reference, export: Side, own: int) -> Survey:
     return found
 
 
+def _and_bisected(
+    kinds: Iterator[Probes], reference: Reference, own: int, has_only_labels: bool
+) -> Iterator[Probes]:
+    """Labels show a small difference only near the boundary, so that is sought among the probes."""
+    for kind in kinds:
+        yield kind
+        if has_only_labels and kind.rows and kind.where not in (OUTSIDE, ZEROS):
+            with suppress(InputError):
+                near = kind.rows.with_probes(reference.source.labels, own)
+                yield Probes(None if near is kind.rows else near, kind.where)
+
+
 def _kinds(rows: RawRows, source: Side, export: Side, count: int) -> Iterator[Probes]:
-    known, outside = known_to(source), "outside the range of X"
-    yield Probes(rows.and_beyond(count), outside)
-    yield Probes(rows.and_varied(count), outside)
+    known = known_to(source)
     for gaps in with_gaps(rows, source, known, count):
         yield Probes(gaps, "with missing values", is_made_up=False)
     lacked = "with words, categories or flags that X lacks"
@@ -114,15 +129,36 @@ def _kinds(rows: RawRows, source: Side, export: Side, count: int) -> Iterator[Pr
         yield Probes(unknown, "with unknown categories")
     for texts in with_other_spellings(rows, known, count):
         yield Probes(texts, "in other spellings")
+    for untidy in with_untidy_categories(rows, source, count):
+        yield Probes(untidy, "in other spellings")
     for dates in with_other_dates(rows, count):
         yield Probes(dates, "on other dates")
+    yield from (_in_dictionaries if rows.is_dictionaries() else _other_numbers)(rows, count)
+
+
+def _in_dictionaries(rows: RawRows, count: int) -> Iterator[Probes]:
+    """Other numbers for the keys that have one in every row."""
+    keys = [key for key in rows.X[0] if all(isinstance(row.get(key), Real) for row in rows.X)]
+    keys = [key for key in keys if not isinstance(rows.X[0][key], bool)]
+    table = np.array([[row[key] for key in keys] for row in rows.X], dtype=object)
+    for kind in _other_numbers(replace(rows, X=table), count) if keys else ():
+        if kind.rows:
+            drawn = rows.and_drawn(count, len(kind.rows.X) - count).X
+            numbers = (dict(zip(keys, row, strict=True)) for row in kind.rows.X.tolist())
+            yield kind._replace(rows=replace(rows, X=list(map(or_, drawn, numbers))))
+
+
+def _other_numbers(rows: RawRows, count: int) -> Iterator[Probes]:
+    yield Probes(rows.and_beyond(count), OUTSIDE)
+    yield Probes(rows.and_varied(count), OUTSIDE)
+    yield Probes(rows.and_empty(count), ZEROS)
     if not sparse.issparse(rows.X) and len(columns := rows.measured()):
         zeros = rows.and_drawn(count, SEGMENTS).with_cell(count, columns, 0)
-        yield Probes(zeros, "with zeros", is_far=True)
+        yield Probes(zeros, ZEROS, is_far=True)
     ladder = np.geomspace(2 * REACH, FAR[-1], SEGMENTS)
-    yield Probes(rows.and_beyond(count, reach=ladder), outside, is_far=True)
+    yield Probes(rows.and_beyond(count, reach=ladder), OUTSIDE, is_far=True)
     for reach in FAR:
-        yield Probes(rows.and_far_in_each_column(count, reach), outside, is_far=True)
+        yield Probes(rows.and_far_in_each_column(count, reach), OUTSIDE, is_far=True)
 
 
 def _without_wild_scores(probed: Reference) -> Reference | None:

@@ -3,9 +3,9 @@
 No blend of rows reaches them, so a stale vocabulary, encoder or tokenizer would change no answer.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import cycle
+from itertools import cycle, product
 from string import punctuation
 from typing import Any
 
@@ -13,13 +13,16 @@ import numpy as np
 from scipy import sparse
 
 from svm_verify.certifying.exports.known_values import Known
+from svm_verify.certifying.exports.sides import Side, same_rows
 from svm_verify.certifying.raw_rows import MOST_PROBES, SEGMENTS, RawRows
 
 # A step does not say which column feeds it, so its list is tried in those that are most like it:
 # one for each list, and this many more.
 LIKELY_COLUMNS = 4
+MOST_REPEATS = 32
 RESPELLED_TEXTS = 16
 UNKNOWN_WORD = "qzxjv"
+UNTIDY: tuple[Callable[[str], str], ...] = (str.lower, str.upper, " {} ".format)
 # In words, and in hours.
 LONG_TEXT, YEAR = 2000, 366 * 24
 
@@ -48,6 +51,8 @@ def with_unused_values(
         if _is_flag(cells) and len(set(cells)) == 1:
             unused.append((place, [not cells[0]], True))
     for place, new, is_likeliest in unused:
+        # A label shows a wrong value only on some rows, so each is put in several.
+        new *= min(MOST_PROBES // len(new), MOST_REPEATS) or 1
         asked = rows.and_drawn(count, len(new))
         yield asked.with_column(place, columns[place][:count] + new), is_likeliest
 
@@ -55,8 +60,9 @@ def with_unused_values(
 def with_other_keys(rows: RawRows, known: Known, count: int) -> RawRows | None:
     """Of dictionaries: the first `count`, then one with each feature that a DictVectorizer has."""
     names = [name for own in known.vocabularies for name in own]
-    if not (names and isinstance(rows.X, list | tuple) and isinstance(rows.X[0], dict)):
+    if not (names and rows.is_dictionaries()):
         return None
+    names *= min(MOST_PROBES // len(names), MOST_REPEATS) or 1
     added = min(len(names), MOST_PROBES)
     records = [dict(record) for record in rows.and_drawn(count, added).X]
     for turn, name in enumerate(names):
@@ -85,7 +91,8 @@ def with_unknown_categories(rows: RawRows, count: int) -> Iterator[RawRows]:
     unknown = [rows.unknown_category(place) for place in places]
     for cell in dict.fromkeys(unknown):
         own = places[[other == cell for other in unknown]]
-        yield rows.and_drawn(count, min(len(own), MOST_PROBES)).with_cell(count, own, cell)
+        added = min(MOST_REPEATS * len(own), MOST_PROBES)
+        yield rows.and_drawn(count, added).with_cell(count, own, cell)
 
 
 def with_other_spellings(rows: RawRows, known: Known, count: int) -> Iterator[RawRows]:
@@ -99,12 +106,29 @@ def with_other_spellings(rows: RawRows, known: Known, count: int) -> Iterator[Ra
             yield rows.and_drawn(count, len(new)).with_column(place, cells[:count] + new)
 
 
+def with_untidy_categories(rows: RawRows, source: Side, count: int) -> Iterator[RawRows]:
+    """The first `count` rows, then categories in another case or padded that the source tidies."""
+    places = np.setdiff1d(np.arange(len(rows.column_types())), rows.measured())[:SEGMENTS]
+    drawn = rows.and_drawn(count, MOST_REPEATS)
+    tidy = source.complete_cores(drawn.X) if len(places) else []
+    for place, change in product(places.tolist() if tidy else (), UNTIDY):
+        cells = drawn.cells(place)
+        new = [change(cell) if isinstance(cell, str) else cell for cell in cells[count:]]
+        if not any(isinstance(cell, str) and cell not in cells for cell in new):
+            continue
+        asked = drawn.with_column(place, cells[:count] + new)
+        if (cores := source.complete_cores(asked.X)) and same_rows(tidy[0].rows, cores[0].rows):
+            yield asked
+
+
 def _respelled(texts: list[str], known: Known) -> Iterator[str]:
     """Tokenizers differ harmlessly on letters that a model never saw, so accents need a reason."""
-    for text in texts:
+    for text, other in zip(texts, texts[1:] + texts[:1], strict=True):
         words = text.split()
         yield from (text.upper(), " ".join(words + words[:1] * 2))
         yield " ".join([*words[:1], UNKNOWN_WORD, *words[1:]])
+        yield from (f"<span {other}>{text}</span>", f"{other} https://{'/'.join(words[:3])}.com")
+        yield from (" 10 ".join(words), "7 ".join(words))
         if known.strips_accents:
             yield text.replace("e", "é").replace("a", "à")
     for mark, text in zip(2 * (punctuation + "\n\t"), cycle(texts)):

@@ -1,0 +1,132 @@
+"""What a function returns is read as its caller would read it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.svm import SVC, SVR
+
+from svm_verify import certify_export
+
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("in_an_empty_folder")]
+X, Y = (part[::2] for part in load_iris(return_X_y=True))
+FORMS = {
+    "frame": lambda frame: frame,
+    "columns": lambda frame: frame.to_dict("list"),
+    "rows": lambda frame: frame.to_dict("records"),
+    "nested": lambda frame: [{"probabilities": row} for row in frame.to_dict("records")],
+}
+
+
+def fitted(names):
+    return SVC(probability=True, random_state=0).fit(X, np.array(names)[Y % len(names)])
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+@pytest.mark.parametrize(
+    ("names", "spelled"), [(["a", "b", "c"], "{}"), ([1, 2, 3], "prob_{}"), (["a", "b"], "P({})")]
+)
+def test_columns_are_those_of_the_classes_that_they_name(form, names, spelled):
+    model, keys = fitted(names), [spelled.format(name) for name in names]
+
+    def verdict(columns, order):
+        def served(Z):
+            return form(pd.DataFrame(model.predict_proba(Z), columns=columns)[order])
+
+        return certify_export(model, served, X).verdict
+
+    assert verdict(keys, keys[::-1]) == "pass"
+    assert verdict(keys[::-1], keys[::-1]) == verdict(keys[::-1], keys) == "fail"
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_a_column_under_another_name_fails(form):
+    model = fitted(["a", "b", "c"])
+
+    def served(Z):
+        return form(pd.DataFrame(model.predict_proba(Z), columns=["a", "b", "z"]))
+
+    assert certify_export(model, served, X).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [
+        (lambda p, f: {"ham": p[:, 0]}, "pass"),
+        (lambda p, f: {"ham": p[:, 1]}, "fail"),
+        (lambda p, f: {"spam": p[:, 1]}, "pass"),
+        (lambda p, f: {"spam": p[:, 0]}, "fail"),
+        (lambda p, f: {"ham_score": -f}, "pass"),
+        (lambda p, f: {"ham_score": f}, "fail"),
+        (lambda p, f: {"ham": -f, "spam": f}, "pass"),
+        (lambda p, f: {"ham": f, "spam": -f}, "fail"),
+        (lambda p, f: {"score": f, "probability": p[:, 1]}, "pass"),
+        (lambda p, f: {"probability": f}, "fail"),
+        (lambda p, f: p.max(axis=1), "inconclusive"),
+        (lambda p, f: np.log(p), "inconclusive"),
+    ],
+)
+def test_the_columns_of_two_classes_are_what_they_are_called(answer, verdict):
+    model = fitted(["ham", "spam"])
+    result = certify_export(
+        model, lambda Z: answer(model.predict_proba(Z), model.decision_function(Z)), X
+    )
+    assert result.verdict == verdict
+
+
+@pytest.mark.parametrize("names", [[0, 1], ["no", "yes"], [0, 1, 2]])
+@pytest.mark.parametrize("method", ["decision_function", "predict_proba"])
+def test_a_record_for_each_row_is_read(names, method):
+    model = fitted(names)
+
+    def served(Z, error=0.0):
+        pairs = zip(
+            model.predict(Z).tolist(), (getattr(model, method)(Z) + error).tolist(), strict=True
+        )
+        return [{"label": label, "value": value} for label, value in pairs]
+
+    assert certify_export(model, served, X)
+    assert certify_export(model, lambda Z: served(Z, 0.05), X).verdict == "fail"
+
+
+@pytest.mark.parametrize("kind", ["S", float])
+def test_labels_may_be_bytes_or_the_numbers_that_they_spell(kind):
+    model = fitted(["+1", "-1"])
+    assert certify_export(model, lambda Z: model.predict(Z).astype(kind), X)
+
+
+def test_records_that_hold_no_numbers_are_refused():
+    with pytest.raises(ValueError, match="each with a number"):
+        certify_export(fitted([0, 1]), lambda Z: [{"answer": {"label": "no"}} for _ in Z], X)
+
+
+@pytest.mark.parametrize(
+    ("cut", "kept"), [(np.trunc, "whole numbers"), (lambda f: f.round(2), "2 decimals")]
+)
+def test_rounded_estimates_are_named(cut, kept):
+    model = SVR().fit(X, Y)
+    assert kept in certify_export(model, lambda Z: cut(model.predict(Z)), X).failures[0].cause
+
+
+def test_a_lost_threshold_is_named():
+    model = FixedThresholdClassifier(fitted([0, 1]), threshold=0.3).fit(X, Y % 2)
+    assert (
+        "threshold for labels, 0.3" in certify_export(model, model.estimator_, X).failures[0].cause
+    )
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_file_agrees_with_the_probabilities_of_libsvm(step):
+    from libsvm.svmutil import svm_load_model, svm_predict, svm_save_model, svm_train
+
+    svm_save_model("model", svm_train(Y[::step].tolist(), X[::step].tolist(), "-b 1 -q"))
+    model = svm_load_model("model")
+
+    def served(Z, order=1):
+        labels, _, p = svm_predict([], Z.tolist(), model, "-b 1 -q")
+        return labels, np.array(p)[:, ::order]
+
+    assert certify_export("model", served, X)
+    assert certify_export("model", lambda Z: served(Z, -1), X).verdict == "fail"
