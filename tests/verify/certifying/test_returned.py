@@ -3,11 +3,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_iris
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
-from svm_verify import certify_export
+from svm_verify import certify_export, solve
+from svm_verify.formats.models.libsvm_model import write_libsvm
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("in_an_empty_folder")]
 X, Y = (part[::2] for part in load_iris(return_X_y=True))
@@ -63,6 +68,7 @@ def test_a_column_under_another_name_fails(form):
         (lambda p, f: {"ham": f, "spam": -f}, "fail"),
         (lambda p, f: {"score": f, "probability": p[:, 1]}, "pass"),
         (lambda p, f: {"probability": f}, "fail"),
+        (lambda p, f: {"probability": p[:, 1].round()}, "fail"),
         (lambda p, f: p.max(axis=1), "inconclusive"),
         (lambda p, f: np.log(p), "inconclusive"),
     ],
@@ -117,11 +123,11 @@ def test_a_lost_threshold_is_named():
 
 
 @pytest.mark.peers
-@pytest.mark.parametrize("step", [1, -1])
-def test_a_file_agrees_with_the_probabilities_of_libsvm(step):
+@pytest.mark.parametrize("labels", [(0, 1, 2), (2, 0, 1), (0, 1, 1), (1, -1, -1), (2, 1, 1)])
+def test_a_file_agrees_with_the_probabilities_of_libsvm(labels):
     from libsvm.svmutil import svm_load_model, svm_predict, svm_save_model, svm_train
 
-    svm_save_model("model", svm_train(Y[::step].tolist(), X[::step].tolist(), "-b 1 -q"))
+    svm_save_model("model", svm_train(np.take(labels, Y).tolist(), X.tolist(), "-b 1 -q"))
     model = svm_load_model("model")
 
     def served(Z, order=1):
@@ -130,3 +136,40 @@ def test_a_file_agrees_with_the_probabilities_of_libsvm(step):
 
     assert certify_export("model", served, X)
     assert certify_export("model", lambda Z: served(Z, -1), X).verdict == "fail"
+
+
+def test_probabilities_of_0_and_1_are_no_labels():
+    model = CalibratedClassifierCV(SVC(), method="isotonic", ensemble=False)
+    model.fit(X, np.where(Y == 0, -1, 1))
+    assert certify_export(model, lambda Z: model.predict_proba(Z)[:, 1], X)
+
+
+def test_scores_are_no_probabilities_where_the_model_has_none():
+    model = SVC().fit(X, Y == 1)
+    result = certify_export(model, lambda Z: {"probability": model.decision_function(Z)}, X)
+    assert result.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(("names", "verdict"), [("abc", "pass"), ("012", "pass"), ("123", "fail")])
+def test_classes_that_spell_numbers_may_not_be_given_others(names, verdict):
+    model = fitted(list(names))
+    places = certify_export(model, lambda Z: np.searchsorted(model.classes_, model.predict(Z)), X)
+    assert places.verdict == verdict
+
+
+@pytest.mark.parametrize(("steps", "how"), [([0], "lacks StandardScaler,"), ([0, 1, 1], "twice")])
+def test_a_scaler_that_is_lost_or_repeated_is_blamed_and_not_the_imputer(steps, how):
+    model = make_pipeline(SimpleImputer(), StandardScaler(), SVC()).fit(100 * X, Y)
+    exported = make_pipeline(*(model[step] for step in steps), model[-1])
+    result = certify_export(model, exported.decision_function, 100 * X)
+    assert result.facts["stage"] == "StandardScaler"
+    assert how in result.failures[0].cause
+
+
+def test_a_file_that_numbers_its_features_from_0_needs_rows_that_do():
+    model = solve(X, Y)
+    for first in (0, 1):
+        write_libsvm(model.model, f"from{first}", model.task.formulation, first)
+    assert certify_export(model, "from1", X)
+    assert certify_export(model, "from0", X).verdict == "inconclusive"
+    assert certify_export("from0", "from0", X)

@@ -281,6 +281,7 @@ def test_columns_that_share_codes_are_each_held_to_their_own():
         lambda text: text.replace("'", ""),
         lambda text: text.partition("\n")[0],
         lambda text: text[:4096],
+        lambda text: text.encode("ascii", "ignore").decode(),
     ],
 )
 def test_texts_are_probed_with_every_mark_and_at_length(prepare):
@@ -426,3 +427,47 @@ def test_an_export_that_needs_its_rows_to_have_their_own_ids_is_told_so():
         return Z.id.map(dict(zip(Z.id, model.decision_function(Z), strict=True)))
 
     assert certify_export(model, keyed, X).failures[0].mistake == "batch"
+
+
+@pytest.mark.parametrize("method", ["predict", "decision_function"])
+@pytest.mark.parametrize("side", ["left", "right"])
+def test_a_whole_number_at_a_threshold_is_on_the_models_side_of_it(side, method):
+    X = np.c_[np.random.default_rng(0).integers(30, 50, 80), table()[0][:, 0]]
+
+    def binned(Z, side):
+        return np.c_[np.searchsorted([40], Z[:, 0], side), Z[:, 1]]
+
+    steps = FunctionTransformer(binned, kw_args={"side": side})
+    model = make_pipeline(steps, SVC()).fit(X, X[:, 1] + 2 * (X[:, 0] > 40) > 1)
+    answer, X = getattr(model[-1], method), X[X[:, 0] != 40]
+    for own in ("left", "right"):
+        result = certify_export(model, lambda Z, own=own: answer(binned(np.float32(Z), own)), X)
+        assert result.verdict == ("pass" if own == side else "fail")
+        assert all("bin's edge" in failure.cause for failure in result.failures)
+
+
+def test_labels_show_that_long_texts_are_cut():
+    model = make_pipeline(TfidfVectorizer(), LinearSVC()).fit(TEXTS, FRUIT)
+    assert not certify_export(model, lambda Z: model.predict([z[:512] for z in Z]), TEXTS)
+
+
+def test_an_export_must_take_a_single_row():
+    X, y = table()
+    model = LinearSVC().fit(X, y)
+    result = certify_export(model, lambda Z: model.decision_function(Z.squeeze()), X)
+    assert "cannot take a single row" in result.failures[0].message
+
+
+def test_the_probes_of_a_frame_repeat_no_index():
+    X, y = table()
+    model = SVC().fit(X := pd.DataFrame(X), y)
+    assert certify_export(model, lambda Z: model.decision_function(Z[[0]].join(Z[[1, 2]])), X)
+
+
+def test_large_estimates_hide_no_fault_in_small_ones():
+    X, _ = table()
+    model = TransformedTargetRegressor(LinearSVR(), func=np.log1p, inverse_func=np.expm1)
+    model.fit(X, np.expm1(np.abs(7 + 3 * X[:, 0])))
+    inner = model.regressor_
+    assert certify_export(model, lambda Z: np.expm1(np.float32(inner.predict(np.float32(Z)))), X)
+    assert certify_export(model, lambda Z: np.exp(inner.predict(Z)), X).verdict == "fail"

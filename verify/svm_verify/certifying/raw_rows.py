@@ -93,7 +93,7 @@ class RawRows:
         # Bisection also finds the edge of a bin, where rounding the row decides everything.
         probes = both.some(np.arange(len(own), len(share)))
         nudge = rounding(FLOAT32_UNIT, 1.0)
-        up, down = (label(probes.changed(partial(np.multiply, 1 + s))) for s in (nudge, -nudge))
+        up, down = (label(probes.changed(partial(_nudged, s))) for s in (nudge, -nudge))
         return both.some(np.concatenate([own, len(own) + np.flatnonzero(up == down)]))
 
     def and_beyond(
@@ -168,7 +168,9 @@ class RawRows:
         return self.some(np.concatenate([np.arange(count), drawn]))
 
     def some(self, rows: Indices) -> Self:
-        return replace(self, X=some_rows(self.X, rows))
+        X = some_rows(self.X, rows)
+        is_repeated = hasattr(X, "iloc") and not X.index.is_unique  # A join would multiply them.
+        return replace(self, X=X.reset_index(drop=True) if is_repeated else X)
 
     def with_column(self, place: int, cells: list[Any]) -> Self:
         """A copy with other cells in one column. Texts are a single column."""
@@ -345,6 +347,15 @@ def usual_size(rows: Rows) -> float:
     sizes = np.abs(rows if isinstance(rows, np.ndarray) else rows.data)
     sizes = sizes[sizes > 0]
     return float(np.median(sizes)) if len(sizes) else 1.0
+
+
+def is_exact(numbers: Floats) -> NDArray[np.bool_]:
+    """Whether each is a whole number that float32 holds as it is."""
+    return np.asarray(numbers == numbers.round().astype(np.float32))
+
+
+def _nudged(share: float, numbers: Floats) -> Floats:
+    return np.where(is_exact(numbers), numbers, numbers * (1 + share))
 
 
 def _novelty(cell: Any, *others: Any) -> int:

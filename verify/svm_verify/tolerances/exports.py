@@ -32,6 +32,21 @@ def spread(values: Floats) -> Floats:
     return np.where(varies, spread_at_rows(values), np.where(size > 0, np.minimum(size, 1.0), 1.0))
 
 
+def spread_through(scores: Floats, estimates: Floats) -> Floats:
+    """The scale of each estimate in a column that is a function of one SVM's scores.
+
+    It is how far the estimate moves over one spread of the scores, if that is less than the
+    estimates' own spread: behind an exponential, the large ones would hide any fault in the small.
+    """
+    order, step = np.argsort(scores[:, 0]), spread(scores)
+    below, above = (
+        np.abs(np.interp(scores + side, scores[order, 0], estimates[order, 0]) - estimates)
+        for side in (-step, step)
+    )
+    usual = spread(estimates)
+    return np.asarray(np.maximum(below, above).clip(NOTICEABLE_SHARE * usual, usual))
+
+
 def score_rounding(unit: float, size: Floats, moved: Floats) -> Floats:
     """How far an export's rounding may move each score.
 

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.certifying.exports.comparing import Reference
-from svm_verify.certifying.exports.sides import ModelFile, Side, Wrapped
+from svm_verify.certifying.exports.sides import ModelFile, Refusal, Side, Wrapped
 from svm_verify.certifying.graph_outputs import Outputs
-from svm_verify.certifying.unwrapping import row_count, some_rows
+from svm_verify.certifying.raw_rows import RawRows
+from svm_verify.certifying.unwrapping import row_count
 from svm_verify.core.errors import InputError
 
 ROWS_ALONE = 24
@@ -55,11 +56,15 @@ class Alone(Wrapped):
 
     def _one(self, X: Any, row: int, classes: NDArray[Any], whole: Outputs) -> Outputs | None:
         """None if its answers are laid out otherwise, as when a score is taken for a label."""
-        with suppress(InputError):
-            own = self.export.outputs(some_rows(X, np.full(1, row)), classes)
+        rows = RawRows(X, frozenset())
+        try:
+            own = self.export.outputs(rows.some(np.full(1, row)).X, classes)
             if _layout(own) == _layout(whole):
                 return own
-        own = self.export.outputs(some_rows(X, np.full(COPIES, row)), classes)
+        except InputError as error:
+            if isinstance(error, Refusal):
+                raise
+        own = self.export.outputs(rows.some(np.full(COPIES, row)).X, classes)
         return own if _layout(own) == _layout(whole) else None
 
 

@@ -1,7 +1,7 @@
 """Compare what an export answers with what its source does, allowing for the export's rounding."""
 
+import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from numbers import Real
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from svm_verify.certifying.exports.known_values import known_to
+from svm_verify.certifying.exports.returned import PROBABILITY_NAME
 from svm_verify.certifying.exports.sides import (
     Core,
     Estimator,
@@ -21,10 +22,10 @@ from svm_verify.certifying.exports.sides import (
     Side,
 )
 from svm_verify.certifying.graph_outputs import Outputs, OutputTable
-from svm_verify.certifying.raw_rows import RawRows
+from svm_verify.certifying.raw_rows import RawRows, is_exact
 from svm_verify.certifying.unwrapping import row_count, unwrap
 from svm_verify.checks.probabilities import judge_distribution, nearest_coupling
-from svm_verify.core.arrays import Floats, Indices, Rows
+from svm_verify.core.arrays import Floats, Indices, Rows, dense
 from svm_verify.core.evidence import NOT_A_CLASS
 from svm_verify.core.findings import Finding, Status, graded, within
 from svm_verify.core.link import Sigmoids
@@ -38,6 +39,7 @@ from svm_verify.tolerances.exports import (
     WRAPPER_GAIN,
     score_rounding,
     spread,
+    spread_through,
 )
 from svm_verify.tolerances.probabilities import COUPLING_ERROR
 
@@ -108,11 +110,26 @@ class Reference:
 
     @cached_property
     def jittered_rows(self) -> Any:
-        """A number that marks a gap is exact, and would be no gap if it were moved."""
+        """A number that marks a gap is exact, and would be no gap if it were moved.
+
+        Whole numbers are exact too. Moving them stands for the rounding of a scaler's own numbers,
+        so they stay if that would take them over a bin's edge.
+        """
         markers = [float(m) for m in known_to(self.source).markers if isinstance(m, Real)]
-        return self.rows.changed(
-            lambda v: np.where(np.isin(v, markers), v, self._jitter(v, seed=0))
-        )
+
+        def moved(*, keeps_whole: bool) -> Any:
+            return self.rows.changed(
+                lambda v: np.where(
+                    np.isin(v, markers) | (keeps_whole & is_exact(v)), v, self._jitter(v, seed=0)
+                )
+            )
+
+        every, numbers = moved(keeps_whole=False), self.rows.numbers()
+        if is_exact(numbers[numbers != 0]).any():
+            pairs = zip(*map(self.source.complete_cores, (self.rows.X, every)), strict=False)
+            if any(jumps(core.rows, other.rows).any() for core, other in pairs):
+                return moved(keeps_whole=True)
+        return every
 
     def _jitter(self, values: Floats, seed: int) -> Floats:
         """The first draw goes the way that float32 rounds, which may be over a bin's edge."""
@@ -154,7 +171,7 @@ class Reference:
     def judge(self, export: Side) -> list[JudgedOutput]:
         outputs = export.outputs(self.rows.X, self.classes)
         if isinstance(self.source, ModelFile) and isinstance(export.origin, Function):
-            outputs = self._as_svm_predict(outputs, self.source.trained.model.classes)
+            outputs = self._as_svm_predict(outputs, self.source.trained.listed_classes)
         judged = [self._labels(name, labels) for name, labels in outputs.labels.items()]
         for table in outputs.tables:
             judged += self._whole_or_columns(table, export, bool(outputs.labels))
@@ -186,9 +203,9 @@ class Reference:
         classes, given = self.classes.tolist(), labels.tolist()
         codings = [(given, classes), (list(map(str, given)), list(map(str, classes)))]
         if any(isinstance(c, str) or c != int(c) for c in classes):
-            with suppress(ValueError):
-                codings.append((given, list(map(float, classes))))
-            codings.append((given, list(range(len(classes)))))
+            is_spelled = all(re.fullmatch(r"[-+]?\d+", str(c)) for c in classes)
+            numbers = map(int, classes) if is_spelled else range(len(classes))
+            codings.append((given, list(numbers)))
         readings = [class_indices(*coding) for coding in codings]
         return min(readings, key=lambda indices: int((indices == NOT_A_CLASS).sum()))
 
@@ -352,10 +369,10 @@ class Reference:
     def _named_dues(self, table: OutputTable, export: Side, has_labels: bool) -> Iterator[DueTable]:
         """The outputs that a table's names allow. Those of a graph's outputs say nothing."""
         is_function = isinstance(export.origin, Function)
-        is_probability = is_function and "prob" in table.names[0].lower()
+        is_probability = is_function and re.search(PROBABILITY_NAME, table.names[0].lower())
         shown = 1 - table.values if table.is_of_first_class else table.values
         for due in self._dues(shown, export, has_labels):
-            if is_probability and self.probabilities is not None and due.kind != "probabilities":
+            if is_probability and due.kind == "scores":
                 continue
             if table.is_of_first_class:
                 yield due._replace(values=(due.kind == "probabilities") - due.values)
@@ -368,7 +385,7 @@ class Reference:
         if p is not None:
             yield self._probabilities_due(p, shown)
         if f is not None and count == 0:
-            yield DueTable("estimates", f, spread(f))
+            yield DueTable("estimates", f, self._estimates_scale(f))
         if count == 0:
             return
         for scores in self._score_tables(has_labels and isinstance(export.origin, Function)):
@@ -388,6 +405,12 @@ class Reference:
                 total = np.where(np.abs(total) > PASSING_SHARE * scale, total, np.nan)
                 gain = np.nan_to_num((1 + count * np.abs(scores / total)) / np.abs(total), nan=1.0)
                 yield DueTable("scores", scores / total, scale * gain)
+
+    def _estimates_scale(self, estimates: Floats) -> Floats:
+        if len(self.cores) != 1 or self.lone_svm or estimates.shape[1] != 1:
+            return spread(estimates)
+        [core] = self.cores
+        return spread_through(core.model.scores(core.rows)[:, :1], estimates)
 
     def _score_tables(self, may_be_raw: bool) -> Iterator[Floats]:
         """The source's own scores and, of a lone SVM, those for each pair and for each class.
@@ -462,6 +485,14 @@ class Reference:
 
     def _place(self, row: int) -> str:
         return f"X[{row}]" if row < self.own else "a probe"
+
+
+def jumps(rows: Rows, nudged: Rows) -> Mask:
+    """Which rows a nudge moves by more than any rounding would, as over a bin's edge."""
+    sizes = dense(abs(rows).max(axis=0)).ravel()
+    moves = sparse.coo_array(nudged - rows)
+    is_far = np.abs(moves.data) > PASSING_SHARE * sizes[moves.col]
+    return np.isin(np.arange(rows.shape[0]), moves.row[is_far])
 
 
 def _sum_to_one(table: Floats) -> bool:

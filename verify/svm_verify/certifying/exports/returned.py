@@ -15,12 +15,21 @@ from svm_verify.core.errors import InputError
 
 # What may stand beside a class in the name of its column, as in "P(spam)" or "spam_score".
 AFFIX = r"(?:p|prob|proba|probability|score|class)"
+PROBABILITY_NAME = r"proba|probs?(?![a-z])"
+NUMERIC_NAME = rf"^(?!.*(?:label|class)).*(?:{PROBABILITY_NAME}|score|confidence|margin)"
 
 
-def read_returned(returned: Any, name: str, count: int, classes: NDArray[Any]) -> Outputs:
-    """One output, or a tuple, list, dictionary or DataFrame of several, or a record a row."""
-    parts = _parts(returned, count, classes)
-    values = {key: _typed(part, key, count, classes) for key, part in parts.items()}
+def read_returned(
+    returned: Any, name: str, count: int, classes: NDArray[Any], numeric: set[str]
+) -> Outputs:
+    """One output, or a tuple, list, dictionary or DataFrame of several, or a record a row.
+
+    `numeric` are the outputs that have held fractions before, and so are no labels.
+    """
+    values = {}
+    for key, part in _parts(returned, count, classes).items():
+        is_numeric = key in numeric or bool(re.search(NUMERIC_NAME, key, re.IGNORECASE))
+        values[key] = _typed(part, key, count, classes, is_numeric=is_numeric or not len(classes))
     columns = [key for key in values if values[key].shape == (count,)]
     named = [key for key in columns if _class_named(key, classes) is not None]
     tables, other_keys = [], {}
@@ -61,8 +70,10 @@ def _parts(returned: Any, count: int, classes: NDArray[Any]) -> dict[str, Any]:
     return {"output": returned}
 
 
-def _typed(part: Any, name: str, count: int, classes: NDArray[Any]) -> NDArray[Any]:
-    """Whole numbers are labels if there are classes, and estimates if there are none."""
+def _typed(
+    part: Any, name: str, count: int, classes: NDArray[Any], *, is_numeric: bool
+) -> NDArray[Any]:
+    """A column of whole numbers holds labels, unless it is known to be numeric."""
     value = np.atleast_1d(as_array(part, name))
     if value.dtype == object and all(isinstance(cell, Real | bytes) for cell in value.flat):
         value = np.array(value.tolist())
@@ -70,9 +81,10 @@ def _typed(part: Any, name: str, count: int, classes: NDArray[Any]) -> NDArray[A
         return _by_class(value, name, classes)
     if value.dtype.kind == "S":
         return np.char.decode(value)
-    if len(classes) and value.dtype.kind == "f" and value.size == count and _is_label(value):
-        return value.astype(np.int64)
-    return value.astype(np.float64) if value.dtype.kind in "iu" and not len(classes) else value
+    if is_numeric:
+        return value.astype(np.float64) if value.dtype.kind in "iu" else value
+    is_column = value.dtype.kind == "f" and value.size == count
+    return value.astype(np.int64) if is_column and _is_label(value) else value
 
 
 def _by_class(rows: NDArray[Any], name: str, classes: NDArray[Any]) -> NDArray[Any]:

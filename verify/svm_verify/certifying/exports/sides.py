@@ -42,6 +42,10 @@ from svm_verify.tolerances.stored import TRANSFORM_NOISE
 LOOKUPS = ("ArrayFeatureExtractor", "Gather")
 
 
+class Refusal(InputError):
+    """An estimator or a function raised on the rows that it was given."""
+
+
 @dataclass(frozen=True, eq=False)
 class Core:
     """An SVM or linear model inside a side, and the rows that reach it.
@@ -213,13 +217,19 @@ class Estimator(Side):
         return categories_in(self.fitted)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Function(Side):
     name: str
     function: Callable[[Any], Any]
+    # The outputs that held numbers in the first call. On other rows, these may all be whole.
+    numeric: set[str] | None = None
 
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
-        return read_returned(_call(self.name, self.function, X), self.name, row_count(X), classes)
+        returned = _call(self.name, self.function, X)
+        outputs = read_returned(returned, self.name, row_count(X), classes, self.numeric or set())
+        if self.numeric is None:
+            self.numeric = {name for table in outputs.tables for name in table.names}
+        return outputs
 
     def first_column_signs(self) -> tuple[int, ...]:
         return (-1, 1)
@@ -370,9 +380,9 @@ def _call(name: str, function: Callable[[Any], Any], X: Any) -> Any:
         with warnings.catch_warnings(action="ignore"):
             return function(deepcopy(X))
     except Exception as error:
-        raise InputError(
-            f"{name} cannot take these rows, which it is given all at once. "
-            f"It raises {type(error).__name__}: {error}"
+        rows = "these rows, which it is given all at once" if row_count(X) > 1 else "a single row"
+        raise Refusal(
+            f"{name} cannot take {rows}. It raises {type(error).__name__}: {error}"
         ) from error
 
 

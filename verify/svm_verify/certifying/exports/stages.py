@@ -12,9 +12,9 @@ and what follows the SVM if everything before it agrees.
 
 from collections.abc import Iterator
 from contextlib import suppress
-from copy import copy
+from copy import copy, deepcopy
 from dataclasses import astuple, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from numbers import Real
 from typing import Any, NamedTuple
@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.certifying.exports.comparing import Reference
+from svm_verify.certifying.exports.comparing import Reference, jumps
 from svm_verify.certifying.exports.sides import (
     Core,
     Estimator,
@@ -35,7 +35,7 @@ from svm_verify.certifying.exports.sides import (
 )
 from svm_verify.certifying.exports.unreached import false_twins
 from svm_verify.certifying.graph_outputs import Outputs
-from svm_verify.certifying.raw_rows import steps_in
+from svm_verify.certifying.raw_rows import ENOUGH_VALUES, steps_in
 from svm_verify.certifying.unwrapping import Unwrapped, unwrap
 from svm_verify.checks.outputs import Expected
 from svm_verify.core.arrays import Floats, Rows, as_rows
@@ -79,6 +79,7 @@ class Stages:
         searches = (
             self._lost_steps,
             self._few_decimals,
+            self._at_edges,
             self._half_precision,
             self._other_indices,
             self._other_rows,
@@ -173,12 +174,10 @@ class Stages:
         for place, step in enumerate(steps):
             first = Unwrapped(None, steps[: place + 1])
             if self._agree(self.reference, _Fed(self.export, first)):
-                names = " and ".join(type(step).__name__ for step in first.transformers)
-                # The model also agrees on its own steps' output if they leave that as it is.
-                is_settled = self._agree(self.reference, _Fed(self.reference.source, first))
-                lacks = f"lacks {names}{' or does that otherwise' * is_settled}"
-                how = f"the export {lacks}, and agrees on rows that went through that"
-                return Stage(type(steps[0]).__name__, Mistake.STEPS, how)
+                return self._lacking(first.transformers)
+            if self._is_applied_twice(step):
+                how = "the export applies it twice, and agrees on rows that had it undone once"
+                return Stage(type(step).__name__, Mistake.STEPS, how)
             with suppress(InputError):
                 rest = Unwrapped(None, steps[:place] + steps[place + 1 :]).transform(X)
                 rows = replace(self.reference.rows, X=rest)
@@ -187,6 +186,26 @@ class Stages:
                     how = "the export lacks it, and agrees with the model if that skips it too"
                     return Stage(type(step).__name__, Mistake.STEPS, how)
         return None
+
+    def _lacking(self, steps: tuple[Any, ...]) -> Stage:
+        """Steps that leave their own output as it is, as an imputer does, may well be there."""
+
+        def is_settled(count: int) -> bool:
+            fed = _Fed(self.reference.source, Unwrapped(None, steps[:count]))
+            return self._agree(self.reference, fed)
+
+        first = next((place for place in range(len(steps)) if not is_settled(place + 1)), None)
+        names = [type(step).__name__ for step in steps[-1 if first is None else first :]]
+        lacks = f"lacks {' and '.join(names)}{' or does that otherwise' * (first is None)}"
+        how = f"the export {lacks}, and agrees on rows that went through that"
+        return Stage(names[0], Mistake.STEPS, how)
+
+    def _is_applied_twice(self, step: Any) -> bool:
+        with suppress(Exception):  # It may have no inverse, or none for raw rows.
+            undone = step.inverse_transform(deepcopy(self.reference.rows.X))
+            answers = self.export.outputs(undone, self.reference.classes)
+            return self._agree(self.reference, _Answered(self.export, answers))
+        return False
 
     def _few_decimals(self) -> Stage | None:
         """An output is the model's, rounded or cut off."""
@@ -201,6 +220,23 @@ class Stages:
                 how = f"the export rounds {table.names[0]!r} to {kept}"
                 return Stage("the precision", Mistake.DIGITS, how)
         return None
+
+    def _at_edges(self) -> Stage | None:
+        """The sides agree but for rows that the least nudge takes to another bin."""
+        reference, nudge = self.reference, rounding(self.reference.unit, 1.0)
+        rows, is_on_edge = reference.rows, np.zeros(reference.own, dtype=bool)
+        for share in (nudge, -nudge) if len(rows.measured()) else ():
+            nudged = reference.source.complete_cores(rows.changed(partial(np.multiply, 1 + share)))
+            for core, other in zip(reference.cores, nudged, strict=False):
+                is_on_edge |= jumps(core.rows, other.rows)
+        rest = np.flatnonzero(~is_on_edge)
+        if not ENOUGH_VALUES <= len(rest) < reference.own:
+            return None
+        if not self._agree(replace(reference, rows=rows.some(rest), own=len(rest)), self.export):
+            return None
+        how = "a value on a bin's edge goes to the other bin, by float32 rounding or by < for <="
+        step = self._other_rows(exactly=True)
+        return Stage(step.name if step else "the input", Mistake.STEPS, how)
 
     def _half_precision(self) -> Stage | None:
         def halved(values: Floats) -> Floats:

@@ -22,6 +22,8 @@ LIKELY_COLUMNS = 4
 MOST_REPEATS = 32
 RESPELLED_TEXTS = 16
 UNKNOWN_WORD = "qzxjv"
+# Curly quotes, dashes, an ellipsis and a space that does not break.
+TYPESET = "\u201c\u2019\u2014\u2013\u2026\u00a0"
 UNTIDY: tuple[Callable[[str], str], ...] = (str.lower, str.upper, " {} ".format)
 # In words, and in hours.
 LONG_TEXT, YEAR = 2000, 366 * 24
@@ -102,7 +104,7 @@ def with_other_spellings(rows: RawRows, known: Known, count: int) -> Iterator[Ra
         texts = [cell for cell in cells if isinstance(cell, str)]
         is_prose = len(set(texts)) > SEGMENTS or known.vocabularies
         if rows.is_text() or (is_prose and any(" " in text for text in texts)):
-            new = list(_respelled(texts[:RESPELLED_TEXTS], known))
+            new = list(_respelled(texts[:: -(-len(texts) // RESPELLED_TEXTS)], known))
             yield rows.and_drawn(count, len(new)).with_column(place, cells[:count] + new)
 
 
@@ -123,17 +125,17 @@ def with_untidy_categories(rows: RawRows, source: Side, count: int) -> Iterator[
 
 def _respelled(texts: list[str], known: Known) -> Iterator[str]:
     """Tokenizers differ harmlessly on letters that a model never saw, so accents need a reason."""
-    for text, other in zip(texts, texts[1:] + texts[:1], strict=True):
+    for text, other in zip(texts, reversed(texts), strict=True):
         words = text.split()
         yield from (text.upper(), " ".join(words + words[:1] * 2))
         yield " ".join([*words[:1], UNKNOWN_WORD, *words[1:]])
         yield from (f"<span {other}>{text}</span>", f"{other} https://{'/'.join(words[:3])}.com")
         yield from (" 10 ".join(words), "7 ".join(words))
+        yield other + f" {UNKNOWN_WORD}" * LONG_TEXT + 3 * f" {text}"
         if known.strips_accents:
             yield text.replace("e", "é").replace("a", "à")
-    for mark, text in zip(2 * (punctuation + "\n\t"), cycle(texts)):
+    for mark, text in zip(2 * (punctuation + TYPESET + "\n\t"), cycle(texts)):
         yield mark.join(["", *text.split(), ""])
-    yield from (f"{UNKNOWN_WORD} " * LONG_TEXT + text for text in texts[:2])
     yield ""
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from svm_verify.core.arrays import Indices, Rows
 from svm_verify.core.evidence import Stated, Storage
@@ -31,6 +32,11 @@ class Trained:
     @property
     def learns(self) -> Learns:
         return self.stated.types[0].learns
+
+    @property
+    def listed_classes(self) -> NDArray[Any]:
+        """The classes in the order of a LIBSVM file's own list."""
+        return self.model.classes[:: -self.score_sign if self.from_libsvm else 1]
 
     @property
     def numbers_its_features(self) -> bool:
