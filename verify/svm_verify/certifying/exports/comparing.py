@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from numbers import Real
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
-from svm_verify.certifying.exports.known_values import known_to
+from svm_verify.certifying.exports.jitter import jittered, jittered_raw
 from svm_verify.certifying.exports.returned import PROBABILITY_NAME
 from svm_verify.certifying.exports.sides import (
     Core,
@@ -22,10 +20,10 @@ from svm_verify.certifying.exports.sides import (
     Side,
 )
 from svm_verify.certifying.graph_outputs import Outputs, OutputTable
-from svm_verify.certifying.raw_rows import RawRows, is_exact
+from svm_verify.certifying.raw_rows import RawRows
 from svm_verify.certifying.unwrapping import row_count, unwrap
 from svm_verify.checks.probabilities import judge_distribution, nearest_coupling
-from svm_verify.core.arrays import Floats, Indices, Rows, dense
+from svm_verify.core.arrays import Floats, Indices
 from svm_verify.core.evidence import NOT_A_CLASS
 from svm_verify.core.findings import Finding, Status, graded, within
 from svm_verify.core.link import Sigmoids
@@ -110,34 +108,7 @@ class Reference:
 
     @cached_property
     def jittered_rows(self) -> Any:
-        """A number that marks a gap is exact, and would be no gap if it were moved.
-
-        Whole numbers are exact too. Moving them stands for the rounding of a scaler's own numbers,
-        so they stay if that would take them over a bin's edge.
-        """
-        markers = [float(m) for m in known_to(self.source).markers if isinstance(m, Real)]
-
-        def moved(*, keeps_whole: bool) -> Any:
-            return self.rows.changed(
-                lambda v: np.where(
-                    np.isin(v, markers) | (keeps_whole & is_exact(v)), v, self._jitter(v, seed=0)
-                )
-            )
-
-        every, numbers = moved(keeps_whole=False), self.rows.numbers()
-        if is_exact(numbers[numbers != 0]).any():
-            pairs = zip(*map(self.source.complete_cores, (self.rows.X, every)), strict=False)
-            if any(jumps(core.rows, other.rows).any() for core, other in pairs):
-                return moved(keeps_whole=True)
-        return every
-
-    def _jitter(self, values: Floats, seed: int) -> Floats:
-        """The first draw goes the way that float32 rounds, which may be over a bin's edge."""
-        signs = np.random.default_rng(seed).choice([-1, 1], values.shape)
-        if seed == 0:
-            rounded = np.sign((values.astype(np.float32) - values) * values)
-            signs = np.where(np.abs(rounded) == 1, rounded, signs)
-        return values * (1 + self.unit * signs)
+        return jittered_raw(self.rows, self.source, self.unit)
 
     @cached_property
     def labels(self) -> Indices | None:
@@ -219,19 +190,13 @@ class Reference:
     def _rounding(self) -> tuple[Floats, Floats]:
         """For each row, as shares of the inner scores' spread: how far rounding may move them, and
         how near the nearest is to 0."""
-        jitter, count = partial(self._jitter, seed=1), row_count(self.rows.X)
-
-        def jittered(rows: Rows) -> Rows:
-            if isinstance(rows, np.ndarray):
-                return jitter(rows)
-            return sparse.csr_array((jitter(rows.data), rows.indices, rows.indptr), rows.shape)
-
+        count = row_count(self.rows.X)
         noise, nearest = np.zeros(count), np.full(count, np.inf)
         for core in self.cores:
             assert core.jittered is not None
             sums, bias = core.model.sums(core.rows, single=True), core.model.bias
             f = sums.value + bias
-            moved = np.abs(core.model.scores(jittered(core.jittered)) - f)
+            moved = np.abs(core.model.scores(jittered(core.jittered, self.unit)) - f)
             error = score_rounding(self.unit, sums.most + np.abs(bias), moved)
             # Far probes raise the scores' spread, but not that of a wrapper's bounded answers.
             scale = np.minimum(spread(f), spread(f[: self.own]).max(axis=0))
@@ -485,14 +450,6 @@ class Reference:
 
     def _place(self, row: int) -> str:
         return f"X[{row}]" if row < self.own else "a probe"
-
-
-def jumps(rows: Rows, nudged: Rows) -> Mask:
-    """Which rows a nudge moves by more than any rounding would, as over a bin's edge."""
-    sizes = dense(abs(rows).max(axis=0)).ravel()
-    moves = sparse.coo_array(nudged - rows)
-    is_far = np.abs(moves.data) > PASSING_SHARE * sizes[moves.col]
-    return np.isin(np.arange(rows.shape[0]), moves.row[is_far])
 
 
 def _sum_to_one(table: Floats) -> bool:

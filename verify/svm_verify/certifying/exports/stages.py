@@ -22,7 +22,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.certifying.exports.comparing import Reference, jumps
+from svm_verify.certifying.exports.comparing import Reference
+from svm_verify.certifying.exports.jitter import jumps
 from svm_verify.certifying.exports.sides import (
     Core,
     Estimator,

@@ -1,0 +1,55 @@
+"""Move rows by their rounding, to see how far that alone may move a model's answers."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from svm_verify.certifying.exports.known_values import known_to
+from svm_verify.certifying.exports.sides import Side
+from svm_verify.certifying.raw_rows import RawRows, is_exact
+from svm_verify.core.arrays import Floats, Rows, dense
+from svm_verify.tolerances.exports import PASSING_SHARE
+
+
+def jittered_raw(rows: RawRows, source: Side, unit: float) -> Any:
+    """Raw rows, moved the way that float32 rounds them, which may be over a bin's edge.
+
+    A number that marks a gap is exact, and so is a whole one. Moving the latter stands for the
+    rounding of a scaler's own numbers, so they stay if that would take them over an edge.
+    """
+    markers = [float(marker) for marker in known_to(source).markers if isinstance(marker, Real)]
+
+    def moved(values: Floats, keeps_whole: bool = False) -> Floats:
+        rounded = np.sign((values.astype(np.float32) - values) * values)
+        signs = np.where(np.abs(rounded) == 1, rounded, _signs(values, seed=0))
+        stays = np.isin(values, markers) | (keeps_whole & is_exact(values))
+        return np.where(stays, values, values * (1 + unit * signs))
+
+    every, numbers = rows.changed(moved), rows.numbers()
+    if is_exact(numbers[numbers != 0]).any():
+        pairs = zip(*map(source.complete_cores, (rows.X, every)), strict=False)
+        if any(jumps(core.rows, other.rows).any() for core, other in pairs):
+            return rows.changed(lambda values: moved(values, keeps_whole=True))
+    return every
+
+
+def jittered(rows: Rows, unit: float) -> Rows:
+    """An SVM's rows, moved at random."""
+    if isinstance(rows, np.ndarray):
+        return rows * (1 + unit * _signs(rows, seed=1))
+    return sparse.csr_array((jittered(rows.data, unit), rows.indices, rows.indptr), rows.shape)
+
+
+def jumps(rows: Rows, nudged: Rows) -> NDArray[np.bool_]:
+    """Which rows a nudge moves by more than any rounding would, as over a bin's edge."""
+    sizes = dense(abs(rows).max(axis=0)).ravel()
+    moves = sparse.coo_array(nudged - rows)
+    is_far = np.abs(moves.data) > PASSING_SHARE * sizes[moves.col]
+    return np.isin(np.arange(rows.shape[0]), moves.row[is_far])
+
+
+def _signs(values: Floats, seed: int) -> Floats:
+    return np.random.default_rng(seed).choice([-1.0, 1.0], values.shape)
