@@ -33,6 +33,7 @@ from sklearn.preprocessing import (
     MinMaxScaler,
     Normalizer,
     OneHotEncoder,
+    PolynomialFeatures,
     StandardScaler,
 )
 from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
@@ -938,16 +939,16 @@ def test_a_lost_imputer_is_named_though_the_rows_are_complete():
 
 @cache
 def with_two_far_classes():
-    """The model, its rows, and those of the two near classes."""
+    """The model, its rows, and those of the two near classes. Its step hides the others."""
     y, centres = np.arange(120) % 4, np.array([[0, 0], [2, 0], [0, 9], [2, 9]])
     X = centres[y] + [0.3, 1e-4] * np.random.default_rng(0).normal(size=(120, 2))
-    return SVC(kernel="linear").fit(X, y), X, X[y < 2]
+    return make_pipeline(PolynomialFeatures(1), SVC(kernel="linear")).fit(X, y), X, X[y < 2]
 
 
 def test_classes_that_no_row_gets_may_not_be_swapped():
     model, X, near = with_two_far_classes()
     swapped = deepcopy(model)
-    swapped.classes_ = np.array([0, 1, 3, 2])
+    swapped[-1].classes_ = np.array([0, 1, 3, 2])
     assert certify_export(model, deepcopy(model), near)
     assert certify_export(model, model.predict, X)
     assert certify_export(model, model.decision_function, near)

@@ -69,6 +69,10 @@ def test_a_column_under_another_name_fails(form):
         (lambda p, f: {"score": f, "probability": p[:, 1]}, "pass"),
         (lambda p, f: {"probability": f}, "fail"),
         (lambda p, f: {"probability": p[:, 1].round()}, "fail"),
+        (lambda p, f: {"P(spam)": f}, "fail"),
+        (lambda p, f: {"chance of ham": p[:, 0]}, "pass"),
+        (lambda p, f: {"chance of ham": p[:, 1]}, "fail"),
+        (lambda p, f: {"not_ham": p[:, 1]}, "pass"),
         (lambda p, f: p.max(axis=1), "inconclusive"),
         (lambda p, f: np.log(p), "inconclusive"),
     ],
@@ -173,3 +177,18 @@ def test_a_file_that_numbers_its_features_from_0_needs_rows_that_do():
     assert certify_export(model, "from1", X)
     assert certify_export(model, "from0", X).verdict == "inconclusive"
     assert certify_export("from0", "from0", X)
+
+
+def test_the_scores_of_three_pairs_are_not_those_of_three_classes():
+    model = SVC(decision_function_shape="ovo").fit(X, Y)
+    for shape, verdict in [("ovo", "fail"), ("ovr", "pass")]:
+        scores = SVC(decision_function_shape=shape).fit(X, Y).decision_function
+        result = certify_export(model, lambda Z, f=scores: dict(enumerate(f(Z).T)), X)
+        assert result.verdict == verdict
+
+
+def test_one_answer_for_every_row_is_not_put_down_to_one_mistake():
+    model = make_pipeline(StandardScaler(), SVC()).fit(100 * X, Y)
+    constant = model[-1].predict(100 * X[:1])
+    result = certify_export(model, lambda Z: constant.repeat(len(Z)), 100 * X)
+    assert "nearly all rows get one answer" in result.failures[0].cause

@@ -471,3 +471,57 @@ def test_large_estimates_hide_no_fault_in_small_ones():
     inner = model.regressor_
     assert certify_export(model, lambda Z: np.expm1(np.float32(inner.predict(np.float32(Z)))), X)
     assert certify_export(model, lambda Z: np.exp(inner.predict(Z)), X).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("mistaken", "where"),
+    [
+        (lambda row: row | {"size": np.nan_to_num(row.get("size", 0), nan=1)}, "missing values"),
+        (lambda row: row | {"town": "york"} if " " in row.get("town", "") else row, "unknown"),
+        (lambda row: {"size": 1} | row, "keys left out"),
+    ],
+)
+def test_dictionaries_are_probed_as_a_table_is(mistaken, where):
+    X, y = towns()
+    model = make_pipeline(DictVectorizer(sparse=False), SimpleImputer(), SVC())
+    model.fit(X := X.to_dict("records"), y)
+    held(model, lambda Z: model.decision_function(list(map(mistaken, Z))), X, where)
+
+
+@pytest.mark.parametrize(
+    "written", [lambda day: day.date(), lambda day: str(day.date()), pd.Timestamp.isoformat]
+)
+def test_dates_are_moved_in_any_form(written):
+    days = pd.bdate_range("2020-01-01", periods=60)
+    X = pd.DataFrame({"day": list(map(written, days))})
+
+    def weekday(Z):
+        assert {(type(day), len(str(day))) for day in Z.day} == {
+            (type(X.day[0]), len(str(X.day[0])))
+        }
+        return pd.to_datetime(Z.day).dt.dayofweek.to_frame()
+
+    model = make_pipeline(FunctionTransformer(weekday), LinearSVC()).fit(X, days.dayofweek > 2)
+    held(model, lambda Z: model[-1].decision_function(weekday(Z).clip(0, 4)), X, "other dates")
+
+
+@pytest.mark.parametrize("form", [pd.Series, pd.DataFrame])
+def test_a_step_that_fills_in_missing_texts_is_held(form):
+    def texts(Z):
+        return (Z[0] if form is pd.DataFrame else Z).str.lower()
+
+    filled = FunctionTransformer(lambda Z: texts(Z).fillna(""))
+    model = make_pipeline(filled, TfidfVectorizer(), LinearSVC()).fit(X := form(TEXTS), FRUIT)
+    held(model, lambda Z: model[1:].decision_function(texts(Z)), X, "missing values")
+
+
+@pytest.mark.parametrize("steps", [(), (SimpleImputer(), MinMaxScaler())])
+def test_a_function_is_asked_at_the_training_rows_that_the_model_holds(steps):
+    X, y = table()
+    model = make_pipeline(*steps, SVC()).fit(X, y)
+    positive = X[X[:, 2] > 0]
+
+    def unsigned(Z):
+        return model.decision_function(np.c_[Z[:, :2], np.abs(Z[:, 2])])
+
+    held(model, unsigned, positive, "support vectors")

@@ -15,6 +15,7 @@ from scipy import sparse
 
 from svm_verify.certifying.parts import METHODS
 from svm_verify.certifying.raw_tables import (
+    as_texts,
     kind_of,
     numbers_in,
     with_cell,
@@ -162,6 +163,12 @@ class RawRows:
             return None
         return drawn.with_cell(count, columns, 0)
 
+    def and_numbers(self, count: int, numbers: Floats) -> Self:
+        """The first `count` rows of a dense table, then rows that measure these numbers."""
+        X, columns = self.and_drawn(count, len(numbers)).X, self.measured()
+        numbers = np.vstack([numbers_in(X, columns)[:count], numbers])
+        return replace(self, X=self._typed(X, columns, numbers))
+
     def and_drawn(self, count: int, added: int) -> Self:
         """The first `count` rows, then rows drawn at random."""
         drawn = np.random.default_rng(0).integers(row_count(self.X), size=added)
@@ -175,8 +182,7 @@ class RawRows:
     def with_column(self, place: int, cells: list[Any]) -> Self:
         """A copy with other cells in one column. Texts are a single column."""
         if self.is_text():
-            texts = np.array(cells, dtype=object) if hasattr(self.X, "shape") else cells
-            return replace(self, X=texts)
+            return replace(self, X=as_texts(self.X, cells))
         return replace(self, X=with_column(self.X, place, cells))
 
     def with_cell(self, start: int, places: Indices, cell: Any) -> Self:
@@ -304,8 +310,7 @@ class RawRows:
             mixed = first.multiply(1 - share[:, None]) + last.multiply(share[:, None])
             return self._stored(abs(mixed) if self._is_never_negative else mixed)
         if self.is_text():
-            texts = list(map(_spliced, first, last, share))
-            return np.array(texts, dtype=object) if hasattr(self.X, "shape") else texts
+            return as_texts(self.X, list(map(_spliced, first, last, share)))
         columns = self.measured()
         start, end = numbers_in(first, columns), numbers_in(last, columns)
         mixed = start + np.nan_to_num(end - start, posinf=0, neginf=0) * share[:, None]

@@ -14,6 +14,14 @@ from svm_verify.certifying.unwrapping import row_count
 from svm_verify.core.arrays import Floats, Indices
 
 
+def as_texts(like: Any, texts: list[Any]) -> Any:
+    """The texts in a list, an array or a Series, whichever the others are in."""
+    if hasattr(like, "iloc"):
+        dtype = object if hasattr(like.dtype, "categories") else like.dtype
+        return type(like)(texts, dtype=dtype, name=like.name)
+    return np.array(texts, dtype=object) if hasattr(like, "shape") else texts
+
+
 def with_column(X: Any, place: int, cells: list[Any]) -> Any:
     """A copy of a dense table with other cells in one column."""
     if not hasattr(X, "iloc"):

@@ -43,7 +43,7 @@ class Unwrapped:
         for step in self.transformers:
             try:
                 X = X if _resamples(step) else step.transform(X)
-            except (ValueError, TypeError, KeyError) as error:
+            except Exception as error:  # The step may be the user's own code.
                 raise InputError(f"{type(step).__name__} cannot transform X: {error}") from error
         return X
 

@@ -19,7 +19,7 @@ from svm_verify.certifying.exports.sides import (
     side_of,
 )
 from svm_verify.certifying.exports.stages import Stage, Stages
-from svm_verify.certifying.exports.unlike import Survey, survey
+from svm_verify.certifying.exports.unlike import AMONG, Survey, survey
 from svm_verify.certifying.parts import PREDICT
 from svm_verify.certifying.raw_rows import RawRows
 from svm_verify.certifying.unwrapping import row_count
@@ -96,7 +96,7 @@ def _with_survey(result: Result, unlike: Survey) -> Result:
         far = _certify(reference, asked, must_take=True)
         notes = (*far.notes, f"It was found to differ only {where}.")
         return replace(far, notes=notes, facts=result.facts | {"stage": far.facts["stage"]})
-    kinds = "; ".join(["among the rows of X"] * bool(result.facts["probes"]) + [*unlike.agreed])
+    kinds = "; ".join([AMONG] * bool(result.facts["probes"]) + [*unlike.agreed])
     said = [
         f"It was asked at X and at probes {kinds}. No other rows were tried, such as negative "
         "values in a column that has none."

@@ -341,8 +341,17 @@ class Reference:
                 continue
             if table.is_of_first_class:
                 yield due._replace(values=(due.kind == "probabilities") - due.values)
-            elif not (is_function and table.is_keyed and due.remark == F_FIRST):
+            elif not (is_function and table.is_keyed) or self._is_by_class(due):
                 yield due
+
+    def _is_by_class(self, due: DueTable) -> bool:
+        """Three classes also have three pairs, whose scores must not bear the classes' names."""
+        if due.kind != "scores" or len(self.classes) != 3 or not (core := self.lone_svm):
+            return due.remark != F_FIRST
+        own, pairs = (
+            np.sort(np.abs(table)) for table in (due.values, core.model.scores(core.rows))
+        )
+        return due.values.shape[1] == 3 and not np.allclose(own, pairs, atol=FREE_SHARE)
 
     def _dues(self, shown: Floats, export: Side, has_labels: bool) -> Iterator[DueTable]:
         """The source's outputs, in each layout that exporters give them."""

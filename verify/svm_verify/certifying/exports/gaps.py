@@ -3,6 +3,7 @@
 An imputer that is lost or stale changes no answer while the rows are complete.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -20,13 +21,16 @@ def with_gaps(rows: RawRows, source: Side, known: Known, count: int) -> Iterator
 
     Each type of column gets a table of its own, since a gap changes some types.
     """
+    if rows.is_text():
+        gap = rows.with_column(0, [*list(rows.X)[:count], np.nan])
+        yield from [gap] if source.complete_cores(gap.X) else []
     first, types = rows.some(np.arange(1)), np.array(list(map(str, rows.column_types())))
     for marker in {repr(marker): marker for marker in (np.nan, *known.markers)}.values():
         numbers = np.arange(0) if isinstance(marker, str) else rows.measured()
         others = np.setdiff1d(np.arange(len(types)), rows.measured())[:SEGMENTS]
         filled = np.union1d(
             _filled(first, source, marker, numbers, known),
-            others[[_fills_category(first, source, marker, place) for place in others]],
+            others[[_fills_category(first, source, marker, place, known) for place in others]],
         )
         for kind in np.unique(types[filled]):
             places = filled[types[filled] == kind]
@@ -57,10 +61,13 @@ def _branches(first: RawRows, columns: Indices, known: Known) -> Iterator[Indice
             yield np.intersect1d(columns, _safe_indexing(places, names, axis=1))
 
 
-def _fills_category(first: RawRows, source: Side, marker: Any, place: int) -> bool:
+def _fills_category(first: RawRows, source: Side, marker: Any, place: int, known: Known) -> bool:
     """Whether the source fills the gap in, and does not take it for just an unknown category."""
     places = np.array([place])
     if not (own := source.complete_cores(first.with_cell(0, places, marker).X)):
         return False
+    words = set(re.findall(r"\w+", str(first.cells(place)[0]).lower()))
+    if any(not words.isdisjoint(vocabulary) for vocabulary in known.vocabularies):
+        return True  # A vectorizer takes no gap, and sees an empty text as it does an unknown word.
     others = source.complete_cores(first.with_cell(0, places, first.unknown_category(place)).X)
     return not (others and same_rows(own[0].rows, others[0].rows))

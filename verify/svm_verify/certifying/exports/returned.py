@@ -14,8 +14,9 @@ from svm_verify.certifying.graph_outputs import Outputs, OutputTable, sort_outpu
 from svm_verify.core.errors import InputError
 
 # What may stand beside a class in the name of its column, as in "P(spam)" or "spam_score".
-AFFIX = r"(?:p|prob|proba|probability|score|class)"
-PROBABILITY_NAME = r"proba|probs?(?![a-z])"
+AFFIX = r"(?:p|prob|proba|probability|score|class|of|is)"
+NEGATIONS = {"not", "non", "no", "vs"}
+PROBABILITY_NAME = r"proba|probs?(?![a-z])|^p[ _.(\d]"
 NUMERIC_NAME = rf"^(?!.*(?:label|class)).*(?:{PROBABILITY_NAME}|score|confidence|margin)"
 
 
@@ -111,6 +112,11 @@ def _class_named(name: Any, classes: NDArray[Any]) -> int | None:
             return place
     patterns = (rf"(?:{AFFIX}[ _.:(]*)*{re.escape(str(c))}\)?(?:[ _.]{AFFIX})?" for c in labels)
     places = [i for i, own in enumerate(patterns) if re.fullmatch(own, text, re.IGNORECASE)]
+    # Any words may stand beside a class that is a word itself, unless they could deny it.
+    words = set(re.findall(r"[^\W_]+", text.lower()))
+    if not places and not words & NEGATIONS:
+        spelled = (str(label).lower() for label in labels)
+        places = [i for i, word in enumerate(spelled) if word in words and word[1:].isalpha()]
     return places[0] if len(places) == 1 else None
 
 

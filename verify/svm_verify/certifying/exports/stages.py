@@ -54,6 +54,7 @@ from svm_verify.tolerances.probabilities import COUPLING_ERROR
 FLOAT16 = 10  # onnx.TensorProto.FLOAT16
 FLOAT16_UNIT = 2.0**-11
 MOST_DECIMALS = 4
+COLLAPSED_SHARE = 0.9
 REARRANGED = "its numbers have the right sizes, but other signs or another order"
 
 
@@ -185,6 +186,11 @@ class Stages:
                 last = replace(self.reference, source=Estimator(self._pipeline.svm), rows=rows)
                 if self._agree(last, _Answered(self.export, self._outputs)):
                     how = "the export lacks it, and agrees with the model if that skips it too"
+                    if self._is_collapsed():
+                        how = (
+                            "nearly all rows get one answer, as when it is lost or the features "
+                            "come in another order or scale"
+                        )
                     return Stage(type(step).__name__, Mistake.STEPS, how)
         return None
 
@@ -200,6 +206,14 @@ class Stages:
         lacks = f"lacks {' and '.join(names)}{' or does that otherwise' * (first is None)}"
         how = f"the export {lacks}, and agrees on rows that went through that"
         return Stage(names[0], Mistake.STEPS, how)
+
+    def _is_collapsed(self) -> bool:
+        """Whether most rows get the very same answers, as they do after many mistakes."""
+        outputs = [*self._outputs.labels.values(), *(t.values[:, 0] for t in self._outputs.tables)]
+        shares = (
+            np.unique(own.astype(str), return_counts=True)[1].max() / len(own) for own in outputs
+        )
+        return all(share > COLLAPSED_SHARE for share in shares)
 
     def _is_applied_twice(self, step: Any) -> bool:
         with suppress(Exception):  # It may have no inverse, or none for raw rows.
@@ -261,12 +275,15 @@ class Stages:
 
     def _other_indices(self) -> Stage | None:
         """A LIBSVM file whose first feature is never used does not show where it counts from."""
-        if not (isinstance(self.export, ModelFile) and self.export.trained.numbers_its_features):
-            return None
+        source, export = self.reference.source, self.export
         for step, word in [(1, "lower"), (-1, "higher")]:
-            shifted = copy(self.export)
-            shifted.shift += step
-            if self._agree(self.reference, shifted):
+            if (shifted := _shifted(export, step)) is not None:
+                is_mended = self._agree(self.reference, shifted)
+            elif (shifted := _shifted(source, -step)) is not None:
+                is_mended = self._agree(replace(self.reference, source=shifted), export)
+            else:
+                return None
+            if is_mended:
                 how = (
                     f"each feature's index is one {word} in the export. It agrees on rows that are "
                     "numbered so too: does one side count from 0 and the other from 1?"
@@ -460,6 +477,15 @@ class _Answered(Wrapped):
 
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
         return self.answers
+
+
+def _shifted(side: Side, step: int) -> Side | None:
+    """A file that numbers its features, taken to number them from another index."""
+    if not (isinstance(side, ModelFile) and side.trained.numbers_its_features):
+        return None
+    shifted = copy(side)
+    shifted.shift += step
+    return shifted
 
 
 def _other_orders(shown: Floats, reference: Reference) -> Iterator[NDArray[np.intp]]:

@@ -10,8 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from numbers import Real
-from operator import or_
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +18,13 @@ from scipy import sparse
 
 from svm_verify.certifying.exports.alone import differs_alone
 from svm_verify.certifying.exports.comparing import Reference
+from svm_verify.certifying.exports.dictionaries import Tabled, with_fewer_keys, with_other_keys
 from svm_verify.certifying.exports.gaps import with_gaps
-from svm_verify.certifying.exports.known_values import known_to
+from svm_verify.certifying.exports.known_values import Known, known_to
 from svm_verify.certifying.exports.sides import Side
 from svm_verify.certifying.exports.unused_values import (
+    at_support_vectors,
     with_other_dates,
-    with_other_keys,
     with_other_spellings,
     with_unknown_categories,
     with_untidy_categories,
@@ -41,7 +41,8 @@ from svm_verify.tolerances.exports import FAR_GROWTH
 FAR = (30.0, 1000.0)
 # A side that refuses a table is asked for halves of it, this many times at most.
 MOST_CALLS = 2 * SEGMENTS
-OUTSIDE, ZEROS = "outside the range of X", "with zeros"
+AMONG, OUTSIDE, ZEROS = "among the rows of X", "outside the range of X", "with zeros"
+LACKED, VECTORS = "with words, categories or flags that X lacks", "that are support vectors"
 
 
 class Probes(NamedTuple):
@@ -80,9 +81,9 @@ def survey(reference: Reference, export: Side, own: int) -> Survey:
     few = reference.rows.and_drawn(own, own)
     if alone := differs_alone(replace(reference, rows=few, own=own), export):
         return replace(found, failed=(*alone, "when a row is asked alone"))
-    kinds = _kinds(reference.rows, reference.source, export, own)
     has_only_labels = not export.outputs(few.X, reference.classes).tables
-    for rows, where, is_made_up, is_far in _and_bisected(kinds, reference, own, has_only_labels):
+    kinds = _probes(reference.rows, reference.source, export, own, has_only_labels=has_only_labels)
+    for rows, where, is_made_up, is_far in kinds:
         due = rows and replace(reference, rows=rows, own=own)
         due = _without_wild_scores(due) if due and is_far else due
         if not (due := due and _narrowed(due, lambda some: some.is_finite)):
@@ -102,28 +103,42 @@ def survey(reference: Reference, export: Side, own: int) -> Survey:
     return found
 
 
-def _and_bisected(
-    kinds: Iterator[Probes], reference: Reference, own: int, has_only_labels: bool
+def _probes(
+    rows: RawRows, source: Side, export: Side, count: int, *, has_only_labels: bool
 ) -> Iterator[Probes]:
-    """Labels show a small difference only near the boundary, so that is sought among the probes."""
-    for kind in kinds:
-        yield kind
-        if has_only_labels and kind.rows and kind.where not in (OUTSIDE, ZEROS):
-            with suppress(InputError):
-                near = kind.rows.with_probes(reference.source.labels, own)
-                yield Probes(None if near is kind.rows else near, kind.where)
-
-
-def _kinds(rows: RawRows, source: Side, export: Side, count: int) -> Iterator[Probes]:
     known = known_to(source)
+
+    def kinds(rows: RawRows, side: Side) -> Iterator[Probes]:
+        for kind in _kinds(rows, side, known, known_to(export), count):
+            yield kind
+            # Labels show a small difference only near the boundary, so it is sought there too.
+            if has_only_labels and kind.rows and kind.where not in (OUTSIDE, ZEROS, VECTORS):
+                with suppress(InputError):
+                    near = kind.rows.with_probes(side.labels, count)
+                    yield Probes(None if near is kind.rows else near, kind.where)
+
+    if not rows.is_dictionaries():
+        yield from kinds(rows, source)
+        return
+    yield Probes(with_other_keys(rows, known, count), LACKED)
+    yield Probes(with_fewer_keys(rows, count), "with keys left out")
+    if (tabled := Tabled(source, rows)).keys:
+        table = tabled.table()
+        among = Probes(table.and_drawn(count, SEGMENTS).with_probes(tabled.labels), AMONG)
+        for kind in chain([among], kinds(table, tabled)):
+            if kind.rows:
+                yield kind._replace(rows=replace(rows, X=tabled.dictionaries(kind.rows.X)))
+
+
+def _kinds(
+    rows: RawRows, source: Side, known: Known, theirs: Known, count: int
+) -> Iterator[Probes]:
     for gaps in with_gaps(rows, source, known, count):
         yield Probes(gaps, "with missing values", is_made_up=False)
-    lacked = "with words, categories or flags that X lacks"
     for unused, is_likeliest in with_unused_values(rows, known, count):
         if is_likeliest or source.complete_cores(unused.X):
-            yield Probes(unused, lacked, is_made_up=not is_likeliest)
-    yield Probes(with_other_keys(rows, known, count), lacked)
-    for unused, _ in with_unused_values(rows, known_to(export), count, besides=known):
+            yield Probes(unused, LACKED, is_made_up=not is_likeliest)
+    for unused, _ in with_unused_values(rows, theirs, count, besides=known):
         yield Probes(unused, "with words or categories that only the export knows")
     for unknown in with_unknown_categories(rows, count):
         yield Probes(unknown, "with unknown categories")
@@ -133,19 +148,8 @@ def _kinds(rows: RawRows, source: Side, export: Side, count: int) -> Iterator[Pr
         yield Probes(untidy, "in other spellings")
     for dates in with_other_dates(rows, count):
         yield Probes(dates, "on other dates")
-    yield from (_in_dictionaries if rows.is_dictionaries() else _other_numbers)(rows, count)
-
-
-def _in_dictionaries(rows: RawRows, count: int) -> Iterator[Probes]:
-    """Other numbers for the keys that have one in every row."""
-    keys = [key for key in rows.X[0] if all(isinstance(row.get(key), Real) for row in rows.X)]
-    keys = [key for key in keys if not isinstance(rows.X[0][key], bool)]
-    table = np.array([[row[key] for key in keys] for row in rows.X], dtype=object)
-    for kind in _other_numbers(replace(rows, X=table), count) if keys else ():
-        if kind.rows:
-            drawn = rows.and_drawn(count, len(kind.rows.X) - count).X
-            numbers = (dict(zip(keys, row, strict=True)) for row in kind.rows.X.tolist())
-            yield kind._replace(rows=replace(rows, X=list(map(or_, drawn, numbers))))
+    yield from _other_numbers(rows, count)
+    yield Probes(at_support_vectors(rows, source, count), VECTORS)
 
 
 def _other_numbers(rows: RawRows, count: int) -> Iterator[Probes]:

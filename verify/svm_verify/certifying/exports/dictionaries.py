@@ -1,0 +1,61 @@
+"""Rows that are dictionaries, as a DictVectorizer takes them, and the table that they make."""
+
+from dataclasses import replace
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from svm_verify.certifying.exports.known_values import Known
+from svm_verify.certifying.exports.sides import Core, Side
+from svm_verify.certifying.exports.unused_values import repeated
+from svm_verify.certifying.graph_outputs import Outputs
+from svm_verify.certifying.raw_rows import MOST_PROBES, RawRows
+
+
+class Tabled(Side):
+    """A source that is asked with a table of the keys that every row has, as probes are made."""
+
+    def __init__(self, source: Side, rows: RawRows) -> None:
+        self.source, self.rows, self.name = source, rows, source.name
+        self.keys = [key for key in rows.X[0] if all(key in row for row in rows.X)]
+
+    def table(self) -> RawRows:
+        cells = np.empty((len(self.rows.X), len(self.keys)), dtype=object)
+        for place, key in enumerate(self.keys):
+            cells[:, place] = np.fromiter((row[key] for row in self.rows.X), object)
+        return replace(self.rows, X=cells)
+
+    def dictionaries(self, table: NDArray[Any]) -> list[dict[Any, Any]]:
+        own = (dict(zip(self.keys, cells, strict=True)) for cells in table.tolist())
+        return [row | cells for row, cells in zip(cycle(self.rows.X), own)]
+
+    def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
+        return self.source.outputs(self.dictionaries(X), classes)
+
+    def labels(self, X: Any) -> NDArray[Any] | None:
+        return self.source.labels(self.dictionaries(X))
+
+    def cores(self, X: Any) -> list[Core]:
+        return self.source.cores(self.dictionaries(X))
+
+
+def with_other_keys(rows: RawRows, known: Known, count: int) -> RawRows | None:
+    """The first `count` rows, then some with each feature that a DictVectorizer has."""
+    if not (names := repeated([name for own in known.vocabularies for name in own])):
+        return None
+    added = min(len(names), MOST_PROBES)
+    records = [dict(record) for record in rows.and_drawn(count, added).X]
+    for turn, name in enumerate(names):
+        key, _, value = name.partition("=") if isinstance(name, str) else (name, "", "")
+        record = records[count + turn % added]
+        record[key] = value or 1 + record.get(key, 0)
+    return replace(rows, X=records)
+
+
+def with_fewer_keys(rows: RawRows, count: int) -> RawRows:
+    """The first `count` rows, then some without each of the first row's keys."""
+    keys = [None] * count + repeated(list(rows.X[0])[:MOST_PROBES])
+    drawn = zip(rows.and_drawn(count, len(keys) - count).X, keys, strict=True)
+    return replace(rows, X=[{k: v for k, v in row.items() if k != key} for row, key in drawn])
