@@ -1,10 +1,13 @@
 """What a function returns is read as its caller would read it."""
 
+from copy import deepcopy
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
@@ -73,6 +76,8 @@ def test_a_column_under_another_name_fails(form):
         (lambda p, f: {"chance of ham": p[:, 0]}, "pass"),
         (lambda p, f: {"chance of ham": p[:, 1]}, "fail"),
         (lambda p, f: {"not_ham": p[:, 1]}, "pass"),
+        (lambda p, f: np.c_[f, p[:, 1]], "pass"),
+        (lambda p, f: np.c_[f, p[:, 0]], "fail"),
         (lambda p, f: p.max(axis=1), "inconclusive"),
         (lambda p, f: np.log(p), "inconclusive"),
     ],
@@ -192,3 +197,10 @@ def test_one_answer_for_every_row_is_not_put_down_to_one_mistake():
     constant = model[-1].predict(100 * X[:1])
     result = certify_export(model, lambda Z: constant.repeat(len(Z)), 100 * X)
     assert "nearly all rows get one answer" in result.failures[0].cause
+
+
+def test_the_step_that_another_estimator_changes_is_blamed():
+    model = make_pipeline(StandardScaler(), PCA(2), SVC()).fit(X, Y)
+    other = deepcopy(model)
+    other[1].components_[0] *= -1
+    assert certify_export(model, other, X).facts["stage"] == "PCA"

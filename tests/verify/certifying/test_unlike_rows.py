@@ -525,3 +525,60 @@ def test_a_function_is_asked_at_the_training_rows_that_the_model_holds(steps):
         return model.decision_function(np.c_[Z[:, :2], np.abs(Z[:, 2])])
 
     held(model, unsigned, positive, "support vectors")
+
+
+@pytest.mark.parametrize("form", ["%m/%d/%Y", "%d.%m.%Y %H:%M", "%Y%m%d"])
+def test_dates_are_moved_as_people_write_them(form):
+    days = pd.bdate_range("2020-01-01", periods=60)
+    X = pd.DataFrame({"day": days.strftime(form)}).astype(int if form == "%Y%m%d" else object)
+
+    def weekday(Z):
+        return pd.to_datetime(Z.day.astype(str), format=form).dt.dayofweek.to_frame()
+
+    model = make_pipeline(FunctionTransformer(weekday), LinearSVC()).fit(X, days.dayofweek > 2)
+    held(model, lambda Z: model[-1].decision_function(weekday(Z).clip(0, 4)), X, "other dates")
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_support_vectors_show_fractions_that_x_lacks(form):
+    X, y = table()
+    X[::2] = X[::2].round()
+    model = SVC().fit(form(X), y)
+    held(model, lambda Z: model.decision_function(Z.astype(int)), form(X[::2]), "support vectors")
+
+
+@pytest.mark.parametrize(
+    ("mistaken", "where"),
+    [
+        (lambda row: row | {"c": int(row.get("c", 0))}, "support vectors"),
+        (lambda row: dict(zip(sorted(row), row.values(), strict=True)), "another order"),
+    ],
+)
+def test_keys_are_asked_in_another_order_and_with_the_numbers_of_training(mistaken, where):
+    X, y = table()
+    X = [dict(zip("abc"[: 2 + i % 2], row, strict=False)) for i, row in enumerate(X.tolist())]
+    model = make_pipeline(DictVectorizer(sparse=False), MinMaxScaler(), SVC()).fit(X, y)
+    held(model, lambda Z: model.decision_function(list(map(mistaken, Z))), X[::2], where)
+
+
+def test_a_key_that_holds_lists_is_given_lists():
+    X, y = towns()
+    X = [{"size": size, "towns": [town]} for size, town in X.to_numpy()]
+    model = make_pipeline(DictVectorizer(sparse=False), SVC()).fit(X, y)
+
+    def looping(Z):
+        return model.decision_function([row | {"towns": list(row.get("towns", []))} for row in Z])
+
+    assert certify_export(model, looping, X)
+
+
+def test_a_one_hot_block_stays_one():
+    X, y = table()
+    X = np.c_[np.eye(5)[np.arange(80) % 5], X.round()]
+    model = LinearSVC().fit(X, y)
+
+    def looked_up(Z, table=model.coef_[0, :5]):
+        return table[Z[:, :5].argmax(axis=1)] + Z[:, 5:] @ model.coef_[0, 5:] + model.intercept_
+
+    assert certify_export(model, looked_up, X)
+    assert not certify_export(model, lambda Z: looked_up(Z, model.coef_[0, 4::-1]), X)

@@ -46,12 +46,14 @@ GOLDEN_RATIO = (1 + 5**0.5) / 2
 class RawRows:
     """The user's table, and the numbers in it that the model encodes as `categories`.
 
-    `counts` are columns that hold such numbers, and are known not to be encoded.
+    `counts` are columns that hold such numbers, and are known not to be encoded. `fixed` are
+    columns of numbers that the model refuses to have blended, such as dates written as 20240131.
     """
 
     X: Any
     categories: frozenset[Any]
     counts: tuple[int, ...] = ()
+    fixed: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, X: Any, categories: frozenset[Any]) -> Self:
@@ -161,13 +163,15 @@ class RawRows:
             return replace(self, X=empty)
         if not len(columns := self.measured()) or not (self.numbers() == 0).any(axis=0).all():
             return None
+        if self._blocks[1].any():
+            return None
         return drawn.with_cell(count, columns, 0)
 
-    def and_numbers(self, count: int, numbers: Floats) -> Self:
-        """The first `count` rows of a dense table, then rows that measure these numbers."""
-        X, columns = self.and_drawn(count, len(numbers)).X, self.measured()
-        numbers = np.vstack([numbers_in(X, columns)[:count], numbers])
-        return replace(self, X=self._typed(X, columns, numbers))
+    def and_zero_in_each_column(self, count: int) -> Self | None:
+        """The first `count` rows of a dense table, then rows with a 0 in each measure."""
+        if sparse.issparse(self.X) or not len(columns := self.measured()[~self._is_flag]):
+            return None
+        return self.and_drawn(count, SEGMENTS).with_cell(count, columns, 0)
 
     def and_drawn(self, count: int, added: int) -> Self:
         """The first `count` rows, then rows drawn at random."""
@@ -261,8 +265,24 @@ class RawRows:
         """Whether a measured column, or the whole of a sparse table, holds only 0 and 1."""
         numbers = self.numbers()
         is_binary = ((numbers == 0) | (numbers == 1) | np.isnan(numbers)).all(axis=0)
-        is_stated = sparse.issparse(self.X) and self.X.dtype == bool
+        is_stated = self.X.dtype == bool if sparse.issparse(self.X) else self._blocks[1]
         return is_stated | (is_binary & ((numbers == 1).sum(axis=0) >= ENOUGH_VALUES))
+
+    @cached_property
+    def _blocks(self) -> tuple[Indices, NDArray[np.bool_]]:
+        """For each measured column: the first of its run in which no row has two 1s, and whether
+        every row has one there, as in a one-hot block."""
+        numbers = self.numbers()
+        firsts, is_one_hot = np.arange(numbers.shape[1]), np.zeros(numbers.shape[1], dtype=bool)
+        total = np.full(len(numbers), np.inf)
+        for place, column in enumerate(numbers.T):
+            column = np.where((column == 0) | (column == 1), column, np.inf)
+            if (total + column).max() > 1:
+                total = column
+                continue
+            total, firsts[place] = total + column, firsts[place - 1]
+            is_one_hot[firsts[place] : place + 1] = len(total) >= ENOUGH_VALUES and total.all()
+        return firsts, is_one_hot
 
     @cached_property
     def _is_whole(self) -> Any:
@@ -295,6 +315,7 @@ class RawRows:
         is_frame = hasattr(self.X, "iloc")
         kinds = map(kind_of, (column for _, column in self.X.items()) if is_frame else self.X.T)
         columns = np.flatnonzero([kind in "fiu" for kind in kinds])
+        columns = columns[~np.isin(columns, self.fixed)]
         if not self.categories:
             return columns
         values = numbers_in(self.X, columns).T
@@ -316,7 +337,8 @@ class RawRows:
         mixed = start + np.nan_to_num(end - start, posinf=0, neginf=0) * share[:, None]
         mixed = np.where(self._is_never_negative, np.abs(mixed), mixed)
         flags = np.flatnonzero(self._is_flag)
-        mixed[:, flags] = np.where(share[:, None] > _dither(flags), end[:, flags], start[:, flags])
+        is_past = share[:, None] > _dither(self._blocks[0][flags])
+        mixed[:, flags] = np.where(is_past, end[:, flags], start[:, flags])
         return self._typed(first, columns, mixed)
 
 

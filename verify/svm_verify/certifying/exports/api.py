@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from svm_verify.certifying.exports.alone import Alone
 from svm_verify.certifying.exports.comparing import JudgedOutput, Reference
-from svm_verify.certifying.exports.known_values import with_counts_known
+from svm_verify.certifying.exports.known_values import with_counts_known, with_fixed_known
 from svm_verify.certifying.exports.sides import (
     Estimator,
     Function,
@@ -66,6 +66,7 @@ def certify_sides(source: Side, export: Side, X: Any, first_index: int | None = 
             first_index = index if first_index is None else first_index
             side.shift = index - first_index
     rows = with_counts_known(RawRows.of(X, source.categories()), source)
+    rows = with_fixed_known(rows, source)
     if isinstance(source, Estimator) and source.only_predicts:
         with about("the model"):
             if source.ask(PREDICT, rows.X).dtype.kind != "f":

@@ -261,11 +261,13 @@ class Reference:
     ) -> list[JudgedOutput]:
         """Two outputs of one column are two classes' columns, or else a score and a probability."""
         whole = [self._table(table, export, has_labels)]
-        if len(table.names) != 2 or not whole[0].finding.failed:
+        if table.values.shape[1] != 2 or table.is_keyed or not whole[0].finding.failed:
             return whole
-        columns = (OutputTable((n,), table.values[:, [i]]) for i, n in enumerate(table.names))
+        names = (table.names * 2)[:2]
+        columns = (OutputTable((name,), table.values[:, [i]]) for i, name in enumerate(names))
         apart = [self._table(column, export, has_labels) for column in columns]
-        return apart if apart[0].finding.check != apart[1].finding.check else whole
+        is_two = len(table.names) == 2 or all(one.finding.status is Status.PASS for one in apart)
+        return apart if is_two and apart[0].finding.check != apart[1].finding.check else whole
 
     def _table(self, table: OutputTable, export: Side, has_labels: bool) -> JudgedOutput:
         """Judge a table as whichever of the source's outputs it is nearest to."""

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from svm_verify.certifying.exports.held_rows import is_given, support_vectors, undone
 from svm_verify.certifying.exports.known_values import Known
 from svm_verify.certifying.exports.sides import Core, Side
 from svm_verify.certifying.exports.unused_values import repeated
 from svm_verify.certifying.graph_outputs import Outputs
-from svm_verify.certifying.raw_rows import MOST_PROBES, RawRows
+from svm_verify.certifying.raw_rows import MOST_PROBES, SEGMENTS, RawRows
 
 
 class Tabled(Side):
@@ -47,11 +48,37 @@ def with_other_keys(rows: RawRows, known: Known, count: int) -> RawRows | None:
         return None
     added = min(len(names), MOST_PROBES)
     records = [dict(record) for record in rows.and_drawn(count, added).X]
+    lists = {
+        k: type(v) for row in rows.X for k, v in row.items() if isinstance(v, list | tuple | set)
+    }
     for turn, name in enumerate(names):
         key, _, value = name.partition("=") if isinstance(name, str) else (name, "", "")
         record = records[count + turn % added]
-        record[key] = value or 1 + record.get(key, 0)
+        record[key] = lists[key]([value]) if key in lists else value or 1 + record.get(key, 0)
     return replace(rows, X=records)
+
+
+def with_held_numbers(rows: RawRows, source: Side, known: Known, count: int) -> RawRows | None:
+    """The first `count` rows, then some with the numbers that the support vectors have."""
+    vectors = support_vectors(rows, source)
+    if vectors is None or [len(names) for names in known.vocabularies] != [vectors.shape[1]]:
+        return None
+    [names] = known.vocabularies
+    if len(names) > MOST_PROBES or (raw := undone(vectors, source)).shape != vectors.shape:
+        return None
+    held = [dict(zip(names, numbers, strict=True)) for numbers in raw.tolist()]
+    if not is_given(vectors, source, held):
+        return None
+    records = list(rows.and_drawn(count, len(held)).X)
+    for place, own in enumerate(held, start=count):
+        records[place] = records[place] | {k: v for k, v in own.items() if v and "=" not in str(k)}
+    return replace(rows, X=records)
+
+
+def with_keys_reversed(rows: RawRows, count: int) -> RawRows:
+    """The first `count` rows, then some whose keys come in the opposite order."""
+    drawn = list(rows.and_drawn(count, SEGMENTS).X)
+    return replace(rows, X=drawn[:count] + [dict(reversed(row.items())) for row in drawn[count:]])
 
 
 def with_fewer_keys(rows: RawRows, count: int) -> RawRows:

@@ -1,14 +1,18 @@
 """What a side's steps were fitted to take, whether or not X has any of it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from svm_verify.certifying.exports.sides import Estimator, GraphFile, Side, same_rows
 from svm_verify.certifying.raw_rows import SEGMENTS, RawRows, steps_in
+from svm_verify.core.errors import InputError
+from svm_verify.core.task import NO_CLASSES
 from svm_verify.formats.models.onnx_model import fields_of
 
 CATEGORY_FIELDS = ("cats_strings", "cats_int64s", "keys_strings", "keys_int64s", "keys_floats")
@@ -51,9 +55,28 @@ def with_counts_known(rows: RawRows, source: Side) -> RawRows:
     return replace(rows, counts=tuple(counts))
 
 
+def with_fixed_known(rows: RawRows, source: Side) -> RawRows:
+    """Find the columns of numbers in which the source takes only some values."""
+
+    def takes(some: RawRows) -> bool:
+        with suppress(InputError):
+            source.outputs(some.X, NO_CLASSES)
+            return True
+        return False
+
+    few, columns = rows.and_drawn(0, SEGMENTS), rows.measured().tolist()
+    if sparse.issparse(rows.X) or not 0 < len(columns) <= SEGMENTS:
+        return rows
+    if takes(few.with_probes(lambda _: None)) or not takes(few):
+        return rows
+    alone = (replace(few, fixed=tuple(set(columns) - {place})) for place in columns)
+    is_taken = [takes(one.with_probes(lambda _: None)) for one in alone]
+    return replace(rows, fixed=tuple(np.delete(columns, is_taken).tolist()))
+
+
 def _in_steps(steps: list[dict[str, Any]]) -> Known:
     return Known(
-        [list(step["vocabulary_"]) for step in steps if "vocabulary_" in step],
+        [sorted(own, key=own.get) for step in steps if (own := step.get("vocabulary_"))],
         [np.ravel(own).tolist() for step in steps for own in step.get("categories_", ())],
         [step["missing_values"] for step in steps if "missing_values" in step],
         [branch[-1] for step in steps for branch in step.get("transformers_", ())],

@@ -55,6 +55,10 @@ FLOAT16 = 10  # onnx.TensorProto.FLOAT16
 FLOAT16_UNIT = 2.0**-11
 MOST_DECIMALS = 4
 COLLAPSED_SHARE = 0.9
+COLLAPSED = (
+    "nearly all rows get one answer, as when a step is lost, the features come in another order or "
+    "scale, or gamma is far too large"
+)
 REARRANGED = "its numbers have the right sizes, but other signs or another order"
 
 
@@ -187,10 +191,7 @@ class Stages:
                 if self._agree(last, _Answered(self.export, self._outputs)):
                     how = "the export lacks it, and agrees with the model if that skips it too"
                     if self._is_collapsed():
-                        how = (
-                            "nearly all rows get one answer, as when it is lost or the features "
-                            "come in another order or scale"
-                        )
+                        how = COLLAPSED
                     return Stage(type(step).__name__, Mistake.STEPS, how)
         return None
 
@@ -210,10 +211,11 @@ class Stages:
     def _is_collapsed(self) -> bool:
         """Whether most rows get the very same answers, as they do after many mistakes."""
         outputs = [*self._outputs.labels.values(), *(t.values[:, 0] for t in self._outputs.tables)]
+        outputs = [own for own in outputs if own.dtype.kind != "f" or np.isfinite(own).all()]
         shares = (
             np.unique(own.astype(str), return_counts=True)[1].max() / len(own) for own in outputs
         )
-        return all(share > COLLAPSED_SHARE for share in shares)
+        return bool(outputs) and all(share > COLLAPSED_SHARE for share in shares)
 
     def _is_applied_twice(self, step: Any) -> bool:
         with suppress(Exception):  # It may have no inverse, or none for raw rows.
@@ -298,7 +300,7 @@ class Stages:
         is_fed = (any(core.gets(twin.rows) for twin in self._cores) for core in own)
         if not self._cores or all(is_fed):
             return None
-        values = list(self._values_in_graph())
+        values = list(self._inner_values())
         jittered = X if exactly else self.reference.jittered_rows
         for step in self._pipeline.transformers:
             X, jittered = map(Unwrapped(None, (step,)).transform, (X, jittered))
@@ -329,13 +331,21 @@ class Stages:
         how = "the export lists them in another order, and a tied vote goes to the first"
         return Stage("the classes", Mistake.TIES, how)
 
-    def _values_in_graph(self) -> Iterator[NDArray[Any]]:
+    def _inner_values(self) -> Iterator[Rows]:
+        """What each of the export's steps or nodes gives."""
+        X = self.reference.rows.X
+        for step in (
+            unwrap(self.export.fitted).transformers if isinstance(self.export, Estimator) else ()
+        ):
+            X = Unwrapped(None, (step,)).transform(X)
+            with suppress(InputError):
+                yield as_rows(X)
         if isinstance(self.export, GraphFile):
             graph = self.export.graph
             names = [
                 name for node in graph.nodes if node.op_type != "ZipMap" for name in node.output
             ]
-            for value in graph.up_to(*names).run(self.reference.rows.X).values():
+            for value in graph.up_to(*names).run(X).values():
                 if value.dtype.kind in "fiu" and value.ndim == 2:
                     yield value
 
@@ -397,6 +407,8 @@ class Stages:
                     reference, _Answered(self.export, Outputs(tables=[table]))
                 ):
                     how = f"the columns of {table.names[0]!r} are permuted"
+                    if len(table.names) > 1:
+                        how = f"the outputs {table.names!r:.80} are in one another's places"
                     return Stage("the classes", Mistake.GRAPH_ORDER, how)
         return None
 
@@ -405,6 +417,8 @@ class Stages:
         core, outputs = self.reference.lone_svm, self._outputs
         if core is None or not isinstance(self.export, Function):
             return None
+        if self._pipeline.transformers and self._is_collapsed():
+            return Stage("the input", Mistake.STEPS, COLLAPSED)
         labels = next(map(self.reference.indices, outputs.labels.values()), None)
         tables = [
             t.values for t in outputs.tables if t.values.shape[1] == len(core.model.bias) == 1

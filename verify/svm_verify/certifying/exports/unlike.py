@@ -14,17 +14,22 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from svm_verify.certifying.exports.alone import differs_alone
 from svm_verify.certifying.exports.comparing import Reference
-from svm_verify.certifying.exports.dictionaries import Tabled, with_fewer_keys, with_other_keys
+from svm_verify.certifying.exports.dates import with_other_dates
+from svm_verify.certifying.exports.dictionaries import (
+    Tabled,
+    with_fewer_keys,
+    with_held_numbers,
+    with_keys_reversed,
+    with_other_keys,
+)
 from svm_verify.certifying.exports.gaps import with_gaps
+from svm_verify.certifying.exports.held_rows import at_support_vectors
 from svm_verify.certifying.exports.known_values import Known, known_to
 from svm_verify.certifying.exports.sides import Side
 from svm_verify.certifying.exports.unused_values import (
-    at_support_vectors,
-    with_other_dates,
     with_other_spellings,
     with_unknown_categories,
     with_untidy_categories,
@@ -122,6 +127,8 @@ def _probes(
         return
     yield Probes(with_other_keys(rows, known, count), LACKED)
     yield Probes(with_fewer_keys(rows, count), "with keys left out")
+    yield Probes(with_keys_reversed(rows, count), "with keys in another order")
+    yield Probes(with_held_numbers(rows, source, known, count), "with the support vectors' numbers")
     if (tabled := Tabled(source, rows)).keys:
         table = tabled.table()
         among = Probes(table.and_drawn(count, SEGMENTS).with_probes(tabled.labels), AMONG)
@@ -156,9 +163,7 @@ def _other_numbers(rows: RawRows, count: int) -> Iterator[Probes]:
     yield Probes(rows.and_beyond(count), OUTSIDE)
     yield Probes(rows.and_varied(count), OUTSIDE)
     yield Probes(rows.and_empty(count), ZEROS)
-    if not sparse.issparse(rows.X) and len(columns := rows.measured()):
-        zeros = rows.and_drawn(count, SEGMENTS).with_cell(count, columns, 0)
-        yield Probes(zeros, ZEROS, is_far=True)
+    yield Probes(rows.and_zero_in_each_column(count), ZEROS, is_far=True)
     ladder = np.geomspace(2 * REACH, FAR[-1], SEGMENTS)
     yield Probes(rows.and_beyond(count, reach=ladder), OUTSIDE, is_far=True)
     for reach in FAR:

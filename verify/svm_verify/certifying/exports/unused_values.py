@@ -1,13 +1,9 @@
-"""Rows with words, categories, flags, dates and spellings that X lacks.
+"""Rows with words, categories, flags and spellings that X lacks.
 
 No blend of rows reaches them, so a stale vocabulary, encoder or tokenizer would change no answer.
 """
 
-import re
-import warnings
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from datetime import date, datetime, timedelta
 from itertools import cycle, product
 from string import punctuation
 from typing import Any
@@ -16,24 +12,20 @@ import numpy as np
 from scipy import sparse
 
 from svm_verify.certifying.exports.known_values import Known
-from svm_verify.certifying.exports.sides import Estimator, Side, same_rows
+from svm_verify.certifying.exports.sides import Side, same_rows
 from svm_verify.certifying.raw_rows import MOST_PROBES, SEGMENTS, RawRows
-from svm_verify.certifying.unwrapping import unwrap
-from svm_verify.core.arrays import dense
-from svm_verify.tolerances.bar import FLOAT32_UNIT
 
 # A step does not say which column feeds it, so its list is tried in those that are most like it:
 # one for each list, and this many more.
 LIKELY_COLUMNS = 4
 MOST_REPEATS = 32
 RESPELLED_TEXTS = 16
-ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d)?"
 UNKNOWN_WORD = "qzxjv"
 # Curly quotes, dashes, an ellipsis and a space that does not break.
 TYPESET = "\u201c\u2019\u2014\u2013\u2026\u00a0"
 UNTIDY: tuple[Callable[[str], str], ...] = (str.lower, str.upper, " {} ".format)
-# In words, and in hours.
-LONG_TEXT, YEAR = 2000, 366 * 24
+# In words.
+LONG_TEXT = 2000
 
 
 def with_unused_values(
@@ -68,58 +60,6 @@ def with_unused_values(
 def repeated(values: list[Any]) -> list[Any]:
     """A label shows a wrong value only on some rows, so each is put in several."""
     return values * (min(MOST_PROBES // max(len(values), 1), MOST_REPEATS) or 1)
-
-
-def with_other_dates(rows: RawRows, count: int) -> Iterator[RawRows]:
-    """For each column of dates: the first `count` rows, then rows up to a year before or after."""
-    asked = rows.and_drawn(count, SEGMENTS)
-    hours = np.random.default_rng(0).integers(-YEAR, YEAR, SEGMENTS)
-    for place in np.setdiff1d(np.arange(len(rows.column_types())), rows.measured()).tolist():
-        cells = asked.cells(place)
-        if dates := [own for own in map(_date_in, cells) if own is not None]:
-            has_times = any(getattr(own, "hour", 0) or getattr(own, "minute", 0) for own in dates)
-            steps = (hours - hours % (1 if has_times else 24)).tolist()
-            yield asked.with_column(place, cells[:count] + list(map(_later, cells[count:], steps)))
-
-
-def _date_in(cell: Any) -> date | None:
-    if isinstance(cell, str) and (found := re.match(ISO_DATE, cell)):
-        with suppress(ValueError):
-            return datetime.fromisoformat(found[0])
-    return cell if isinstance(cell, date) and str(cell) != "NaT" else None
-
-
-def _later(cell: Any, hours: int) -> Any:
-    """A date that is written as text keeps its form."""
-    if (own := _date_in(cell)) is None:
-        return cell
-    own += timedelta(hours=hours)
-    if not isinstance(cell, str):
-        return own
-    text = str(own).replace(" ", cell[10:11] or " ")
-    return re.sub(ISO_DATE, lambda found: text[: found.end()], cell, count=1)
-
-
-def at_support_vectors(rows: RawRows, source: Side, count: int) -> RawRows | None:
-    """The first `count` rows, then the training rows that a source's SVM still holds."""
-    columns, cores = rows.measured(), source.complete_cores(rows.some(np.arange(1)).X)
-    if sparse.issparse(rows.X) or not cores or not cores[0].model.kernel.has_formula:
-        return None
-    vectors = cores[0].model.vectors
-    if cores[0].is_linear or not vectors.shape[1] == len(columns) == len(rows.column_types()):
-        return None
-    raw = vectors = dense(vectors[:: -(-vectors.shape[0] // MOST_PROBES) or 1])
-    steps = unwrap(source.fitted).transformers if isinstance(source, Estimator) else ()
-    for step in reversed(steps):
-        with suppress(Exception), warnings.catch_warnings(action="ignore"):  # It may have none.
-            raw = np.asarray(step.inverse_transform(raw.copy()), dtype=np.float64)
-    if raw.shape != vectors.shape or not len(raw):
-        return None
-    # Undoing a scaler leaves noise in the last digits, which would make a 0 negative.
-    raw = np.where(np.abs(raw) < FLOAT32_UNIT * np.abs(raw).max(axis=0), 0, raw)
-    asked = rows.and_numbers(count, raw)
-    back = source.complete_cores(asked.X)
-    return asked if back and same_rows(vectors, dense(back[0].rows[count:])) else None
 
 
 def with_unknown_categories(rows: RawRows, count: int) -> Iterator[RawRows]:
