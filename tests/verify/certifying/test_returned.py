@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, load_wine
 from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier
@@ -204,3 +204,27 @@ def test_the_step_that_another_estimator_changes_is_blamed():
     other = deepcopy(model)
     other[1].components_[0] *= -1
     assert certify_export(model, other, X).facts["stage"] == "PCA"
+
+
+@pytest.mark.parametrize("name", ["ham", "spam"])
+def test_a_flag_is_that_of_the_class_that_it_names(name):
+    model = fitted(["ham", "spam"])
+    assert certify_export(model, lambda Z: {f"is_{name}": model.predict(Z) == name}, X)
+    assert not certify_export(model, lambda Z: {f"is_{name}": model.predict(Z) != name}, X)
+
+
+@pytest.mark.parametrize(("key", "verdict"), [("version", "inconclusive"), ("label", "fail")])
+def test_a_field_that_is_no_answer_is_not_judged(key, verdict):
+    model = fitted([0, 1])
+    result = certify_export(
+        model, lambda Z: [{"score": f, key: "v1"} for f in model.decision_function(Z)], X
+    )
+    assert result.verdict == verdict
+
+
+def test_probes_that_all_fall_on_one_side_do_not_blame_the_input():
+    X, y = load_wine(return_X_y=True)
+    model = make_pipeline(StandardScaler(), SVC()).fit(X, np.where(y == 1, 1, -1))
+    result = certify_export(model, lambda Z: np.sign(model.decision_function(Z) - 0.5), X)
+    assert result.facts["stage"] != "the input"
+    assert result.verdict == "fail"

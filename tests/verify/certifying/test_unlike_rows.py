@@ -582,3 +582,58 @@ def test_a_one_hot_block_stays_one():
 
     assert certify_export(model, looked_up, X)
     assert not certify_export(model, lambda Z: looked_up(Z, model.coef_[0, 4::-1]), X)
+
+
+def test_a_row_may_have_several_gaps():
+    X, y = table()
+    model = make_pipeline(SimpleImputer(), SVC()).fit(X := X + 3, y)
+
+    def first_only(Z):
+        return model.decision_function(np.where(np.isnan(Z).cumsum(1) * np.isnan(Z) > 1, 0, Z))
+
+    held(model, first_only, X, "missing values")
+
+
+@pytest.mark.parametrize(
+    ("settings", "mistaken"),
+    [
+        ({"stop_words": ["the"], "ngram_range": (1, 2)}, lambda t: t.replace("the", "thy")),
+        ({"analyzer": "char", "ngram_range": (2, 3)}, lambda t: t.replace("  ", " _")),
+        ({}, lambda t: t.replace("É", "_")),
+    ],
+)
+def test_texts_are_probed_with_stop_words_spaces_and_accented_capitals(settings, mistaken):
+    model = make_pipeline(TfidfVectorizer(**settings), LinearSVC())
+    model.fit([*TEXTS, "éclair"], [*FRUIT, 1])
+    held(model, lambda Z: model.decision_function(map(mistaken, Z)), TEXTS, "other spellings")
+
+
+@pytest.mark.parametrize(
+    ("cells", "right", "wrong"),
+    [
+        (pd.to_timedelta(np.arange(80), "min"), lambda t: t.total_seconds(), lambda t: t.seconds),
+        (
+            pd.date_range("2021-03-01", periods=80),
+            lambda t: t.day,
+            lambda t: t.day - (t.strftime("%m%d") == "1225"),
+        ),
+    ],
+)
+def test_every_day_and_long_durations_are_asked(cells, right, wrong):
+    X = pd.DataFrame({"time": cells})
+    step = FunctionTransformer(lambda Z: right(Z.time.dt).to_frame())
+    model = make_pipeline(step, MinMaxScaler(), LinearSVC()).fit(X, np.arange(80) > 40)
+    held(
+        model, lambda Z: model[1:].decision_function(wrong(Z.time.dt).to_frame("time")), X, "dates"
+    )
+
+
+def test_a_key_that_holds_lists_is_given_longer_ones():
+    X, y = towns()
+    X = [{"size": size, "towns": [town]} for size, town in X.to_numpy()]
+    model = make_pipeline(DictVectorizer(sparse=False), SVC()).fit(X, y)
+
+    def first_only(Z):
+        return model.decision_function([row | {"towns": row.get("towns", [])[:1]} for row in Z])
+
+    held(model, first_only, X, "that X lacks")

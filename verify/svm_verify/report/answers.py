@@ -37,7 +37,7 @@ WORDINGS = {
         counted=False,
     ),
     "certify-export": Wording(
-        "this export answers as its source does, within its precision",
+        "this export answers as its source does at every row asked, within its precision",
         "this export does not answer as its source does",
         "this export could be neither confirmed nor refuted",
         counted=False,

@@ -143,7 +143,7 @@ def _certify(reference: Reference, export: Side, *, must_take: bool = False) -> 
             raise
         message = f"it cannot take the rows that the model takes: {error}"
         judged, findings = [], [Finding("export.input", Status.FAIL, message)]
-    stages, stage = Stages(_few_rows(reference, judged), export), None
+    stages, stage = _stages_on_few_rows(reference, export, judged), None
     is_noticeable = any(one.noticeable for one in judged)
     if isinstance(export, Alone):
         stage = Stage("the input", Mistake.BATCH, "its answer depends on the other rows in a call")
@@ -164,7 +164,13 @@ def _certify(reference: Reference, export: Side, *, must_take: bool = False) -> 
     probes = row_count(reference.rows.X) - reference.own
     facts = {"source": reference.source.name, "rows": reference.own, "probes": probes}
     findings = blame(findings, stage.cause if stage else None)
-    notes = _notes(reference, judged, findings, has_stage=stage is not None)
+    notes = _notes(
+        reference,
+        judged,
+        findings,
+        has_stage=stage is not None,
+        is_function=isinstance(export, Function),
+    )
     facts["stage"] = stage.name if stage else None
     return Result(export.name, verdict_of(findings), tuple(findings), tuple(notes), facts)
 
@@ -301,15 +307,21 @@ def _lacks_link(reference: Reference, export: Side) -> bool:
     )
 
 
-def _few_rows(reference: Reference, judged: list[JudgedOutput]) -> Reference:
+def _stages_on_few_rows(reference: Reference, export: Side, judged: list[JudgedOutput]) -> Stages:
     order = np.random.default_rng(0).permutation(row_count(reference.rows.X))
     wrong = [order[one.wrong[order]][:DIAGNOSED_ROWS] for one in judged]
     rows = np.unique(np.concatenate([order[:DIAGNOSED_ROWS], *wrong]))
-    return replace(reference, rows=reference.rows.some(rows), own=len(rows))
+    few = replace(reference, rows=reference.rows.some(rows), own=len(rows))
+    return Stages(few, export, int((rows < reference.own).sum()))
 
 
 def _notes(
-    reference: Reference, judged: list[JudgedOutput], findings: list[Finding], *, has_stage: bool
+    reference: Reference,
+    judged: list[JudgedOutput],
+    findings: list[Finding],
+    *,
+    has_stage: bool,
+    is_function: bool,
 ) -> list[str]:
     if any_failed(findings):
         wrong = np.flatnonzero(np.any([one.wrong for one in judged if one.finding.failed], axis=0))
@@ -325,6 +337,11 @@ def _notes(
     ]
     if "labels" in compared and (unseen := reference.classes[_unseen(reference)].tolist()):
         notes.append(f"No row tested the labels {unseen!r:.80}, which the model gave to none.")
+    if is_function:
+        notes.append(
+            "A function hides its code, so a mistake at a kind of value that X lacks may go "
+            "unseen: give it rows of every kind that it will meet."
+        )
     if compared == ["labels"]:
         notes.append(
             "Labels show only differences that cross the boundary. Scores would show more."

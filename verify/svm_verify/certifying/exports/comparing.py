@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from svm_verify.certifying.exports.jitter import jittered, jittered_raw
-from svm_verify.certifying.exports.returned import PROBABILITY_NAME
+from svm_verify.certifying.exports.returned import LABEL_NAME, PROBABILITY_NAME
 from svm_verify.certifying.exports.sides import (
     Core,
     Estimator,
@@ -143,7 +143,12 @@ class Reference:
         outputs = export.outputs(self.rows.X, self.classes)
         if isinstance(self.source, ModelFile) and isinstance(export.origin, Function):
             outputs = self._as_svm_predict(outputs, self.source.trained.listed_classes)
-        judged = [self._labels(name, labels) for name, labels in outputs.labels.items()]
+        judged = [
+            self._no_counterpart(name)
+            if self._is_other_field(name, outputs, export)
+            else self._labels(name, labels)
+            for name, labels in outputs.labels.items()
+        ]
         for table in outputs.tables:
             judged += self._whole_or_columns(table, export, bool(outputs.labels))
         for name, listed in (outputs.class_lists | outputs.other_keys).items():
@@ -153,6 +158,15 @@ class Reference:
         for name in outputs.unread:
             judged.append(self._no_counterpart(name))
         return judged
+
+    def _is_other_field(self, name: str, outputs: Outputs, export: Side) -> bool:
+        """Whether a function gives something else, such as an id, beside its answers."""
+        is_beside = len(outputs.labels) + len(outputs.tables) > 1
+        if not (is_beside and isinstance(export.origin, Function)) or re.search(
+            LABEL_NAME, name.lower()
+        ):
+            return False
+        return bool(np.mean(self.indices(outputs.labels[name]) == NOT_A_CLASS) > 1 / 2)
 
     def _as_svm_predict(self, outputs: Outputs, order: NDArray[Any]) -> Outputs:
         """`svm-predict -b 1` gives the likeliest class, and probabilities in the file's `order`.

@@ -1,4 +1,4 @@
-"""Rows on other dates, written as those of X are."""
+"""Rows with other dates and durations, written as those of X are."""
 
 import re
 from collections.abc import Iterator
@@ -8,37 +8,44 @@ from typing import Any
 
 import numpy as np
 
-from svm_verify.certifying.raw_rows import SEGMENTS, RawRows
+from svm_verify.certifying.raw_rows import RawRows
 
 DAY = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{8}(?!\d)")
 ORDERS = (("%Y", "%m", "%d"), ("%m", "%d", "%Y"), ("%d", "%m", "%Y"))
 FORMS = ("%Y%m%d", *(mark.join(order) for order in ORDERS for mark in "-/."))
-YEAR = 366
+# Every day of four years, so that each holiday and a leap day are among them.
+DAYS = np.arange(-730, 731)
+LONGER = np.geomspace(1 / 100, 100, len(DAYS))
 
 
 def with_other_dates(rows: RawRows, count: int) -> Iterator[RawRows]:
-    """For each column of dates: the first `count` rows, then rows up to a year before or after.
+    """For each column of dates or durations: the first `count` rows, then rows with others.
 
     Where the day and the month could be either way round, both are tried.
     """
-    asked = rows.and_drawn(count, SEGMENTS)
-    days, hours = np.random.default_rng(0).integers([-YEAR, 0], [YEAR, 24], (SEGMENTS, 2)).T
     for place in np.setdiff1d(np.arange(len(rows.column_types())), rows.measured()).tolist():
-        cells = asked.cells(place)
-        has_times = any(getattr(cell, "hour", 0) > 0 for cell in cells)
-        steps = list(zip(cells[count:], days.tolist(), (hours * has_times).tolist(), strict=True))
-        written = [found[0] for cell in cells if (found := DAY.match(str(cell)))]
-        for form in FORMS if written else ():
-            with suppress(ValueError, OverflowError):  # They are not in this form.
-                if all(datetime.strptime(day, form) for day in written):
-                    yield asked.with_column(
-                        place, cells[:count] + [_later(*s, form) for s in steps]
-                    )
+        cells = rows.cells(place)
+        for others in _others(cells[:count]):
+            yield rows.and_drawn(count, len(others)).with_column(place, cells[:count] + others)
+
+
+def _others(cells: list[Any]) -> Iterator[list[Any]]:
+    if durations := [cell for cell in cells if isinstance(cell, timedelta)]:
+        longest = max(durations).total_seconds()
+        with suppress(OverflowError):
+            yield [timedelta(seconds=round(longest * times)) for times in LONGER]
+    dated = [(cell, found[0]) for cell in cells if (found := DAY.match(str(cell)))]
+    hours = DAYS % 24 * any(getattr(cell, "hour", 0) > 0 for cell, _ in dated)
+    for form in FORMS if dated else ():
+        with suppress(ValueError, OverflowError):  # They are not in this form.
+            if all(datetime.strptime(day, form) for _, day in dated):
+                steps = zip(DAYS.tolist(), hours.tolist(), strict=True)
+                yield [_later(dated[0][0], *step, form) for step in steps]
 
 
 def _later(cell: Any, days: int, hours: int, form: str) -> Any:
-    if not (found := DAY.match(str(cell))):
-        return cell
+    found = DAY.match(str(cell))
+    assert found
     if isinstance(cell, date):
         return cell + timedelta(days, hours=hours)
     if not isinstance(cell, str | int):

@@ -54,7 +54,10 @@ def with_other_keys(rows: RawRows, known: Known, count: int) -> RawRows | None:
     for turn, name in enumerate(names):
         key, _, value = name.partition("=") if isinstance(name, str) else (name, "", "")
         record = records[count + turn % added]
-        record[key] = lists[key]([value]) if key in lists else value or 1 + record.get(key, 0)
+        if key in lists:
+            record[key] = lists[key](dict.fromkeys([*record.get(key, ()), value]))
+        else:
+            record[key] = value or 1 + record.get(key, 0)
     return replace(rows, X=records)
 
 

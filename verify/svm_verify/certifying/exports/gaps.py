@@ -15,9 +15,11 @@ from svm_verify.certifying.exports.sides import Side, same_rows
 from svm_verify.certifying.raw_rows import SEGMENTS, RawRows
 from svm_verify.core.arrays import Indices
 
+GAPS_IN_A_ROW = 3
+
 
 def with_gaps(rows: RawRows, source: Side, known: Known, count: int) -> Iterator[RawRows]:
-    """The first `count` rows, then rows that lack a value which the source fills in.
+    """The first `count` rows, then rows that lack a value or several which the source fills in.
 
     Each type of column gets a table of its own, since a gap changes some types.
     """
@@ -35,6 +37,9 @@ def with_gaps(rows: RawRows, source: Side, known: Known, count: int) -> Iterator
         for kind in np.unique(types[filled]):
             places = filled[types[filled] == kind]
             yield rows.and_drawn(count, SEGMENTS).with_cell(count, places, marker)
+            if len(places) > 1:
+                several = np.random.default_rng(0).choice(places, GAPS_IN_A_ROW * SEGMENTS)
+                yield rows.and_drawn(count, SEGMENTS).with_cell(count, several, marker)
 
 
 def _filled(first: RawRows, source: Side, marker: Any, columns: Indices, known: Known) -> Indices:

@@ -1,6 +1,6 @@
 """What a side's steps were fitted to take, whether or not X has any of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -30,6 +30,7 @@ class Known:
     markers: list[Any] = field(default_factory=list)
     branches: list[Any] = field(default_factory=list)
     strips_accents: bool = False
+    stop_words: list[str] = field(default_factory=list)
 
 
 def known_to(side: Side) -> Known:
@@ -81,7 +82,14 @@ def _in_steps(steps: list[dict[str, Any]]) -> Known:
         [step["missing_values"] for step in steps if "missing_values" in step],
         [branch[-1] for step in steps for branch in step.get("transformers_", ())],
         any(step.get("strip_accents") for step in steps),
+        sorted({word for step in steps for word in _stop_words(step.get("stop_words"))}),
     )
+
+
+def _stop_words(setting: Any) -> Iterable[str]:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    return ENGLISH_STOP_WORDS if isinstance(setting, str) else setting or ()
 
 
 def _in_nodes(nodes: list[dict[str, Any]]) -> Known:

@@ -17,6 +17,7 @@ from svm_verify.core.errors import InputError
 AFFIX = r"(?:p|prob|proba|probability|score|class|of|is)"
 NEGATIONS = {"not", "non", "no", "vs"}
 PROBABILITY_NAME = r"proba|probs?(?![a-z])|^p[ _.(\d]"
+LABEL_NAME = "label|class|pred|output"
 NUMERIC_NAME = rf"^(?!.*(?:label|class)).*(?:{PROBABILITY_NAME}|score|confidence|margin)"
 
 
@@ -45,6 +46,11 @@ def read_returned(
         is_lone = len(classes) == 2 and table.values.shape[1] == 1
         is_first = is_lone and _class_named(table.names[0], classes) == 0
         tables.append(replace(table, is_of_first_class=is_first))
+    for key, flags in outputs.labels.items():
+        place = _class_named(key, classes)
+        is_flag = classes.dtype.kind in "OU" and set(flags.tolist()) <= {0, 1}
+        if is_flag and place is not None and len(classes) == 2:  # Such as "is_spam".
+            outputs.labels[key] = np.where(flags, classes[place], classes[1 - place])
     if not (outputs.labels or tables or outputs.other_keys):
         shapes = ", ".join(str(value.shape) for value in values.values())
         raise InputError(f"{name} must answer each of {count} rows, but gives {shapes}")

@@ -76,10 +76,14 @@ class Stage(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stages:
-    """`reference` has a few rows, some of which the export answers wrongly."""
+    """`reference` has a few rows, some of which the export answers wrongly.
+
+    The first `real` are rows of X, and the rest are probes.
+    """
 
     reference: Reference
     export: Side
+    real: int
 
     def first_difference(self) -> Stage | None:
         searches = (
@@ -209,9 +213,10 @@ class Stages:
         return Stage(names[0], Mistake.STEPS, how)
 
     def _is_collapsed(self) -> bool:
-        """Whether most rows get the very same answers, as they do after many mistakes."""
+        """Whether most rows of X get the very same answers, as they do after many mistakes."""
         outputs = [*self._outputs.labels.values(), *(t.values[:, 0] for t in self._outputs.tables)]
         outputs = [own for own in outputs if own.dtype.kind != "f" or np.isfinite(own).all()]
+        outputs = [own[: self.real] for own in outputs if self.real >= ENOUGH_VALUES]
         shares = (
             np.unique(own.astype(str), return_counts=True)[1].max() / len(own) for own in outputs
         )

@@ -110,8 +110,12 @@ def _respelled(texts: list[str], known: Known) -> Iterator[str]:
         yield other + f" {UNKNOWN_WORD}" * LONG_TEXT + 3 * f" {text}"
         if known.strips_accents:
             yield text.replace("e", "é").replace("a", "à")
-    for mark, text in zip(2 * (punctuation + TYPESET + "\n\t"), cycle(texts)):
+    for mark, text in zip(2 * [*punctuation, *TYPESET, "\n", "\t", "  "], cycle(texts)):
         yield mark.join(["", *text.split(), ""])
+    for word, text in zip(known.stop_words[:MOST_PROBES], cycle(texts)):
+        yield f" {word} ".join(text.split())
+    known_words = (str(word) for own in known.vocabularies for word in own)
+    yield from _texts([word.upper() for word in known_words if not word.isascii()])
     yield ""
 
 
