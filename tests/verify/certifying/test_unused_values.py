@@ -69,6 +69,22 @@ def test_nullable_columns_are_probed(has_gaps):
     assert certify_export(model, stale.decision_function, X).verdict == "fail"
 
 
+@pytest.mark.parametrize("dtype", ["Int64", "UInt8", "int32[pyarrow]"])
+def test_a_gap_among_whole_numbers_stays_a_gap_in_the_probes(dtype):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"size": rng.normal(size=80), "count": rng.integers(5, size=80)})
+    y, X = X["size"] + X["count"] > 2, X.astype({"count": dtype})
+    X.loc[:5, "count"] = pd.NA
+    model, asked = make_pipeline(SimpleImputer(), SVC()).fit(X, y), []
+
+    def exported(rows):
+        asked.extend(rows["count"].dropna())
+        return model.decision_function(rows)
+
+    assert certify_export(model, exported, X)
+    assert min(asked) == 0
+
+
 @pytest.mark.parametrize("dtype", [bool, "boolean"])
 def test_a_lost_flag_that_no_row_sets_fails(dtype):
     table = pd.DataFrame({"size": np.linspace(-2, 2, 60), "flag": np.arange(60) % 2 == 0})

@@ -79,17 +79,23 @@ def _type_holding(dtype: np.dtype[Any], cell: Any) -> Any:
     return dtype if dtype.kind == "f" or np.array(cell).astype(dtype) == cell else np.float64
 
 
+def _whole_within(numbers: Floats, dtype: np.dtype[Any]) -> Floats:
+    """The nearest whole numbers that a type holds, as floats, so that a gap stays NaN."""
+    limits = np.iinfo(dtype if dtype.kind in "iu" else np.int64)
+    return np.clip(numbers.round(), max(limits.min, -(2**62)), min(limits.max, 2**62))
+
+
 def with_numbers(X: Any, columns: Indices, values: Floats, *, exact: bool) -> Any:
     """A copy of X with other values in some columns: `exact`, or rounded to each column's type."""
 
     def typed(numbers: Floats, column: Any) -> Any:
         if exact:
             return numbers
-        if kind_of(column) in "iu":
-            numbers = numbers.round().astype(np.int64)
-        dtype = column.dtype
+        dtype, is_whole = column.dtype, kind_of(column) in "iu"
+        if is_whole:
+            numbers = _whole_within(numbers, getattr(dtype, "numpy_dtype", dtype))
         if isinstance(dtype, np.dtype):
-            return numbers.astype(dtype)
+            return (numbers.astype(np.int64) if is_whole else numbers).astype(dtype)
         from pandas import array
 
         return array(numbers, dtype=dtype)
