@@ -6,6 +6,7 @@ import pytest
 from svm_verify import audit
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "right", "wrong", "cause"),
     [

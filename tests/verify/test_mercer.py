@@ -189,6 +189,7 @@ def of_distance(name, width=1):
     return lambda A, B: PROFILES[name](cdist(A, B) / width)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "width", [1, *(pytest.param(width, marks=pytest.mark.slow) for width in (0.013, 0.4, 7, 170))]
 )
@@ -252,6 +253,7 @@ def test_a_kernel_is_not_mistaken_for_a_function_of_distance(function):
     assert check_kernel(function, features=5).verdict == "pass"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "store", [lambda K: K, lambda K: K.astype(np.float32), lambda K: K.round(5)]
 )
@@ -275,6 +277,7 @@ def test_a_large_matrix_with_a_dent_that_float32_could_make_is_inconclusive():
     assert check_gram(VALID["rbf"](X, X) - 1e-8 * np.eye(400)).verdict == "inconclusive"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1, 37])
 @pytest.mark.parametrize(("name", "verdict"), [("askey", "fail"), ("wendland", "inconclusive")])
 def test_a_function_that_is_barely_no_kernel_in_its_dimension_does_not_pass(name, verdict, width):

@@ -53,6 +53,7 @@ def disagreements(solver):
             yield str(task.kernel), len(task.classes), outcome(audited), outcome(certified)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*FAULTY, *SOUND])
 def test_both_commands_agree_on_the_zoo(name):
     assert list(disagreements({**FAULTY, **SOUND}[name])) == []

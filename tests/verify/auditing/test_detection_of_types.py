@@ -43,8 +43,9 @@ def levels_missed(solver, seed):
     return missed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("svm_type", BASES)
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("seed", [0, 1])
 def test_faulty_solvers_fail(svm_type, seed):
     missed = {name: levels_missed(solver, seed) for name, solver in FAULTY[svm_type].items()}
     print(f"{svm_type}: {len(missed)} faulty solvers")

@@ -34,7 +34,7 @@ def run(*arguments):
     return invoke("audit", *arguments, "--jobs", 0)
 
 
-@pytest.mark.parametrize("target", ["sklearn", "reference"])
+@pytest.mark.parametrize("target", ["sklearn", pytest.param("reference", marks=pytest.mark.slow)])
 def test_the_built_in_targets_pass_every_core_case(target):
     result = here(target)
     assert result.verdict is Verdict.PASS

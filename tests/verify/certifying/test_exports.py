@@ -422,6 +422,7 @@ def test_probes_show_a_moved_boundary_that_no_row_does():
     assert certify_export(model, moved, X).verdict == "fail"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "model", "form"),
     [

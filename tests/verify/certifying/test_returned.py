@@ -17,7 +17,11 @@ from sklearn.svm import SVC, SVR
 from svm_verify import certify_export, solve
 from svm_verify.formats.models.libsvm_model import write_libsvm
 
-pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("in_an_empty_folder")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore"),
+    pytest.mark.usefixtures("in_an_empty_folder"),
+]
 X, Y = (part[::2] for part in load_iris(return_X_y=True))
 FORMS = {
     "frame": lambda frame: frame,

@@ -25,7 +25,11 @@ from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
 from support.onnx_files import edit, export
 from svm_verify import certify_export
 
-pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("in_an_empty_folder")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.filterwarnings("ignore"),
+    pytest.mark.usefixtures("in_an_empty_folder"),
+]
 TEXTS = ["red apple", "green apple pie", "red car", "green car tyre", "ripe pear", "fast van"] * 3
 FRUIT = [1, 1, 0, 0, 1, 0] * 3
 

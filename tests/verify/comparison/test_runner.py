@@ -28,6 +28,7 @@ def interrupt(done, total):
         raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*tasks")
 def test_an_interrupted_run_resumes_and_then_tidies_up(rings, tmp_path):
     (tmp_path / "notes.json").write_text("mine")

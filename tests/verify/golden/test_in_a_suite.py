@@ -291,7 +291,8 @@ def test_the_pytest_option_records_only_what_no_longer_holds(tmp_path, capsys, m
     def passes(settings, *options):
         (tmp_path / "test_users.py").write_text(SUITE.format(settings=settings))
         words = ["-p", "svm_verify.pytest_plugin", "--import-mode=importlib", "--tb=line"]
-        status = pytest.main([*words, *options, "test_users.py"])
+        # That plugin would collect this whole process's garbage, several times a run.
+        status = pytest.main([*words, "-p", "no:unraisableexception", *options, "test_users.py"])
         sys.modules.pop("test_users", None)
         return status == 0
 

@@ -150,6 +150,7 @@ def test_isotonic_probabilities_are_held_though_the_scores_have_moved(path):
         check_golden(fitted, X, y, path, refit=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after"),
     [

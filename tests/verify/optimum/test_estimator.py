@@ -59,6 +59,7 @@ def test_a_nu_svc_takes_a_weight_as_repeated_rows():
     check_sample_weight_equivalence_on_dense_data("ExactNuSVC", ExactNuSVC(nu=0.3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["SVC", "SVR"])
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learns_checks_on_a_precomputed_kernel(name):

@@ -62,6 +62,7 @@ def assert_gone(pids):
         time.sleep(0.02)
 
 
+@pytest.mark.slow
 def test_each_misdeed_costs_one_case(capfd):
     with open_target(train, jobs=1, memory=2**28) as session:
 
