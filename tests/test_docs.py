@@ -9,11 +9,17 @@ from support.examples import BLOCK, blocks, run_examples, shows
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These run several whole audits.
+SLOW_PAGES = {"auditing.md", "golden.md"}
 
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if {"python", "console"} & {language for language, _ in blocks(page)}],
+    [
+        pytest.param(page, marks=[pytest.mark.slow] * (page.name in SLOW_PAGES))
+        for page in PAGES
+        if {"python", "console"} & {language for language, _ in blocks(page)}
+    ],
     ids=lambda page: page.name,
 )
 def test_examples_run(page, tmp_path, monkeypatch):

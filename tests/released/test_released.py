@@ -137,11 +137,9 @@ def audit_of_the_driver(shift, *options):
     return report("audit", "--command", command, "--jobs", 1, "--no-shrink", *options)
 
 
-@pytest.mark.parametrize(
-    "options", [("--only", "small"), pytest.param((), marks=pytest.mark.slow)], ids=["small", "all"]
-)
-def test_a_protocol_1_driver_is_asked_only_what_it_knows(options):
-    assert audit_of_the_driver(0, *options)["verdict"] == "pass"
+@pytest.mark.slow
+def test_a_protocol_1_driver_is_asked_only_what_it_knows():
+    assert audit_of_the_driver(0)["verdict"] == "pass"
 
 
 def test_and_a_faulty_one_is_still_caught():

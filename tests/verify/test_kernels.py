@@ -160,6 +160,7 @@ def test_an_error_in_any_thread_arrives_and_blas_gets_its_threads_back():
         assert (threadpool_info(), threading.active_count()) == (before, running)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loop", ["numpy"], indirect=True)
 def test_a_certificate_of_ordinary_size_does_not_import_numba(loop):
     program = """

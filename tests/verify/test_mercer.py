@@ -41,7 +41,11 @@ def in_precision(function, dtype):
 
 
 @pytest.mark.parametrize(
-    ("name", "dtype"), [*((name, np.float32) for name in VALID), ("rbf", np.float64)]
+    ("name", "dtype"),
+    [
+        *(pytest.param(name, np.float32, marks=pytest.mark.slow) for name in VALID),
+        ("rbf", np.float64),
+    ],
 )
 def test_a_kernel_passes_as_evidence_only(name, dtype):
     result = check_kernel(in_precision(VALID[name], dtype))
@@ -109,6 +113,7 @@ def saved(K, style):
     return np.loadtxt(io.StringIO(text.getvalue()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("style", ["%.18e", "%s", "%.8g", "%g", "%.6f", "%.4f"])
 @pytest.mark.parametrize("name", ["rbf", "linear", "cubic"])

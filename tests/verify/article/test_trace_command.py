@@ -131,6 +131,7 @@ def test_bad_input_is_named(tmp_path, line, cause):
     assert cause in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "names"),
     [

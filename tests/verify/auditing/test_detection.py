@@ -58,9 +58,8 @@ def test_faulty_solvers_fail(seeds):
         assert missed == [], level
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(1, 21))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(21))
 def test_sound_solvers_pass(seed):
     cases = ORDINARY if seed in (1, 2, 3) else QUICK
     for name, solver in SOUND.items():

@@ -18,6 +18,7 @@ CASES = ["linear-low-C", "rbf-low-C", "poly-quadratic", "rbf-gamma-scale"]
 here = partial(audit, jobs=0, shrink=False, only=CASES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "kernels"),
     [
@@ -237,6 +238,7 @@ def exhausts_our_reader(X, y, C):
     return {"w": np.broadcast_to(np.int8(1), (2**58,)), "bias": 0}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [0, 1])
 def test_our_memory_error_is_no_verdict(jobs):
     with pytest.raises(MemoryError):

@@ -189,6 +189,7 @@ def test_a_long_run_is_measured_against_the_slow_cases(monkeypatch, usual, verdi
     assert result.verdict == verdict
 
 
+@pytest.mark.slow
 def test_a_solver_that_hangs_on_a_tiny_case_is_told_where():
     result = audit(HANGING, only="linear-conflicting-duplicates", jobs=1, timeout=1)
     (note,) = [note for note in result.notes if "probably never ends" in note]

@@ -140,6 +140,7 @@ def test_a_slow_solver_waits_out_one_timeout_and_is_judged_on_the_small_cases(mo
     assert any("too slow" in note for note in result.notes)
 
 
+@pytest.mark.slow
 def test_a_target_that_always_hangs_is_given_up_on():
     result = audit(lambda X, y, C: time.sleep(1e4), only="small", jobs=1, timeout=0.05)
     late = [finding.message for finding in result.findings if finding.status is Status.TIMEOUT]

@@ -628,6 +628,7 @@ def test_estimates_are_held_whatever_their_tail_unit_or_offset():
         assert certify_export(model, lambda Z, f=predict, g=wrong: g(f(Z)), X).verdict == verdict
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [dict, pd.DataFrame, lambda parts: list(parts.values())])
 def test_a_function_may_give_a_score_beside_one_probability(form):
     model, X = pipeline()
@@ -735,6 +736,7 @@ def test_an_output_that_is_only_missing_is_not_blamed_on_a_step():
     assert named(certify_export(model, labels_only, X)) == (None, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["codes", "iris", "named"])
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_function_may_give_a_label_and_scores_for_each_row(name, order):
@@ -823,6 +825,7 @@ def test_a_coefficient_far_from_every_row_is_held(form):
     assert named(certify_export(model, "wrong", form(X)))[1] == "coefficient"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [np.array, pd.DataFrame, sparse.csr_array, np.int64])
 def test_a_stale_scale_for_a_flag_that_no_row_sets_fails(form):
     X, y = data("codes")

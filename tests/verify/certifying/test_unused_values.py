@@ -35,6 +35,7 @@ def test_a_stale_word_that_no_text_has_fails(form):
     assert certify_export(model, stale.decision_function, X).verdict == "fail"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [np.array, pd.DataFrame])
 @pytest.mark.parametrize("names", [[1, 2, 5, 9], ["a", "b", "other", "rare"]])
 def test_stale_categories_that_no_row_has_fail(form, names):
@@ -95,6 +96,7 @@ def test_a_lost_flag_that_no_row_sets_fails(dtype):
     assert lost.verdict == "fail"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [np.array, pd.DataFrame])
 def test_an_imputer_is_held_on_a_count_that_looks_like_categories(form):
     table = np.random.default_rng(0).integers(4, size=(80, 2))

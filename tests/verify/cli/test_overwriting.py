@@ -105,6 +105,7 @@ def test_a_report_does_not_replace_what_is_printed():
         assert b"would overwrite what" in run_with_stdout(printed).stderr
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_changes_neither_the_status_nor_the_report():
     reader, writer = os.pipe()
     os.close(reader)

@@ -259,6 +259,7 @@ def test_large_targets_can_be_recorded(path):
 CODES = np.random.default_rng(0).integers(4, size=(len(y), 60))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Maximum number of iterations")
 @pytest.mark.parametrize("step", [PCA(10, svd_solver="randomized"), NMF(4), TargetEncoder()])
 @pytest.mark.parametrize("searched", [False, True])

@@ -45,6 +45,7 @@ def fitted_shapes(fitted):
     return {name: np.shape(getattr(fitted, name)) for name in public}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_scikit_learns_checks(name):

@@ -147,6 +147,7 @@ def test_a_hard_margin_through_the_origin():
         solve_problem(TYPES["no-bias"](X, t, C, KERNELS[0]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("C", [1.0, 1e4])
 @pytest.mark.parametrize("kind", ["c-svc", "nu-svr", "squared-penalised"])
 def test_large_working_sets_are_held_in_float32(kind, C, monkeypatch):

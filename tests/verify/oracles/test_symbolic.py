@@ -66,6 +66,7 @@ def test_rows_beyond_a_hard_rbf_margin_are_checked_too():
     assert [tried.free for tried in active_sets(dual) if tried.optimum] == [(0, 1)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("C", [0.5, 8, inf])
 @pytest.mark.parametrize("kernel", ["linear", "poly", "rbf"])
 @settings(max_examples=5)

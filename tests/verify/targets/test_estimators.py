@@ -321,6 +321,7 @@ def constructed_with(parameters):
     return type("Svm", (Linear,), {"__init__": namespace["__init__"]})
 
 
+@pytest.mark.slow
 def test_a_class_without_C_is_a_hard_margin_solver():
     assert not capabilities_of(constructed_with("num_steps=100")).soft_margin
 

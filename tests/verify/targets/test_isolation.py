@@ -163,6 +163,7 @@ except KeyboardInterrupt:
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_outlives_an_interrupted_or_killed_script(ending, tmp_path):
     script, pipe = tmp_path / "script.py", tmp_path / "pipe"
@@ -184,6 +185,7 @@ def test_nothing_outlives_an_interrupted_or_killed_script(ending, tmp_path):
         assert output.split() == [b"started", b"stopped"]
 
 
+@pytest.mark.slow
 def test_a_worker_that_our_copies_of_the_data_crowd_out_gives_no_verdict():
     task = make_task(np.zeros((2, 2**20)), [0, 1], kernel="linear")
     large = Request(task, task.X, seed=MISDEEDS.index(eat_memory))
