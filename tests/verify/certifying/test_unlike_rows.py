@@ -8,10 +8,13 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_iris, load_wine
+from sklearn.ensemble import BaggingClassifier
 from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import RFE
 from sklearn.impute import SimpleImputer
+from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
@@ -19,8 +22,9 @@ from sklearn.preprocessing import (
     Normalizer,
     OneHotEncoder,
     OrdinalEncoder,
+    StandardScaler,
 )
-from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR
+from sklearn.svm import SVC, SVR, LinearSVC, LinearSVR, OneClassSVM
 
 from support.onnx_files import edit, export
 from svm_verify import certify_export
@@ -641,3 +645,80 @@ def test_a_key_that_holds_lists_is_given_longer_ones():
         return model.decision_function([row | {"towns": row.get("towns", [])[:1]} for row in Z])
 
     held(model, first_only, X, "that X lacks")
+
+
+WRAPPED_OR_HIDDEN = {
+    "RFE": RFE(SVC(kernel="linear"), n_features_to_select=2),
+    "bagging": BaggingClassifier(SVC(), 3, max_features=2, random_state=0),
+    "callable": SVC(kernel=laplacian_kernel),
+}
+
+
+@pytest.mark.parametrize("name", WRAPPED_OR_HIDDEN)
+def test_the_steps_before_any_svm_are_held(name):
+    X, y = table()
+    model = make_pipeline(SimpleImputer(), WRAPPED_OR_HIDDEN[name]).fit(X + 1, y)
+    held(model, lambda Z: model.decision_function(np.nan_to_num(Z)), X + 1, "missing values")
+    assert certify_export(model, model[1:], X + 1).verdict == "fail"
+
+
+def test_a_clip_far_beyond_x_is_held_before_an_svm_that_cannot_be_read():
+    X, y = table()
+    model = SVC(kernel=lambda A, B: laplacian_kernel(A, B, gamma=0.02), C=30).fit(X, y)
+    held(model, lambda Z: model.decision_function(Z.clip(-20, 20)), X, "outside")
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+@pytest.mark.parametrize("method", ["predict", "decision_function"])
+def test_float32_rows_are_allowed_for_before_an_svm_that_cannot_be_read(classes, method):
+    X = np.random.default_rng(0).normal([37.77, -122.43], 0.03, (200, 2))
+    y = np.digitize(np.hypot(*(X - X.mean(axis=0)).T), [0.035, 0.05][: classes - 1])
+    model = make_pipeline(StandardScaler(), SVC(kernel=rbf_kernel)).fit(X, y)
+    answer = getattr(model, method)
+    assert certify_export(model, lambda Z: answer(Z.astype(np.float32)), X)
+    assert certify_export(model, lambda Z: answer(Z + 0.003), X).verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("strategy", "drop"), [("most_frequent", "first"), ("constant", None), ("constant", "first")]
+)
+def test_a_fill_that_is_encoded_as_an_unknown_category_is_held(strategy, drop):
+    X, y = towns()
+    X["town"] = X["town"].replace({"york": "aden"})
+    encoder = OneHotEncoder(drop=drop, handle_unknown="ignore")
+    model = on_towns(SimpleImputer(strategy=strategy), encoder).fit(X, y)
+    held(model, lambda Z: model.decision_function(Z.fillna({"town": "bath"})), X, "missing values")
+
+
+@pytest.mark.parametrize("form", [pd.Series, np.array])
+def test_dictionaries_are_probed_in_the_container_that_they_came_in(form):
+    numbers, y = table(2)
+    X = form([{"age": age, "pay": pay} for age, pay in (numbers + 5).tolist()])
+    X = X.set_axis(range(100, 180)) if form is pd.Series else X
+    model = make_pipeline(DictVectorizer(sparse=False), SimpleImputer(), SVC()).fit(X, y)
+
+    def zero_filled(rows):
+        return model.decision_function(
+            [pd.Series(row).fillna(0).to_dict() for row in rows.tolist()]
+        )
+
+    held(model, zero_filled, X, "missing values")
+
+
+def test_a_frame_of_sparse_columns_is_probed():
+    numbers, y = table()
+    X = pd.DataFrame(numbers).astype(pd.SparseDtype(float, 0))
+    model = make_pipeline(FunctionTransformer(np.asarray), SVC()).fit(X, y)
+    limits = numbers.min(), numbers.max()
+    held(model, lambda Z: model.decision_function(np.asarray(Z).clip(*limits)), X, "outside")
+
+
+def test_a_moved_threshold_is_told_from_a_stale_scaler_by_labels_alone():
+    X, _ = load_wine(return_X_y=True)
+    model = make_pipeline(StandardScaler(), OneClassSVM(nu=0.2)).fit(X)
+    result = certify_export(model, lambda Z: np.where(model.decision_function(Z) > -0.1, 1, -1), X)
+    assert result.facts["stage"] == "OneClassSVM"
+    assert "a score of -0.1, not 0" in result.failures[0].cause
+    stale = deepcopy(model)
+    stale[0].scale_ *= 1.05
+    assert certify_export(model, stale.predict, X).facts["stage"] != "OneClassSVM"

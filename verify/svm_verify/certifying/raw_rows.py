@@ -15,7 +15,7 @@ from scipy import sparse
 
 from svm_verify.certifying.parts import METHODS
 from svm_verify.certifying.raw_tables import (
-    as_texts,
+    as_listed,
     kind_of,
     numbers_in,
     with_cell,
@@ -184,9 +184,9 @@ class RawRows:
         return replace(self, X=X.reset_index(drop=True) if is_repeated else X)
 
     def with_column(self, place: int, cells: list[Any]) -> Self:
-        """A copy with other cells in one column. Texts are a single column."""
-        if self.is_text():
-            return replace(self, X=as_texts(self.X, cells))
+        """A copy with other cells in one column. Texts or dictionaries are a single column."""
+        if self.is_text() or self.is_dictionaries():
+            return replace(self, X=as_listed(self.X, cells))
         return replace(self, X=with_column(self.X, place, cells))
 
     def with_cell(self, start: int, places: Indices, cell: Any) -> Self:
@@ -249,11 +249,14 @@ class RawRows:
         return sparse.issparse(self.X) or self.is_text() or len(self.measured()) > 0
 
     def is_dictionaries(self) -> bool:
-        return isinstance(self.X, list | tuple) and isinstance(self.X[0], dict)
+        return self._is_list_of(dict)
 
     def is_text(self) -> bool:
+        return self._is_list_of(str)
+
+    def _is_list_of(self, kind: type) -> bool:
         is_list = isinstance(self.X, list | tuple) or len(self.X.shape) == 1
-        return is_list and all(isinstance(text, str) for text in self.X)
+        return is_list and all(isinstance(row, kind) for row in self.X)
 
     @cached_property
     def _is_never_negative(self) -> Any:
@@ -331,7 +334,7 @@ class RawRows:
             mixed = first.multiply(1 - share[:, None]) + last.multiply(share[:, None])
             return self._stored(abs(mixed) if self._is_never_negative else mixed)
         if self.is_text():
-            return as_texts(self.X, list(map(_spliced, first, last, share)))
+            return as_listed(self.X, list(map(_spliced, first, last, share)))
         columns = self.measured()
         start, end = numbers_in(first, columns), numbers_in(last, columns)
         mixed = start + np.nan_to_num(end - start, posinf=0, neginf=0) * share[:, None]

@@ -14,12 +14,12 @@ from svm_verify.certifying.unwrapping import row_count
 from svm_verify.core.arrays import Floats, Indices
 
 
-def as_texts(like: Any, texts: list[Any]) -> Any:
-    """The texts in a list, an array or a Series, whichever the others are in."""
+def as_listed(like: Any, rows: list[Any]) -> Any:
+    """Texts or dictionaries in a list, an array or a Series, whichever the others are in."""
     if hasattr(like, "iloc"):
         dtype = object if hasattr(like.dtype, "categories") else like.dtype
-        return type(like)(texts, dtype=dtype, name=like.name)
-    return np.array(texts, dtype=object) if hasattr(like, "shape") else texts
+        return type(like)(rows, dtype=dtype, name=like.name)
+    return np.array(rows, dtype=object) if hasattr(like, "shape") else rows
 
 
 def with_column(X: Any, place: int, cells: list[Any]) -> Any:
@@ -65,12 +65,17 @@ def numbers_in(X: Any, columns: Indices) -> Floats:
 
 
 def kind_of(column: Any) -> str:
-    """NumPy's kind for a column, which may be nullable or hold numbers as objects."""
-    plain = getattr(column.dtype, "numpy_dtype", column.dtype)
+    """NumPy's kind for a column, which may be nullable, sparse or hold numbers as objects."""
+    plain = _plain(column.dtype)
     if not isinstance(plain, np.dtype):
         return "O"
     is_real = plain.kind == "O" and all(isinstance(cell, Real) for cell in column)
     return np.array(column.tolist()).dtype.kind if is_real else plain.kind
+
+
+def _plain(dtype: Any) -> Any:
+    """NumPy's type for one of pandas' own, if it has one."""
+    return dtype.subtype if hasattr(dtype, "fill_value") else getattr(dtype, "numpy_dtype", dtype)
 
 
 def _type_holding(dtype: np.dtype[Any], cell: Any) -> Any:
@@ -93,7 +98,7 @@ def with_numbers(X: Any, columns: Indices, values: Floats, *, exact: bool) -> An
             return numbers
         dtype, is_whole = column.dtype, kind_of(column) in "iu"
         if is_whole:
-            numbers = _whole_within(numbers, getattr(dtype, "numpy_dtype", dtype))
+            numbers = _whole_within(numbers, _plain(dtype))
         if isinstance(dtype, np.dtype):
             return (numbers.astype(np.int64) if is_whole else numbers).astype(dtype)
         from pandas import array

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from svm_verify.certifying.exports.jitter import jittered, jittered_raw
+from svm_verify.certifying.exports.jitter import jittered, jittered_raw, shaken_raw
 from svm_verify.certifying.exports.returned import LABEL_NAME, PROBABILITY_NAME
 from svm_verify.certifying.exports.sides import (
     Core,
@@ -24,6 +25,7 @@ from svm_verify.certifying.raw_rows import RawRows
 from svm_verify.certifying.unwrapping import row_count, unwrap
 from svm_verify.checks.probabilities import judge_distribution, nearest_coupling
 from svm_verify.core.arrays import Floats, Indices
+from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import NOT_A_CLASS
 from svm_verify.core.findings import Finding, Status, graded, within
 from svm_verify.core.link import Sigmoids
@@ -216,7 +218,30 @@ class Reference:
             scale = np.minimum(spread(f), spread(f[: self.own]).max(axis=0))
             noise = np.maximum(noise, (error / scale).max(axis=1))
             nearest = np.minimum(nearest, (np.abs(f) / scale).min(axis=1))
+        if not self.cores and self._ranked is not None:
+            noise, nearest = self._rounding_of_answers(self._ranked)
         return FREE_SHARE + WRAPPER_GAIN * noise, nearest
+
+    def _rounding_of_answers(self, f: Floats) -> tuple[Floats, Floats]:
+        """The same from the source's own answers, where its SVMs cannot be read.
+
+        Scores that count votes jump by 1 at a row whose vote rounding decides.
+        """
+
+        def change(X: Any) -> Floats:
+            with suppress(InputError):
+                other = replace(self, rows=replace(self.rows, X=X))
+                return np.abs(np.nan_to_num(f - np.asarray(other._ranked)))
+            return np.zeros_like(f)
+
+        moved, nearest = change(self.jittered_rows), np.full(len(f), np.inf)
+        if f.shape[1] > 2:
+            moved = np.abs(moved - moved.round())
+            for X in (self.jittered_rows, *shaken_raw(self.rows, self.unit)):
+                nearest[change(X).round().any(axis=1)] = 0.0
+        error = score_rounding(self.unit, np.abs(f), moved)
+        scale = np.minimum(spread(f), spread(f[: self.own]).max(axis=0))
+        return (error / scale).max(axis=1), nearest
 
     def _labels(self, name: str, labels: NDArray[Any]) -> JudgedOutput:
         if (due := self.labels) is None:

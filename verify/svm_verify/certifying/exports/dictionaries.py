@@ -13,6 +13,7 @@ from svm_verify.certifying.exports.sides import Core, Side
 from svm_verify.certifying.exports.unused_values import repeated
 from svm_verify.certifying.graph_outputs import Outputs
 from svm_verify.certifying.raw_rows import MOST_PROBES, SEGMENTS, RawRows
+from svm_verify.certifying.raw_tables import as_listed
 
 
 class Tabled(Side):
@@ -20,7 +21,7 @@ class Tabled(Side):
 
     def __init__(self, source: Side, rows: RawRows) -> None:
         self.source, self.rows, self.name = source, rows, source.name
-        self.keys = [key for key in rows.X[0] if all(key in row for row in rows.X)]
+        self.keys = [key for key in next(iter(rows.X)) if all(key in row for row in rows.X)]
 
     def table(self) -> RawRows:
         cells = np.empty((len(self.rows.X), len(self.keys)), dtype=object)
@@ -28,9 +29,9 @@ class Tabled(Side):
             cells[:, place] = np.fromiter((row[key] for row in self.rows.X), object)
         return replace(self.rows, X=cells)
 
-    def dictionaries(self, table: NDArray[Any]) -> list[dict[Any, Any]]:
+    def dictionaries(self, table: NDArray[Any]) -> Any:
         own = (dict(zip(self.keys, cells, strict=True)) for cells in table.tolist())
-        return [row | cells for row, cells in zip(cycle(self.rows.X), own)]
+        return as_listed(self.rows.X, [row | cells for row, cells in zip(cycle(self.rows.X), own)])
 
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
         return self.source.outputs(self.dictionaries(X), classes)
@@ -58,7 +59,7 @@ def with_other_keys(rows: RawRows, known: Known, count: int) -> RawRows | None:
             record[key] = lists[key](dict.fromkeys([*record.get(key, ()), value]))
         else:
             record[key] = value or 1 + record.get(key, 0)
-    return replace(rows, X=records)
+    return rows.with_column(0, records)
 
 
 def with_held_numbers(rows: RawRows, source: Side, known: Known, count: int) -> RawRows | None:
@@ -70,22 +71,22 @@ def with_held_numbers(rows: RawRows, source: Side, known: Known, count: int) -> 
     if len(names) > MOST_PROBES or (raw := undone(vectors, source)).shape != vectors.shape:
         return None
     held = [dict(zip(names, numbers, strict=True)) for numbers in raw.tolist()]
-    if not is_given(vectors, source, held):
+    if not is_given(vectors, source, as_listed(rows.X, held)):
         return None
     records = list(rows.and_drawn(count, len(held)).X)
     for place, own in enumerate(held, start=count):
         records[place] = records[place] | {k: v for k, v in own.items() if v and "=" not in str(k)}
-    return replace(rows, X=records)
+    return rows.with_column(0, records)
 
 
 def with_keys_reversed(rows: RawRows, count: int) -> RawRows:
     """The first `count` rows, then some whose keys come in the opposite order."""
     drawn = list(rows.and_drawn(count, SEGMENTS).X)
-    return replace(rows, X=drawn[:count] + [dict(reversed(row.items())) for row in drawn[count:]])
+    return rows.with_column(0, drawn[:count] + [dict(reversed(r.items())) for r in drawn[count:]])
 
 
 def with_fewer_keys(rows: RawRows, count: int) -> RawRows:
     """The first `count` rows, then some without each of the first row's keys."""
-    keys = [None] * count + repeated(list(rows.X[0])[:MOST_PROBES])
+    keys = [None] * count + repeated(list(next(iter(rows.X)))[:MOST_PROBES])
     drawn = zip(rows.and_drawn(count, len(keys) - count).X, keys, strict=True)
-    return replace(rows, X=[{k: v for k, v in row.items() if k != key} for row, key in drawn])
+    return rows.with_column(0, [{k: v for k, v in row.items() if k != key} for row, key in drawn])

@@ -1,5 +1,8 @@
 """Move rows by their rounding, to see how far that alone may move a model's answers."""
 
+from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from numbers import Real
 from typing import Any
 
@@ -11,7 +14,11 @@ from svm_verify.certifying.exports.known_values import known_to
 from svm_verify.certifying.exports.sides import Side
 from svm_verify.certifying.raw_rows import RawRows, is_exact
 from svm_verify.core.arrays import Floats, Rows, dense
+from svm_verify.tolerances.bar import rounding
 from svm_verify.tolerances.exports import PASSING_SHARE
+
+# One direction may run along a boundary, and so cross none.
+DIRECTIONS = 6
 
 
 def jittered_raw(rows: RawRows, source: Side, unit: float) -> Any:
@@ -30,10 +37,20 @@ def jittered_raw(rows: RawRows, source: Side, unit: float) -> Any:
 
     every, numbers = rows.changed(moved), rows.numbers()
     if is_exact(numbers[numbers != 0]).any():
-        pairs = zip(*map(source.complete_cores, (rows.X, every)), strict=False)
-        if any(jumps(core.rows, other.rows).any() for core, other in pairs):
+        pairs = zip(*map(source.views, (rows.X, every)), strict=False)
+        if any(jumps(view, other).any() for view, other in pairs):
             return rows.changed(lambda values: moved(values, keeps_whole=True))
     return every
+
+
+def shaken_raw(rows: RawRows, unit: float) -> Iterator[Any]:
+    """Raw rows, moved both ways in a few directions by as much as rounding could move them."""
+
+    def moved(seed: int, share: float, values: Floats) -> Floats:
+        return np.where(is_exact(values), values, values * (1 + share * _signs(values, seed)))
+
+    for seed, share in product(range(DIRECTIONS), (rounding(unit, 1.0), -rounding(unit, 1.0))):
+        yield rows.changed(partial(moved, seed, share))
 
 
 def jittered(rows: Rows, unit: float) -> Rows:

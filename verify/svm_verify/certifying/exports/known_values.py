@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from svm_verify.certifying.exports.sides import Estimator, GraphFile, Side, same_rows
+from svm_verify.certifying.exports.sides import Estimator, GraphFile, Side, same_views
 from svm_verify.certifying.raw_rows import SEGMENTS, RawRows, steps_in
 from svm_verify.core.errors import InputError
 from svm_verify.core.task import NO_CLASSES
@@ -48,10 +48,10 @@ def with_counts_known(rows: RawRows, source: Side) -> RawRows:
     for place in np.setdiff1d(numbers, rows.measured())[:SEGMENTS].tolist():
         new = first.unknown_category(place)
         one, other = (
-            source.complete_cores(first.with_cell(0, np.array([place]), cell).X)
+            source.views(first.with_cell(0, np.array([place]), cell).X)
             for cell in (new, 2 * new + 1)
         )
-        if one and other and not same_rows(one[0].rows, other[0].rows):
+        if one and other and not same_views(one, other):
             counts.append(place)
     return replace(rows, counts=tuple(counts))
 

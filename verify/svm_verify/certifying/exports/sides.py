@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -93,6 +94,18 @@ class Side(ABC):
         with suppress(Exception):  # A step may refuse rows that we made up in any way.
             cores = self.cores(X)
             return cores if all(np.isfinite(core.rows.sum()) for core in cores) else []
+        return []
+
+    def views(self, X: Any) -> list[Rows]:
+        """What it makes of raw rows: those that reach its SVMs or, if it hides these, its numbers.
+
+        There is none if it refuses the rows, or if any is not finite.
+        """
+        with suppress(Exception):
+            views = [core.rows for core in self.cores(X)]
+            views = views or [table.values for table in self.outputs(X, NO_CLASSES).tables]
+            views = views or [np.ones((row_count(X), 1))]
+            return views if all(np.isfinite(view.sum()) for view in views) else []
         return []
 
     def classes(self) -> NDArray[Any] | None:
@@ -360,6 +373,11 @@ def same_rows(own: Rows, other: Rows, extra: Floats | float = 0.0) -> bool:
     return bool((dense(abs(own - other).max(axis=0)) <= TRANSFORM_NOISE * sizes + extra).all())
 
 
+def same_views(own: list[Rows], others: list[Rows]) -> bool:
+    """Whether a side takes two tables, and makes the same of both."""
+    return len(own) == len(others) > 0 and all(map(same_rows, own, others))
+
+
 def _in_order(f: Floats, order: Indices, model: Model) -> Floats:
     """Scores as scikit-learn gives them: for sorted classes, and for the earlier of each pair.
 
@@ -397,8 +415,8 @@ def _cores_of(fitted: Any, X: Any) -> Iterator[Core]:
     with suppress(InputError):
         X = inner.transform(X)
         if children := _children(svm):
-            for child in children:
-                yield from _cores_of(child, X)
+            for child, rows in zip(children, _rows_of_children(svm, X), strict=False):
+                yield from _cores_of(child, rows)
         elif isinstance(model := attribute(svm, "model"), Model):
             yield Core(name, model, same_width(as_rows(X), model, 0)[0], model.multiclass != "ovo")
         elif attribute(svm, "dual_coef_") is not None and attribute(svm, "support_") is not None:
@@ -425,6 +443,13 @@ def _kernel_core(svm: Any, rows: Rows) -> Iterator[Core]:
             yield Core(
                 type(svm).__name__, model if is_gram else same_width(rows, model, 0)[1], rows
             )
+
+
+def _rows_of_children(wrapper: Any, X: Any) -> Iterator[Any]:
+    """Bagging and recursive feature elimination give each of theirs only some columns."""
+    if is_a(wrapper, "BaseBagging"):
+        return (as_rows(X)[:, columns] for columns in wrapper.estimators_features_)
+    return repeat(as_rows(X)[:, wrapper.get_support(indices=True)] if is_a(wrapper, "RFE") else X)
 
 
 def _children(wrapper: Any) -> list[Any]:

@@ -39,7 +39,7 @@ from svm_verify.certifying.graph_outputs import Outputs
 from svm_verify.certifying.raw_rows import ENOUGH_VALUES, steps_in
 from svm_verify.certifying.unwrapping import Unwrapped, unwrap
 from svm_verify.checks.outputs import Expected
-from svm_verify.core.arrays import Floats, Rows, as_rows
+from svm_verify.core.arrays import Floats, Indices, Rows, as_rows
 from svm_verify.core.errors import InputError
 from svm_verify.core.evidence import Evidence
 from svm_verify.core.findings import any_failed
@@ -57,7 +57,7 @@ MOST_DECIMALS = 4
 COLLAPSED_SHARE = 0.9
 COLLAPSED = (
     "nearly all rows get one answer, as when a step is lost, the features come in another order or "
-    "scale, or gamma is far too large"
+    "scale, gamma is far too large, or the bias is far off"
 )
 REARRANGED = "its numbers have the right sizes, but other signs or another order"
 
@@ -422,9 +422,12 @@ class Stages:
         core, outputs = self.reference.lone_svm, self._outputs
         if core is None or not isinstance(self.export, Function):
             return None
-        if self._pipeline.transformers and self._is_collapsed():
-            return Stage("the input", Mistake.STEPS, COLLAPSED)
+        is_collapsed = self._pipeline.transformers and self._is_collapsed()
+        collapse = Stage("the input", Mistake.STEPS, COLLAPSED) if is_collapsed else None
         labels = next(map(self.reference.indices, outputs.labels.values()), None)
+        # A few other labels, as a one-class model gives, are enough to tell the mistakes apart.
+        if collapse and (outputs.tables or labels is None or not np.ptp(labels)):
+            return collapse
         tables = [
             t.values for t in outputs.tables if t.values.shape[1] == len(core.model.bias) == 1
         ]
@@ -433,8 +436,32 @@ class Stages:
         held = expected.hold(core.rows, evidence, core.model)
         cause = explain_outputs(held, core.rows) if any_failed(held.findings) else SCORING
         if cause in (SCORING, LABELLING) or not isinstance(cause.mistake, Mistake):
-            return None
+            return self._other_threshold() or collapse
         return Stage(core.name, cause.mistake, cause.text)
+
+    def _other_threshold(self) -> Stage | None:
+        """A function gives only two classes' labels, and they change at one score that is not 0.
+
+        Other mistakes look so too, but for rows close to the function's own boundary.
+        """
+        classes = self.reference.classes
+        if self._outputs.tables or len(classes) != 2:
+            return None
+
+        def labels(X: Any) -> Indices:
+            given = self.export.outputs(X, classes).labels
+            return self.reference.indices(next(iter(given.values())))
+
+        near = replace(self.reference, rows=self.reference.rows.with_probes(labels))
+        core, given = near.lone_svm, labels(near.rows.X)
+        if core is None or set(given.tolist()) != {0, 1}:
+            return None
+        f, is_later = core.model.scores(core.rows), given == core.model.classes.argsort()[1]
+        below, above = f[~is_later].max(), f[is_later].min()
+        if not abs(below - above) <= NOTICEABLE_SHARE * spread(f).min() < abs(below):
+            return None
+        how = f"its labels change at a score of {below:.2g}, not 0: is its bias or threshold off?"
+        return Stage(core.name, Mistake.BIAS, how)
 
     def _after_the_svm(self) -> Stage | None:
         """The export's SVMs give the source's scores, so the fault comes later."""

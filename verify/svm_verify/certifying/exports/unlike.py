@@ -37,7 +37,7 @@ from svm_verify.certifying.exports.unused_values import (
 )
 from svm_verify.certifying.raw_rows import REACH, SEGMENTS, RawRows
 from svm_verify.certifying.unwrapping import row_count
-from svm_verify.core.arrays import Indices
+from svm_verify.core.arrays import Indices, dense
 from svm_verify.core.errors import InputError
 from svm_verify.core.findings import Verdict, verdict_of
 from svm_verify.tolerances.exports import FAR_GROWTH
@@ -48,6 +48,7 @@ FAR = (30.0, 1000.0)
 MOST_CALLS = 2 * SEGMENTS
 AMONG, OUTSIDE, ZEROS = "among the rows of X", "outside the range of X", "with zeros"
 LACKED, VECTORS = "with words, categories or flags that X lacks", "that are support vectors"
+GAPS = "with missing values"
 
 
 class Probes(NamedTuple):
@@ -140,15 +141,16 @@ def _probes(
 def _kinds(
     rows: RawRows, source: Side, known: Known, theirs: Known, count: int
 ) -> Iterator[Probes]:
-    for gaps in with_gaps(rows, source, known, count):
-        yield Probes(gaps, "with missing values", is_made_up=False)
+    gaps = list(with_gaps(rows, source, known, count))
+    yield from (Probes(own, GAPS, is_made_up=False) for own, is_filled in gaps if is_filled)
     for unused, is_likeliest in with_unused_values(rows, known, count):
-        if is_likeliest or source.complete_cores(unused.X):
+        if is_likeliest or source.views(unused.X):
             yield Probes(unused, LACKED, is_made_up=not is_likeliest)
     for unused, _ in with_unused_values(rows, theirs, count, besides=known):
         yield Probes(unused, "with words or categories that only the export knows")
     for unknown in with_unknown_categories(rows, count):
         yield Probes(unknown, "with unknown categories")
+    yield from (Probes(own, GAPS) for own, is_filled in gaps if not is_filled)
     for texts in with_other_spellings(rows, known, count):
         yield Probes(texts, "in other spellings")
     for untidy in with_untidy_categories(rows, source, count):
@@ -171,12 +173,13 @@ def _other_numbers(rows: RawRows, count: int) -> Iterator[Probes]:
 
 
 def _without_wild_scores(probed: Reference) -> Reference | None:
-    """Keep the probes at which every SVM's scores are still of their usual size."""
-    if not (far := _narrowed(probed, lambda some: bool(some.source.complete_cores(some.rows.X)))):
+    """Keep the probes at which every SVM's scores, or else the source's, are of usual size."""
+    if not (far := _narrowed(probed, lambda some: bool(some.source.views(some.rows.X)))):
         return None
     is_kept = np.ones(row_count(far.rows.X), dtype=bool)
-    for core in far.source.complete_cores(far.rows.X):
-        sizes = np.abs(core.model.scores(core.rows)).max(axis=1)
+    inner = [core.model.scores(core.rows) for core in far.source.complete_cores(far.rows.X)]
+    for scores in inner or far.source.views(far.rows.X):
+        sizes = np.abs(dense(scores)).max(axis=1)
         is_kept &= sizes <= FAR_GROWTH * sizes[: far.own].max()
     if not is_kept[far.own :].any():
         return None

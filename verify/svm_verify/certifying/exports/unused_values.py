@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from svm_verify.certifying.exports.known_values import Known
-from svm_verify.certifying.exports.sides import Side, same_rows
+from svm_verify.certifying.exports.sides import Side, same_views
 from svm_verify.certifying.raw_rows import MOST_PROBES, SEGMENTS, RawRows
 
 # A step does not say which column feeds it, so its list is tried in those that are most like it:
@@ -88,14 +88,14 @@ def with_untidy_categories(rows: RawRows, source: Side, count: int) -> Iterator[
     """The first `count` rows, then categories in another case or padded that the source tidies."""
     places = np.setdiff1d(np.arange(len(rows.column_types())), rows.measured())[:SEGMENTS]
     drawn = rows.and_drawn(count, MOST_REPEATS)
-    tidy = source.complete_cores(drawn.X) if len(places) else []
+    tidy = source.views(drawn.X) if len(places) else []
     for place, change in product(places.tolist() if tidy else (), UNTIDY):
         cells = drawn.cells(place)
         new = [change(cell) if isinstance(cell, str) else cell for cell in cells[count:]]
         if not any(isinstance(cell, str) and cell not in cells for cell in new):
             continue
         asked = drawn.with_column(place, cells[:count] + new)
-        if (cores := source.complete_cores(asked.X)) and same_rows(tidy[0].rows, cores[0].rows):
+        if same_views(tidy, source.views(asked.X)):
             yield asked
 
 
