@@ -2,6 +2,7 @@
 
 import re
 from copy import deepcopy
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,9 @@ from sklearn.impute import SimpleImputer
 from sklearn.metrics.pairwise import laplacian_kernel, rbf_kernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
+    Binarizer,
     FunctionTransformer,
+    KBinsDiscretizer,
     MinMaxScaler,
     Normalizer,
     OneHotEncoder,
@@ -722,3 +725,77 @@ def test_a_moved_threshold_is_told_from_a_stale_scaler_by_labels_alone():
     stale = deepcopy(model)
     stale[0].scale_ *= 1.05
     assert certify_export(model, stale.predict, X).facts["stage"] != "OneClassSVM"
+
+
+@pytest.mark.parametrize(
+    ("key", "mistaken", "where"),
+    [
+        ("size", lambda size: 0 if np.isnan(size) else size, "missing values"),
+        ("town", lambda town: town if town in {"york", "hull"} else "bath", "unknown categories"),
+    ],
+)
+def test_a_key_that_some_dictionaries_lack_is_probed(key, mistaken, where):
+    frame, y = towns()
+    X = frame.assign(size=frame["size"] + 5).to_dict("records")
+    del X[3][key]
+    model = make_pipeline(DictVectorizer(sparse=False), SimpleImputer(), SVC()).fit(X, y)
+
+    def wrong(rows):
+        rows = [row | {key: mistaken(row[key])} if key in row else row for row in rows]
+        return model.decision_function(rows)
+
+    held(model, wrong, X, where)
+
+
+@pytest.mark.parametrize("form", [np.asarray, pd.DataFrame])
+@pytest.mark.parametrize("written", [float, round, lambda number: Decimal(f"{number:.2f}")])
+def test_numbers_are_probed_as_json_or_a_database_writes_them(written, form):
+    numbers, y = table(2)
+    cells = [[written(number) for number in row] for row in (50 + 10 * numbers).tolist()]
+    cells[0][0] = cells[1][1] = None
+    X, asked = form(np.array(cells, dtype=object)), []
+    model = make_pipeline(SimpleImputer(), MinMaxScaler(clip=True), LinearSVC()).fit(X, y)
+    unclipped = deepcopy(model).set_params(minmaxscaler__clip=False)
+
+    def wrong(rows):
+        asked.append(set(map(type, np.ravel(rows))))
+        return unclipped.decision_function(rows)
+
+    held(model, wrong, X, "outside")
+    assert asked[1] == {type(None), type(cells[2][0])}  # X and the probes among its rows.
+
+
+@pytest.mark.parametrize("edge", [38, 37.5])
+@pytest.mark.parametrize("is_binned", [False, True])
+def test_the_side_of_a_fitted_threshold_is_held_in_a_column_of_fractions(edge, is_binned):
+    X = edge + table()[0][:, :1].clip(-1, 1)
+    step = KBinsDiscretizer(2, strategy="uniform") if is_binned else Binarizer(threshold=edge)
+    model = make_pipeline(step, SVC()).fit(X, X[:, 0] > edge)
+    nudge = -1e-9 if is_binned else 1e-9
+    held(model, lambda Z: model.decision_function(Z + nudge), X, "at thresholds")
+    assert certify_export(model, lambda Z: model.decision_function(Z.astype(np.float32)), X)
+
+
+def test_a_column_that_the_model_drops_may_hold_anything():
+    X, y = towns("string")
+    X["town"] = X["town"].str.title().mask(X.index % 7 == 0)
+    X["tags"] = [(1, [2])] * len(X)
+    model = make_pipeline(make_column_transformer((OneHotEncoder(), ["side"])), SVC())
+    X["side"] = np.where(y, "left", "right")
+    assert certify_export(model.fit(X, y), model.decision_function, X)
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+def test_float32_is_allowed_for_in_dictionaries(gap):
+    places = np.random.default_rng(0).normal([37.77, -122.43], 0.03, (200, 2))
+    y = np.hypot(*(places - places.mean(axis=0)).T) < 0.035
+    X = [{"north": north, "east": east} for north, east in places.tolist()]
+    X[0]["east"] = gap
+    steps = DictVectorizer(sparse=False), SimpleImputer(), StandardScaler(), SVC()
+    model = make_pipeline(*steps).fit(X, y)
+
+    def in_float32(rows, shift=0.0):
+        return model[1:].decision_function(np.float32(model[0].transform(rows) + shift))
+
+    assert certify_export(model, in_float32, X)
+    assert certify_export(model, lambda rows: in_float32(rows, 0.003), X).verdict == "fail"

@@ -4,7 +4,7 @@ They must be valid input, so a category, a flag or a missing value is never blen
 stay whole, and a column that is never negative stays so.
 """
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -18,9 +18,11 @@ from svm_verify.certifying.raw_tables import (
     as_listed,
     kind_of,
     numbers_in,
+    numbers_of,
     with_cell,
     with_column,
     with_numbers,
+    with_numbers_of,
 )
 from svm_verify.certifying.unwrapping import row_count, some_rows
 from svm_verify.core.arrays import Floats, Indices, Rows, dense
@@ -173,6 +175,23 @@ class RawRows:
             return None
         return self.and_drawn(count, SEGMENTS).with_cell(count, columns, 0)
 
+    def and_at(self, count: int, values: list[float]) -> Self | None:
+        """The first `count` rows of a dense table, then rows with each value in each measure that
+        comes within its own range of it."""
+        if not values or sparse.issparse(self.X) or not len(columns := self.measured()):
+            return None
+        table, edges = self.numbers(), np.array(values[:MOST_PROBES])[:, None]
+        low, high = np.fmin.reduce(table), np.fmax.reduce(table)
+        is_near = (2 * low - high <= edges) & (edges <= 2 * high - low) & ~self._is_flag
+        which, places = np.nonzero(is_near & ~(self._is_never_negative & (edges < 0)))
+        if not len(places):
+            return None
+        turns = np.arange(max(len(places), SEGMENTS))
+        drawn = self.and_drawn(count, added := min(len(turns), MOST_PROBES)).X
+        moved, pairs = numbers_in(drawn, columns).copy(), turns % len(places)
+        moved[count + turns % added, places[pairs]] = edges[which[pairs], 0]
+        return replace(self, X=self._typed(drawn, columns, moved))
+
     def and_drawn(self, count: int, added: int) -> Self:
         """The first `count` rows, then rows drawn at random."""
         drawn = np.random.default_rng(0).integers(row_count(self.X), size=added)
@@ -208,7 +227,7 @@ class RawRows:
     def cells(self, place: int) -> list[Any]:
         """One column of a dense table, with None for a cell that could be no category."""
         column = getattr(self.X, "iloc", self.X)[:, place].tolist()
-        return [cell if isinstance(cell, Hashable) else None for cell in column]
+        return [cell if _is_hashable(cell) else None for cell in column]
 
     def shown(self, row: int, count: int) -> str:
         """One row for a message: first its cells that are least like the first `count` rows'."""
@@ -231,13 +250,17 @@ class RawRows:
         return "an unseen category"
 
     def numbers(self) -> Floats:
-        """The numbers that the model measures. Of a sparse table, those that are stored."""
+        """The numbers that the model measures. Of sparse rows or dictionaries, those stored."""
+        if self.is_dictionaries():
+            return numbers_of(self.X)
         if sparse.issparse(self.X):
             return np.asarray(self.X.data, dtype=np.float64)
         return numbers_in(self.X, self.measured())
 
     def changed(self, change: Callable[[Floats], Floats]) -> Any:
         """A copy of X with `change` applied to the numbers that the model measures."""
+        if self.is_dictionaries():
+            return with_numbers_of(self.X, change(self.numbers()))
         if sparse.issparse(self.X):
             copy = self.X.astype(np.float64)
             copy.data = change(copy.data)
@@ -382,6 +405,14 @@ def usual_size(rows: Rows) -> float:
 def is_exact(numbers: Floats) -> NDArray[np.bool_]:
     """Whether each is a whole number that float32 holds as it is."""
     return np.asarray(numbers == numbers.round().astype(np.float32))
+
+
+def _is_hashable(cell: Any) -> bool:
+    try:
+        hash(cell)
+    except TypeError:
+        return False
+    return True
 
 
 def _nudged(share: float, numbers: Floats) -> Floats:

@@ -4,10 +4,12 @@ A copy keeps the table's kind and, where they can hold the new cells, its column
 """
 
 from contextlib import suppress
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from svm_verify.certifying.unwrapping import row_count
@@ -69,13 +71,31 @@ def kind_of(column: Any) -> str:
     plain = _plain(column.dtype)
     if not isinstance(plain, np.dtype):
         return "O"
-    is_real = plain.kind == "O" and all(isinstance(cell, Real) for cell in column)
-    return np.array(column.tolist()).dtype.kind if is_real else plain.kind
+    if plain.kind != "O" or not all(isinstance(cell, Real | Decimal | None) for cell in column):
+        return plain.kind
+    cells = [float(c) if isinstance(c, Decimal) else c for c in column if c is not None]
+    return np.array(cells).dtype.kind if cells else "O"
 
 
 def _plain(dtype: Any) -> Any:
     """NumPy's type for one of pandas' own, if it has one."""
     return dtype.subtype if hasattr(dtype, "fill_value") else getattr(dtype, "numpy_dtype", dtype)
+
+
+def numbers_of(rows: Any) -> Floats:
+    """The numbers in dictionaries, one after another."""
+    return np.array([v for row in rows for v in row.values() if _is_number(v)], dtype=np.float64)
+
+
+def with_numbers_of(rows: Any, numbers: Floats) -> Any:
+    """A copy of dictionaries with other numbers in the places of `numbers_of`."""
+    new = iter(numbers.tolist())
+    copies = [{k: next(new) if _is_number(v) else v for k, v in row.items()} for row in rows]
+    return as_listed(rows, copies)
+
+
+def _is_number(cell: Any) -> bool:
+    return isinstance(cell, Real | Decimal) and not isinstance(cell, bool)
 
 
 def _type_holding(dtype: np.dtype[Any], cell: Any) -> Any:
@@ -90,17 +110,29 @@ def _whole_within(numbers: Floats, dtype: np.dtype[Any]) -> Floats:
     return np.clip(numbers.round(), max(limits.min, -(2**62)), min(limits.max, 2**62))
 
 
+def _as_objects(numbers: Floats, like: Any, *, is_whole: bool) -> NDArray[Any]:
+    """Numbers as a column of objects writes them, with None for JSON's gaps, or as Decimals."""
+    kinds, is_gap = set(map(type, like)), np.isnan(numbers)
+    cells = (np.nan_to_num(numbers).astype(np.int64) if is_whole else numbers).astype(object)
+    if Decimal in kinds:
+        cells[:] = [Decimal(repr(cell)) for cell in cells]
+    cells[is_gap] = None if type(None) in kinds else np.nan
+    return cells
+
+
 def with_numbers(X: Any, columns: Indices, values: Floats, *, exact: bool) -> Any:
     """A copy of X with other values in some columns: `exact`, or rounded to each column's type."""
 
     def typed(numbers: Floats, column: Any) -> Any:
-        if exact:
-            return numbers
-        dtype, is_whole = column.dtype, kind_of(column) in "iu"
+        dtype, is_whole = column.dtype, not exact and kind_of(column) in "iu"
         if is_whole:
             numbers = _whole_within(numbers, _plain(dtype))
+        if dtype == np.dtype(object):
+            return _as_objects(numbers, column, is_whole=is_whole)
+        if exact:
+            return numbers
         if isinstance(dtype, np.dtype):
-            return (numbers.astype(np.int64) if is_whole else numbers).astype(dtype)
+            return numbers.astype(dtype)
         from pandas import array
 
         return array(numbers, dtype=dtype)

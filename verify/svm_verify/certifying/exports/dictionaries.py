@@ -1,7 +1,9 @@
 """Rows that are dictionaries, as a DictVectorizer takes them, and the table that they make."""
 
+from collections import Counter
 from dataclasses import replace
 from itertools import cycle
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -15,23 +17,48 @@ from svm_verify.certifying.graph_outputs import Outputs
 from svm_verify.certifying.raw_rows import MOST_PROBES, SEGMENTS, RawRows
 from svm_verify.certifying.raw_tables import as_listed
 
+# Stands in the table for a key that a row lacks. For a key of numbers, 0 does.
+ABSENT = "<absent>"
+
 
 class Tabled(Side):
-    """A source that is asked with a table of the keys that every row has, as probes are made."""
+    """A source that is asked with a table, as probes are made.
+
+    Its columns are the keys that every row has, and the commonest of the others.
+    """
 
     def __init__(self, source: Side, rows: RawRows) -> None:
         self.source, self.rows, self.name = source, rows, source.name
-        self.keys = [key for key in next(iter(rows.X)) if all(key in row for row in rows.X)]
+        counts = Counter(key for row in rows.X for key in row)
+        self.keys = [key for key, count in counts.items() if count == len(rows.X)]
+        optional = [key for key, _ in counts.most_common(len(self.keys) + SEGMENTS)][
+            len(self.keys) :
+        ]
+        self.fillers: dict[Any, Any] = {
+            key: 0 if any(isinstance(row.get(key), Number) for row in rows.X) else ABSENT
+            for key in optional
+        }
+        self.keys += optional
 
     def table(self) -> RawRows:
         cells = np.empty((len(self.rows.X), len(self.keys)), dtype=object)
         for place, key in enumerate(self.keys):
-            cells[:, place] = np.fromiter((row[key] for row in self.rows.X), object)
+            filler = self.fillers.get(key)
+            cells[:, place] = np.fromiter((row.get(key, filler) for row in self.rows.X), object)
         return replace(self.rows, X=cells)
 
     def dictionaries(self, table: NDArray[Any]) -> Any:
-        own = (dict(zip(self.keys, cells, strict=True)) for cells in table.tolist())
-        return as_listed(self.rows.X, [row | cells for row, cells in zip(cycle(self.rows.X), own)])
+        return as_listed(
+            self.rows.X, list(map(self._dictionary, cycle(self.rows.X), table.tolist()))
+        )
+
+    def _dictionary(self, row: dict[Any, Any], cells: list[Any]) -> dict[Any, Any]:
+        """A row of X with other cells. A filler leaves its key out, unless the row has it so."""
+        own = row | dict(zip(self.keys, cells, strict=True))
+        for key, filler in self.fillers.items():
+            if _is(own[key], filler) and not _is(row.get(key), filler):
+                del own[key]
+        return own
 
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
         return self.source.outputs(self.dictionaries(X), classes)
@@ -41,6 +68,14 @@ class Tabled(Side):
 
     def cores(self, X: Any) -> list[Core]:
         return self.source.cores(self.dictionaries(X))
+
+    @property
+    def has_svm_nodes(self) -> bool:
+        return self.source.has_svm_nodes
+
+
+def _is(cell: Any, filler: Any) -> bool:
+    return isinstance(cell, str | Number) and bool(cell == filler)
 
 
 def with_other_keys(rows: RawRows, known: Known, count: int) -> RawRows | None:

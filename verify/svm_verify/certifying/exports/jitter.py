@@ -24,23 +24,28 @@ DIRECTIONS = 6
 def jittered_raw(rows: RawRows, source: Side, unit: float) -> Any:
     """Raw rows, moved the way that float32 rounds them, which may be over a bin's edge.
 
-    A number that marks a gap is exact, and so is a whole one. Moving the latter stands for the
+    A number that marks a gap is exact, and so is a round one. Moving the latter stands for the
     rounding of a scaler's own numbers, so they stay if that would take them over an edge.
     """
     markers = [float(marker) for marker in known_to(source).markers if isinstance(marker, Real)]
 
-    def moved(values: Floats, keeps_whole: bool = False) -> Floats:
+    def moved(values: Floats, keeps_round: bool = False) -> Floats:
         rounded = np.sign((values.astype(np.float32) - values) * values)
         signs = np.where(np.abs(rounded) == 1, rounded, _signs(values, seed=0))
-        stays = np.isin(values, markers) | (keeps_whole & is_exact(values))
+        stays = np.isin(values, markers) | (keeps_round & is_round(values))
         return np.where(stays, values, values * (1 + unit * signs))
 
     every, numbers = rows.changed(moved), rows.numbers()
-    if is_exact(numbers[numbers != 0]).any():
+    if is_round(numbers[numbers != 0]).any():
         pairs = zip(*map(source.views, (rows.X, every)), strict=False)
         if any(jumps(view, other).any() for view, other in pairs):
-            return rows.changed(lambda values: moved(values, keeps_whole=True))
+            return rows.changed(lambda values: moved(values, keeps_round=True))
     return every
+
+
+def is_round(numbers: Floats) -> NDArray[np.bool_]:
+    """Whether each is a whole number of quarters that float32 holds as it is."""
+    return is_exact(4 * numbers)
 
 
 def shaken_raw(rows: RawRows, unit: float) -> Iterator[Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ class Known:
     branches: list[Any] = field(default_factory=list)
     strips_accents: bool = False
     stop_words: list[str] = field(default_factory=list)
+    # Thresholds and bins' edges.
+    edges: list[float] = field(default_factory=list)
 
 
 def known_to(side: Side) -> Known:
@@ -83,7 +86,14 @@ def _in_steps(steps: list[dict[str, Any]]) -> Known:
         [branch[-1] for step in steps for branch in step.get("transformers_", ())],
         any(step.get("strip_accents") for step in steps),
         sorted({word for step in steps for word in _stop_words(step.get("stop_words"))}),
+        _edges(steps),
     )
+
+
+def _edges(steps: list[dict[str, Any]]) -> list[float]:
+    edges = [step.get("threshold") for step in steps]
+    edges += [edge for step in steps for own in step.get("bin_edges_", ()) for edge in own[1:-1]]
+    return sorted({float(edge) for edge in edges if isinstance(edge, Real)})
 
 
 def _stop_words(setting: Any) -> Iterable[str]:
@@ -103,6 +113,7 @@ def _in_nodes(nodes: list[dict[str, Any]]) -> Known:
             for name, kind in replaced.items()
             if name in node
         ],
+        edges=_edges(nodes),
     )
 
 

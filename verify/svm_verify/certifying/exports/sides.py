@@ -41,6 +41,7 @@ from svm_verify.tolerances.stored import TRANSFORM_NOISE
 
 # With these, a graph turns a class's place into its label.
 LOOKUPS = ("ArrayFeatureExtractor", "Gather")
+LINEAR = ("LinearClassifier", "LinearRegressor")
 
 
 class Refusal(InputError):
@@ -74,6 +75,11 @@ class Side(ABC):
     # The relative precision of its numbers.
     unit = FLOAT32_UNIT
 
+    @property
+    def has_svm_nodes(self) -> bool:
+        """Whether it has ONNX's SVMs, whose answers may be finite though their rows are not."""
+        return False
+
     @abstractmethod
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
         """All that it answers for raw rows. `classes` are the source's, if known."""
@@ -103,8 +109,9 @@ class Side(ABC):
         """
         with suppress(Exception):
             views = [core.rows for core in self.cores(X)]
-            views = views or [table.values for table in self.outputs(X, NO_CLASSES).tables]
-            views = views or [np.ones((row_count(X), 1))]
+            if not views and not self.has_svm_nodes:
+                tables = self.outputs(X, NO_CLASSES).tables
+                views = [table.values for table in tables] or [np.ones((row_count(X), 1))]
             return views if all(np.isfinite(view.sum()) for view in views) else []
         return []
 
@@ -256,13 +263,17 @@ class GraphFile(Side):
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
         return read_outputs(self.graph, X, classes)
 
+    @property
+    def has_svm_nodes(self) -> bool:
+        return any(node.op_type in (*SVM_OPERATORS, *LINEAR) for node in self.graph.nodes)
+
     def cores(self, X: Any) -> list[Core]:
         cores = []
         for node in self.graph.nodes:
             with suppress(InputError, KeyError, ValueError):  # Then only its answers are compared.
                 if node.op_type in SVM_OPERATORS:
                     model = read_node(node)[1]
-                elif node.op_type in ("LinearClassifier", "LinearRegressor"):
+                elif node.op_type in LINEAR:
                     fields = fields_of(node)
                     bias = np.array(fields["intercepts"])
                     w = np.reshape(fields["coefficients"], (len(bias), -1))

@@ -27,6 +27,7 @@ from svm_verify.certifying.exports.dictionaries import (
 )
 from svm_verify.certifying.exports.gaps import with_gaps
 from svm_verify.certifying.exports.held_rows import at_support_vectors
+from svm_verify.certifying.exports.jitter import is_round
 from svm_verify.certifying.exports.known_values import Known, known_to
 from svm_verify.certifying.exports.sides import Side
 from svm_verify.certifying.exports.unused_values import (
@@ -48,7 +49,7 @@ FAR = (30.0, 1000.0)
 MOST_CALLS = 2 * SEGMENTS
 AMONG, OUTSIDE, ZEROS = "among the rows of X", "outside the range of X", "with zeros"
 LACKED, VECTORS = "with words, categories or flags that X lacks", "that are support vectors"
-GAPS = "with missing values"
+GAPS, EDGES = "with missing values", "at thresholds"
 
 
 class Probes(NamedTuple):
@@ -118,7 +119,7 @@ def _probes(
         for kind in _kinds(rows, side, known, known_to(export), count):
             yield kind
             # Labels show a small difference only near the boundary, so it is sought there too.
-            if has_only_labels and kind.rows and kind.where not in (OUTSIDE, ZEROS, VECTORS):
+            if has_only_labels and kind.rows and kind.where not in (OUTSIDE, ZEROS, VECTORS, EDGES):
                 with suppress(InputError):
                     near = kind.rows.with_probes(side.labels, count)
                     yield Probes(None if near is kind.rows else near, kind.where)
@@ -157,6 +158,8 @@ def _kinds(
         yield Probes(untidy, "in other spellings")
     for dates in with_other_dates(rows, count):
         yield Probes(dates, "on other dates")
+    edges = [edge for edge in known.edges if is_round(np.array(edge))]
+    yield Probes(rows.and_at(count, edges), EDGES)
     yield from _other_numbers(rows, count)
     yield Probes(at_support_vectors(rows, source, count), VECTORS)
 

@@ -92,7 +92,7 @@ def with_untidy_categories(rows: RawRows, source: Side, count: int) -> Iterator[
     for place, change in product(places.tolist() if tidy else (), UNTIDY):
         cells = drawn.cells(place)
         new = [change(cell) if isinstance(cell, str) else cell for cell in cells[count:]]
-        if not any(isinstance(cell, str) and cell not in cells for cell in new):
+        if {cell for cell in new if isinstance(cell, str)} <= set(cells):
             continue
         asked = drawn.with_column(place, cells[:count] + new)
         if same_views(tidy, source.views(asked.X)):
