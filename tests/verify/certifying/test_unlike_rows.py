@@ -799,3 +799,71 @@ def test_float32_is_allowed_for_in_dictionaries(gap):
 
     assert certify_export(model, in_float32, X)
     assert certify_export(model, lambda rows: in_float32(rows, 0.003), X).verdict == "fail"
+
+
+@pytest.mark.parametrize("index", [np.arange(80)[::-1], np.arange(80) // 2, np.arange(80) + 500])
+def test_an_export_is_given_the_index_of_x(index):
+    numbers, y = table()
+    X = pd.DataFrame(numbers).set_axis(index)
+    model = SVC().fit(X, y)
+
+    def aligned_by_index(rows):
+        return pd.Series(model.decision_function(rows)).reindex(rows.index).fillna(0)
+
+    assert certify_export(model, lambda Z: pd.Series(model.decision_function(Z), Z.index), X)
+    result = certify_export(model, aligned_by_index, X)
+    assert result.verdict == "fail"
+    assert "its own index" in result.notes[-1]
+
+
+def test_a_gap_in_dictionaries_is_also_written_as_none():
+    numbers, y = table(2)
+    X = [{"age": age, "pay": pay} for age, pay in (numbers + 5).tolist()]
+    model = make_pipeline(DictVectorizer(sparse=False), SimpleImputer(), LinearSVC()).fit(X, y)
+
+    def wrong(rows):
+        return model.decision_function([{k: v or 0 for k, v in row.items()} for row in rows])
+
+    held(model, wrong, X, "missing values")
+
+
+@pytest.mark.parametrize("lost", [2, 6, 311])
+def test_labels_alone_show_one_lost_category_of_many(lost):
+    rng = np.random.default_rng(0)
+    codes = np.arange(3000) % 400
+    frame = pd.DataFrame({"size": rng.normal(size=3000), "town": [f"t{code}" for code in codes]})
+    y = frame["size"] + np.where(codes % 2, 0.5, -0.5) > 0
+    model = on_towns(OneHotEncoder(handle_unknown="ignore")).set_params(svc=LinearSVC())
+    X = frame[codes % 400 > 350]
+    model.fit(frame, y)
+    result = certify_export(model, lambda Z: model.predict(Z.replace({f"t{lost}": "other"})), X)
+    assert result.verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    "form", [pd.array, pd.Index, pd.Categorical, lambda texts: pd.Series(texts).values]
+)
+def test_texts_may_be_in_any_array_of_pandas(form):
+    model = make_pipeline(TfidfVectorizer(), LinearSVC()).fit(form(TEXTS), FRUIT)
+    assert certify_export(model, model.decision_function, form(TEXTS))
+
+
+@pytest.mark.parametrize("as_records", [False, True])
+def test_a_function_may_return_its_rows_beside_its_answers(as_records):
+    X, y = towns()
+    model = on_towns(OneHotEncoder()).fit(X, y)
+
+    def scored(rows, shift=0.0):
+        rows = rows.assign(label=model.predict(rows), score=model.decision_function(rows) + shift)
+        return rows.to_dict("records") if as_records else rows
+
+    assert certify_export(model, scored, X)
+    assert certify_export(model, lambda rows: scored(rows, 0.1), X).verdict == "fail"
+
+
+def test_a_fill_that_is_nearly_right_is_not_blamed_on_the_svms_digits():
+    X, y = table()
+    model = make_pipeline(SimpleImputer(), SVC()).fit(X, y)
+    fill = model[0].statistics_ + 0.003
+    wrong = lambda Z: model[-1].decision_function(np.where(np.isnan(Z), fill, Z))  # noqa: E731
+    assert held(model, wrong, X, "missing values").facts["stage"] != "SVC"

@@ -72,17 +72,25 @@ class RawRows:
             raise InputError("X is empty")
         return cls(X.tocsr() if sparse.issparse(X) else X, categories)
 
-    def with_probes(self, label: Callable[[Any], NDArray[Any] | None], first: int = 0) -> Self:
+    def with_probes(
+        self,
+        label: Callable[[Any], NDArray[Any] | None],
+        first: int = 0,
+        *,
+        from_each: bool = False,
+    ) -> Self:
         """These rows, then the points met in bisecting segments whose ends differ in `label`.
 
-        The segments join rows from `first` on.
+        The segments join rows from `first` on, and `from_each` starts one at every such row.
         Without two different labels, as in a regression, the probes are the segments' middles.
         A probe whose label changes when it is rounded is dropped.
         """
         rng, own = np.random.default_rng(0), np.arange(row_count(self.X))
         joined = own[first:]
         starts, ends = rng.choice(joined, SEGMENTS), rng.choice(joined, SEGMENTS)
-        shares = [np.full(SEGMENTS, 0.5)]
+        if from_each and len(joined) > SEGMENTS:
+            starts, ends = joined, rng.permutation(joined)
+        shares = [np.full(len(starts), 0.5)]
         if not self._can_blend():
             return self
         if (labels := label(self.X)) is not None and (labels[first:] != labels[first]).any():
@@ -90,6 +98,8 @@ class RawRows:
             for halving in range(2, BISECTIONS + 1):
                 is_short = label(self._between(starts, ends, shares[-1])) == labels[starts]
                 shares.append(shares[-1] + np.where(is_short, 1, -1) / 2**halving)
+        # Of many segments, only as many last points are kept as make the usual number of probes.
+        shares = shares[-max(SEGMENTS * BISECTIONS // len(starts), 1) :]
         starts, ends = (np.concatenate([own, *[side] * len(shares)]) for side in (starts, ends))
         share = np.concatenate([np.zeros(len(own)), *shares])
         both = replace(self, X=self._between(starts, ends, share))

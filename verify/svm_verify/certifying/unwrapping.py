@@ -179,6 +179,8 @@ def some_rows(X: Any, rows: Indices) -> Any:
     """Those rows of any table that scikit-learn takes, keeping its type."""
     from sklearn.utils import _safe_indexing, indexable
 
+    if getattr(X, "ndim", None) == 1 and not hasattr(X, "iloc"):
+        return X[rows]  # scikit-learn takes pandas' own arrays, but cannot index them.
     return _safe_indexing(*indexable(X), rows)
 
 

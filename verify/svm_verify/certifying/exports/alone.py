@@ -24,16 +24,18 @@ COPIES = 7
 
 def differs_alone(reference: Reference, export: Side) -> tuple[Reference, Side] | None:
     """The rows and the export as it was asked, if it then differs and its source does not."""
-
-    def differs(side: Side) -> bool:
-        with suppress(InputError):
-            return any(one.finding.failed for one in reference.judge(side))
-        return True
-
     if isinstance(export, ModelFile):
         return None
     alone = Alone(export)
-    return (reference, alone) if differs(alone) and not differs(Alone(reference.source)) else None
+    is_its_fault = differs(reference, alone) and not differs(reference, Alone(reference.source))
+    return (reference, alone) if is_its_fault else None
+
+
+def differs(reference: Reference, side: Side) -> bool:
+    """Whether a side answers these rows wrongly, or refuses them."""
+    with suppress(InputError):
+        return any(one.finding.failed for one in reference.judge(side))
+    return True
 
 
 class Alone(Wrapped):

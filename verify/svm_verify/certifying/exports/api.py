@@ -94,7 +94,7 @@ def _with_survey(result: Result, unlike: Survey) -> Result:
     """The result on X and the probes among its rows, with what the other probes showed."""
     if unlike.failed:
         reference, asked, where = unlike.failed
-        far = _certify(reference, asked, must_take=True)
+        far = _certify(reference, asked, agree_on_x=True)
         notes = (*far.notes, f"It was found to differ only {where}.")
         return replace(far, notes=notes, facts=result.facts | {"stage": far.facts["stage"]})
     kinds = "; ".join([AMONG] * bool(result.facts["probes"]) + [*unlike.agreed])
@@ -132,18 +132,19 @@ def _classes_shown(listed: NDArray[Any] | None, labels: NDArray[Any] | None) -> 
     return listed if listed is not None and set(shown.tolist()) <= set(listed.tolist()) else shown
 
 
-def _certify(reference: Reference, export: Side, *, must_take: bool = False) -> Result:
+def _certify(reference: Reference, export: Side, *, agree_on_x: bool = False) -> Result:
     try:
         judged = reference.judge(export)
         findings = [one.finding for one in judged]
         findings += _missing(reference, export.origin, findings)
     except InputError as error:
         # A function may be meant for other input. A file has to take what its model takes.
-        if isinstance(export, Function | Estimator) and not must_take:
+        if isinstance(export, Function | Estimator) and not agree_on_x:
             raise
         message = f"it cannot take the rows that the model takes: {error}"
         judged, findings = [], [Finding("export.input", Status.FAIL, message)]
-    stages, stage = _stages_on_few_rows(reference, export, judged), None
+    stages = replace(_stages_on_few_rows(reference, export, judged), agree_on_x=agree_on_x)
+    stage = None
     is_noticeable = any(one.noticeable for one in judged)
     if isinstance(export, Alone):
         stage = Stage("the input", Mistake.BATCH, "its answer depends on the other rows in a call")
@@ -344,7 +345,8 @@ def _notes(
         )
     if compared == ["labels"]:
         notes.append(
-            "Labels show only differences that cross the boundary. Scores would show more."
+            "Labels show only differences that cross the boundary, so one at a single word or "
+            "category may go unseen. Scores would show more."
         )
     notes += dict.fromkeys(one.remark for one in judged if one.remark)
     if any(one.noticeable for one in judged) and verdict_of(findings) is Verdict.PASS:

@@ -45,6 +45,10 @@ def with_gaps(
             for kind in np.unique(types[columns]):
                 for gaps in _gaps_in(rows, columns[types[columns] == kind], marker, count):
                     yield gaps, is_filled
+    # JSON has no NaN. Among categories None is left out, since an imputer does not fill it there.
+    objects = rows.measured()[types[rows.measured()] == "object"]
+    if len(places := _filled(first, source, None, objects, known)):
+        yield from ((gaps, False) for gaps in _gaps_in(rows, places, None, count))
 
 
 def _gaps_in(rows: RawRows, places: Indices, marker: Any, count: int) -> Iterator[RawRows]:

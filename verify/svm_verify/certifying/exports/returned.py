@@ -57,6 +57,22 @@ def read_returned(
     return replace(outputs, tables=tables, other_keys=outputs.other_keys | other_keys)
 
 
+def without_echo(returned: Any, X: Any) -> Any:
+    """A DataFrame or records, without the fields of X that came back beside the answers."""
+    if hasattr(returned, "iloc") and hasattr(returned, "columns") and hasattr(X, "columns"):
+        given, own = (table.reset_index(drop=True) for table in (returned, X))
+        echoed = [key for key in given.columns if key in own and given[key].equals(own[key])]
+        return returned.drop(columns=echoed) if len(echoed) < returned.shape[1] else returned
+    if not (isinstance(returned, list) and all(isinstance(row, dict) for row in returned)):
+        return returned
+    rows = X.to_dict("records") if hasattr(X, "columns") and hasattr(X, "iloc") else X
+    if not isinstance(next(iter(rows)), dict) or len(rows) != len(returned):
+        return returned
+    pairs = list(zip(returned, rows, strict=True))
+    new = {k for row, own in pairs for k in row if k not in own or str(row[k]) != str(own[k])}
+    return [{k: v for k, v in row.items() if k in new} for row in returned] if new else returned
+
+
 def _parts(returned: Any, count: int, classes: NDArray[Any]) -> dict[str, Any]:
     if hasattr(returned, "columns"):
         is_named = list(returned.columns) != list(range(returned.shape[1]))

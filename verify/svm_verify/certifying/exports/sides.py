@@ -17,7 +17,7 @@ from svm_verify.adapters.attributes import attribute, declared_coefficients
 from svm_verify.adapters.probabilities import stored_link
 from svm_verify.adapters.settings import kernel_of, stated_by
 from svm_verify.adapters.shapes import as_array, as_numbers
-from svm_verify.certifying.exports.returned import read_returned
+from svm_verify.certifying.exports.returned import read_returned, without_echo
 from svm_verify.certifying.files import same_width
 from svm_verify.certifying.graph_outputs import Outputs, read_outputs, sort_outputs
 from svm_verify.certifying.parts import PREDICT, PROBABILITIES, SCORES
@@ -245,7 +245,7 @@ class Function(Side):
     numeric: set[str] | None = None
 
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
-        returned = _call(self.name, self.function, X)
+        returned = without_echo(_call(self.name, self.function, X), X)
         outputs = read_returned(returned, self.name, row_count(X), classes, self.numeric or set())
         if self.numeric is None:
             self.numeric = {name for table in outputs.tables for name in table.names}

@@ -84,6 +84,8 @@ class Stages:
     reference: Reference
     export: Side
     real: int
+    # Whether the sides agree on X and among its rows, which no mistake in the SVM's sums allows.
+    agree_on_x: bool = False
 
     def first_difference(self) -> Stage | None:
         searches = (
@@ -420,7 +422,7 @@ class Stages:
     def _other_sums(self) -> Stage | None:
         """A function's labels or scores may show a mistake in scoring, as in an audit."""
         core, outputs = self.reference.lone_svm, self._outputs
-        if core is None or not isinstance(self.export, Function):
+        if core is None or self.agree_on_x or not isinstance(self.export, Function):
             return None
         is_collapsed = self._pipeline.transformers and self._is_collapsed()
         collapse = Stage("the input", Mistake.STEPS, COLLAPSED) if is_collapsed else None

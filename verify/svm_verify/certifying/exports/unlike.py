@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from svm_verify.certifying.exports.alone import differs_alone
+from svm_verify.certifying.exports.alone import differs, differs_alone
 from svm_verify.certifying.exports.comparing import Reference
 from svm_verify.certifying.exports.dates import with_other_dates
 from svm_verify.certifying.exports.dictionaries import (
@@ -50,6 +50,7 @@ MOST_CALLS = 2 * SEGMENTS
 AMONG, OUTSIDE, ZEROS = "among the rows of X", "outside the range of X", "with zeros"
 LACKED, VECTORS = "with words, categories or flags that X lacks", "that are support vectors"
 GAPS, EDGES = "with missing values", "at thresholds"
+Failure = tuple[Reference, Side, str]
 
 
 class Probes(NamedTuple):
@@ -71,7 +72,7 @@ class Survey:
 
     agreed: dict[str, int] = field(default_factory=dict)
     refused: list[str] = field(default_factory=list)
-    failed: tuple[Reference, Side, str] | None = None
+    failed: Failure | None = None
 
 
 def survey(reference: Reference, export: Side, own: int) -> Survey:
@@ -85,9 +86,9 @@ def survey(reference: Reference, export: Side, own: int) -> Survey:
         return None
 
     found = Survey()
+    if failed := _asked_otherwise(reference, export, own):
+        return replace(found, failed=failed)
     few = reference.rows.and_drawn(own, own)
-    if alone := differs_alone(replace(reference, rows=few, own=own), export):
-        return replace(found, failed=(*alone, "when a row is asked alone"))
     has_only_labels = not export.outputs(few.X, reference.classes).tables
     kinds = _probes(reference.rows, reference.source, export, own, has_only_labels=has_only_labels)
     for rows, where, is_made_up, is_far in kinds:
@@ -110,6 +111,18 @@ def survey(reference: Reference, export: Side, own: int) -> Survey:
     return found
 
 
+def _asked_otherwise(reference: Reference, export: Side, own: int) -> Failure | None:
+    """Ask for rows of X with their own index, since probes are numbered afresh, and then alone."""
+    X = reference.rows.X
+    if hasattr(X, "iloc") and X.index[:own].tolist() != list(range(own)):
+        indexed = replace(reference, rows=replace(reference.rows, X=X.iloc[:own]), own=own)
+        if differs(indexed, export) and not differs(indexed, reference.source):
+            return indexed, export, "when X keeps its own index"
+    few = replace(reference, rows=reference.rows.and_drawn(own, own), own=own)
+    alone = differs_alone(few, export)
+    return alone and (*alone, "when a row is asked alone")
+
+
 def _probes(
     rows: RawRows, source: Side, export: Side, count: int, *, has_only_labels: bool
 ) -> Iterator[Probes]:
@@ -121,7 +134,7 @@ def _probes(
             # Labels show a small difference only near the boundary, so it is sought there too.
             if has_only_labels and kind.rows and kind.where not in (OUTSIDE, ZEROS, VECTORS, EDGES):
                 with suppress(InputError):
-                    near = kind.rows.with_probes(side.labels, count)
+                    near = kind.rows.with_probes(side.labels, count, from_each=kind.where == LACKED)
                     yield Probes(None if near is kind.rows else near, kind.where)
 
     if not rows.is_dictionaries():
