@@ -12,7 +12,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC, SVR
+from sklearn.svm import SVC, SVR, LinearSVC, OneClassSVM
 
 from svm_verify import certify_export, solve
 from svm_verify.formats.models.libsvm_model import write_libsvm
@@ -232,3 +232,32 @@ def test_probes_that_all_fall_on_one_side_do_not_blame_the_input():
     result = certify_export(model, lambda Z: np.sign(model.decision_function(Z) - 0.5), X)
     assert result.facts["stage"] != "the input"
     assert result.verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    ("classes", "name"),
+    [
+        (["fraud", "legit"], "fraudProbability"),
+        (["fraud", "legit"], "probability_not_legit"),
+        (["high_risk", "low_risk"], "predicted_high_risk_probability"),
+        (["<=50K", ">50K"], "predicted_<=50K_probability"),
+        (["B", "M"], "predicted_B_probability"),
+        (["No", "Yes"], "predicted_No_probability"),
+        (["not spam", "spam"], "notSpamProbability"),
+    ],
+)
+@pytest.mark.parametrize(
+    "form", [lambda p, name: {name: p}, lambda p, name: pd.Series(p, name=name)]
+)
+def test_the_class_in_a_name_is_read_in_any_style(classes, name, form):
+    model = CalibratedClassifierCV(LinearSVC(), cv=2).fit(X, np.where(Y == 2, *classes))
+    assert certify_export(model, lambda Z: form(model.predict_proba(Z)[:, 0], name), X)
+    wrong = certify_export(model, lambda Z: form(model.predict_proba(Z)[:, 1], name), X)
+    assert wrong.verdict == "fail"
+
+
+@pytest.mark.parametrize(("name", "sign"), [("is_outlier", -1), ("isAnomaly", -1), ("inlier", 1)])
+def test_a_flag_may_name_a_side_of_a_one_class_model(name, sign):
+    model = OneClassSVM(nu=0.2).fit(X)
+    assert certify_export(model, lambda Z: {name: model.predict(Z) == sign}, X)
+    assert certify_export(model, lambda Z: {name: model.predict(Z) != sign}, X).verdict == "fail"

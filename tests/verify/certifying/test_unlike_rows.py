@@ -867,3 +867,29 @@ def test_a_fill_that_is_nearly_right_is_not_blamed_on_the_svms_digits():
     fill = model[0].statistics_ + 0.003
     wrong = lambda Z: model[-1].decision_function(np.where(np.isnan(Z), fill, Z))  # noqa: E731
     assert held(model, wrong, X, "missing values").facts["stage"] != "SVC"
+
+
+@pytest.mark.parametrize("form", [sparse.csc_array, sparse.coo_matrix, np.ndarray.tolist, list])
+def test_a_function_gets_its_rows_in_the_form_of_x(form):
+    numbers, y = table()
+    X, model, forms = form(numbers), LinearSVC().fit(numbers, y), set()
+
+    def kind(rows):
+        return type(rows), type(rows[0]) if isinstance(rows, list) else None
+
+    def exported(rows):
+        forms.add(kind(rows))
+        return model.decision_function(rows)
+
+    assert certify_export(model, exported, X)
+    assert forms == {kind(X)}
+
+
+@pytest.mark.parametrize("container", [list, pd.Series])
+@pytest.mark.parametrize(("form", "settings"), [(str.encode, {}), (str.split, {"analyzer": list})])
+def test_a_stale_word_is_found_in_bytes_and_in_lists_of_tokens(form, settings, container):
+    model = make_pipeline(TfidfVectorizer(**settings), LinearSVC())
+    stale = deepcopy(model.fit(list(map(form, TEXTS)), FRUIT))
+    stale[-1].coef_[0, stale[0].vocabulary_["pear"]] = 0
+    X = container([form(text) for text in TEXTS if "pear" not in text])
+    held(model, lambda rows: stale.decision_function(rows), X, "words")

@@ -21,7 +21,18 @@ def as_listed(like: Any, rows: list[Any]) -> Any:
     if hasattr(like, "iloc"):
         dtype = object if hasattr(like.dtype, "categories") else like.dtype
         return type(like)(rows, dtype=dtype, name=like.name)
-    return np.array(rows, dtype=object) if hasattr(like, "shape") else rows
+    return np.fromiter(rows, object) if hasattr(like, "shape") else rows
+
+
+def in_form_of(like: Any, X: Any) -> Any:
+    """A table in the sparse format, or the lists, that the user gave and that probing undid."""
+    if sparse.issparse(like) and sparse.issparse(X):
+        return X.asformat(like.format)
+    if isinstance(like, list | tuple) and isinstance(X, np.ndarray):
+        if isinstance(like[0], list | tuple):
+            return [(tuple if isinstance(like[0], tuple) else list)(row) for row in X.tolist()]
+        return list(X)
+    return X
 
 
 def with_column(X: Any, place: int, cells: list[Any]) -> Any:

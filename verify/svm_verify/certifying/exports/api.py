@@ -60,6 +60,7 @@ def certify_sides(source: Side, export: Side, X: Any, first_index: int | None = 
         raise InputError("the model comes first: a fitted estimator, or a model file's path")
     if isinstance(export, Estimator) and export.only_predicts:
         export = Function(export.name, export.fitted.predict)
+    export = replace(export, like=X) if isinstance(export, Function) else export
     is_numbered = first_index is not None or _first_index(source) is not None
     for side in (source, export):
         if isinstance(side, ModelFile) and (index := _first_index(side)) is not None:

@@ -12,10 +12,13 @@ from numpy.typing import NDArray
 from svm_verify.adapters.shapes import as_array, as_numbers
 from svm_verify.certifying.graph_outputs import Outputs, OutputTable, sort_outputs
 from svm_verify.core.errors import InputError
+from svm_verify.core.task import SIGNS
 
 # What may stand beside a class in the name of its column, as in "P(spam)" or "spam_score".
 AFFIX = r"(?:p|prob|proba|probability|score|class|of|is)"
-NEGATIONS = {"not", "non", "no", "vs"}
+NEGATIONS = {"not", "non", "no"}
+# What people call the two classes of a one-class model.
+NOVELTY = (["outlier", "inlier"], ["anomaly", "normal"])
 PROBABILITY_NAME = r"proba|probs?(?![a-z])|^p[ _.(\d]"
 LABEL_NAME = "label|class|pred|output"
 NUMERIC_NAME = rf"^(?!.*(?:label|class)).*(?:{PROBABILITY_NAME}|score|confidence|margin)"
@@ -47,9 +50,7 @@ def read_returned(
         is_first = is_lone and _class_named(table.names[0], classes) == 0
         tables.append(replace(table, is_of_first_class=is_first))
     for key, flags in outputs.labels.items():
-        place = _class_named(key, classes)
-        is_flag = classes.dtype.kind in "OU" and set(flags.tolist()) <= {0, 1}
-        if is_flag and place is not None and len(classes) == 2:  # Such as "is_spam".
+        if set(flags.tolist()) <= {0, 1} and (place := _flagged_class(key, classes)) is not None:
             outputs.labels[key] = np.where(flags, classes[place], classes[1 - place])
     if not (outputs.labels or tables or outputs.other_keys):
         shapes = ", ".join(str(value.shape) for value in values.values())
@@ -90,7 +91,10 @@ def _parts(returned: Any, count: int, classes: NDArray[Any]) -> dict[str, Any]:
     if len(classes) and _are_pairs(returned):
         columns = zip(*returned, strict=True)
         return {f"output {place + 1}": list(part) for place, part in enumerate(columns)}
-    return {"output": returned}
+    # A Series may have its name from a column of X, so that counts only if it names a class.
+    name = getattr(returned, "name", None)
+    is_named = isinstance(name, str) and _class_named(name, classes) is not None
+    return {str(name) if is_named else "output": returned}
 
 
 def _typed(
@@ -134,12 +138,44 @@ def _class_named(name: Any, classes: NDArray[Any]) -> int | None:
             return place
     patterns = (rf"(?:{AFFIX}[ _.:(]*)*{re.escape(str(c))}\)?(?:[ _.]{AFFIX})?" for c in labels)
     places = [i for i, own in enumerate(patterns) if re.fullmatch(own, text, re.IGNORECASE)]
-    # Any words may stand beside a class that is a word itself, unless they could deny it.
-    words = set(re.findall(r"[^\W_]+", text.lower()))
-    if not places and not words & NEGATIONS:
-        spelled = (str(label).lower() for label in labels)
-        places = [i for i, word in enumerate(spelled) if word in words and word[1:].isalpha()]
-    return places[0] if len(places) == 1 else None
+    if places:
+        return places[0] if len(places) == 1 else None
+    return _class_among_words(text, [str(label) for label in labels])
+
+
+def _class_among_words(name: str, classes: list[str]) -> int | None:
+    """Any words may stand beside a class with letters. Of two classes, "not" one is the other."""
+    words = _words(name)
+    found = {
+        place: own
+        for place, own in enumerate(map(_words, classes))
+        if re.search(r"[^\W\d]", own)
+        and (own in words if len(classes[place]) == 1 else own.lower() in words.lower())
+    }
+    if not found:
+        return None
+    # "not spam" holds "spam" too.
+    place = max(found, key=lambda place: len(found[place]))
+    if not all(own.lower() in found[place].lower() for own in found.values()):
+        return None
+    rest = set(words.lower().replace(found[place].lower(), " ", 1).split())
+    if "vs" in rest or (rest & NEGATIONS and len(classes) != 2):
+        return None
+    return 1 - place if rest & NEGATIONS else place
+
+
+def _words(name: str) -> str:
+    """A name in any style, with one space around each of its words."""
+    return " " + " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[-_.:,/()\[\]]", " ", name).split()) + " "
+
+
+def _flagged_class(name: str, classes: NDArray[Any]) -> int | None:
+    """The class of the rows that a flag such as "is_spam" or "is_outlier" marks."""
+    if classes is SIGNS:
+        return next(
+            (own for words in NOVELTY if (own := _class_among_words(name, words)) is not None), None
+        )
+    return _class_named(name, classes) if classes.dtype.kind in "OU" and len(classes) == 2 else None
 
 
 def _is_record(row: Mapping[Any, Any], classes: NDArray[Any]) -> bool:

@@ -22,6 +22,7 @@ from svm_verify.certifying.files import same_width
 from svm_verify.certifying.graph_outputs import Outputs, read_outputs, sort_outputs
 from svm_verify.certifying.parts import PREDICT, PROBABILITIES, SCORES
 from svm_verify.certifying.raw_rows import categories_in
+from svm_verify.certifying.raw_tables import in_form_of
 from svm_verify.certifying.unwrapping import is_a, row_count, unwrap
 from svm_verify.core.arrays import Floats, Indices, Rows, as_rows, dense
 from svm_verify.core.errors import InputError, about
@@ -243,9 +244,11 @@ class Function(Side):
     function: Callable[[Any], Any]
     # The outputs that held numbers in the first call. On other rows, these may all be whole.
     numeric: set[str] | None = None
+    # The user's X. The function gets its rows in that form.
+    like: Any = None
 
     def outputs(self, X: Any, classes: NDArray[Any]) -> Outputs:
-        returned = without_echo(_call(self.name, self.function, X), X)
+        returned = without_echo(_call(self.name, self.function, in_form_of(self.like, X)), X)
         outputs = read_returned(returned, self.name, row_count(X), classes, self.numeric or set())
         if self.numeric is None:
             self.numeric = {name for table in outputs.tables for name in table.names}

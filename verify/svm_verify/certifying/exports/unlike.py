@@ -34,6 +34,7 @@ from svm_verify.certifying.exports.unused_values import (
     with_other_spellings,
     with_unknown_categories,
     with_untidy_categories,
+    with_unused_tokens,
     with_unused_values,
 )
 from svm_verify.certifying.raw_rows import REACH, SEGMENTS, RawRows
@@ -160,6 +161,7 @@ def _kinds(
     for unused, is_likeliest in with_unused_values(rows, known, count):
         if is_likeliest or source.views(unused.X):
             yield Probes(unused, LACKED, is_made_up=not is_likeliest)
+    yield from (Probes(unused, LACKED) for unused in with_unused_tokens(rows, known, count))
     for unused, _ in with_unused_values(rows, theirs, count, besides=known):
         yield Probes(unused, "with words or categories that only the export knows")
     for unknown in with_unknown_categories(rows, count):

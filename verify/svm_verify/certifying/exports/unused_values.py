@@ -4,6 +4,7 @@ No blend of rows reaches them, so a stale vocabulary, encoder or tokenizer would
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import cycle, product
 from string import punctuation
 from typing import Any
@@ -14,6 +15,7 @@ from scipy import sparse
 from svm_verify.certifying.exports.known_values import Known
 from svm_verify.certifying.exports.sides import Side, same_views
 from svm_verify.certifying.raw_rows import MOST_PROBES, SEGMENTS, RawRows
+from svm_verify.certifying.raw_tables import as_listed
 
 # A step does not say which column feeds it, so its list is tried in those that are most like it:
 # one for each list, and this many more.
@@ -55,6 +57,20 @@ def with_unused_values(
         new = repeated(values_lacked)
         asked = rows.and_drawn(count, len(new))
         yield asked.with_column(place, columns[place][:count] + new), is_likeliest
+
+
+def with_unused_tokens(rows: RawRows, known: Known, count: int) -> Iterator[RawRows]:
+    """The same for documents that are bytes, or lists of tokens."""
+    if rows.column_types() or not known.vocabularies:
+        return
+    own = list(rows.X)
+    is_bytes = all(isinstance(row, bytes) for row in own)
+    if not (is_bytes or all(isinstance(row, list | tuple) for row in own)):
+        return
+    texts = [row.decode(errors="ignore") if is_bytes else " ".join(map(str, row)) for row in own]
+    for unused, _ in with_unused_values(replace(rows, X=texts), known, count):
+        new = [text.encode() if is_bytes else text.split() for text in unused.X[count:]]
+        yield replace(rows, X=as_listed(rows.X, own[:count] + new))
 
 
 def repeated(values: list[Any]) -> list[Any]:
