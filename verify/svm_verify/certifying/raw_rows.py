@@ -108,7 +108,7 @@ class RawRows:
         # Bisection also finds the edge of a bin, where rounding the row decides everything.
         probes = both.some(np.arange(len(own), len(share)))
         nudge = rounding(FLOAT32_UNIT, 1.0)
-        up, down = (label(probes.changed(partial(_nudged, s))) for s in (nudge, -nudge))
+        up, down = (label(probes.changed(partial(nudged_by, s))) for s in (nudge, -nudge))
         return both.some(np.concatenate([own, len(own) + np.flatnonzero(up == down)]))
 
     def and_beyond(
@@ -425,7 +425,8 @@ def _is_hashable(cell: Any) -> bool:
     return True
 
 
-def _nudged(share: float, numbers: Floats) -> Floats:
+def nudged_by(share: Floats | float, numbers: Floats) -> Floats:
+    """Each number moved by a share of itself, unless it is exact."""
     return np.where(is_exact(numbers), numbers, numbers * (1 + share))
 
 

@@ -214,8 +214,7 @@ class Reference:
             f = sums.value + bias
             moved = np.abs(core.model.scores(jittered(core.jittered, self.unit)) - f)
             error = score_rounding(self.unit, sums.most + np.abs(bias), moved)
-            # Far probes raise the scores' spread, but not that of a wrapper's bounded answers.
-            scale = np.minimum(spread(f), spread(f[: self.own]).max(axis=0))
+            scale = self._spread_on_x(f)
             noise = np.maximum(noise, (error / scale).max(axis=1))
             nearest = np.minimum(nearest, (np.abs(f) / scale).min(axis=1))
         if not self.cores and self._ranked is not None:
@@ -236,12 +235,15 @@ class Reference:
 
         moved, nearest = change(self.jittered_rows), np.full(len(f), np.inf)
         if f.shape[1] > 2:
+            for jump in (moved, *map(change, shaken_raw(self.rows, self.unit))):
+                nearest[jump.round().any(axis=1)] = 0.0
             moved = np.abs(moved - moved.round())
-            for X in (self.jittered_rows, *shaken_raw(self.rows, self.unit)):
-                nearest[change(X).round().any(axis=1)] = 0.0
         error = score_rounding(self.unit, np.abs(f), moved)
-        scale = np.minimum(spread(f), spread(f[: self.own]).max(axis=0))
-        return (error / scale).max(axis=1), nearest
+        return (error / self._spread_on_x(f)).max(axis=1), nearest
+
+    def _spread_on_x(self, f: Floats) -> Floats:
+        """Far probes raise the scores' spread, but not that of a wrapper's bounded answers."""
+        return np.minimum(spread(f), spread(f[: self.own]).max(axis=0))
 
     def _labels(self, name: str, labels: NDArray[Any]) -> JudgedOutput:
         if (due := self.labels) is None:

@@ -16,6 +16,7 @@ from svm_verify.certifying.exports.unused_values import repeated
 from svm_verify.certifying.graph_outputs import Outputs
 from svm_verify.certifying.raw_rows import MOST_PROBES, SEGMENTS, RawRows
 from svm_verify.certifying.raw_tables import as_listed
+from svm_verify.core.arrays import Rows
 
 # Stands in the table for a key that a row lacks. For a key of numbers, 0 does.
 ABSENT = "<absent>"
@@ -31,9 +32,7 @@ class Tabled(Side):
         self.source, self.rows, self.name = source, rows, source.name
         counts = Counter(key for row in rows.X for key in row)
         self.keys = [key for key, count in counts.items() if count == len(rows.X)]
-        optional = [key for key, _ in counts.most_common(len(self.keys) + SEGMENTS)][
-            len(self.keys) :
-        ]
+        optional = [key for key, count in counts.most_common() if count < len(rows.X)][:SEGMENTS]
         self.fillers: dict[Any, Any] = {
             key: 0 if any(isinstance(row.get(key), Number) for row in rows.X) else ABSENT
             for key in optional
@@ -69,9 +68,8 @@ class Tabled(Side):
     def cores(self, X: Any) -> list[Core]:
         return self.source.cores(self.dictionaries(X))
 
-    @property
-    def has_svm_nodes(self) -> bool:
-        return self.source.has_svm_nodes
+    def views(self, X: Any) -> list[Rows]:
+        return self.source.views(self.dictionaries(X))
 
 
 def _is(cell: Any, filler: Any) -> bool:

@@ -31,9 +31,10 @@ def with_gaps(
         gap = rows.with_column(0, [*list(rows.X)[:count], np.nan])
         yield from [(gap, True)] if source.views(gap.X) else []
     first, types = rows.some(np.arange(1)), np.array(list(map(str, rows.column_types())))
+    measured = rows.measured()
+    others = np.setdiff1d(np.arange(len(types)), measured)[:SEGMENTS]
     for marker in {repr(marker): marker for marker in (np.nan, *known.markers)}.values():
-        numbers = np.arange(0) if isinstance(marker, str) else rows.measured()
-        others = np.setdiff1d(np.arange(len(types)), rows.measured())[:SEGMENTS]
+        numbers = np.arange(0) if isinstance(marker, str) else measured
         views = [source.views(first.with_cell(0, place, marker).X) for place in others[:, None]]
         taken = others[list(map(bool, views))]
         is_seen = [
@@ -46,7 +47,7 @@ def with_gaps(
                 for gaps in _gaps_in(rows, columns[types[columns] == kind], marker, count):
                     yield gaps, is_filled
     # JSON has no NaN. Among categories None is left out, since an imputer does not fill it there.
-    objects = rows.measured()[types[rows.measured()] == "object"]
+    objects = measured[types[measured] == "object"]
     if len(places := _filled(first, source, None, objects, known)):
         yield from ((gaps, False) for gaps in _gaps_in(rows, places, None, count))
 

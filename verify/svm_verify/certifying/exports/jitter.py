@@ -12,7 +12,7 @@ from scipy import sparse
 
 from svm_verify.certifying.exports.known_values import known_to
 from svm_verify.certifying.exports.sides import Side
-from svm_verify.certifying.raw_rows import RawRows, is_exact
+from svm_verify.certifying.raw_rows import RawRows, is_exact, nudged_by
 from svm_verify.core.arrays import Floats, Rows, dense
 from svm_verify.tolerances.bar import rounding
 from svm_verify.tolerances.exports import PASSING_SHARE
@@ -52,7 +52,7 @@ def shaken_raw(rows: RawRows, unit: float) -> Iterator[Any]:
     """Raw rows, moved both ways in a few directions by as much as rounding could move them."""
 
     def moved(seed: int, share: float, values: Floats) -> Floats:
-        return np.where(is_exact(values), values, values * (1 + share * _signs(values, seed)))
+        return nudged_by(share * _signs(values, seed), values)
 
     for seed, share in product(range(DIRECTIONS), (rounding(unit, 1.0), -rounding(unit, 1.0))):
         yield rows.changed(partial(moved, seed, share))

@@ -87,10 +87,10 @@ def survey(reference: Reference, export: Side, own: int) -> Survey:
         return None
 
     found = Survey()
-    if failed := _asked_otherwise(reference, export, own):
+    few = replace(reference, rows=reference.rows.and_drawn(own, own), own=own)
+    if failed := _asked_otherwise(reference, few, export):
         return replace(found, failed=failed)
-    few = reference.rows.and_drawn(own, own)
-    has_only_labels = not export.outputs(few.X, reference.classes).tables
+    has_only_labels = not export.outputs(few.rows.X, reference.classes).tables
     kinds = _probes(reference.rows, reference.source, export, own, has_only_labels=has_only_labels)
     for rows, where, is_made_up, is_far in kinds:
         due = rows and replace(reference, rows=rows, own=own)
@@ -112,14 +112,13 @@ def survey(reference: Reference, export: Side, own: int) -> Survey:
     return found
 
 
-def _asked_otherwise(reference: Reference, export: Side, own: int) -> Failure | None:
+def _asked_otherwise(reference: Reference, few: Reference, export: Side) -> Failure | None:
     """Ask for rows of X with their own index, since probes are numbered afresh, and then alone."""
-    X = reference.rows.X
+    X, own = reference.rows.X, few.own
     if hasattr(X, "iloc") and X.index[:own].tolist() != list(range(own)):
         indexed = replace(reference, rows=replace(reference.rows, X=X.iloc[:own]), own=own)
         if differs(indexed, export) and not differs(indexed, reference.source):
             return indexed, export, "when X keeps its own index"
-    few = replace(reference, rows=reference.rows.and_drawn(own, own), own=own)
     alone = differs_alone(few, export)
     return alone and (*alone, "when a row is asked alone")
 
